@@ -1,0 +1,23 @@
+import { z } from 'zod';
+import { storableText } from '@/lib/core/run-filter';
+import { json, listOf, pageQuery, route, timestamp } from './route';
+
+const auditEntry = z.object({
+  id: z.string(),
+  at: timestamp,
+  actor: z.string(),
+  action: z.string().describe('`recovery.retry`, `workflow.publish`, `secret.set` and so on'),
+  subject: z.string().describe('The id or name of what was acted on'),
+  reason: z.string(),
+  detail: json,
+});
+export type AuditEntry = z.infer<typeof auditEntry>;
+
+export const listAudit = route({
+  method: 'GET',
+  path: '/audit',
+  summary: 'Who did what, newest first',
+  access: 'viewer',
+  query: z.strictObject({ ...pageQuery, q: storableText.max(200).optional() }),
+  response: listOf(auditEntry),
+});

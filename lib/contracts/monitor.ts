@@ -1,0 +1,89 @@
+import { z } from 'zod';
+import { EFFECTS, FAILURE_KINDS } from '@/lib/core/failure';
+import { runFilter } from '@/lib/core/run-filter';
+import { RUN_STATUSES } from '@/lib/core/run/status';
+import { listOf, pageQuery, route, timestamp } from './route';
+import { runSummary } from './runs';
+
+const runCounts = z.record(z.enum(RUN_STATUSES), z.number());
+export type RunCounts = z.infer<typeof runCounts>;
+
+const facet = z.array(z.object({ value: z.string(), count: z.number() }));
+
+const incident = z.object({
+  id: z.string(),
+  kind: z.enum(FAILURE_KINDS),
+  destination: z.string().nullable(),
+  vertex: z.string().describe('Of the newest failure'),
+  httpStatus: z.number().nullable(),
+  message: z.string().describe('Of the newest failure'),
+  count: z.number(),
+  effects: z.record(z.enum(EFFECTS), z.number()),
+  workflows: facet,
+  firstSeen: timestamp,
+  lastSeen: timestamp,
+  sparkline: z.array(z.number()).describe('Failures in equal spans from `firstSeen` to `lastSeen`'),
+  succeededSince: timestamp.nullable().describe("The destination's last success, if after `lastSeen`"),
+});
+export type Incident = z.infer<typeof incident>;
+
+export const listRuns = route({
+  method: 'GET',
+  path: '/runs',
+  summary: 'Runs, newest first',
+  access: 'viewer',
+  query: runFilter.extend({
+    ...pageQuery,
+    brief: z
+      .stringbool()
+      .optional()
+      .describe('Replace large inputs, outputs and error bodies by their start'),
+  }),
+  response: listOf(runSummary),
+});
+
+export const countRuns = route({
+  method: 'GET',
+  path: '/runs/counts',
+  summary: 'Matching runs by status',
+  access: 'viewer',
+  query: runFilter,
+  response: runCounts,
+});
+
+export const getRunFacets = route({
+  method: 'GET',
+  path: '/runs/facets',
+  summary: 'The values that would narrow a filter, with counts',
+  access: 'viewer',
+  query: runFilter,
+  response: z.object({ workflow: facet, version: facet, kind: facet, effect: facet, destination: facet }),
+});
+
+export const getOutcomes = route({
+  method: 'GET',
+  path: '/runs/outcomes',
+  summary: 'Matching runs by start time and status',
+  access: 'viewer',
+  query: runFilter,
+  response: z.object({
+    bucketSeconds: z.number(),
+    buckets: z.array(z.object({ from: timestamp, counts: runCounts })),
+  }),
+});
+
+export const exportRuns = route({
+  method: 'GET',
+  path: '/runs/export',
+  summary: 'Every matching run, streamed as CSV or JSON Lines',
+  access: 'viewer',
+  query: runFilter.extend({ format: z.enum(['csv', 'jsonl']).default('csv') }),
+});
+
+export const listIncidents = route({
+  method: 'GET',
+  path: '/incidents',
+  summary: 'Open failures grouped by cause, largest first',
+  access: 'viewer',
+  response: listOf(incident),
+});

@@ -1,0 +1,118 @@
+import { z } from 'zod';
+import { RECOVERY_ACTIONS, RECOVERY_STATUSES } from '@/lib/core/recovery';
+import { runFilter, storableText } from '@/lib/core/run-filter';
+import { byId, json, listOf, pageQuery, route, timestamp } from './route';
+
+const recoveryRequest = z.strictObject({
+  action: z.enum(RECOVERY_ACTIONS),
+  runIds: z.array(z.uuid()).min(1).max(10_000).optional(),
+  filter: runFilter.optional(),
+  asOf: timestamp.optional().describe("A dry run's `asOf`: leaves out runs that started or ended after it"),
+  reason: storableText.max(2000).default(''),
+  mode: z.enum(['continue', 'close']).optional().describe('Required for `resolve`'),
+  vertex: storableText.optional().describe('For `continue`, where several steps of a run failed'),
+  output: json.optional().describe('For `continue`. Templates are filled for each run'),
+  version: z.number().int().positive().optional().describe('For `start_over`'),
+  input: json.optional().describe('For `start_over`. Templates are filled from the old `input` and `run`'),
+  allowRepeat: z.boolean().default(false),
+  dryRun: z.boolean().default(false),
+});
+export type RecoveryRequest = z.output<typeof recoveryRequest>;
+
+const skips = z.array(z.object({ reason: z.string(), explanation: z.string(), count: z.number() }));
+
+const recoveryPreview = z.object({
+  asOf: timestamp,
+  total: z.number(),
+  eligible: z.number(),
+  skipped: z.number(),
+  skips,
+  skippedRuns: z.array(z.object({ id: z.string(), reason: z.string() })).describe('The first 100'),
+  effects: z
+    .object({ neverSent: z.number(), refused: z.number(), unknown: z.number(), applied: z.number() })
+    .describe('The failed steps of all matching runs'),
+  repeatedWrites: z
+    .array(z.object({ workflow: z.string(), vertex: z.string(), count: z.number() }))
+    .describe('The writes that `allowRepeat` repeats, or would'),
+  versions: z.array(
+    z.object({
+      workflow: z.string(),
+      version: z.number(),
+      liveVersion: z.number(),
+      rolledBack: z.boolean(),
+      count: z.number(),
+    }),
+  ),
+  failedVertices: z.array(
+    z.object({
+      workflow: z.string(),
+      vertex: z.string(),
+      count: z.number(),
+      readFields: z.array(z.string()),
+    }),
+  ),
+  calls: z
+    .array(z.object({ destination: z.string(), count: z.number() }))
+    .describe('At most, without resends'),
+  estimatedSeconds: z.number(),
+});
+export type RecoveryPreview = z.infer<typeof recoveryPreview>;
+
+const recovery = z.object({
+  id: z.string(),
+  action: z.enum(RECOVERY_ACTIONS),
+  mode: z.enum(['continue', 'close']).nullable(),
+  status: z.enum(RECOVERY_STATUSES),
+  pausedReason: z.string().nullable(),
+  actor: z.string(),
+  reason: z.string(),
+  allowRepeat: z.boolean(),
+  filter: json,
+  createdAt: timestamp,
+  endedAt: timestamp.nullable(),
+  total: z.number(),
+  pending: z.number(),
+  underWay: z.number().describe('The pending runs that have been acted on and have not ended'),
+  succeeded: z.number(),
+  failedAgain: z.number(),
+  skipped: z.number(),
+  skips,
+});
+export type Recovery = z.infer<typeof recovery>;
+
+export const createRecovery = route({
+  method: 'POST',
+  path: '/recoveries',
+  summary: 'Apply one action to many runs. A dry run answers 200 with what would happen',
+  access: 'operator',
+  body: recoveryRequest,
+  status: 202,
+  response: z.union([z.object({ id: z.string() }), recoveryPreview]),
+});
+
+export const listRecoveries = route({
+  method: 'GET',
+  path: '/recoveries',
+  summary: 'Recoveries, newest first',
+  access: 'viewer',
+  query: z.strictObject({ ...pageQuery, open: z.stringbool().optional() }),
+  response: listOf(recovery),
+});
+
+export const getRecovery = route({
+  method: 'GET',
+  path: '/recoveries/:id',
+  summary: 'What has become of the runs of a recovery',
+  access: 'viewer',
+  params: byId,
+  response: recovery,
+});
+
+export const controlRecovery = route({
+  method: 'POST',
+  path: '/recoveries/:id/:control',
+  summary: 'Pause, resume or abort a recovery',
+  access: 'operator',
+  params: byId.extend({ control: z.enum(['pause', 'resume', 'abort']) }),
+  response: recovery,
+});

@@ -1,0 +1,152 @@
+import { z } from 'zod';
+import { EFFECTS, FAILURE_KINDS } from '@/lib/core/failure';
+import { LIMITS } from '@/lib/core/limits';
+import { RECOVERY_ACTIONS, RECOVERY_OUTCOMES } from '@/lib/core/recovery';
+import { storableText } from '@/lib/core/run-filter';
+import { RUN_STATUSES, STEP_STATUSES } from '@/lib/core/run/status';
+import { byId, json, route, timestamp } from './route';
+
+const headers = z.record(z.string(), z.string());
+
+export const failure = z.object({
+  vertex: z.string(),
+  kind: z.enum(FAILURE_KINDS),
+  effect: z.enum(EFFECTS),
+  message: z.string(),
+  httpStatus: z.number().optional(),
+  body: json.optional(),
+  destination: z.string().optional(),
+  sends: z.number().optional(),
+});
+
+const attempt = z.object({
+  call: z.string().describe('`request`, or for an agent `turn 2` or `turn 2 tool 1 lookup`'),
+  sent: z.boolean().describe('False for a resend held back from a destination that is down'),
+  startedAt: timestamp,
+  endedAt: timestamp.nullable(),
+  waitedMs: z.number().describe('Time in admission before `startedAt`'),
+  retryAt: timestamp.optional().describe('The end of the backoff that followed'),
+  key: z.string().optional(),
+  effect: z.enum(EFFECTS).nullable(),
+  request: z
+    .object({
+      method: z.string(),
+      url: z.string(),
+      headers,
+      body: z.string().optional(),
+      keyHeader: z.string().optional(),
+    })
+    .optional(),
+  response: z.object({ status: z.number(), headers, body: json }).optional(),
+  error: z.object({ kind: z.enum(FAILURE_KINDS), message: z.string() }).optional(),
+});
+export type Attempt = z.infer<typeof attempt>;
+
+const step = z.object({
+  type: z.string(),
+  after: z.array(z.string()),
+  status: z.enum(STEP_STATUSES),
+  output: json,
+  error: failure.nullable(),
+  startedAt: timestamp.nullable(),
+  endedAt: timestamp.nullable(),
+  attempts: z.array(attempt),
+  waitingFor: z
+    .object({ until: timestamp.optional(), signal: z.string().optional() })
+    .optional()
+    .describe('Of a DELAY or WAIT'),
+  children: z
+    .object({ started: z.number(), running: z.number(), succeeded: z.number(), failed: z.number() })
+    .optional()
+    .describe('Of a FOR_EACH'),
+  undo: z
+    .object({ status: z.enum(STEP_STATUSES), error: failure.nullable(), attempts: z.array(attempt) })
+    .optional(),
+});
+export type Step = z.infer<typeof step>;
+
+const operatorAction = z.object({
+  recoveryId: z.string(),
+  action: z.enum(RECOVERY_ACTIONS),
+  mode: z.enum(['continue', 'close']).nullable(),
+  actor: z.string(),
+  reason: z.string(),
+  at: timestamp,
+  outcome: z.enum(RECOVERY_OUTCOMES),
+  skipReason: z.string().nullable(),
+});
+
+export const runSummary = z.object({
+  id: z.string(),
+  workflow: z.string(),
+  version: z.number(),
+  status: z.enum(RUN_STATUSES),
+  key: z.string().nullable(),
+  input: json,
+  output: json,
+  error: failure.nullable(),
+  incident: z.string().nullable(),
+  trigger: z.string().describe('`api`, `batch`, `file`, `cron`, `webhook`, `loop`, `start_over` or `deploy`'),
+  createdAt: timestamp,
+  endedAt: timestamp.nullable(),
+  parentId: z.string().nullable(),
+  supersedes: z.string().nullable(),
+  supersededBy: z.string().nullable(),
+});
+export type RunSummary = z.infer<typeof runSummary>;
+
+const run = runSummary.extend({
+  steps: z.record(z.string(), step).describe('Every vertex, ancestors first'),
+  signals: z.array(z.object({ name: z.string(), payload: json, actor: z.string(), at: timestamp })),
+  history: z.array(operatorAction),
+});
+export type Run = z.infer<typeof run>;
+
+const runRequest = { input: json.default({}), key: storableText.min(1).max(255).optional() };
+
+export const startRun = route({
+  method: 'POST',
+  path: '/runs',
+  summary: 'Start a run. A known key answers 200 with the run that has it',
+  access: 'operator',
+  query: z.strictObject({ wait: z.coerce.number().min(0).max(300).optional() }),
+  body: z.strictObject({ workflow: storableText, ...runRequest }),
+  status: 201,
+  response: run,
+});
+
+export const startBatch = route({
+  method: 'POST',
+  path: '/runs/batch',
+  summary: 'Start many runs, all or none',
+  access: 'operator',
+  body: z.strictObject({
+    workflow: storableText,
+    runs: z
+      .array(z.unknown())
+      .max(LIMITS.batchRuns, 'a batch holds at most 10,000 runs')
+      .pipe(z.array(z.strictObject(runRequest))),
+  }),
+  maxBodyBytes: LIMITS.batchBytes,
+  status: 201,
+  response: z.object({ ids: z.array(z.string()) }),
+});
+
+export const getRun = route({
+  method: 'GET',
+  path: '/runs/:id',
+  summary: 'A run with its steps, attempts and history',
+  access: 'viewer',
+  params: byId,
+  response: run,
+});
+
+export const sendSignal = route({
+  method: 'POST',
+  path: '/runs/:id/signals/:name',
+  summary: 'Send a signal. It is kept until a WAIT uses it',
+  access: 'operator',
+  params: byId.extend({ name: z.string().max(200) }),
+  body: json.default(null),
+  status: 202,
+});

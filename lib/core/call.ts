@@ -1,0 +1,42 @@
+import type { Effect, FailureKind } from './failure';
+import type { Json } from './json';
+
+export type CallResponse = { status: number; headers: Record<string, string>; body: Json };
+
+/** A request as it is stored and shown: secrets masked, without the key and `traceparent` of a send. */
+export interface ShownRequest {
+  method: string;
+  url: string;
+  headers: Record<string, string>;
+  body?: string;
+  /** The header that carries each attempt's `key`. Absent when Seawall sends none. */
+  keyHeader?: string;
+}
+
+export interface CallPolicy {
+  /** A new run would do it a second time: a POST, a PATCH, or any call that says `idempotent: false`. */
+  write: boolean;
+  /** `keyed` is repeatable only while the idempotency key is younger than `keyTtlMs`. */
+  repeat: 'always' | 'keyed' | 'never';
+  keyTtlMs: number;
+  maxAutoRetries: number;
+  timeoutMs: number;
+}
+
+export interface SendFailure {
+  ok: false;
+  /** `external_overload` for 429, 529, and 503 with `Retry-After`. */
+  kind: FailureKind;
+  /** Of this send alone. */
+  effect: Effect;
+  message: string;
+  /** 5xx, 429, 408 or an I/O error, unless it is a quota or the answer said not to retry. */
+  transient: boolean;
+  /** The answer said `Stripe-Should-Retry: false` or `x-should-retry: false`. */
+  forbidsRetry?: boolean;
+  /** From `Retry-After` on 429, 503 or 529, already capped. */
+  retryAfterMs?: number;
+  response?: CallResponse;
+}
+
+export type SendResult = { ok: true; response: CallResponse } | SendFailure;

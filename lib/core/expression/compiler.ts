@@ -1,0 +1,41 @@
+import type { Json, JsonObject } from '../json';
+import type { Path } from '../problem';
+
+/** What expressions read. A call adds `secrets`, and an agent's tool adds `args`. */
+export interface Scope {
+  input: Json;
+  /** Outputs by vertex. A skipped vertex is absent. */
+  steps: JsonObject;
+  run: { id: string; workflow: string; version: number; key: string | null; startedAt: string };
+  /** The installation's variables, which point one definition at staging or production. */
+  vars: JsonObject;
+  item?: Json;
+  args?: Json;
+  secrets?: Readonly<Record<string, string>>;
+}
+
+/** An expression or template failed on a run's data. The message names the place and the field. */
+export class ExpressionError extends Error {}
+
+export interface Hole {
+  source: string;
+  /** The top-level names that it reads: `input`, `secrets` and so on. */
+  roots: ReadonlySet<string>;
+  evaluate(scope: Scope): Json;
+}
+
+/** Compiles the expressions of a definition, and collects what is wrong with them by place. */
+export interface Compiler {
+  at(...path: Path): Compiler;
+  /** Lets expressions below here read more top-level names. */
+  allowing(...roots: ('secrets' | 'args')[]): Compiler;
+  refuse(message: string): void;
+  /** A string split into its literal text and its `{{ }}` holes. */
+  parts(text: string): (string | Hole)[];
+  /** Fills every string in `value`. `onHole` sees each hole's value, so that a call can mask it. */
+  value(value: Json): (scope: Scope, onHole?: (hole: Hole, value: Json) => void) => Json;
+  /** Always text: numbers keep their digits, and lists and objects become JSON. */
+  text(text: string): (scope: Scope, onHole?: (hole: Hole, value: Json) => void) => string;
+  /** Bare CEL, or one `{{ }}`, that must give a boolean. */
+  condition(source: string): (scope: Scope) => boolean;
+}

@@ -1,0 +1,11 @@
+export const MIB = 1024 * 1024;
+
+export const LIMITS = {
+  inputBytes: MIB,
+  responseBytes: 8 * MIB,
+  nesting: 100,
+  vertices: 500,
+  batchRuns: 10_000,
+  batchBytes: 32 * MIB,
+  loopItems: 10_000,
+} as const;

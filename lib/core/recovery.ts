@@ -1,0 +1,34 @@
+export const RECOVERY_ACTIONS = ['retry', 'resolve', 'start_over', 'undo', 'cancel'] as const;
+export type RecoveryAction = (typeof RECOVERY_ACTIONS)[number];
+
+export const RECOVERY_STATUSES = ['RUNNING', 'PAUSED', 'DONE', 'ABORTED'] as const;
+export type RecoveryStatus = (typeof RECOVERY_STATUSES)[number];
+
+/** What became of one run of a recovery. `pending` covers runs that are queued and runs under way. */
+export const RECOVERY_OUTCOMES = ['pending', 'succeeded', 'failed_again', 'skipped'] as const;
+export type RecoveryOutcome = (typeof RECOVERY_OUTCOMES)[number];
+
+export const SKIP_REASONS = {
+  wrong_status: 'The action does not apply to a run in this status',
+  could_repeat_write: 'It could repeat a write that went through, or may have',
+  undo_uncertain: 'A write that has an undo may or may not have gone through',
+  nothing_to_undo: 'No applied step has an undo',
+  several_failures: 'More than one step failed, and no vertex was named',
+  other_vertex: 'It did not fail at the named vertex',
+  system_run: 'It is a deployment; use its own controls',
+  invalid_input: 'Its input does not fit the schema of the version that would run',
+  already_handled: 'Another action reached it first',
+  aborted: 'The recovery was aborted first',
+} as const;
+export type SkipReason = keyof typeof SKIP_REASONS;
+
+/** The stored states of a recovery's run, by the outcome that they count as. */
+export const ITEM_STATES = {
+  /** `after_children` is a loop's parent; `passed` got beyond its failure and is still running. */
+  pending: ['queued', 'after_children', 'issued', 'passed'],
+  succeeded: ['succeeded'],
+  /** `relapsed` failed of the cause that the recovery meant to cure. */
+  failed_again: ['relapsed', 'failed'],
+  skipped: ['skipped'],
+} as const satisfies Record<RecoveryOutcome, readonly string[]>;
+export type ItemState = (typeof ITEM_STATES)[RecoveryOutcome][number];

@@ -1,0 +1,22 @@
+import { stringifyJson } from '@/lib/core/json';
+import type { Sql } from './database';
+
+export interface AuditRecord {
+  actor: string;
+  /** `noun.verb`: `recovery.retry`, `secret.set`. */
+  action: string;
+  subject: string;
+  reason?: string;
+  detail?: unknown;
+}
+
+/** Call it in the transaction that makes the change. */
+export async function recordAudit(sql: Sql, record: AuditRecord): Promise<void> {
+  await sql.query('insert into audit (actor, action, subject, reason, detail) values ($1, $2, $3, $4, $5)', [
+    record.actor,
+    record.action,
+    record.subject,
+    record.reason ?? '',
+    stringifyJson(record.detail ?? null),
+  ]);
+}

@@ -1,0 +1,22 @@
+import type { PrismaClient } from './generated/client';
+
+/** `timestamptz` comes back as a Date, `bigint` and `numeric` as numbers. */
+export interface Sql {
+  query<Row>(text: string, values?: unknown[]): Promise<Row[]>;
+}
+
+/**
+ * Nothing here relies on session state, so it works behind transaction pooling. The embedded database has
+ * one connection: inside `transaction`, use only the `Sql` that it hands over.
+ */
+export interface Database extends Sql {
+  kind: 'postgres' | 'embedded';
+  prisma: PrismaClient;
+  /** The engine's own connections, which a busy console cannot use up. */
+  engine: Sql;
+  /** For lists and reports: a pool of its own, and a time limit on each statement. */
+  reports: Sql;
+  /** Ends by itself if its process freezes, so that its locks come free. */
+  transaction<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,27 @@
+import type { Scope } from '@/lib/core/expression/compiler';
+import type { Json } from '@/lib/core/json';
+import type { Issue } from '@/lib/core/problem';
+import type { CompiledCall, CompiledStep } from './step';
+
+export interface Vertex {
+  name: string;
+  type: string;
+  after: string[];
+  successors: Vertex[];
+  when?: (scope: Scope) => boolean;
+  step: CompiledStep;
+  undo?: CompiledCall;
+  /** The fields of its output that later steps, undo calls and the run's output read: `body.id`. */
+  readFields: string[];
+}
+
+/** A checked and compiled workflow version. */
+export interface Graph {
+  name: string;
+  /** Every vertex comes after its ancestors. */
+  vertices: Map<string, Vertex>;
+  roots: Vertex[];
+  output?: (scope: Scope) => Json;
+  /** What `inputSchema` finds wrong, with paths that begin below the input. */
+  checkInput(input: Json): Issue[];
+}

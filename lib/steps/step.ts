@@ -1,0 +1,78 @@
+import type { z } from 'zod';
+import type { CallPolicy, CallResponse, SendResult, ShownRequest } from '@/lib/core/call';
+import type { Compiler, Scope } from '@/lib/core/expression/compiler';
+import type { StepFailure } from '@/lib/core/failure';
+import type { Json, JsonObject } from '@/lib/core/json';
+import type { LoopState } from '@/lib/core/run/state';
+
+/** Decrypted values by name. A new object whenever one changes, so it can key a WeakMap. */
+export type Secrets = Readonly<Record<string, string>>;
+
+export interface PreparedCall {
+  destination: string;
+  policy: CallPolicy;
+  shown: ShownRequest;
+  /** One send, with no retry. Never rejects, and nothing that it returns holds a secret. */
+  send(identity: { key: string; traceparent: string }): Promise<SendResult>;
+}
+
+/** What is known of a call before any run: for previews, drills and the first queue of a batch. */
+export interface CallOutline {
+  method: string;
+  policy: CallPolicy;
+  /** Undefined when run data chooses the host. */
+  destination(vars: JsonObject): string | undefined;
+}
+
+export interface CompiledCall extends CallOutline {
+  /** The same scope gives the same bytes. Throws `ExpressionError`. */
+  prepare(scope: Scope, secrets: Secrets): PreparedCall;
+}
+
+export interface StepView {
+  scope: Scope;
+  secrets: Secrets;
+  now: number;
+  /** When the step began, or when an operator last retried it. */
+  startedAt: number;
+  /** The accepted answer to an earlier `call` decision of this step. It outlives restarts and Retry. */
+  answerTo(call: string): CallResponse | undefined;
+  /** The oldest unused signal of this name. */
+  signal(name: string): { payload: Json; at: number } | undefined;
+  loop: LoopState | undefined;
+}
+
+export interface ChildRequest {
+  index: number;
+  workflow: string;
+  input: Json;
+  item: Json;
+}
+
+export type Decision =
+  /** An output that is a call's response object is stored once. */
+  | { type: 'done'; output: Json; usedSignal?: string }
+  /** `forget` names a call whose answer was of no use, so that a Retry makes it again. */
+  | { type: 'fail'; failure: StepFailure; forget?: string }
+  /** The engine sends it through admission and both retry layers, then asks again or fails the step. */
+  | { type: 'call'; name: string; call: PreparedCall }
+  /** Ask again at `until`, or when a signal or a child's outcome arrives. */
+  | { type: 'sleep'; until?: number }
+  | { type: 'spawn'; children: ChildRequest[] }
+  /** System workflows only: idempotent work on the database, which answers with the next decision. */
+  | { type: 'task'; name: string; args: Json };
+
+export type TaskDecision = Extract<Decision, { type: 'done' | 'fail' | 'sleep' }>;
+
+export interface CompiledStep {
+  /** Pure, and asked again after every restart. May throw `ExpressionError`, which fails the step. */
+  next(step: StepView): Decision;
+  /** The calls that it can make, the one it always begins with first. */
+  calls?: CallOutline[];
+}
+
+export interface StepType<Config> {
+  config: z.ZodType<Config>;
+  /** `compiler` stands at the vertex's `config`. */
+  compile(config: Config, compiler: Compiler): CompiledStep;
+}
