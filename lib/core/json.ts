@@ -1,18 +1,107 @@
-import { isInteger, parse, stringify } from 'lossless-json';
+import { parse, type DuplicateKeyInfo } from 'lossless-json';
+import { LIMITS } from './limits';
+import { Problem } from './problem';
 
 /** JSON in memory. An integer that a double cannot hold exactly is a bigint. */
 export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json };
 
-const LONG_INTEGER = /(?:^|[:,[\s])-?\d{16}/;
+/** Converting digits costs more than linear time, so one number must not be able to stall the process. */
+export const MAX_DIGITS = 100_000;
+export const TOO_DEEP = `is nested deeper than the limit of ${LIMITS.nesting} levels`;
 
-function parseNumber(digits: string): number | bigint {
-  const number = Number(digits);
-  return isInteger(digits) && !Number.isSafeInteger(number) ? BigInt(digits) : number;
+/** What `JSON.parse` would round or turn into Infinity. A match inside a string only costs time. */
+const BEYOND_DOUBLE = /(?:^|[:,[\s])-?\d(?:\d{15}|[\d.]*[eE]\+?\d{3})/;
+
+/** Reads a decimal numeral. Throws a RangeError for one that cannot be held. */
+export function parseNumber(numeral: string): number | bigint {
+  const number = Number(numeral);
+  if (Math.abs(number) <= Number.MAX_SAFE_INTEGER) return number;
+  if (numeral.length > MAX_DIGITS) throw new RangeError(`a number is past the limit of ${MAX_DIGITS} digits`);
+  const integer = /^([+-]?\d+)(?:\.0*)?$/.exec(numeral)?.[1];
+  if (integer) return BigInt(integer);
+  if (!Number.isFinite(number)) throw new RangeError(`the number ${numeral.slice(0, 30)} is too large`);
+  return number;
 }
 
+const keepLast = ({ newValue }: DuplicateKeyInfo) => newValue;
+
+/** For text that Seawall wrote or has already checked. Of two equal keys the last wins. */
 export function parseJson(text: string): Json {
-  return (LONG_INTEGER.test(text) ? parse(text, null, parseNumber) : JSON.parse(text)) as Json;
+  const value: unknown = BEYOND_DOUBLE.test(text)
+    ? parse(text, null, { parseNumber, onDuplicateKey: keepLast })
+    : JSON.parse(text);
+  return value as Json;
+}
+
+interface UserJsonOptions {
+  /** Levels of wrapping that do not count against the nesting limit: 1 for `{input: ...}`. */
+  envelope?: number;
+  /** For another service's answer, which its caller cannot correct. Otherwise a repeated key is refused. */
+  lastKeyWins?: boolean;
+}
+
+/** For text from outside. Throws a 400 Problem that names the cause, the line and the column. */
+export function parseUserJson(source: string, { envelope = 0, lastKeyWins }: UserJsonOptions = {}): Json {
+  const text = source.replace(/^\uFEFF/, '');
+  const keys = scanStructure(text, LIMITS.nesting + envelope);
+  if (!BEYOND_DOUBLE.test(text)) {
+    try {
+      const value = JSON.parse(text) as Json;
+      if (lastKeyWins || countKeys(value) === keys) return value;
+    } catch {
+      // V8 often leaves out the position, so the slower parser says what is wrong.
+    }
+  }
+  let numeral = '';
+  try {
+    return parse(text, null, {
+      parseNumber: (digits) => parseNumber((numeral = digits)),
+      onDuplicateKey: lastKeyWins ? keepLast : undefined,
+    }) as Json;
+  } catch (error) {
+    const { message } = error as Error;
+    const [, cause = message, position] = /^(.*?)(?: encountered)? at position (\d+)$/s.exec(message) ?? [];
+    throw refusal(text, position ? Number(position) : text.indexOf(numeral), `Not valid JSON: ${cause}`);
+  }
+}
+
+/** Counts the keys, and refuses deep nesting before any parser recurses into it. */
+function scanStructure(text: string, maxDepth: number): number {
+  let depth = 0;
+  let keys = 0;
+  for (let at = 0; at < text.length; at++) {
+    const character = text[at];
+    if (character === '"') {
+      while (++at < text.length && text[at] !== '"') if (text[at] === '\\') at++;
+    } else if (character === ':') keys++;
+    else if (character === ']' || character === '}') depth--;
+    else if ((character === '[' || character === '{') && ++depth > maxDepth) {
+      throw refusal(text, at, `The JSON ${TOO_DEEP}`);
+    }
+  }
+  return keys;
+}
+
+function countKeys(value: Json): number {
+  if (typeof value !== 'object' || value === null) return 0;
+  const members = Array.isArray(value) ? value : Object.values(value);
+  let keys = members === value ? 0 : members.length;
+  for (const member of members) keys += countKeys(member);
+  return keys;
+}
+
+function refusal(text: string, offset: number, message: string): Problem {
+  let line = 1;
+  let lineStart = 0;
+  for (let at = text.indexOf('\n'); at >= 0 && at < offset; at = text.indexOf('\n', lineStart)) {
+    line++;
+    lineStart = at + 1;
+  }
+  const column = offset - lineStart + 1;
+  return new Problem(400, `${message} (line ${line}, column ${column})`, [
+    { path: '', message, line, column },
+  ]);
 }
 
 /** NUL, lone surrogates and line breaks come out escaped, so a `text` column can hold the result. */
@@ -20,10 +109,26 @@ export function stringifyJson(value: unknown, indent?: number): string {
   try {
     return JSON.stringify(value, null, indent);
   } catch {
-    return stringify(value, null, indent) ?? 'null';
+    // Node 20 cannot emit raw digits, so each bigint passes as a string under a mark that data cannot foresee.
+    const mark = `${Math.random()}${Math.random()}`.replaceAll('.', '#');
+    const markBigInt = (_key: string, member: unknown) =>
+      typeof member === 'bigint' ? `${mark}${member}` : member;
+    return JSON.stringify(value, markBigInt, indent).replace(new RegExp(`"${mark}(-?\\d+)"`, 'g'), '$1');
   }
 }
 
 export function isJsonObject(value: Json | undefined): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Assignment that keeps `__proto__` an ordinary key, as `JSON.parse` does. */
+export function setKey<Value>(object: Record<string, Value>, key: string, value: Value): void {
+  if (key !== '__proto__') object[key] = value;
+  else Object.defineProperty(object, key, { value, writable: true, enumerable: true, configurable: true });
+}
+
+/** Whether lists and objects go more than `levels` deep. */
+export function nestsTooDeep(value: Json, levels: number = LIMITS.nesting): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((member) => nestsTooDeep(member, levels - 1));
 }
