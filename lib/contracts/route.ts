@@ -1,8 +1,23 @@
 import { z } from 'zod';
 import type { Json } from '@/lib/core/json';
+import { LIMITS } from '@/lib/core/limits';
+
+export const API_BASE = '/api/v1';
 
 export const ROLES = ['viewer', 'operator', 'admin'] as const;
 export type Role = (typeof ROLES)[number];
+
+export const hasRole = (role: Role, least: Role): boolean => ROLES.indexOf(role) >= ROLES.indexOf(least);
+
+export const TOKEN_SCOPES = [
+  'runs',
+  'recoveries',
+  'workflows',
+  'destinations',
+  'secrets',
+  'metrics',
+] as const;
+export type TokenScope = (typeof TOKEN_SCOPES)[number];
 
 /** One call under `/api/v1`. The server, the console, the CLI and OpenAPI all read these. */
 export interface Route {
@@ -26,8 +41,18 @@ export interface Route {
 
 export const route = <const Shape extends Route>(shape: Shape): Shape => shape;
 
-/** Whatever `parseJson` gave; not walked a second time. */
-export const json = z.custom<Json>((value) => value !== undefined, 'is required');
+/** The whole of a short list, in the shape of a page. */
+export const onePage = <Item>(items: Item[]) => ({ items, nextCursor: null });
+
+function nestsWithin(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return true;
+  return levels > 0 && Object.values(value).every((inner) => nestsWithin(inner, levels - 1));
+}
+
+/** Users' data. Its nesting is counted from here, so the body around it costs no levels. */
+export const json = z
+  .custom<Json>((value) => value !== undefined, 'is required')
+  .refine((value) => nestsWithin(value, LIMITS.nesting), `is nested more than ${LIMITS.nesting} levels deep`);
 export const timestamp = z.iso.datetime();
 export const byId = z.object({ id: z.string() });
 

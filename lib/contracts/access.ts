@@ -1,0 +1,222 @@
+import { z } from 'zod';
+import { storableText } from '@/lib/core/run-filter';
+import { byId, listOf, ROLES, route, timestamp, TOKEN_SCOPES } from './route';
+
+export const MIN_PASSWORD_LENGTH = 12;
+
+const role = z.enum(ROLES);
+export const email = z.string().trim().toLowerCase().max(254).pipe(z.email('must be an email address'));
+const displayName = storableText.trim().min(1, 'is required').max(100);
+const newPassword = z
+  .string()
+  .min(MIN_PASSWORD_LENGTH, `must have at least ${MIN_PASSWORD_LENGTH} characters`)
+  .max(128, 'must have at most 128 characters');
+const linkToken = z.string().describe('What follows `#` in the one-time link');
+
+/** A path of this console, never another site: browsers read `//host` and `/\host` as one. */
+export const consolePath = z.string().regex(/^\/(?![/\\])[!-~]*$/, 'must be a path of this console');
+
+const open = { access: 'public', maxBodyBytes: 16 * 1024 } as const;
+
+const me = z.object({
+  name: z.string(),
+  role,
+  email: z.string().nullable().describe('Null for a token'),
+});
+export type Me = z.infer<typeof me>;
+
+export const getMe = route({
+  method: 'GET',
+  path: '/me',
+  summary: 'Who is calling',
+  access: 'viewer',
+  response: me,
+});
+
+export const changePassword = route({
+  method: 'PUT',
+  path: '/me/password',
+  summary: 'Change your password and end your other sessions',
+  access: 'viewer',
+  body: z.strictObject({ currentPassword: z.string().max(128), password: newPassword }),
+  status: 204,
+});
+
+export const getSignInMethods = route({
+  ...open,
+  method: 'GET',
+  path: '/auth/methods',
+  summary: 'What the sign-in page offers',
+  response: z.object({ oidc: z.boolean(), needsSetUp: z.boolean() }),
+});
+
+export const signIn = route({
+  ...open,
+  method: 'POST',
+  path: '/auth/sign-in',
+  summary: 'Start a session with a password',
+  body: z.strictObject({ email, password: z.string().max(128) }),
+  status: 204,
+});
+
+export const signOut = route({
+  ...open,
+  method: 'POST',
+  path: '/auth/sign-out',
+  summary: 'End this session',
+  status: 204,
+});
+
+export const setUp = route({
+  ...open,
+  method: 'POST',
+  path: '/auth/set-up',
+  summary: 'Create the first admin, with the link printed at start',
+  body: z.strictObject({ token: linkToken, name: displayName, email, password: newPassword }),
+  status: 204,
+});
+
+export const setPassword = route({
+  ...open,
+  method: 'POST',
+  path: '/auth/set-password',
+  summary: 'Choose a password, with an invitation or a reset link',
+  body: z.strictObject({ token: linkToken, password: newPassword }),
+  status: 204,
+});
+
+export const followSignInLink = route({
+  ...open,
+  method: 'GET',
+  path: '/auth/link/:token',
+  summary: "Start a session with the demo's one-time link",
+  params: z.object({ token: z.string() }),
+  status: 303,
+});
+
+export const startOidcSignIn = route({
+  ...open,
+  method: 'POST',
+  path: '/auth/oidc',
+  summary: "Begin single sign-on: answers with the provider's page",
+  body: z.strictObject({ next: consolePath.default('/') }),
+  response: z.object({ url: z.string() }),
+});
+
+export const finishOidcSignIn = route({
+  ...open,
+  method: 'GET',
+  path: '/auth/callback/oidc',
+  summary: 'Where the provider sends the browser back',
+  query: z.record(z.string(), z.string()),
+  status: 303,
+});
+
+const user = z.object({
+  id: z.string(),
+  name: z.string(),
+  email: z.string(),
+  role,
+  createdAt: timestamp,
+  lastSignInAt: timestamp.nullable(),
+});
+export type User = z.infer<typeof user>;
+
+const passwordLink = z.object({ link: z.string().describe('Lets its holder choose the password, once') });
+
+export const listUsers = route({
+  method: 'GET',
+  path: '/users',
+  summary: 'Every user',
+  access: 'admin',
+  response: listOf(user),
+});
+
+export const inviteUser = route({
+  method: 'POST',
+  path: '/users',
+  summary: 'Add a user',
+  access: 'admin',
+  body: z.strictObject({ name: displayName, email, role }),
+  status: 201,
+  response: passwordLink.extend({ id: z.string() }),
+});
+
+export const changeRole = route({
+  method: 'PATCH',
+  path: '/users/:id',
+  summary: "Change a user's role",
+  access: 'admin',
+  params: byId,
+  body: z.strictObject({ role }),
+  status: 204,
+});
+
+export const removeUser = route({
+  method: 'DELETE',
+  path: '/users/:id',
+  summary: 'Remove a user and end their sessions',
+  access: 'admin',
+  params: byId,
+  status: 204,
+});
+
+export const createPasswordLink = route({
+  method: 'POST',
+  path: '/users/:id/password-link',
+  summary: 'Make a link with which a user chooses a new password',
+  access: 'admin',
+  params: byId,
+  status: 201,
+  response: passwordLink,
+});
+
+const scopes = z.array(z.enum(TOKEN_SCOPES)).min(1).nullable().describe('Null: all that the role allows');
+
+const token = z.object({
+  id: z.string(),
+  name: z.string(),
+  role,
+  scopes,
+  hint: z.string().describe('Its last four characters'),
+  createdBy: z.string(),
+  createdAt: timestamp,
+  expiresAt: timestamp.nullable(),
+  lastUsedAt: timestamp.nullable().describe('To the minute'),
+});
+export type Token = z.infer<typeof token>;
+
+const tokenRequest = z.strictObject({
+  name: displayName,
+  role,
+  scopes: scopes.default(null),
+  expiresInDays: z.number().positive().max(3650).nullable().default(null),
+});
+export type TokenRequest = z.output<typeof tokenRequest>;
+
+export const listTokens = route({
+  method: 'GET',
+  path: '/tokens',
+  summary: 'Every API token, without its value',
+  access: 'admin',
+  response: listOf(token),
+});
+
+export const createToken = route({
+  method: 'POST',
+  path: '/tokens',
+  summary: 'Make an API token. Its value is shown this once',
+  access: 'admin',
+  body: tokenRequest,
+  status: 201,
+  response: z.object({ id: z.string(), token: z.string() }),
+});
+
+export const revokeToken = route({
+  method: 'DELETE',
+  path: '/tokens/:id',
+  summary: 'Revoke an API token',
+  access: 'admin',
+  params: byId,
+  status: 204,
+});
