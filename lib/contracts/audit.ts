@@ -18,6 +18,6 @@ export const listAudit = route({
   path: '/audit',
   summary: 'Who did what, newest first',
   access: 'viewer',
-  query: z.strictObject({ ...pageQuery, q: storableText.max(200).optional() }),
+  query: z.strictObject({ ...pageQuery, q: storableText.trim().max(200).optional() }),
   response: listOf(auditEntry),
 });

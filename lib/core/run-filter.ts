@@ -32,7 +32,7 @@ export const runFilter = z.strictObject({
   incident: storableText.optional().describe('Open failures of this incident'),
   from: instant.optional().describe('Started at or after'),
   to: instant.optional().describe('Started before'),
-  q: storableText.max(200).optional().describe('A run id, or text in the key, the error or the input'),
+  q: storableText.trim().max(200).optional().describe('A run id, or text in the key, the error or the input'),
   parent: z.uuid().optional().describe('Child runs of this run'),
   recovery: z.uuid().optional().describe('Runs of this recovery'),
   outcome: z.enum(RECOVERY_OUTCOMES).optional().describe('With `recovery`: what became of them'),

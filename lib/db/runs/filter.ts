@@ -1,0 +1,40 @@
+import { ITEM_STATES } from '@/lib/core/recovery';
+import type { RunFilter } from '@/lib/core/run-filter';
+import { bind } from './bind';
+import { searchSql } from './search';
+
+const LAST_UUID_TIME = 2 ** 48 - 1;
+
+/** No run started at or after this time has a lower id, and every earlier run has. */
+export function firstRunIdAt(epochMs: number): string {
+  const time = Math.min(Math.max(epochMs, 0), LAST_UUID_TIME).toString(16).padStart(12, '0');
+  return `${time.slice(0, 8)}-${time.slice(8)}-0000-0000-000000000000`;
+}
+
+/** The part of a filter that `run` and its rollups have the columns for. */
+export function cellFilterSql(filter: RunFilter, values: unknown[]): string {
+  const conditions = (['workflow', 'status', 'version', 'kind', 'effect', 'destination', 'incident'] as const)
+    .filter((column) => filter[column] !== undefined)
+    .map((column) => `r.${column} = any(${bind(values, [filter[column]].flat())})`);
+  return conditions.join(' and ') || 'true';
+}
+
+/** A condition over `run r`. Its parameters are appended to `values`. */
+export function runFilterSql(filter: RunFilter, values: unknown[]): string {
+  const conditions = [cellFilterSql(filter, values)];
+  // Only a FAILED run has a cause. Saying so lets the planner use the index of failures.
+  if (filter.kind || filter.effect || filter.destination !== undefined || filter.incident !== undefined) {
+    conditions.push(`r.status = 'FAILED'`);
+  }
+  if (filter.from) conditions.push(`r.id >= ${bind(values, firstRunIdAt(Date.parse(filter.from)))}`);
+  if (filter.to) conditions.push(`r.id < ${bind(values, firstRunIdAt(Date.parse(filter.to)))}`);
+  if (filter.parent) conditions.push(`r.parent_id = ${bind(values, filter.parent)}`);
+  if (filter.recovery) {
+    const states = filter.outcome ? `and i.state = any(${bind(values, ITEM_STATES[filter.outcome])})` : '';
+    conditions.push(
+      `r.id in (select i.run_id from recovery_item i where i.recovery_id = ${bind(values, filter.recovery)} ${states})`,
+    );
+  }
+  if (filter.q) conditions.push(searchSql(filter.q, values));
+  return `(${conditions.join(' and ')})`;
+}

@@ -1,0 +1,43 @@
+import type { RunSummary } from '@/lib/contracts/runs';
+import type { Failure } from '@/lib/core/failure';
+import { parseJson } from '@/lib/core/json';
+
+/** Of `run r`, without the input and output, which may be large. */
+export const RUN_HEADER_COLUMNS = `r.id, r.workflow, r.version, r.status, r.key, r.error, r.incident, r.trigger,
+  r.created_at as "createdAt", r.ended_at as "endedAt", r.parent_id as "parentId", r.supersedes,
+  r.superseded_by as "supersededBy"`;
+
+/** Of `run r`; selects a `RunSummaryRow`. */
+export const RUN_SUMMARY_COLUMNS = `${RUN_HEADER_COLUMNS}, r.input, r.output`;
+
+export type RunSummaryRow = Omit<RunSummary, 'input' | 'output' | 'error' | 'createdAt' | 'endedAt'> & {
+  input: string;
+  output: string | null;
+  error: string | null;
+  createdAt: Date;
+  endedAt: Date | null;
+};
+
+export function parseFailure(text: string): Failure {
+  return parseJson(text) as unknown as Failure;
+}
+
+export function toRunSummary(row: RunSummaryRow): RunSummary {
+  return {
+    id: row.id,
+    workflow: row.workflow,
+    version: row.version,
+    status: row.status,
+    key: row.key,
+    input: parseJson(row.input),
+    output: row.output === null ? null : parseJson(row.output),
+    error: row.error === null ? null : parseFailure(row.error),
+    incident: row.incident,
+    trigger: row.trigger,
+    createdAt: row.createdAt.toISOString(),
+    endedAt: row.endedAt?.toISOString() ?? null,
+    parentId: row.parentId,
+    supersedes: row.supersedes,
+    supersededBy: row.supersededBy,
+  };
+}
