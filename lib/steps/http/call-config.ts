@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import type { CallPolicy } from '@/lib/core/call';
+import type { Json } from '@/lib/core/json';
+
+const HOUR_MS = 3_600_000;
+
+const json = z.custom<Json>();
+const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'is not a valid header name');
+
+export const callConfig = z.strictObject({
+  url: z.string().min(1),
+  method: z.enum(['GET', 'HEAD', 'OPTIONS', 'POST', 'PUT', 'PATCH', 'DELETE']).optional(),
+  headers: z.record(headerName, z.union([z.string(), z.number(), z.bigint(), z.boolean()])).optional(),
+  query: z.record(z.string(), json).optional(),
+  body: json.optional(),
+  form: z.record(z.string(), json).optional(),
+  text: z.string().optional(),
+  timeoutMs: z.int().min(1).max(HOUR_MS).optional(),
+  acceptStatus: z.array(z.int().min(200).max(599)).optional(),
+  idempotent: z.boolean().optional(),
+  idempotencyHeader: headerName.optional(),
+  idempotencyTtlHours: z.number().positive().optional(),
+  maxAutoRetries: z.int().min(0).max(100).optional(),
+  destination: z
+    .string()
+    .regex(/^[\w.:/@ -]{1,200}$/, 'must be a plain name of at most 200 characters, with no template')
+    .optional(),
+  allowDynamicHost: z.boolean().optional(),
+});
+export type CallConfig = z.infer<typeof callConfig>;
+
+export function policyOf(config: CallConfig): CallPolicy {
+  const write = config.method === 'POST' || config.method === 'PATCH' || config.idempotent === false;
+  return {
+    write,
+    repeat: !write ? 'always' : config.idempotent ? 'keyed' : 'never',
+    keyTtlMs: (config.idempotencyTtlHours ?? 24) * HOUR_MS,
+    maxAutoRetries: config.maxAutoRetries ?? 3,
+    timeoutMs: config.timeoutMs ?? 30_000,
+  };
+}

@@ -1,0 +1,93 @@
+import type { CallResponse, SendFailure } from '@/lib/core/call';
+import type { Effect } from '@/lib/core/failure';
+import { isJsonObject, type Json } from '@/lib/core/json';
+import { DEADLINE } from './exchange';
+import { NOT_PUBLIC } from './public-address';
+import { retryAfterMs } from './retry-after';
+
+/** Codes with which model vendors say that money, not time, is lacking. */
+const QUOTA_CODES = new Set<Json | undefined>([
+  'insufficient_quota',
+  'billing_hard_limit_reached',
+  'billing_error',
+  'enforced_spend_limit_reached',
+]);
+const QUOTA_WORDS = /credit balance is too low|reached your (?:specified )?(?:workspace )?API usage limits/i;
+
+const NETWORK_ERRORS: Record<string, string> = {
+  ECONNREFUSED: 'refused the connection',
+  ECONNRESET: 'reset the connection',
+  EPIPE: 'closed the connection',
+  UND_ERR_SOCKET: 'closed the connection',
+  UND_ERR_RES_CONTENT_LENGTH_MISMATCH: 'closed the connection',
+  UND_ERR_HEADERS_OVERFLOW: 'sent more than 64 KiB of headers',
+  HTTPParserError: 'sent something that is not HTTP',
+  ENOTFOUND: 'was not found in DNS',
+  EAI_AGAIN: 'could not be looked up in DNS',
+  UND_ERR_CONNECT_TIMEOUT: 'did not accept a connection within 10 s',
+  [NOT_PUBLIC]: 'is not a public address, and run data or a redirect may choose only public ones',
+};
+
+export function effectOfStatus(status: number): Effect {
+  if (status < 300 || status === 303) return 'applied';
+  // Servers answer 301 and 302 both to a form that they processed and to one sent to the wrong place.
+  if (status < 400) return status === 307 || status === 308 ? 'none' : 'unknown';
+  return status < 500 || status === 503 || status === 529 ? 'none' : 'unknown';
+}
+
+function isQuota({ status, body }: CallResponse): boolean {
+  const error = status < 500 && isJsonObject(body) ? body.error : undefined;
+  if (!isJsonObject(error)) return false;
+  const detail = isJsonObject(error.details) ? error.details.error_code : undefined;
+  return (
+    [error.code, error.type, detail].some((code) => QUOTA_CODES.has(code)) ||
+    (typeof error.message === 'string' && QUOTA_WORDS.test(error.message))
+  );
+}
+
+/** An answer whose status the call does not accept. */
+export function refusal(response: CallResponse, host: string, now: number): SendFailure {
+  const { status, headers } = response;
+  const message = `${host} answered ${status}`;
+  const failure = { ok: false, effect: effectOfStatus(status), message, response } as const;
+  if (isQuota(response)) {
+    return {
+      ...failure,
+      kind: 'quota',
+      transient: false,
+      message: `${message}: its quota or spend limit is used up`,
+    };
+  }
+  const mayAskToWait = status === 429 || status === 503 || status === 529;
+  const wait = mayAskToWait ? retryAfterMs(headers, now) : undefined;
+  const overloaded = mayAskToWait && (status !== 503 || wait !== undefined);
+  const forbidsRetry = [headers['stripe-should-retry'], headers['x-should-retry']].some(
+    (value) => value?.trim().toLowerCase() === 'false',
+  );
+  return {
+    ...failure,
+    kind: overloaded ? 'external_overload' : 'http_error',
+    transient: !forbidsRetry && (status >= 500 || status === 429 || status === 408),
+    ...(forbidsRetry && { forbidsRetry }),
+    ...(wait !== undefined && { retryAfterMs: wait }),
+  };
+}
+
+/** A send that ended before a whole answer arrived. */
+export function interruption(code: string, effect: Effect, host: string, timeoutMs: number): SendFailure {
+  const waitedFor = { none: 'accept a connection', unknown: 'answer', applied: 'finish its answer' }[effect];
+  const what =
+    code === DEADLINE
+      ? `did not ${waitedFor} within ${timeoutMs / 1000} s`
+      : (NETWORK_ERRORS[code] ??
+        (/CERT|TLS|SSL|SIGNATURE/.test(code)
+          ? `failed the TLS check (${code})`
+          : `had a network error (${code})`));
+  return {
+    ok: false,
+    kind: code === DEADLINE || code === 'UND_ERR_CONNECT_TIMEOUT' ? 'timeout' : 'network',
+    effect,
+    message: `${host} ${what}`,
+    transient: code !== NOT_PUBLIC,
+  };
+}

@@ -1,0 +1,88 @@
+import { isIP } from 'node:net';
+import { buildConnector, Client } from 'undici';
+import { isPublicAddress, lookupPublic, notPublicError } from './public-address';
+
+// undici's Pool scans all its connections for each request, never shrinks, and cannot tell how long one
+// has been idle. A stack of single connections for each origin does all three in constant time.
+
+const IDLE_MS = 4_000;
+/**
+ * A request that meets a connection just as the server closes it looks the same as one that was processed.
+ * Servers keep idle connections for a second or more, so one used this recently is safe for a write.
+ */
+const FRESH_MS = 500;
+/** Run data can name any number of hosts. */
+const MAX_IDLE_DYNAMIC = 256;
+
+export interface Connection {
+  client: Client;
+  pool: string;
+  publicOnly: boolean;
+  idleSince: number;
+}
+
+const CONNECT = { timeout: 10_000, autoSelectFamily: true, autoSelectFamilyAttemptTimeout: 1_000 };
+const connectAnywhere = buildConnector(CONNECT);
+const connectByPublicName = buildConnector({ ...CONNECT, lookup: lookupPublic });
+const connectPublic: buildConnector.connector = (options, callback) => {
+  // An address in the URL is never looked up.
+  if (isIP(options.hostname) && !isPublicAddress(options.hostname)) {
+    queueMicrotask(() => callback(notPublicError(), null));
+  } else connectByPublicName(options, callback);
+};
+
+/** Each stack holds its longest-idle connection first. */
+const idle = new Map<string, Connection[]>();
+let idleDynamic = 0;
+let sweeper: NodeJS.Timeout | undefined;
+
+export function takeConnection(origin: string, publicOnly: boolean, mustBeFresh: boolean): Connection {
+  const pool = publicOnly ? `public ${origin}` : origin;
+  const stack = idle.get(pool);
+  const latest = stack?.at(-1);
+  if (latest && (!mustBeFresh || performance.now() - latest.idleSince < FRESH_MS)) {
+    if (publicOnly) idleDynamic--;
+    return stack!.pop()!;
+  }
+  const client = new Client(origin, {
+    connect: publicOnly ? connectPublic : connectAnywhere,
+    keepAliveTimeout: IDLE_MS,
+    keepAliveMaxTimeout: IDLE_MS,
+    keepAliveTimeoutThreshold: 500,
+    maxHeaderSize: 64 * 1024,
+    // The call's own deadline covers both.
+    headersTimeout: 0,
+    bodyTimeout: 0,
+  });
+  return { client, pool, publicOnly, idleSince: 0 };
+}
+
+export function releaseConnection(connection: Connection): void {
+  if (connection.publicOnly) {
+    if (idleDynamic >= MAX_IDLE_DYNAMIC) return void connection.client.close(() => {});
+    idleDynamic++;
+  }
+  connection.idleSince = performance.now();
+  const stack = idle.get(connection.pool);
+  if (stack) stack.push(connection);
+  else idle.set(connection.pool, [connection]);
+  sweeper ??= setTimeout(sweep, IDLE_MS).unref();
+}
+
+/** Also drops a request that is still queued or connecting, so it can never leave later. */
+export function discardConnection(connection: Connection): void {
+  connection.client.destroy(() => {});
+}
+
+function sweep(): void {
+  const cutoff = performance.now() - IDLE_MS;
+  for (const [pool, stack] of idle) {
+    const expired = stack.splice(0, stack.findLastIndex(({ idleSince }) => idleSince <= cutoff) + 1);
+    for (const connection of expired) {
+      if (connection.publicOnly) idleDynamic--;
+      discardConnection(connection);
+    }
+    if (stack.length === 0) idle.delete(pool);
+  }
+  sweeper = idle.size ? setTimeout(sweep, IDLE_MS).unref() : undefined;
+}

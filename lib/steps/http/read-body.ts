@@ -1,0 +1,77 @@
+import { MIMEType, promisify } from 'node:util';
+import { brotliDecompress, gunzip, inflate, inflateRaw } from 'node:zlib';
+import { parseJson, type Json } from '@/lib/core/json';
+import { LIMITS, MIB } from '@/lib/core/limits';
+import type { Mask } from './mask';
+
+export const OVER_LIMIT = `is larger than the limit of ${LIMITS.responseBytes / MIB} MiB`;
+
+/** `problem` completes "its body ...". `body` is then whatever can still be shown. */
+export interface ReadBody {
+  body: Json;
+  problem?: string;
+}
+
+const CAP = { maxOutputLength: LIMITS.responseBytes };
+const unzip = (bytes: Buffer) => promisify(gunzip)(bytes, CAP);
+const DECOMPRESSORS = new Map<string, (bytes: Buffer) => Promise<Buffer>>([
+  ['gzip', unzip],
+  ['x-gzip', unzip],
+  ['br', (bytes) => promisify(brotliDecompress)(bytes, CAP)],
+  // RFC 9110 §8.4.1.2: some servers leave out the zlib wrapper, whose first byte ends in 8.
+  ['deflate', (bytes) => promisify((bytes[0]! & 0x0f) === 8 ? inflate : inflateRaw)(bytes, CAP)],
+  ['identity', (bytes) => Promise.resolve(bytes)],
+]);
+
+/** Gives the plain bytes, or what is wrong with them. */
+export async function decompress(bytes: Buffer, contentEncoding: string): Promise<Buffer | string> {
+  const codings = contentEncoding.toLowerCase().match(/[^\s,]+/g) ?? [];
+  if (codings.length > 3) return 'is compressed too many times over';
+  for (const coding of codings.reverse()) {
+    const decompressor = DECOMPRESSORS.get(coding);
+    if (!decompressor) return `is encoded as "${coding}", which Seawall cannot read`;
+    try {
+      bytes = await decompressor(bytes);
+    } catch (error) {
+      const tooLarge = (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE';
+      return tooLarge ? `${OVER_LIMIT} once decompressed` : `is not valid ${coding}`;
+    }
+  }
+  return bytes;
+}
+
+const UTF8 = new TextDecoder();
+const JSON_TYPE = /^\s*[\w.+-]+\/(?:[\w.+-]+\+)?json\s*(?:[;,]|$)/i;
+
+function decode(bytes: Buffer, contentType: string): string {
+  if (!/charset=(?!"?utf-?8\b)/i.test(contentType)) return UTF8.decode(bytes);
+  const decoder = new TextDecoder(new MIMEType(contentType).params.get('charset') ?? undefined);
+  // Streaming avoids a shortcut in Node that reads windows-1252 as ISO 8859-1 and loses "€".
+  return decoder.decode(bytes, { stream: true }) + decoder.decode();
+}
+
+function nestsDeeperThan(value: Json, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((item) => nestsDeeperThan(item, levels - 1));
+}
+
+export function readBody(bytes: Buffer, contentType: string, mask: Mask): ReadBody {
+  if (bytes.length === 0) return { body: null };
+  let text: string;
+  try {
+    text = decode(bytes, contentType);
+  } catch {
+    return { body: null, problem: `is in a charset that Seawall cannot read (${contentType})` };
+  }
+  if (!JSON_TYPE.test(contentType)) return { body: mask.text(text) };
+  let value: Json;
+  try {
+    value = parseJson(text);
+  } catch {
+    return text.trim() ? { body: mask.text(text), problem: 'is not valid JSON' } : { body: null };
+  }
+  if (text.length > 2 * LIMITS.nesting && nestsDeeperThan(value, LIMITS.nesting)) {
+    return { body: null, problem: `is nested deeper than the limit of ${LIMITS.nesting} levels` };
+  }
+  return { body: mask.parsed(value, text) };
+}

@@ -1,0 +1,169 @@
+import { ExpressionError, type Compiler, type Hole, type Scope } from '@/lib/core/expression/compiler';
+import type { Json, JsonObject } from '@/lib/core/json';
+import { maskOfHole, secretsNamedBy, type SecretUse } from './mask';
+
+export interface FilledUrl {
+  url: URL;
+  shown: string;
+}
+
+export interface UrlTemplate {
+  /** Run data chooses the host, so only a public address may be reached. */
+  dynamicHost: boolean;
+  /** Stands in for the host and the origin when a secret supplies them. */
+  secretHost: string | undefined;
+  origin(vars: JsonObject): string | undefined;
+  fill(scope: Scope, use: SecretUse): FilledUrl;
+}
+
+const NOT_HTTP = 'must be a full URL that begins with http:// or https://';
+const HAS_CREDENTIALS = 'must not hold a user name or password: send them in an Authorization header';
+const HOST_PIECE = /^[\p{L}\p{N}_.:[\]-]+$/u;
+const EMPTY_OR_DOTS = /^(?:\.|%2e){0,2}$/i;
+const NO_RUN = { id: '', workflow: '', version: 0, key: null, startedAt: '' };
+
+const isHole = (part: string | Hole) => typeof part !== 'string';
+const isTrusted = (hole: Hole) => [...hole.roots].every((root) => root === 'vars' || root === 'secrets');
+
+export function encodeComponent(text: string, place: string): string {
+  try {
+    return encodeURIComponent(text);
+  } catch {
+    throw new ExpressionError(`${place} holds half of a Unicode character, which cannot be percent-encoded`);
+  }
+}
+
+function refusal(hole: Hole, reason: string): ExpressionError {
+  return new ExpressionError(`url: {{ ${hole.source.trim()} }} ${reason}`);
+}
+
+function textOf(hole: Hole, value: Json): string {
+  if (typeof value !== 'object') return String(value);
+  const kind = value === null ? 'null' : Array.isArray(value) ? 'a list' : 'an object';
+  throw refusal(hole, `is ${kind}, and a URL takes only text, numbers and booleans`);
+}
+
+function parse(text: string): URL | string {
+  if (!/^https?:\/\/[^/\\]/i.test(text)) return NOT_HTTP;
+  try {
+    const url = new URL(text);
+    return url.username || url.password ? HAS_CREDENTIALS : url;
+  } catch {
+    return 'has a host or a port that is not valid';
+  }
+}
+
+/** How many leading parts come before the literal `/`, `?` or `#` that ends the host. */
+function countHostParts(parts: (string | Hole)[]): number {
+  const end = parts.findIndex((part) => !isHole(part) && /[/?#]/.test(part.replace('://', '')));
+  return end === -1 ? parts.length : end;
+}
+
+/** The segment of the path around `offset`, or undefined when that is in the query. */
+function segmentAt(text: string, offset: number): string | undefined {
+  const before = text.slice(0, offset);
+  if (before.includes('?')) return undefined;
+  return /^[^/?#]*/.exec(text.slice(before.lastIndexOf('/') + 1))![0];
+}
+
+export function compileUrl(source: string, allowDynamicHost: boolean, compiler: Compiler): UrlTemplate {
+  const parts = compiler.parts(source.trim()).filter((part) => part !== '');
+  const hostParts = countHostParts(parts);
+  const hostHoles = parts.slice(0, hostParts).filter(isHole);
+  const dynamicHost = !hostHoles.every(isTrusted);
+  const secretHole = hostHoles.find((hole) => hole.roots.has('secrets'));
+  const secretName = secretHole && (secretsNamedBy(secretHole)[0] ?? 'value');
+
+  if (dynamicHost && !allowDynamicHost) {
+    compiler.refuse(
+      'run data would choose the host. Take the host from `vars` and put a "/" before the data, or set `allowDynamicHost: true`',
+    );
+  }
+  if (parts.some((part) => !isHole(part) && /[#\\\t\r\n]/.test(part))) {
+    compiler.refuse('holds "#", "\\", a tab or a line break, which would not be sent. Percent-encode it');
+  } else if (typeof parts[0] === 'string') {
+    const sample = parse(parts.map((part) => (isHole(part) ? '1' : part)).join(''));
+    if (
+      typeof sample === 'string' &&
+      (hostHoles.length === 0 || sample === NOT_HTTP || sample === HAS_CREDENTIALS)
+    ) {
+      compiler.refuse(sample);
+    }
+  }
+
+  function hostText(hole: Hole, index: number, value: Json): string {
+    const text = textOf(hole, value).trim();
+    if (index > 0 && !isTrusted(hole) && !HOST_PIECE.test(text))
+      throw refusal(hole, 'is not part of a host name');
+    const next = parts[index + 1];
+    // A base URL is saved with a closing slash as often as without.
+    return typeof next === 'string' && next.startsWith('/') && text.endsWith('/') ? text.slice(0, -1) : text;
+  }
+
+  function fill(scope: Scope, use: SecretUse): FilledUrl {
+    let text = '';
+    let shown = '';
+    const placed: [Hole, offset: number][] = [];
+    parts.forEach((part, index) => {
+      if (!isHole(part)) {
+        text += part;
+        shown += part;
+        return;
+      }
+      const value = part.evaluate(scope);
+      use.onHole(part, value);
+      if (index >= hostParts) placed.push([part, text.length]);
+      const piece =
+        index < hostParts
+          ? hostText(part, index, value)
+          : encodeComponent(textOf(part, value), `url: {{ ${part.source.trim()} }}`);
+      text += piece;
+      shown += part.roots.has('secrets') ? maskOfHole(part) : piece;
+      if (part === secretHole) hideParts(piece, secretName!, use);
+    });
+    for (const [hole, offset] of placed) {
+      const segment = segmentAt(text, offset);
+      if (segment !== undefined && EMPTY_OR_DOTS.test(segment)) {
+        throw refusal(
+          hole,
+          `makes a path segment ${segment ? 'of dots' : 'empty'}, which names another resource`,
+        );
+      }
+    }
+    const url = parse(text);
+    if (typeof url === 'string')
+      throw new ExpressionError(`url: "${shown.replace(/\/\/[^/]*@/, '//').slice(0, 200)}" ${url}`);
+    return { url, shown };
+  }
+
+  function origin(vars: JsonObject): string | undefined {
+    if (dynamicHost) return undefined;
+    try {
+      const scope = { input: null, steps: {}, run: NO_RUN, vars };
+      const text = parts
+        .slice(0, hostParts + 1)
+        .map((part, index) => (isHole(part) ? hostText(part, index, part.evaluate(scope)) : part));
+      return new URL(text.join('')).origin;
+    } catch {
+      return undefined;
+    }
+  }
+
+  const fixed = parts.some(isHole) ? undefined : parse(parts.join(''));
+  const filled = fixed instanceof URL ? { url: fixed, shown: parts.join('') } : undefined;
+  return {
+    dynamicHost,
+    secretHost: secretName && `secret:${secretName}`,
+    origin,
+    fill: filled ? () => filled : fill,
+  };
+}
+
+/** The token of a webhook URL is in its path or query, which servers echo without the rest. */
+function hideParts(secretUrl: string, name: string, use: SecretUse): void {
+  const url = parse(secretUrl);
+  if (typeof url === 'string') return;
+  for (const piece of [url.pathname, ...url.pathname.split('/'), ...url.searchParams.values()]) {
+    if (piece.length >= 16) use.hide(piece, name);
+  }
+}
