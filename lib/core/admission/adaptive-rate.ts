@@ -1,0 +1,146 @@
+const START_RATE = 100;
+const MIN_RATE = 0.5;
+/** Sends per second gained by each answer in slow start: tenfold in a quarter of a second. */
+const SLOW_START_GAIN = 10;
+const CUT = 0.85;
+const STREAK_CUT = 0.7;
+/** How long the climb from a cut back to the rejected rate takes. */
+const CLIMB_MS = 2000;
+const MAX_CLIMB_MS = 8000;
+const SAMPLE_MS = 1000;
+const FORGET_MS = 20_000;
+
+/** What the rate needs to remember about a send until its answer. */
+export interface PacedSend {
+  sequence: number;
+  /** The share of time that it took up: one over the rate that it was admitted at. */
+  spacingMs: number;
+  /** The rate was the limit when it was admitted. */
+  paced: boolean;
+}
+
+/**
+ * AIMD on sends per second. Until the first rejection it grows exponentially. A rejection that follows a
+ * success measures the limit. A streak of rejections (a spent window, a blip) does not, so it lowers the
+ * rate only until successes return.
+ */
+export class AdaptiveRate {
+  perSecond = START_RATE;
+  /** Where the climb stands; infinite until a rejection. `perSecond` is below it after a streak. */
+  private target = Infinity;
+  /** The rate at which the destination last began to reject. */
+  private ceiling = Infinity;
+  private climbMs = CLIMB_MS;
+  private climbedMs = 0;
+  private calmSince = 0;
+  /** Sends up to this one left before the last cut, and belong to the burst that caused it. */
+  private burstEnd = 0;
+  private burstFloor = 0;
+  private servedSinceCut = false;
+  // What was served since the limit was last measured, over about the last second of sending.
+  private served = 0;
+  private sendingMs = 0;
+  private heldMs = 0;
+
+  get isCut(): boolean {
+    return this.target !== Infinity;
+  }
+
+  onServed(send: PacedSend, latencyMs: number): void {
+    this.served += 1;
+    this.spend(send);
+    if (!this.isCut) this.servedSinceCut = true;
+    if (send.sequence <= this.burstEnd) return;
+    this.servedSinceCut = true;
+    if (!send.paced) return;
+    if (this.perSecond < this.target) this.slowStart(latencyMs, this.target);
+    else this.climb(send.spacingMs);
+  }
+
+  /** A failure that is not about load must not use up the rate that healthy routes share. */
+  onUnrelatedFailure(send: PacedSend, latencyMs: number, maxRate: number): void {
+    if (send.paced && !this.isCut && this.perSecond < maxRate) this.slowStart(latencyMs, maxRate);
+  }
+
+  /** `lastSequence` is the newest send admitted so far. Answers whether it measured the limit anew. */
+  onRejected(send: PacedSend, latencyMs: number, holdMs: number, lastSequence: number, now: number): boolean {
+    this.spend(send);
+    this.calmSince = Math.max(this.calmSince, now + holdMs);
+    if (send.sequence <= this.burstEnd) {
+      // One cut for each burst, but as deep as the burst was: one send fewer in each round trip.
+      const lowered = this.perSecond - 1000 / Math.max(latencyMs, 1);
+      this.perSecond = Math.min(this.perSecond, Math.max(this.burstFloor, lowered));
+      return false;
+    }
+    const measures = this.servedSinceCut;
+    if (measures) this.measureLimit(holdMs);
+    else {
+      if (!this.isCut) this.target = this.ceiling = this.perSecond;
+      this.perSecond = Math.max(MIN_RATE, this.perSecond * STREAK_CUT);
+    }
+    this.heldMs += holdMs;
+    this.burstEnd = lastSequence;
+    this.burstFloor = Math.max(MIN_RATE, this.perSecond / 3);
+    this.servedSinceCut = false;
+    return measures;
+  }
+
+  /** An allowance that is not being used says nothing about what the destination takes today. */
+  age(usedPerSecond: number, fade: number, now: number): void {
+    if (this.isCut && now - this.calmSince > FORGET_MS) this.reopen(this.perSecond);
+    const deserved = Math.max(START_RATE, 2 * usedPerSecond, this.perSecond * fade);
+    if (!this.isCut) this.perSecond = Math.min(this.perSecond, deserved);
+  }
+
+  reopen(perSecond = START_RATE): void {
+    this.perSecond = Math.max(START_RATE, perSecond);
+    this.target = this.ceiling = Infinity;
+    this.served = this.sendingMs = this.heldMs = this.climbedMs = 0;
+  }
+
+  /** Goes on from a limit that another worker found. */
+  adopt(perSecond: number, now: number): void {
+    this.perSecond = this.target = Math.max(MIN_RATE, perSecond);
+    this.ceiling = this.target / CUT;
+    this.climbedMs = 0;
+    this.calmSince = now;
+  }
+
+  private measureLimit(holdMs: number): void {
+    // A limiter is empty at each rejection, so what it served between two of them is its limit, give or take one.
+    const servedOver = (ms: number) => Math.min(this.perSecond, ((this.served + 1) * 1000) / ms);
+    this.ceiling = servedOver(this.sendingMs);
+    // It may or may not have saved up its allowance during a hold.
+    const limit = (this.ceiling + servedOver(this.sendingMs + this.heldMs)) / 2;
+    this.perSecond = this.target = Math.max(MIN_RATE, CUT * limit);
+    this.ceiling = Math.max(limit, this.target / CUT);
+    // Where each rejection stops all traffic, look for the limit less often.
+    this.climbMs = Math.min(MAX_CLIMB_MS, CLIMB_MS + 4 * holdMs);
+    this.served = this.sendingMs = this.heldMs = this.climbedMs = 0;
+  }
+
+  private spend({ spacingMs }: PacedSend): void {
+    this.sendingMs += spacingMs;
+    if (this.sendingMs < 2 * SAMPLE_MS || this.served < 8) return;
+    this.served /= 2;
+    this.sendingMs /= 2;
+    this.heldMs /= 2;
+  }
+
+  /** At most doubles in a round trip, since that is how late a rejection is heard. */
+  private slowStart(latencyMs: number, upTo: number): void {
+    const regained = this.isCut ? upTo / 8 : 0;
+    const gain = Math.min(Math.max(SLOW_START_GAIN, regained), Math.max(1000 / latencyMs, regained / 4));
+    this.perSecond = Math.min(upTo, this.perSecond + gain);
+  }
+
+  /** Additive up to the rate that was rejected. Well past it the limit must have risen, so ever faster. */
+  private climb(spacingMs: number): void {
+    const stepMs = Math.min(spacingMs, 250);
+    this.climbedMs += stepMs;
+    const overdueSeconds = Math.max(0, this.climbedMs - this.climbMs - CLIMB_MS / 2) / 1000;
+    const additive = ((1 - CUT) * this.ceiling) / this.climbMs;
+    const searching = (this.target * Math.min(1, 0.1 * overdueSeconds)) / 1000;
+    this.perSecond = this.target += (additive + searching) * stepMs;
+  }
+}

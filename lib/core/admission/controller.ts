@@ -1,0 +1,232 @@
+import type { SendResult } from '../call';
+import { AdaptiveRate, type PacedSend } from './adaptive-rate';
+import { BackgroundFailures } from './background-failures';
+import { Health, RouteHealth } from './health';
+import { InFlightBound, type BoundedSend } from './in-flight-bound';
+import { signalOf, type Signal } from './signal';
+import { TokenBucket } from './token-bucket';
+
+export interface Controls {
+  paused: boolean;
+  maxRate: number | null;
+  maxConcurrency: number | null;
+}
+
+export interface Ticket extends PacedSend, BoundedSend {
+  admittedAt: number;
+}
+
+export interface SendOutcome {
+  /** `workflow/vertex`. */
+  route: string;
+  timeoutMs: number;
+  result: SendResult;
+}
+
+export interface AdmissionSnapshot {
+  state: 'HEALTHY' | 'THROTTLED' | 'DOWN' | 'PAUSED';
+  rate: number;
+  inFlight: number;
+  maxInFlight: number;
+  heldUntil: number | null;
+}
+
+/** So few calls in flight cannot overshoot a limit by much, so an uncut destination does not pace them. */
+const UNPACED_CALLS = 8;
+/** How much unused rate is kept, to make up for timers that fire late. */
+const OPEN_BURST_MS = 50;
+const CUT_BURST_MS = 10;
+/** First sends to a destination that is down: soon red, but no flood. */
+const DOWN_RATE = 500;
+const AGE_EVERY_MS = 1000;
+const MAX_ROUTES = 1000;
+
+/** Decides when a send to one destination may leave. Times are in milliseconds. See docs/admission.md. */
+export class AdmissionController {
+  private controls: Controls = { paused: false, maxRate: null, maxConcurrency: null };
+  private readonly rate = new AdaptiveRate();
+  private readonly bound = new InFlightBound();
+  private readonly background = new BackgroundFailures();
+  private readonly health = new Health();
+  private readonly routes = new Map<string, RouteHealth>();
+  private readonly tokens: TokenBucket;
+  private sequence = 0;
+  private inFlight = 0;
+  private heldUntil = -Infinity;
+  /** When the newest send that was served had been admitted. */
+  private servedSendAt = -Infinity;
+  private agedAt: number;
+  private agedSequence = 0;
+  private peakLoad = 0;
+
+  constructor(private now: number) {
+    this.tokens = new TokenBucket(1, now);
+    this.agedAt = now;
+  }
+
+  setControls(controls: Controls): void {
+    this.controls = controls;
+  }
+
+  /** Goes on from the rate that another worker had found. */
+  adopt(rate: number, now: number): void {
+    this.rate.adopt(rate, now);
+  }
+
+  /** Cut, down, held, paused or capped, as of the last call that gave the time. */
+  get constrained(): boolean {
+    const { paused, maxRate, maxConcurrency } = this.controls;
+    return (
+      paused || maxRate !== null || maxConcurrency !== null || this.rate.isCut || this.health.isDown(this.now)
+    );
+  }
+
+  /** Every ticket must be settled. */
+  tryAdmit(now: number): Ticket | undefined {
+    if (this.nextAdmitAt(now) > now) return undefined;
+    this.tokens.take();
+    this.inFlight += 1;
+    this.peakLoad = Math.max(this.peakLoad, this.inFlight);
+    const perSecond = this.perSecond;
+    return {
+      sequence: ++this.sequence,
+      admittedAt: now,
+      load: this.inFlight,
+      spacingMs: 1000 / perSecond,
+      paced: perSecond === this.rate.perSecond && this.tokens.isRunningLow,
+    };
+  }
+
+  /** Infinity while it is paused or waits for a slot: ask again after `settle` or `setControls`. */
+  nextAdmitAt(now: number): number {
+    this.advance(now);
+    if (this.controls.paused || this.inFlight >= this.maxInFlight) return Infinity;
+    if (now < this.heldUntil) return this.heldUntil;
+    if (this.isOpen && this.inFlight < UNPACED_CALLS) return now;
+    return now + this.tokens.msUntilToken(this.perSecond);
+  }
+
+  /** Without an outcome, the send was admitted but never left. */
+  settle(ticket: Ticket, outcome: SendOutcome | undefined, now: number): void {
+    this.advance(now);
+    this.inFlight -= 1;
+    if (!outcome) return;
+    const route = this.routeHealth(outcome.route);
+    const signal = signalOf(outcome.result);
+    if (signal === 'served') this.onServed(ticket, route, outcome.timeoutMs, now);
+    else this.onFailed(ticket, route, signal, outcome, now);
+  }
+
+  /** False while the route is plainly down, but for a few probes. Ask once for each resend. */
+  allowsResend(route: string, now: number): boolean {
+    const health = this.routes.get(route);
+    return !health?.isDown(now) || health.takeProbe(now);
+  }
+
+  snapshot(now: number): AdmissionSnapshot {
+    this.advance(now);
+    return {
+      state: this.state,
+      rate: this.controls.paused ? 0 : this.perSecond,
+      inFlight: this.inFlight,
+      maxInFlight: this.maxInFlight,
+      heldUntil: this.heldUntil > now ? this.heldUntil : null,
+    };
+  }
+
+  private get state(): AdmissionSnapshot['state'] {
+    if (this.controls.paused) return 'PAUSED';
+    if (this.health.isDown(this.now)) return 'DOWN';
+    return this.rate.isCut ? 'THROTTLED' : 'HEALTHY';
+  }
+
+  private get isOpen(): boolean {
+    return !this.rate.isCut && this.controls.maxRate === null;
+  }
+
+  private get perSecond(): number {
+    return Math.min(this.rate.perSecond, this.controls.maxRate ?? Infinity);
+  }
+
+  private get maxInFlight(): number {
+    return Math.min(Math.floor(this.bound.size), this.controls.maxConcurrency ?? Infinity);
+  }
+
+  private advance(now: number): void {
+    if (now === this.now) return;
+    this.now = now;
+    const elapsedMs = now - this.agedAt;
+    if (elapsedMs >= AGE_EVERY_MS) {
+      const fade = 0.5 ** (elapsedMs / AGE_EVERY_MS);
+      this.rate.age(((this.sequence - this.agedSequence) * 1000) / elapsedMs, fade, now);
+      this.bound.age(this.peakLoad, fade);
+      this.agedAt = now;
+      this.agedSequence = this.sequence;
+      this.peakLoad = this.inFlight;
+    }
+    const perSecond = this.perSecond;
+    const burstMs = this.isOpen ? OPEN_BURST_MS : CUT_BURST_MS;
+    this.tokens.refill(perSecond, 1 + (perSecond * burstMs) / 1000, now);
+  }
+
+  private onServed(ticket: Ticket, route: RouteHealth, timeoutMs: number, now: number): void {
+    const latencyMs = now - ticket.admittedAt;
+    // What comes back from an outage may be weaker than what went down.
+    if (this.health.isDown(now) && !this.rate.isCut) this.rate.reopen();
+    this.health.onServed(now);
+    route.onServed(now);
+    this.servedSendAt = Math.max(this.servedSendAt, ticket.admittedAt);
+    this.background.onServed();
+    this.rate.onServed(ticket, latencyMs);
+    this.bound.onAnswer(ticket, route.slackUsed(latencyMs, timeoutMs, ticket.load));
+  }
+
+  private onFailed(
+    ticket: Ticket,
+    route: RouteHealth,
+    signal: Exclude<Signal, 'served'>,
+    { result, timeoutMs }: SendOutcome,
+    now: number,
+  ): void {
+    const wasDown = this.health.wasDown;
+    this.health.onFailed(signal === 'overloaded', now);
+    route.onFailed(signal === 'overloaded', now);
+    const isDown = this.health.isDown(now);
+    // The cuts at the start of an outage were not about a limit.
+    if (isDown && !wasDown) this.rate.reopen();
+
+    const amongSuccesses = route.servedAround(signal === 'timeout' ? ticket.admittedAt : now);
+    const failsAlone =
+      !amongSuccesses && this.servedSendAt > route.failingSince && now - this.health.servedAt < 10_000;
+    if (signal === 'timeout' && !failsAlone) {
+      this.bound.onTimeout(ticket, now - route.servedAt < 10 * timeoutMs, this.sequence);
+    }
+
+    const latencyMs = now - ticket.admittedAt;
+    const isAboutLoad =
+      signal === 'overloaded'
+        ? !failsAlone
+        : signal !== 'broken' && amongSuccesses && !this.background.explains();
+    if (!isAboutLoad) {
+      this.rate.onUnrelatedFailure(ticket, latencyMs, isDown ? DOWN_RATE : Infinity);
+      if (signal !== 'timeout') this.bound.onAnswer(ticket, latencyMs / timeoutMs);
+      return;
+    }
+
+    const holdMs = result.ok ? 0 : (result.retryAfterMs ?? 0);
+    this.heldUntil = Math.max(this.heldUntil, now + holdMs);
+    const measured = this.rate.onRejected(ticket, latencyMs, holdMs, this.sequence, now);
+    if (measured) this.tokens.drain();
+    if (measured && signal !== 'overloaded' && this.background.isFutile(this.rate.perSecond))
+      this.rate.reopen();
+  }
+
+  private routeHealth(route: string): RouteHealth {
+    let health = this.routes.get(route);
+    if (!health) {
+      if (this.routes.size >= MAX_ROUTES) this.routes.clear();
+      this.routes.set(route, (health = new RouteHealth()));
+    }
+    return health;
+  }
+}

@@ -1,0 +1,43 @@
+const START_BOUND = 64;
+const MIN_BOUND = 2;
+const MAX_BOUND = 2000;
+/** Shares of a step's slack, the time between its unloaded latency and its timeout. */
+const ROOMY = 0.25;
+const TIGHT = 0.6;
+
+export interface BoundedSend {
+  sequence: number;
+  /** Calls in flight once it was admitted. */
+  load: number;
+}
+
+/**
+ * How many calls may be in flight. It keeps a destination that queues without limit from spending all its
+ * time on calls that have already timed out. A slow destination is no reason to shrink; one whose answers
+ * drift toward the timeout is.
+ */
+export class InFlightBound {
+  size = START_BOUND;
+  private burstEnd = 0;
+
+  onAnswer(send: BoundedSend, slackUsed: number): void {
+    if (slackUsed > TIGHT) this.size = Math.max(MIN_BOUND, Math.min(this.size, send.load * 2) - 0.5);
+    // Measured from the load that was shown to be fine, so that it doubles in a round trip and no more.
+    else if (slackUsed < ROOMY && this.size < Math.min(MAX_BOUND, send.load * 2)) this.size += 1;
+  }
+
+  /** A route that has not worked lately hangs for reasons of its own, and is not starved for it. */
+  onTimeout(send: BoundedSend, workedLately: boolean, lastSequence: number): void {
+    if (send.sequence <= this.burstEnd) return;
+    this.burstEnd = lastSequence;
+    // The only call in flight did not time out for the number of calls in flight.
+    if (send.load <= MIN_BOUND) return;
+    this.size = Math.max(workedLately ? MIN_BOUND : START_BOUND, Math.min(this.size, send.load) / 2);
+  }
+
+  age(peakLoad: number, fade: number): void {
+    if (this.size > START_BOUND) {
+      this.size = Math.min(this.size, Math.max(START_BOUND, 2 * peakLoad, this.size * fade));
+    } else if (peakLoad === 0) this.size = START_BOUND - (START_BOUND - this.size) * fade ** 0.1;
+  }
+}

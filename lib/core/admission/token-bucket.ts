@@ -1,0 +1,39 @@
+/** Spaces events out to a rate that may change from one call to the next. */
+export class TokenBucket {
+  private emptyAt = -Infinity;
+
+  constructor(
+    private tokens: number,
+    private filledAt: number,
+  ) {}
+
+  refill(perSecond: number, capacity: number, now: number): void {
+    this.tokens = Math.min(capacity, this.tokens + (Math.max(0, now - this.filledAt) * perSecond) / 1000);
+    this.filledAt = now;
+  }
+
+  get isEmpty(): boolean {
+    // Without the margin, rounding could leave a caller who waited `msUntilToken` just short.
+    return this.tokens < 0.999;
+  }
+
+  take(): boolean {
+    const taken = !this.isEmpty;
+    if (taken) this.tokens -= 1;
+    if (this.isEmpty) this.emptyAt = this.filledAt;
+    return taken;
+  }
+
+  /** Tokens are taken in bunches, and the first of a bunch is as much at the limit as the last. */
+  get isRunningLow(): boolean {
+    return this.filledAt - this.emptyAt < 100;
+  }
+
+  drain(): void {
+    this.tokens = 0;
+  }
+
+  msUntilToken(perSecond: number): number {
+    return this.isEmpty ? ((1 - this.tokens) * 1000) / perSecond : 0;
+  }
+}

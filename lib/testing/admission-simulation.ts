@@ -1,0 +1,123 @@
+import { AdmissionController } from '@/lib/core/admission/controller';
+import type { SendResult } from '@/lib/core/call';
+
+export interface Answer {
+  status: number;
+  afterMs?: number;
+  retryAfterMs?: number;
+}
+export type SimulatedDestination = (now: number, route: string, random: () => number) => Answer;
+
+export interface Simulation {
+  destination: SimulatedDestination;
+  /** One call for each run. */
+  runs: { at: number; route?: string }[];
+  seed?: number;
+  timeoutMs?: number;
+  /** The longest group commit between admission and the real send. */
+  commitMs?: number;
+  controller?: AdmissionController;
+}
+
+interface SimulatedRun {
+  route: string;
+  tries: number;
+  dispatches: number;
+}
+
+const BACKOFF_MS = [1000, 2000, 4000];
+const MAX_AUTO_RETRIES = 3;
+
+export function resultOf({ status, retryAfterMs }: Answer): SendResult {
+  const response = { status, headers: {}, body: null };
+  if (status < 300) return { ok: true, response };
+  const overloaded = status === 429 || retryAfterMs !== undefined;
+  const kind = overloaded ? 'external_overload' : 'http_error';
+  const transient = overloaded || status >= 500;
+  return { ok: false, kind, effect: 'none', message: '', transient, retryAfterMs, response };
+}
+
+const TIMED_OUT: SendResult = { ok: false, kind: 'timeout', effect: 'unknown', message: '', transient: true };
+
+/** Plays runs against a destination in simulated time, through admission and both retry layers. */
+export function simulate(simulation: Simulation) {
+  const { destination, runs, timeoutMs = 30_000, commitMs = 10 } = simulation;
+  const controller = simulation.controller ?? new AdmissionController(0);
+  const report = { sends: 0, red: 0, endedAt: 0, succeededAt: [] as number[], peakInFlight: 0, controller };
+  let seed = (simulation.seed ?? 1) * 7919;
+  const random = () => (seed = (seed * 48_271) % 2_147_483_647) / 2_147_483_647;
+
+  // One list of events for each millisecond, which is also the grain of real timers.
+  const events = new Map<number, (() => void)[]>();
+  let now = Math.floor(runs[0]?.at ?? 0) - 1;
+  const at = (time: number, event: () => void) => {
+    const tick = Math.max(now + 1, Math.ceil(time));
+    const due = events.get(tick);
+    if (due) due.push(event);
+    else events.set(tick, [event]);
+  };
+
+  const waiting: SimulatedRun[] = [];
+  let admitted = 0;
+  let open = runs.length;
+  let commitEndsAt = 0;
+
+  function afterFailure(run: SimulatedRun, result: SendResult & { ok: false }) {
+    const backoffMs = BACKOFF_MS[run.tries - 1];
+    if (result.transient && backoffMs !== undefined) {
+      at(now + Math.max(backoffMs, result.retryAfterMs ?? 0), () => {
+        if (controller.allowsResend(run.route, now)) return void waiting.push(run);
+        run.tries += 1;
+        afterFailure(run, result);
+      });
+    } else if (result.kind === 'external_overload' && run.dispatches++ < MAX_AUTO_RETRIES) {
+      run.tries = 0;
+      waiting.push(run);
+    } else {
+      report.red += 1;
+      open -= 1;
+    }
+  }
+
+  function admit() {
+    for (let run = waiting[admitted]; run; run = waiting[++admitted]) {
+      const ticket = controller.tryAdmit(now);
+      if (!ticket) return;
+      const sent = run;
+      report.peakInFlight = Math.max(report.peakInFlight, ticket.load);
+      if (commitEndsAt <= now) commitEndsAt = now + random() ** 2 * commitMs;
+      at(commitEndsAt, () => {
+        report.sends += 1;
+        sent.tries += 1;
+        const answer = destination(now, sent.route, random);
+        const afterMs = answer.afterMs ?? 2;
+        const result = afterMs > timeoutMs ? TIMED_OUT : resultOf(answer);
+        at(now + Math.min(afterMs, timeoutMs), () => {
+          controller.settle(ticket, { route: sent.route, timeoutMs, result }, now);
+          if (!result.ok) return afterFailure(sent, result);
+          report.succeededAt.push(now);
+          open -= 1;
+        });
+      });
+    }
+  }
+
+  for (const { at: time, route = 'main' } of runs) {
+    at(time, () => waiting.push({ route, tries: 0, dispatches: 0 }));
+  }
+  const giveUpAt = now + 3_600_000;
+  while (open > 0 && now < giveUpAt) {
+    now += 1;
+    for (const event of events.get(now) ?? []) event();
+    events.delete(now);
+    admit();
+  }
+  report.endedAt = now;
+  return report;
+}
+
+export const atOnce = (count: number, at = 0, route?: string) =>
+  Array.from({ length: count }, () => ({ at, route }));
+
+export const steadily = (perSecond: number, seconds: number, route?: string) =>
+  Array.from({ length: perSecond * seconds }, (_, index) => ({ at: (index * 1000) / perSecond, route }));
