@@ -1,7 +1,29 @@
 import { fileURLToPath } from 'node:url';
-import { defineConfig } from 'vitest/config';
+import { defineConfig, type TestProjectInlineConfiguration } from 'vitest/config';
+import { lacks } from './lib/testing/programs.ts';
+
+const files = (kind: string) => `{lib,components,bench}/**/*.${kind}.ts`;
+const project = (test: TestProjectInlineConfiguration['test']): TestProjectInlineConfiguration => ({
+  extends: true,
+  test,
+});
 
 export default defineConfig({
   resolve: { alias: { '@': fileURLToPath(new URL('.', import.meta.url)) } },
-  test: { include: ['lib/**/*.test.ts'], testTimeout: 60_000 },
+  test: {
+    exclude: ['**/node_modules/**'],
+    testTimeout: 60_000,
+    hookTimeout: 90_000,
+    // Most files spend their time waiting on real backoffs, so two cores have room for a third.
+    maxWorkers: 3,
+    projects: [
+      project({ name: 'unit', include: [files('test')], exclude: [files('{db,pg}.test')] }),
+      project({ name: 'embedded', include: [files('db.test')] }),
+      project({
+        name: 'postgres',
+        include: lacks('postgresql') ? [] : [files('{db,pg}.test')],
+        globalSetup: 'lib/testing/postgres-setup.ts',
+      }),
+    ],
+  },
 });

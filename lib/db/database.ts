@@ -6,17 +6,21 @@ export interface Sql {
 }
 
 /**
- * Nothing here relies on session state, so it works behind transaction pooling. The embedded database has
- * one connection: inside `transaction`, use only the `Sql` that it hands over.
+ * Nothing here relies on session state, so it works behind transaction pooling. The embedded database runs
+ * one transaction at a time: inside `transaction`, use only the `Sql` that it hands over.
  */
 export interface Database extends Sql {
   kind: 'postgres' | 'embedded';
   prisma: PrismaClient;
   /** The engine's own connections, which a busy console cannot use up. */
   engine: Sql;
-  /** For lists and reports: a pool of its own, and a time limit on each statement. */
+  /** For lists and reports: a pool of its own, and on PostgreSQL a time limit on each statement. */
   reports: Sql;
   /** Ends by itself if its process freezes, so that its locks come free. */
   transaction<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result>;
   close(): Promise<void>;
+}
+
+export interface DatabaseLog {
+  warn(detail: object, message: string): void;
 }

@@ -1,0 +1,33 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { DatabaseLog, Sql } from './database';
+import { databaseErrorKind } from './errors';
+
+const OLDEST_MAJOR = 15;
+const LONGEST_WAIT_MS = 5000;
+
+async function checkServer(sql: Sql): Promise<void> {
+  const [server] = await sql.query<{ major: number; encoding: string }>(
+    `select current_setting('server_version_num')::int / 10000 as major,
+            current_setting('server_encoding') as encoding`,
+  );
+  if (!server || server.major < OLDEST_MAJOR) {
+    throw new Error(`Seawall needs PostgreSQL ${OLDEST_MAJOR} or later, and this is ${server?.major}.`);
+  }
+  if (server.encoding !== 'UTF8') {
+    throw new Error(`Seawall needs a database with the UTF8 encoding, and this one has ${server.encoding}.`);
+  }
+}
+
+/** Waits for a server that is down. A wrong password, database, version or encoding fails at once. */
+export async function awaitPostgres(sql: Sql, log?: DatabaseLog): Promise<void> {
+  for (let waitMs = 100; ; waitMs = Math.min(waitMs * 2, LONGEST_WAIT_MS)) {
+    try {
+      return await checkServer(sql);
+    } catch (error) {
+      if (databaseErrorKind(error) !== 'connection') throw error;
+      const { message, code } = error as NodeJS.ErrnoException;
+      log?.warn({ reason: message || code, waitMs }, 'Waiting for PostgreSQL');
+      await sleep(waitMs);
+    }
+  }
+}

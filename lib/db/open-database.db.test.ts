@@ -1,0 +1,96 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { createTestDatabase } from '@/lib/testing/database';
+import type { Database } from './database';
+import { databaseErrorKind } from './errors';
+import { migrate, readMigrations } from './migrate';
+import { openDatabase } from './open-database';
+import { routine } from './routine';
+
+let db: Database;
+let testDatabase;
+
+beforeAll(async () => {
+  testDatabase = await createTestDatabase();
+  db = await openDatabase(testDatabase.options);
+  await db.query('create table note (id int primary key, body text)');
+});
+afterAll(async () => {
+  await db.close();
+  await testDatabase.drop();
+});
+
+test('opens the kind of database that the project names', ({ task }) => {
+  expect(db.kind).toBe(task.file.projectName);
+});
+
+test('returns big integers as numbers and times as dates, through every pool', async () => {
+  const at = new Date('2030-01-02T03:04:05.678Z');
+  for (const sql of [db, db.engine, db.reports]) {
+    expect(await sql.query('select 5::bigint as n, 1.5::numeric as x, $1::timestamptz as at', [at])).toEqual([
+      { n: 5, x: 1.5, at },
+    ]);
+  }
+});
+
+test('Prisma and plain SQL agree on times', async () => {
+  const at = new Date('2030-01-02T03:04:05.678Z');
+  await db.prisma.audit.create({ data: { actor: 'a', action: 'b', subject: 'time', at } });
+  expect(await db.query(`select at from audit where subject = 'time'`)).toEqual([{ at }]);
+});
+
+test('carries megabytes both ways', async () => {
+  const body = 'é😀'.repeat(1_000_000);
+  const [row] = await db.query<{ body: string }>('select $1::text as body', [body]);
+  expect(row.body === body).toBe(true);
+});
+
+test('keeps concurrent transactions, errors and plain statements apart', async () => {
+  const outcomes = await Promise.allSettled(
+    Array.from({ length: 90 }, (_, id) =>
+      id % 3 === 0
+        ? db.engine.query('insert into note values ($1)', [id])
+        : db.transaction(async (sql) => {
+            await sql.query('insert into note values ($1)', [id]);
+            await sql.query('select 1 / $1::int', [id % 3 === 1 ? 0 : 1]);
+          }),
+    ),
+  );
+  const kept = outcomes.flatMap(({ status }, id) => (status === 'fulfilled' ? [{ id }] : []));
+  expect(kept).toHaveLength(60);
+  expect(await db.query('select id from note order by id')).toEqual(kept);
+});
+
+test('does not report a commit that was really a rollback', async () => {
+  await expect(db.transaction((sql) => sql.query('select 1 / 0').catch(() => []))).rejects.toThrow(
+    /rolled back/,
+  );
+});
+
+test('tells data errors from bugs, from pg and from Prisma', async () => {
+  const kindOf = (work: Promise<unknown>) => work.then(() => 'no error', databaseErrorKind);
+  expect(await kindOf(db.query('select $1::text', ['\0']))).toBe('data');
+  expect(await kindOf(db.prisma.catalog.create({ data: { id: 1 } }))).toBe('data');
+  expect(await kindOf(db.query('select nonsense'))).toBeUndefined();
+});
+
+test('installs a routine from many places at once, beside another version of it', async () => {
+  const adding = (amount: number) =>
+    routine({
+      name: 'add',
+      args: 'numbers int[]',
+      returns: 'table (total int, seqscan text)',
+      settings: { enable_seqscan: 'off' },
+      body: `begin return query select n + ${amount}, current_setting('enable_seqscan') from unnest(numbers) n; end`,
+    });
+  await Promise.all([1, 1, 1, 1, 2, 2].map((amount) => adding(amount).install(db)));
+  expect(await adding(1).call(db.engine, [[10]])).toEqual([{ total: 11, seqscan: 'off' }]);
+  expect(await adding(2).call(db.engine, [[10]])).toEqual([{ total: 12, seqscan: 'off' }]);
+});
+
+test('refuses a database that is newer than the code, or whose migration was edited', async () => {
+  const [first, ...rest] = readMigrations();
+  await expect(db.transaction((sql) => migrate(sql, rest))).rejects.toThrow(/newer than this Seawall/);
+  await expect(db.transaction((sql) => migrate(sql, [{ ...first, checksum: '' }, ...rest]))).rejects.toThrow(
+    /has been edited/,
+  );
+});

@@ -1,0 +1,9 @@
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+
+const root = dirname(createRequire(import.meta.url).resolve('seawall/package.json'));
+
+/** A file of this package, wherever it is installed and whether this code runs from source or bundled. */
+export function packagePath(...parts: string[]): string {
+  return join(root, ...parts);
+}

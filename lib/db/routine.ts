@@ -1,0 +1,39 @@
+import { createHash } from 'node:crypto';
+import type { Database, Sql } from './database';
+
+interface RoutineDefinition {
+  name: string;
+  /** `worker_id int, run_ids uuid[]` */
+  args: string;
+  /** `table (id uuid)`, `void` */
+  returns: string;
+  /** plpgsql, from `declare` or `begin` to `end`. */
+  body: string;
+  /** In force while it runs: `{ enable_seqscan: 'off' }`. */
+  settings?: Record<string, string>;
+}
+
+export interface Routine<Row> {
+  install(db: Pick<Database, 'transaction'>): Promise<void>;
+  call<Result = Row>(sql: Sql, values?: unknown[]): Promise<Result[]>;
+}
+
+/**
+ * A plpgsql function, whose plans the server caches with no named statement. Its SQL name ends in a hash
+ * of its definition, so two releases can share a database during a rolling restart.
+ */
+export function routine<Row = unknown>(definition: RoutineDefinition): Routine<Row> {
+  const { name, args, returns, body, settings = {} } = definition;
+  const set = Object.entries(settings).map(([setting, value]) => `set ${setting} = '${value}'`);
+  const source = `(${args}) returns ${returns} language plpgsql ${set.join(' ')} as $routine$${body}$routine$`;
+  const sqlName = `${name}_${createHash('sha256').update(source).digest('hex').slice(0, 12)}`;
+  return {
+    install: (db) =>
+      db.transaction(async (sql) => {
+        await sql.query('select pg_advisory_xact_lock(hashtextextended($1, 0))', [sqlName]);
+        await sql.query(`create or replace function ${sqlName}${source}`);
+      }),
+    call: (sql, values = []) =>
+      sql.query(`select * from ${sqlName}(${values.map((_, index) => `$${index + 1}`).join()})`, values),
+  };
+}
