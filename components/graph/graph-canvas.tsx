@@ -1,0 +1,144 @@
+'use client';
+import '@xyflow/react/base.css';
+import {
+  Handle,
+  Panel,
+  Position,
+  ReactFlow,
+  useReactFlow,
+  type Edge,
+  type Node,
+  type NodeProps,
+} from '@xyflow/react';
+import clsx from 'clsx';
+import { Minus, Plus, Scan } from 'lucide-react';
+import { useMemo } from 'react';
+import { Button } from '@/components/ui/button';
+import { Status, STATUS_LOOKS } from '@/components/ui/status';
+import { NODE, positionVertices, type Shape } from './layout';
+import type { GraphProps, GraphVertex } from './workflow-graph';
+
+type VertexNode = Node<{ vertex: GraphVertex; current: boolean; onSelect: GraphProps['onSelect'] }>;
+
+/** Past this many, edges are a smear, so only those of the selected vertex are drawn. */
+const MAX_EDGES = 1500;
+/** A graph of more vertices opens on the selected one, since all of it would be too small to read. */
+const FITS_WHOLE = 30;
+
+// Sizes and handles are given, so that nodes out of view never need rendering to be measured.
+const HANDLES: VertexNode['handles'] = [
+  { type: 'target', position: Position.Left, x: 0, y: NODE.height / 2, width: 1, height: 1 },
+  { type: 'source', position: Position.Right, x: NODE.width - 1, y: NODE.height / 2, width: 1, height: 1 },
+];
+
+function Vertex({ data: { vertex, current, onSelect } }: NodeProps<VertexNode>) {
+  const { name, type, status } = vertex;
+  const Box = onSelect ? 'button' : 'div';
+  return (
+    <>
+      <Handle type="target" position={Position.Left} isConnectable={false} className="invisible" />
+      <Box
+        {...(onSelect && { type: 'button', 'aria-pressed': current, onClick: () => onSelect(name) })}
+        title={name}
+        style={NODE}
+        className={clsx(
+          'pointer-events-auto flex items-center gap-2 rounded-lg border px-2.5 text-left',
+          status === 'FAILED' ? 'border-danger/60 bg-danger-soft' : 'border-line-strong bg-raised',
+          (status === 'PENDING' || status === 'SKIPPED') && 'text-muted border-dashed',
+          current && 'ring-accent/50 ring-2',
+        )}
+      >
+        {status && <Status {...STATUS_LOOKS[status]} iconOnly />}
+        <span className="min-w-0">
+          <span className="block truncate leading-4 font-medium">{name}</span>
+          <span className="text-muted block truncate text-[10px] leading-3.5 tracking-wide">{type}</span>
+        </span>
+      </Box>
+      <Handle type="source" position={Position.Right} isConnectable={false} className="invisible" />
+    </>
+  );
+}
+const NODE_TYPES = { vertex: Vertex };
+
+function ZoomControls() {
+  const flow = useReactFlow();
+  return (
+    <Panel position="bottom-right" className="m-1! flex">
+      <Button variant="ghost" size="sm" icon={Minus} label="Zoom out" onClick={() => void flow.zoomOut()} />
+      <Button variant="ghost" size="sm" icon={Plus} label="Zoom in" onClick={() => void flow.zoomIn()} />
+      <Button
+        variant="ghost"
+        size="sm"
+        icon={Scan}
+        label="Fit"
+        onClick={() => void flow.fitView({ maxZoom: 1 })}
+      />
+    </Panel>
+  );
+}
+
+export default function GraphCanvas({ vertices, selected, onSelect }: GraphProps) {
+  // As text, so that a change of status alone neither lays the graph out again nor moves the view.
+  const shapeText = useMemo(() => {
+    const names = new Set(vertices.map(({ name }) => name));
+    return JSON.stringify(
+      vertices.map(({ name, after }) => [
+        name,
+        [...new Set(after)].filter((each) => each !== name && names.has(each)),
+      ]),
+    );
+  }, [vertices]);
+  const shape = useMemo(() => JSON.parse(shapeText) as Shape, [shapeText]);
+  const positions = useMemo(() => positionVertices(shape), [shape]);
+
+  const nodes = useMemo(
+    () =>
+      vertices.map((vertex): VertexNode => ({
+        ...NODE,
+        id: vertex.name,
+        type: 'vertex',
+        measured: NODE,
+        handles: HANDLES,
+        position: positions.get(vertex.name) ?? { x: 0, y: 0 },
+        data: { vertex, current: vertex.name === selected, onSelect },
+      })),
+    [vertices, positions, selected, onSelect],
+  );
+  const edges = useMemo(() => {
+    const all = shape.flatMap(([target, after]) =>
+      after.map((source): Edge => ({ id: `${source} ${target}`, source, target })),
+    );
+    return all.length > MAX_EDGES
+      ? all.filter((edge) => [edge.source, edge.target].includes(selected ?? ''))
+      : all;
+  }, [shape, selected]);
+
+  const focus = nodes.length > FITS_WHOLE ? [{ id: selected ?? nodes[0]?.id ?? '' }] : undefined;
+  return (
+    <ReactFlow
+      key={shapeText}
+      aria-label="Workflow graph"
+      nodes={nodes}
+      edges={edges}
+      nodeTypes={NODE_TYPES}
+      defaultEdgeOptions={{ style: { stroke: 'var(--color-control)' } }}
+      fitView
+      fitViewOptions={{ nodes: focus, maxZoom: focus ? 0.85 : 1, padding: 0.06 }}
+      minZoom={0.15}
+      onlyRenderVisibleElements
+      nodesDraggable={false}
+      nodesConnectable={false}
+      nodesFocusable={false}
+      edgesFocusable={false}
+      elementsSelectable={false}
+      zoomOnScroll={false}
+      preventScrolling={false}
+      deleteKeyCode={null}
+      panActivationKeyCode={null}
+      attributionPosition="bottom-left"
+      className="bg-transparent! [&_.react-flow\_\_attribution]:bg-transparent! [&_a]:text-muted!"
+    >
+      <ZoomControls />
+    </ReactFlow>
+  );
+}

@@ -1,0 +1,107 @@
+'use client';
+import clsx from 'clsx';
+import { X } from 'lucide-react';
+import { Dialog as Primitive } from 'radix-ui';
+import { useState, type KeyboardEvent, type ReactNode, type SubmitEvent } from 'react';
+import { Button } from './button';
+
+interface ModalProps {
+  /** Without it, the modal can't be dismissed. */
+  onClose?: () => void;
+  /** Whether a click outside closes it. Off for forms, where a stray click would lose typed text. */
+  lightDismiss?: boolean;
+  wide?: boolean;
+  children: ReactNode;
+}
+
+/** The bare frame: centred near the top, or a bottom sheet on a phone. It is open while it is rendered. */
+export function Modal({ onClose, lightDismiss, wide, children }: ModalProps) {
+  const [opener] = useState(() => document.activeElement);
+  return (
+    <Primitive.Root open onOpenChange={onClose}>
+      <Primitive.Portal>
+        <Primitive.Overlay className="bg-scrim fixed inset-0 z-50 flex items-end justify-center md:items-start md:px-4 md:pt-[9dvh]">
+          <Primitive.Content
+            aria-modal
+            aria-describedby={undefined}
+            onInteractOutside={(event) => lightDismiss || event.preventDefault()}
+            onOpenAutoFocus={(event) => {
+              const content = event.target as HTMLElement;
+              event.preventDefault();
+              // On a touch screen, focusing a field would cover the dialog with the keyboard.
+              const field = matchMedia('(pointer: fine)').matches && content.querySelector('input, select');
+              (field instanceof HTMLElement ? field : content).focus({ preventScroll: true });
+            }}
+            onCloseAutoFocus={() => opener instanceof HTMLElement && opener.focus()}
+            className={clsx(
+              'bg-raised shadow-float animate-enter flex max-h-[92dvh] w-full flex-col overflow-hidden rounded-t-xl border outline-none md:max-h-[86dvh] md:rounded-xl',
+              wide ? 'md:max-w-2xl' : 'md:max-w-md',
+            )}
+          >
+            {children}
+          </Primitive.Content>
+        </Primitive.Overlay>
+      </Primitive.Portal>
+    </Primitive.Root>
+  );
+}
+
+interface DialogProps extends Omit<ModalProps, 'lightDismiss' | 'children'> {
+  title: string;
+  description?: ReactNode;
+  /** Makes the dialog a form. Give the footer a `type="submit"` button, which Mod+Enter also presses. */
+  onSubmit?: () => void;
+  footer?: ReactNode;
+  children?: ReactNode;
+}
+
+export function Dialog({ title, description, onSubmit, footer, children, ...modal }: DialogProps) {
+  const content = (
+    <>
+      <div className="flex items-start gap-3 px-5 pt-4 pb-3">
+        <div className="min-w-0 flex-1">
+          <Primitive.Title className="text-base font-semibold wrap-anywhere">{title}</Primitive.Title>
+          {description && <div className="text-muted mt-0.5 wrap-anywhere">{description}</div>}
+        </div>
+        {modal.onClose && (
+          <Button
+            variant="ghost"
+            size="sm"
+            icon={X}
+            aria-label="Close"
+            className="-mr-2"
+            onClick={modal.onClose}
+          />
+        )}
+      </div>
+      {children && (
+        <div className="flex min-h-0 flex-col gap-4 overflow-y-auto px-5 pt-1 pb-5 *:shrink-0">
+          {children}
+        </div>
+      )}
+      {footer && (
+        <div className="flex flex-wrap items-center justify-end gap-2 border-t px-5 py-3">{footer}</div>
+      )}
+    </>
+  );
+  if (!onSubmit) return <Modal {...modal}>{content}</Modal>;
+
+  function submit(event: SubmitEvent) {
+    event.preventDefault();
+    event.stopPropagation();
+    onSubmit?.();
+  }
+  return (
+    <Modal {...modal}>
+      <form className="flex min-h-0 flex-col" onSubmit={submit} onKeyDown={pressSubmitOnModEnter}>
+        {content}
+      </form>
+    </Modal>
+  );
+}
+
+function pressSubmitOnModEnter(event: KeyboardEvent<HTMLFormElement>) {
+  if (event.key !== 'Enter' || !(event.metaKey || event.ctrlKey)) return;
+  event.preventDefault();
+  event.currentTarget.querySelector<HTMLElement>('[type=submit]')?.click();
+}

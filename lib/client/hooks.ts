@@ -1,0 +1,82 @@
+import {
+  keepPreviousData,
+  useInfiniteQuery,
+  useMutation,
+  useQuery,
+  useQueryClient,
+} from '@tanstack/react-query';
+import { useMemo } from 'react';
+import { toast } from 'sonner';
+import type { Route } from '@/lib/contracts/route';
+import { api, apiUrl, type ApiInput, type ApiOutput } from './api';
+
+interface QueryOptions<Data> {
+  /** Poll this often. A function sees the latest data, and stops with `false`. */
+  everyMs?: number | ((data: Data | undefined) => number | false);
+  enabled?: boolean;
+  /** Keep showing the last answer while one for a new input loads. */
+  keepPrevious?: boolean;
+}
+
+export function useApi<R extends Route>(
+  route: R,
+  input: ApiInput<R>,
+  { everyMs, enabled, keepPrevious }: QueryOptions<ApiOutput<R>> = {},
+) {
+  return useQuery<ApiOutput<R>>({
+    queryKey: [apiUrl(route, input)],
+    queryFn: ({ signal }) => api(route, { ...input, signal }),
+    refetchInterval: typeof everyMs === 'function' ? (query) => everyMs(query.state.data) : everyMs,
+    enabled,
+    ...(keepPrevious && { placeholderData: keepPreviousData }),
+  });
+}
+
+type ItemOf<R extends Route> = ApiOutput<R> extends { items: (infer Item)[] } ? Item : never;
+
+/** A list that pages by cursor. `data` is every item loaded so far; pass the result to `LoadMore`. */
+export function useApiList<R extends Route>(
+  route: R,
+  input: ApiInput<R>,
+  options: { everyMs?: number } = {},
+) {
+  const list = useInfiniteQuery({
+    queryKey: [apiUrl(route, input), 'pages'],
+    queryFn: async ({ pageParam: cursor, signal }) => {
+      const query = { ...(input as { query?: object }).query, cursor };
+      const page: unknown = await api(route, { ...input, query, signal });
+      return page as { items: ItemOf<R>[]; nextCursor: string | null };
+    },
+    initialPageParam: null as string | null,
+    getNextPageParam: (page) => page.nextCursor,
+    refetchInterval: options.everyMs,
+    placeholderData: keepPreviousData,
+  });
+  const data = useMemo(() => list.data?.pages.flatMap((page) => page.items), [list.data]);
+  const { error, refetch, hasNextPage, fetchNextPage, isFetchingNextPage } = list;
+  return { data, error, refetch, hasNextPage, fetchNextPage, isFetchingNextPage };
+}
+
+interface MutationOptions<R extends Route> {
+  onSuccess?: (data: ApiOutput<R>, input: ApiInput<R>) => void;
+  /** A toast to show on success. */
+  success?: string;
+  /** The caller shows `error` itself, with `ErrorNote`. Otherwise it is a toast. */
+  inlineError?: boolean;
+}
+
+/** A change. When it succeeds, everything on screen is fetched again. */
+export function useApiMutation<R extends Route>(route: R, options: MutationOptions<R> = {}) {
+  const client = useQueryClient();
+  return useMutation({
+    mutationFn: (input: ApiInput<R>) => api(route, input),
+    onSuccess(data, input) {
+      void client.invalidateQueries();
+      if (options.success) toast.success(options.success);
+      options.onSuccess?.(data, input);
+    },
+    onError(error) {
+      if (!options.inlineError) toast.error(error.message);
+    },
+  });
+}
