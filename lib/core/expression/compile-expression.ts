@@ -1,0 +1,120 @@
+// cel-js parses; evaluation is Seawall's own. CEL keeps 64-bit integers and doubles apart, which JSON data
+// cannot, and cel-js can neither replace those operators nor bound an evaluation's cost.
+import { Environment, ParseError, type ASTNode } from '@marcbachmann/cel-js';
+import { setKey } from '../json';
+import { fromInteger } from './arithmetic';
+import { compileFunction } from './compile-function';
+import { compilePath } from './compile-path';
+import type { Scope } from './compiler';
+import { resetMeter, spend } from './cost';
+import { OPERATORS } from './operators';
+import { decide, truth, type Program, type Reference, type Surroundings } from './program';
+import { Fault, is, keyText, kindOf, type Value, type ValueMap } from './value';
+
+const MAX_LENGTH = 10_000;
+
+const parser = new Environment({ enableOptionalTypes: true, limits: { maxAstNodes: 2000, maxDepth: 100 } });
+
+function literal({ args }: Extract<ASTNode, { op: 'value' }>): Value {
+  if (typeof args === 'bigint') return fromInteger(args);
+  return typeof args === 'object' && args && 'value' in args ? fromInteger(args.value) : args;
+}
+
+/** Work on literals alone is done once, so `duration("3 days")` is refused when it is published. */
+function folded(program: Program, operands: ASTNode[]): Program {
+  if (!operands.every(({ op }) => op === 'value')) return program;
+  const value = program({} as Scope, []);
+  return () => value;
+}
+
+function compileNode(node: ASTNode, surroundings: Surroundings): Program {
+  const compile = (child: ASTNode) => compileNode(child, surroundings);
+  switch (node.op) {
+    case 'value': {
+      const value = literal(node);
+      return () => value;
+    }
+    case 'id':
+    case '.':
+    case '.?':
+    case '[]':
+    case '[?]':
+      return compilePath(node, surroundings);
+    case 'call':
+    case 'rcall': {
+      const operands = node.op === 'call' ? node.args[1] : [node.args[1], ...node.args[2]];
+      return folded(compileFunction(node.args[0], operands, surroundings), operands);
+    }
+    case 'list': {
+      const items = node.args.map(compile);
+      return (scope, locals) => {
+        spend(2 + items.length);
+        return items.map((item) => item(scope, locals));
+      };
+    }
+    case 'map': {
+      const entries = node.args.map(([key, value]) => [compile(key), compile(value)] as const);
+      return (scope, locals) => {
+        spend(2 + 2 * entries.length);
+        const map: ValueMap = {};
+        for (const [key, value] of entries) {
+          const name = keyText(key(scope, locals));
+          if (Object.hasOwn(map, name)) throw new Fault('the map repeats a key', name);
+          setKey(map, name, value(scope, locals));
+        }
+        return map;
+      };
+    }
+    case '?:': {
+      const [test, yes, no] = node.args.map(compile) as [Program, Program, Program];
+      return (scope, locals) => {
+        spend(1);
+        return (truth(test(scope, locals)) ? yes : no)(scope, locals);
+      };
+    }
+    case '||':
+    case '&&': {
+      const operands = node.args.map(compile);
+      return (scope, locals) => {
+        spend(2);
+        return decide(operands, node.op === '||', (operand) => operand(scope, locals));
+      };
+    }
+    case '!_':
+    case '-_': {
+      const operand = compile(node.args);
+      return (scope, locals) => {
+        spend(1);
+        const value = operand(scope, locals);
+        if (node.op === '!_') return !truth(value);
+        if (!is(value, 'number')) throw new Fault(`cannot negate a ${kindOf(value)}`);
+        return value === 0 ? 0 : -value;
+      };
+    }
+    default: {
+      const [left, right] = node.args.map(compile) as [Program, Program];
+      const operator = OPERATORS[node.op];
+      const program: Program = (scope, locals) => {
+        spend(2);
+        return operator(left(scope, locals), right(scope, locals));
+      };
+      return folded(program, node.args);
+    }
+  }
+}
+
+/** Throws a Fault for an expression that can never work. */
+export function compileExpression(source: string): { program: Program; references: Reference[] } {
+  if (!source) throw new Fault('the expression is empty');
+  if (source.length > MAX_LENGTH) throw new Fault(`it is past the limit of ${MAX_LENGTH} characters`);
+  const references: Reference[] = [];
+  try {
+    resetMeter();
+    const { ast } = parser.parse(source);
+    return { program: compileNode(ast, { variables: [], references, compile: compileNode }), references };
+  } catch (error) {
+    if (error instanceof RangeError) throw new Fault('it is past the nesting limit');
+    if (!(error instanceof ParseError)) throw error;
+    throw new Fault(`syntax error at character ${(error.range?.start ?? 0) + 1}: ${error.summary}`);
+  }
+}

@@ -1,0 +1,132 @@
+import { serialize, type ASTNode, type Optional } from '@marcbachmann/cel-js';
+import { compilePath, isAccess } from './compile-path';
+import { spend, spendOnText } from './cost';
+import { compilePattern, FUNCTIONS } from './functions';
+import { decide, truth, type Program, type Surroundings } from './program';
+import { Fault, is, keysOf, kindOf, type Value } from './value';
+
+type Body = (item: Value, index: number) => Value;
+type Loop = (items: Value[], body: Body, second?: Body) => Value;
+
+const kept = (items: Value[], test: Body) => items.filter((item, index) => truth(test(item, index)));
+
+const LOOPS: Record<string, Loop> = {
+  all: (items, test) => decide(items, false, test),
+  exists: (items, test) => decide(items, true, test),
+  exists_one: (items, test) => kept(items, test).length === 1,
+  filter: kept,
+  map: (items, body, transform) =>
+    transform
+      ? items.flatMap((item, index) => (truth(body(item, index)) ? [transform(item, index)] : []))
+      : items.map(body),
+};
+
+function withVariable(variable: ASTNode | undefined, surroundings: Surroundings): Surroundings {
+  if (variable?.op !== 'id') throw new Fault('the first argument must be the name of a variable');
+  return { ...surroundings, variables: [...surroundings.variables, variable.args] };
+}
+
+function compileLoop(name: string, [range, variable, ...bodies]: ASTNode[], outer: Surroundings): Program {
+  if (!range || !(bodies.length === 1 || (name === 'map' && bodies.length === 2))) {
+    throw new Fault(`${name} is written like list.${name}(x, expression)`);
+  }
+  const inner = withVariable(variable, outer);
+  const slot = outer.variables.length;
+  const collection = outer.compile(range, outer);
+  const programs = bodies.map((body) => inner.compile(body, inner));
+  const loop = LOOPS[name] as Loop;
+  return (scope, locals) => {
+    spend(5);
+    const holder = collection(scope, locals);
+    const items = is(holder, 'map') ? keysOf(holder) : holder;
+    if (!is(items, 'list')) throw new Fault(`${name} needs a list or a map, and got a ${kindOf(items)}`);
+    const [body, second] = programs.map((program): Body => (item, index) => {
+      spend(2);
+      locals[slot] = item;
+      try {
+        return program(scope, locals);
+      } catch (error) {
+        if (error instanceof Fault && items === holder) {
+          error.message += `, where ${inner.variables[slot]} is ${serialize(range)}[${index}]`;
+        }
+        throw error;
+      }
+    });
+    return loop(items, body as Body, second);
+  };
+}
+
+function compileBind([variable, value, body]: ASTNode[], outer: Surroundings): Program {
+  if (!value || !body) throw new Fault('bind is written like cel.bind(x, value, expression)');
+  const inner = withVariable(variable, outer);
+  const bound = outer.compile(value, outer);
+  const result = inner.compile(body, inner);
+  return (scope, locals) => {
+    locals[outer.variables.length] = bound(scope, locals);
+    return result(scope, locals);
+  };
+}
+
+function compileHas([path, ...extra]: ASTNode[], surroundings: Surroundings): Program {
+  if (!path || extra.length || !isAccess(path)) throw new Fault('has is written like has(input.field)');
+  const read = compilePath(path, surroundings, true);
+  return (scope, locals) => (read(scope, locals) as Optional).hasValue();
+}
+
+function compileFallback(name: string, first: Program, fallback: Program): Program {
+  return (scope, locals) => {
+    const optional = first(scope, locals);
+    if (!is(optional, 'optional')) throw new Fault(`${name} needs an optional, such as input.?field`);
+    if (!optional.hasValue()) return fallback(scope, locals);
+    return name === 'or' ? optional : optional.value();
+  };
+}
+
+function chargeFor(value: Value): void {
+  if (typeof value === 'string' || value instanceof Uint8Array) spendOnText(value.length);
+  else if (Array.isArray(value)) spend(value.length);
+}
+
+function compileOverloads(name: string, operands: Program[]): Program {
+  const known = Object.hasOwn(FUNCTIONS, name) && FUNCTIONS[name];
+  if (!known) throw new Fault(`there is no function named ${name}`);
+  const usage = known.map(({ parameters }) => `${name}(${parameters.join(', ')})`).join(' or ');
+  const overloads = known.filter(({ parameters }) => parameters.length === operands.length);
+  if (!overloads.length) throw new Fault(`${name} has the wrong number of arguments; it is ${usage}`);
+  return (scope, locals) => {
+    spend(5);
+    const args = operands.map((operand) => operand(scope, locals));
+    const kinds = args.map(kindOf);
+    const overload = overloads.find(({ parameters }) =>
+      parameters.every((parameter, index) => parameter === 'any' || parameter === kinds[index]),
+    );
+    if (!overload) throw new Fault(`cannot call ${name}(${kinds.join(', ')}); it is ${usage}`);
+    if (name !== 'size' || kinds[0] !== 'list') args.forEach(chargeFor);
+    const result = overload.apply(...args);
+    chargeFor(result);
+    return result;
+  };
+}
+
+/** A macro or a function. A receiver is the first of the `operands`. */
+export function compileFunction(name: string, operands: ASTNode[], surroundings: Surroundings): Program {
+  const [first, second] = operands;
+  if (name === 'has') return compileHas(operands, surroundings);
+  if (Object.hasOwn(LOOPS, name)) return compileLoop(name, operands, surroundings);
+  if (name === 'bind' && first?.args === 'cel') return compileBind(operands.slice(1), surroundings);
+
+  const programs = operands.map((operand) => surroundings.compile(operand, surroundings));
+  const [subject, argument] = programs;
+  if (subject && argument && programs.length === 2) {
+    if (name === 'or' || name === 'orValue') return compileFallback(name, subject, argument);
+    if (name === 'matches' && second?.op === 'value' && typeof second.args === 'string') {
+      const matches = compilePattern(second.args);
+      return (scope, locals) => {
+        const text = subject(scope, locals);
+        if (!is(text, 'string')) throw new Fault(`matches needs a string, and got a ${kindOf(text)}`);
+        return matches(text);
+      };
+    }
+  }
+  return compileOverloads(name, programs);
+}

@@ -1,0 +1,186 @@
+import { isJsonObject, setKey, stringifyJson, type Json, type JsonObject } from '../json';
+import { formatPath, Problem, type Issue, type Path } from '../problem';
+import { compileExpression } from './compile-expression';
+import { ExpressionError, type Compiler, type Hole, type Scope } from './compiler';
+import { OverLimit, resetMeter } from './cost';
+import type { Reference } from './program';
+import { splitTemplate } from './split-template';
+import { Fault, kindOf, toJson, toText } from './value';
+
+type OnHole = (hole: Hole, value: Json) => void;
+type Fill<Result> = (scope: Scope, onHole?: OnHole) => Result;
+/** `fill` leaves the meter running, so that the holes of one template share its limits. */
+type MeteredHole = Hole & { fill: Fill<Json> };
+
+interface CompilerOptions {
+  /** Receives what is wrong. */
+  issues?: Issue[];
+  /** Sees each read of a step's output, and answers with the reason if it is not allowed. */
+  onStepRead?: (vertex: string, fields: Reference['fields']) => string | undefined;
+}
+
+const ROOTS = ['input', 'steps', 'run', 'vars', 'item'];
+const RUN_FIELDS: (keyof Scope['run'])[] = ['id', 'workflow', 'version', 'key', 'startedAt'];
+
+const shorten = (text: string, length: number) => (text.length > length ? `${text.slice(0, length)}…` : text);
+
+function explain(error: unknown, source: string, showData = true): string {
+  if (!(error instanceof Fault || error instanceof OverLimit)) throw error;
+  const culprit = error instanceof Fault && showData ? error.culprit : undefined;
+  const got = culprit === undefined ? '' : ` (got ${shorten(stringifyJson(culprit), 60)})`;
+  const where = error.message.startsWith(source) ? '' : `, in {{ ${shorten(source, 120)} }}`;
+  return `${error.message}${got}${where}`;
+}
+
+function metered<Result>(fill: Fill<Result>): Fill<Result> {
+  return (scope, onHole) => {
+    resetMeter();
+    return fill(scope, onHole);
+  };
+}
+
+class TemplateCompiler implements Compiler {
+  constructor(
+    private readonly options: CompilerOptions,
+    private readonly path: Path,
+    private readonly roots: string[],
+  ) {}
+
+  at(...path: Path): TemplateCompiler {
+    return new TemplateCompiler(this.options, [...this.path, ...path], this.roots);
+  }
+
+  allowing(...roots: ('secrets' | 'args')[]): Compiler {
+    return new TemplateCompiler(this.options, this.path, [...this.roots, ...roots]);
+  }
+
+  refuse(message: string): void {
+    this.options.issues?.push({ path: formatPath(this.path), message });
+  }
+
+  parts(text: string): (string | MeteredHole)[] {
+    try {
+      return splitTemplate(text).map((part) => (typeof part === 'string' ? part : this.hole(part.source)));
+    } catch (error) {
+      this.refuse(explain(error, ''));
+      return [text];
+    }
+  }
+
+  value(value: Json): Fill<Json> {
+    return metered(this.fillValue(value) ?? (() => value));
+  }
+
+  text(text: string): Fill<string> {
+    return metered(fillText(this.parts(text)));
+  }
+
+  condition(source: string): (scope: Scope) => boolean {
+    const text = source.trim();
+    const [hole, ...more] = text.startsWith('{{') ? this.parts(text) : [this.hole(text)];
+    if (typeof hole !== 'object') return () => false;
+    if (more.length) this.refuse('a condition is one expression: write a == b, not {{ a }} == b');
+    return (scope) => {
+      const value = hole.evaluate(scope);
+      if (typeof value === 'boolean') return value;
+      throw this.failure(`${shorten(hole.source, 120)} must be true or false, and is of type ${kindOf(value)}`);
+    };
+  }
+
+  private failure(message: string): ExpressionError {
+    // A failure already names its vertex.
+    const place = formatPath(this.path[0] === 'vertices' ? this.path.slice(2) : this.path);
+    return new ExpressionError(place ? `${place}: ${message}` : message);
+  }
+
+  private hole(source: string): MeteredHole {
+    const { program, references } = this.compileOrRefuse(source);
+    for (const refusal of new Set(references.map((reference) => this.judge(reference)))) {
+      if (refusal) this.refuse(refusal);
+    }
+    const roots = new Set(references.map(({ root }) => root));
+    const fill: Fill<Json> = (scope, onHole) => {
+      let value: Json;
+      try {
+        value = toJson(program(scope, []));
+      } catch (error) {
+        const cause = error instanceof RangeError ? new OverLimit('it is past the nesting limit') : error;
+        throw this.failure(explain(cause, source, !roots.has('secrets')));
+      }
+      onHole?.(hole, value);
+      return value;
+    };
+    const hole = { source, roots, fill, evaluate: metered(fill) };
+    return hole;
+  }
+
+  private compileOrRefuse(source: string): ReturnType<typeof compileExpression> {
+    try {
+      return compileExpression(source);
+    } catch (error) {
+      this.refuse(explain(error, source));
+      return { program: () => null, references: [] };
+    }
+  }
+
+  private judge({ root, fields: [name, ...fields] }: Reference): string | undefined {
+    if (!this.roots.includes(root)) {
+      if (root === 'secrets') return 'secrets may appear only in what a call sends';
+      return `unknown name "${root}"; expressions here can read ${this.roots.join(', ')}`;
+    }
+    if (root === 'run' && name !== undefined && !RUN_FIELDS.some((field) => field === name)) {
+      return `run has no field "${name}"; it has ${RUN_FIELDS.join(', ')}`;
+    }
+    if (root !== 'steps' && root !== 'secrets') return undefined;
+    if (typeof name !== 'string') return `${root} must be read by a name that is written out: ${root}.NAME`;
+    return root === 'steps' ? this.options.onStepRead?.(name, fields) : undefined;
+  }
+
+  /** Undefined for a value without holes, which is shared between runs. */
+  private fillValue(value: Json): Fill<Json> | undefined {
+    if (typeof value === 'string') {
+      if (!value.includes('{{')) return undefined;
+      const parts = this.parts(value);
+      return parts.length === 1 && typeof parts[0] === 'object' ? parts[0].fill : fillText(parts);
+    }
+    if (Array.isArray(value)) {
+      const fills = value.map((item, index) => this.at(index).fillValue(item));
+      if (!fills.some(Boolean)) return undefined;
+      return (scope, onHole) => fills.map((fill, index) => (fill ? fill(scope, onHole) : value[index]) as Json);
+    }
+    if (!isJsonObject(value)) return undefined;
+    const fills = Object.entries(value).flatMap(([key, member]) => {
+      if (key.includes('{{')) this.at(key).refuse('a key cannot hold {{ }}; build the object as {{ {key: value} }}');
+      const fill = this.at(key).fillValue(member);
+      return fill ? [{ key, fill }] : [];
+    });
+    if (!fills.length) return undefined;
+    return (scope, onHole) => {
+      const filled: JsonObject = { ...value };
+      for (const { key, fill } of fills) setKey(filled, key, fill(scope, onHole));
+      return filled;
+    };
+  }
+}
+
+function fillText(parts: (string | MeteredHole)[]): Fill<string> {
+  return (scope, onHole) => {
+    let text = '';
+    for (const part of parts) text += typeof part === 'string' ? part : toText(part.fill(scope, onHole));
+    return text;
+  };
+}
+
+export function createCompiler(options: CompilerOptions = {}): Compiler {
+  return new TemplateCompiler(options, [], ROOTS);
+}
+
+/** For an operator's Resolve `output` and Start over `input`. Throws a Problem; the result, ExpressionError. */
+export function compileTemplate(value: Json, path: string | Path): (scope: Scope) => Json {
+  const issues: Issue[] = [];
+  const fill = createCompiler({ issues })
+    .at(...(typeof path === 'string' ? [path] : path))
+    .value(value);
+  if (issues.length) throw Problem.of(issues);
+  return (scope) => fill(scope);
+}

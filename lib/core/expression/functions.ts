@@ -1,0 +1,230 @@
+import { RE2JS } from 're2js';
+import { parseNumber, parseUserJson, stringifyJson } from '../json';
+import { add, round, toFixed } from './arithmetic';
+import { spend, spendOnText } from './cost';
+import { compare } from './operators';
+import { parseDuration, parseTimestamp, timestampAt, wallClock } from './time';
+import {
+  encodeBase64,
+  Fault,
+  is,
+  keysOf,
+  kindOf,
+  toJson,
+  toText,
+  type Kind,
+  type Kinds,
+  type Numeric,
+  type Value,
+} from './value';
+
+type Parameter = Kind | 'any';
+type Arguments<Wanted extends Parameter[]> = {
+  [Index in keyof Wanted]: Wanted[Index] extends Kind ? Kinds[Wanted[Index]] : Value;
+};
+
+export interface Overload {
+  parameters: Parameter[];
+  apply(...args: Value[]): Value;
+}
+
+function on<const Wanted extends Parameter[]>(
+  parameters: Wanted,
+  apply: (...args: Arguments<Wanted>) => Value,
+): Overload {
+  return { parameters, apply: apply as unknown as Overload['apply'] };
+}
+
+function upTo(limit: number, number: Numeric): number {
+  if (typeof number === 'number' && Number.isInteger(number) && number >= 0 && number <= limit) return number;
+  throw new Fault(`expected a whole number from 0 to ${limit}`, number);
+}
+
+function readNumber(text: string): Numeric {
+  spend(text.length);
+  if (!/^[+-]?\d+(\.\d+)?([eE][+-]?\d{1,2})?$/.test(text) || text.length > 1000) {
+    throw new Fault('the text is not a number', text);
+  }
+  const number = parseNumber(text.replace(/^\+/, ''));
+  return number === 0 ? 0 : number;
+}
+
+function readInteger(text: string): Numeric {
+  if (!/^[+-]?\d+$/.test(text)) throw new Fault('the text is not a whole number', text);
+  return readNumber(text);
+}
+
+function readBoolean(text: string): boolean {
+  if (!/^(true|false|t|f|1|0)$/i.test(text)) throw new Fault('the text is not true or false', text);
+  return /^[t1]/i.test(text);
+}
+
+function readJson(text: string): Value {
+  spend(text.length / 2);
+  try {
+    return parseUserJson(text, { lastKeyWins: true });
+  } catch {
+    throw new Fault('the text is not valid JSON', text);
+  }
+}
+
+function characters(text: string): string[] {
+  spend(text.length / 4);
+  return [...text];
+}
+
+function sizeOfText(text: string): number {
+  return /[\ud800-\udbff]/.test(text) ? characters(text).length : text.length;
+}
+
+function slice<Item>(items: Item[], start: Numeric, end: Numeric = items.length): Item[] {
+  const last = upTo(items.length, end);
+  return items.slice(upTo(last, start), last);
+}
+
+const position = (text: string, offset: number) => (offset < 0 ? -1 : sizeOfText(text.slice(0, offset)));
+
+function join(items: Value[], separator = ''): string {
+  const texts = items.map((item) => toText(toJson(item)));
+  spendOnText(texts.length * separator.length);
+  return texts.join(separator);
+}
+
+function split(text: string, separator: string): string[] {
+  return separator ? text.split(separator) : characters(text);
+}
+
+function sum(items: Value[]): Numeric {
+  return items.reduce<Numeric>((total, item) => {
+    if (!is(item, 'number')) throw new Fault(`sum needs numbers, and the list holds a ${kindOf(item)}`);
+    return add(total, item);
+  }, 0);
+}
+
+function extreme(sign: number): Overload[] {
+  const pick = (left: Value, right: Value) => (compare(left, right) * sign >= 0 ? left : right);
+  const pickFrom = (items: Value[]) => {
+    if (!items.length) throw new Fault('the list is empty');
+    return items.reduce(pick);
+  };
+  return [on(['list'], pickFrom), on(['any', 'any'], pick)];
+}
+
+function rounding(mode: Parameters<typeof round>[1]): Overload[] {
+  return [
+    on(['number'], (number) => round(number, mode)),
+    on(['number', 'number'], (number, places) => round(number, mode, upTo(20, places))),
+  ];
+}
+
+function clockField(read: (time: Date) => Value, msPerUnit?: number): Overload[] {
+  return [
+    on(['timestamp'], read),
+    on(['timestamp', 'string'], (time, zone) => read(wallClock(time, zone))),
+    ...(msPerUnit ? [on(['duration'], ({ ms }) => Math.trunc(ms / msPerUnit))] : []),
+  ];
+}
+
+export function compilePattern(pattern: string): (text: string) => boolean {
+  if (pattern.length > 1000) throw new Fault('the pattern is past the limit of 1000 characters');
+  let compiled: RE2JS;
+  try {
+    compiled = RE2JS.compile(pattern);
+  } catch {
+    throw new Fault('the pattern is not valid RE2 syntax, which has no lookahead or backreference', pattern);
+  }
+  const size = compiled.programSize();
+  spend(500 + size * 50);
+  return (text) => {
+    spend(10 + (text.length * size) / 16);
+    return compiled.test(text);
+  };
+}
+
+/** Each is called as `f(x, y)` or as `x.f(y)`. The caller charges for the length of arguments and results. */
+export const FUNCTIONS: Record<string, Overload[]> = {
+  type: [on(['any'], kindOf)],
+  dyn: [on(['any'], (value) => value)],
+  bool: [on(['bool'], (value) => value), on(['string'], readBoolean)],
+  int: [
+    on(['number'], (number) => round(number, 'towardZero')),
+    on(['string'], readInteger),
+    on(['timestamp'], (time) => Math.floor(time.getTime() / 1000)),
+  ],
+  double: [on(['number'], (number) => number), on(['string'], readNumber)],
+  string: [
+    on(['bytes'], (bytes) => new TextDecoder().decode(bytes)),
+    on(['any'], (value) => toText(toJson(value))),
+  ],
+  bytes: [on(['string'], (text) => Buffer.from(text))],
+  base64: [on(['bytes'], encodeBase64), on(['string'], (text) => encodeBase64(Buffer.from(text)))],
+  hex: [on(['bytes'], (bytes) => Buffer.from(bytes).toString('hex'))],
+  toJson: [on(['any'], (value) => stringifyJson(toJson(value)))],
+  fromJson: [on(['string'], readJson)],
+
+  size: [
+    on(['string'], sizeOfText),
+    on(['list'], (items) => items.length),
+    on(['map'], (map) => keysOf(map).length),
+    on(['bytes'], (bytes) => bytes.length),
+  ],
+  contains: [on(['string', 'string'], (text, part) => text.includes(part))],
+  startsWith: [on(['string', 'string'], (text, part) => text.startsWith(part))],
+  endsWith: [on(['string', 'string'], (text, part) => text.endsWith(part))],
+  matches: [on(['string', 'string'], (text, pattern) => compilePattern(pattern)(text))],
+  indexOf: [on(['string', 'string'], (text, part) => position(text, text.indexOf(part)))],
+  lastIndexOf: [on(['string', 'string'], (text, part) => position(text, text.lastIndexOf(part)))],
+  lowerAscii: [on(['string'], (text) => text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase()))],
+  upperAscii: [on(['string'], (text) => text.replace(/[a-z]+/g, (letters) => letters.toUpperCase()))],
+  trim: [on(['string'], (text) => text.trim())],
+  substring: [
+    on(['string', 'number'], (text, start) => slice(characters(text), start).join('')),
+    on(['string', 'number', 'number'], (text, start, end) => slice(characters(text), start, end).join('')),
+  ],
+  split: [on(['string', 'string'], split)],
+  replace: [on(['string', 'string', 'string'], (text, old, fresh) => join(split(text, old), fresh))],
+
+  join: [on(['list'], join), on(['list', 'string'], join)],
+  slice: [on(['list', 'number', 'number'], slice)],
+  flatten: [
+    on(['list'], (items) => {
+      for (const item of items) if (is(item, 'list')) spend(item.length);
+      return items.flat();
+    }),
+  ],
+  sum: [on(['list'], sum)],
+  min: extreme(-1),
+  max: extreme(1),
+
+  abs: [on(['number'], (number) => (number < 0 ? -number : number))],
+  round: rounding('nearest'),
+  floor: rounding('down'),
+  ceil: rounding('up'),
+  toFixed: [on(['number', 'number'], (number, places) => toFixed(number, upTo(20, places)))],
+
+  timestamp: [
+    on(['string'], parseTimestamp),
+    on(['number'], (seconds) => timestampAt(Math.round(Number(seconds) * 1000))),
+    on(['timestamp'], (time) => time),
+  ],
+  duration: [on(['string'], parseDuration)],
+  date: clockField((time) => time.toISOString().slice(0, -'T00:00:00.000Z'.length)),
+  getFullYear: clockField((time) => time.getUTCFullYear()),
+  getMonth: clockField((time) => time.getUTCMonth()),
+  getDate: clockField((time) => time.getUTCDate()),
+  getDayOfMonth: clockField((time) => time.getUTCDate() - 1),
+  getDayOfWeek: clockField((time) => time.getUTCDay()),
+  getDayOfYear: clockField((time) => (time.getTime() - new Date(time).setUTCMonth(0, 1)) / 86_400_000),
+  getHours: clockField((time) => time.getUTCHours(), 3_600_000),
+  getMinutes: clockField((time) => time.getUTCMinutes(), 60_000),
+  getSeconds: clockField((time) => time.getUTCSeconds(), 1000),
+  getMilliseconds: clockField((time) => time.getUTCMilliseconds(), 1),
+
+  hasValue: [on(['optional'], (optional) => optional.hasValue())],
+  value: [
+    on(['optional'], (optional) => {
+      if (!optional.hasValue()) throw new Fault('the optional has no value');
+      return optional.value();
+    }),
+  ],
+};

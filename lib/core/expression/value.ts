@@ -1,0 +1,140 @@
+import { Optional } from '@marcbachmann/cel-js';
+import { setKey, stringifyJson, type Json } from '../json';
+import { LIMITS } from '../limits';
+import { addToResult, OverLimit, spend, spendOnText } from './cost';
+
+export class Duration {
+  constructor(readonly ms: number) {}
+
+  valueOf(): number {
+    return this.ms;
+  }
+}
+
+export type Numeric = number | bigint;
+export type ValueMap = { [key: string]: Value };
+
+/** JSON, and the CEL types that exist only while an expression runs. */
+export interface Kinds {
+  null: null;
+  bool: boolean;
+  number: Numeric;
+  string: string;
+  list: Value[];
+  map: ValueMap;
+  bytes: Uint8Array;
+  timestamp: Date;
+  duration: Duration;
+  optional: Optional<Value>;
+}
+export type Kind = keyof Kinds;
+export type Value = Kinds[Kind];
+
+/** An error in a run's data. The `culprit` is apart because it is not shown where it may be a secret. */
+export class Fault extends Error {
+  constructor(
+    message: string,
+    readonly culprit?: string | Numeric,
+  ) {
+    super(message);
+  }
+}
+
+export function kindOf(value: Value): Kind {
+  if (typeof value === 'string') return 'string';
+  if (typeof value === 'boolean') return 'bool';
+  if (typeof value !== 'object') return 'number';
+  if (value === null) return 'null';
+  if (Array.isArray(value)) return 'list';
+  if (Object.getPrototypeOf(value) === Object.prototype) return 'map';
+  if (value instanceof Date) return 'timestamp';
+  if (value instanceof Duration) return 'duration';
+  if (value instanceof Uint8Array) return 'bytes';
+  return value instanceof Optional ? 'optional' : 'map';
+}
+
+export function is<Wanted extends Kind>(value: Value, kind: Wanted): value is Kinds[Wanted] {
+  return kindOf(value) === kind;
+}
+
+export function keysOf(map: ValueMap): string[] {
+  const keys = Object.keys(map);
+  // V8 sorts the keys of a large object each time that they are listed.
+  spend(keys.length * 4);
+  return keys;
+}
+
+/** A list's element or a map's own field. */
+export function member(holder: Value, key: Value): Value | undefined {
+  if (Array.isArray(holder)) return typeof key === 'number' ? holder[key] : undefined;
+  if (!is(holder, 'map')) return undefined;
+  const name = keyText(key);
+  return Object.hasOwn(holder, name) ? holder[name] : undefined;
+}
+
+export function keyText(key: Value): string {
+  if (typeof key === 'object') throw new Fault(`a key cannot be of type ${kindOf(key)}`);
+  return String(key);
+}
+
+export function equal(left: Value, right: Value | undefined): boolean {
+  spend(1);
+  if (typeof left === 'string') spendOnText(left.length);
+  if (left === right) return true;
+  if (right === undefined || kindOf(left) !== kindOf(right)) return false;
+  if (is(left, 'number')) return left <= (right as Numeric) && left >= (right as Numeric);
+  if (is(left, 'list')) {
+    const others = right as Value[];
+    return left.length === others.length && left.every((item, index) => equal(item, others[index]));
+  }
+  if (is(left, 'map')) {
+    const keys = keysOf(left);
+    return (
+      keys.length === keysOf(right as ValueMap).length &&
+      keys.every((key) => equal(left[key] as Value, member(right, key)))
+    );
+  }
+  if (is(left, 'optional')) return equal(left.orValue(null), (right as Optional<Value>).orValue(null));
+  return typeof left === 'object' && equal(toJson(left), toJson(right));
+}
+
+/** Data at the nesting limit may be wrapped again, but a chain of steps cannot deepen it without end. */
+const MAX_DEPTH = 2 * LIMITS.nesting;
+
+/** Counts the value against the size limit. What is JSON already is returned as it is, without a copy. */
+export function toJson(value: Value, depth = 0): Json {
+  if (typeof value === 'bigint') addToResult(value.toString(16).length);
+  else addToResult(typeof value === 'string' ? value.length + 2 : 2);
+  if (typeof value !== 'object' || value === null) return value;
+  if (depth > MAX_DEPTH) throw new OverLimit(`its result is past the nesting limit of ${MAX_DEPTH} levels`);
+  if (is(value, 'list')) {
+    let list = value;
+    value.forEach((item, index) => {
+      const json = toJson(item, depth + 1);
+      if (json !== item) (list = list === value ? [...value] : list)[index] = json;
+    });
+    return list as Json;
+  }
+  if (is(value, 'map')) {
+    let map = value;
+    for (const key of Object.keys(value)) {
+      addToResult(key.length + 3);
+      const json = toJson(value[key] as Value, depth + 1);
+      if (json !== value[key]) setKey((map = map === value ? { ...value } : map), key, json);
+    }
+    return map as Json;
+  }
+  if (is(value, 'timestamp')) return toJson(value.toISOString().replace('.000Z', 'Z'));
+  if (is(value, 'duration')) return toJson(`${value.ms / 1000}s`);
+  if (is(value, 'bytes')) return toJson(encodeBase64(value));
+  return toJson(value.orValue(null), depth + 1);
+}
+
+export function encodeBase64(bytes: Uint8Array): string {
+  return Buffer.from(bytes).toString('base64');
+}
+
+/** How a value reads inside a string: numbers keep their digits, and lists and objects become JSON. */
+export function toText(value: Json): string {
+  return typeof value === 'string' ? value : stringifyJson(value);
+}
