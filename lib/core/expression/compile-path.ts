@@ -57,7 +57,9 @@ export function compilePath(path: ASTNode, surroundings: Surroundings, lenient =
     return { access, key: key ?? null, computed, optional: access.op.includes('?') };
   });
   const first =
-    start.op === 'id' ? compileName(start.args, fields, surroundings) : surroundings.compile(start, surroundings);
+    start.op === 'id'
+      ? compileName(start.args, fields, surroundings)
+      : surroundings.compile(start, surroundings);
   if (!links.length) return first;
 
   return (scope, locals) => {

@@ -83,7 +83,9 @@ class TemplateCompiler implements Compiler {
     return (scope) => {
       const value = hole.evaluate(scope);
       if (typeof value === 'boolean') return value;
-      throw this.failure(`${shorten(hole.source, 120)} must be true or false, and is of type ${kindOf(value)}`);
+      throw this.failure(
+        `${shorten(hole.source, 120)} must be true or false, and is of type ${kindOf(value)}`,
+      );
     };
   }
 
@@ -146,11 +148,13 @@ class TemplateCompiler implements Compiler {
     if (Array.isArray(value)) {
       const fills = value.map((item, index) => this.at(index).fillValue(item));
       if (!fills.some(Boolean)) return undefined;
-      return (scope, onHole) => fills.map((fill, index) => (fill ? fill(scope, onHole) : value[index]) as Json);
+      return (scope, onHole) =>
+        fills.map((fill, index) => (fill ? fill(scope, onHole) : value[index]) as Json);
     }
     if (!isJsonObject(value)) return undefined;
     const fills = Object.entries(value).flatMap(([key, member]) => {
-      if (key.includes('{{')) this.at(key).refuse('a key cannot hold {{ }}; build the object as {{ {key: value} }}');
+      if (key.includes('{{'))
+        this.at(key).refuse('a key cannot hold {{ }}; build the object as {{ {key: value} }}');
       const fill = this.at(key).fillValue(member);
       return fill ? [{ key, fill }] : [];
     });

@@ -13,7 +13,9 @@ function closingOffset(text: string, from: number): number {
       else if (text[token.index + 1] === '}') return token.index;
     }
   }
-  throw new Fault(`a {{ is never closed, or a quote inside it is not; for the braces themselves write {{ '{{' }}`);
+  throw new Fault(
+    `a {{ is never closed, or a quote inside it is not; for the braces themselves write {{ '{{' }}`,
+  );
 }
 
 /** Literal text, and the source of each `{{ }}`. */

@@ -43,7 +43,10 @@ function clockOf(timeZone: string): Intl.DateTimeFormat {
   try {
     clock ??= new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' });
   } catch {
-    throw new Fault('a time zone is an IANA name such as Europe/Paris, or an offset such as +02:00', timeZone);
+    throw new Fault(
+      'a time zone is an IANA name such as Europe/Paris, or an offset such as +02:00',
+      timeZone,
+    );
   }
   clocks.set(key, clock);
   return clock;

@@ -1,0 +1,22 @@
+import { z } from 'zod';
+import { condition } from '@/lib/core/definition/fields';
+import type { StepType } from './step';
+
+const MAX_MESSAGE_LENGTH = 2000;
+
+const config = z.strictObject({ that: condition, message: z.string().optional() });
+
+export const assert: StepType<z.output<typeof config>> = {
+  config,
+  compile({ that, message }, compiler) {
+    const holds = compiler.at('that').condition(that);
+    const explain = message ? compiler.at('message').text(message) : () => `It is not true that ${that}`;
+    return {
+      next({ scope }) {
+        if (holds(scope)) return { type: 'done', output: null };
+        const text = explain(scope).slice(0, MAX_MESSAGE_LENGTH);
+        return { type: 'fail', failure: { kind: 'assertion', effect: 'none', message: text } };
+      },
+    };
+  },
+};

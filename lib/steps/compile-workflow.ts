@@ -1,0 +1,140 @@
+import { z } from 'zod';
+import { checkShape } from '@/lib/core/definition/check-shape';
+import { condition, memberName, workflowName } from '@/lib/core/definition/fields';
+import { orderVertices } from '@/lib/core/definition/order-vertices';
+import type { Compiler } from '@/lib/core/expression/compiler';
+import { createCompiler } from '@/lib/core/expression/create-compiler';
+import { isJsonObject, type Json, type JsonObject } from '@/lib/core/json';
+import { compileSchema } from '@/lib/core/json-schema';
+import { LIMITS } from '@/lib/core/limits';
+import { formatPath, Problem, type Issue } from '@/lib/core/problem';
+import type { Graph, Vertex } from './graph';
+import { callConfig, compileCall } from './http/compile-call';
+import { STEP_TYPES, SYSTEM_STEP_TYPES } from './step-types';
+
+const checkedLater = z.unknown().optional();
+
+const workflowShape = z.strictObject({
+  name: workflowName,
+  description: z.string().max(2000).optional(),
+  inputSchema: checkedLater,
+  vertices: z.custom<JsonObject>(
+    (value) => isJsonObject(value as Json) && Object.keys(value as JsonObject).length > 0,
+    'must be an object that holds at least one vertex, by name',
+  ),
+  output: checkedLater,
+});
+
+const afterShape = z.array(z.string()).default([]);
+
+const vertexShape = z.strictObject({
+  type: z.string(),
+  description: z.string().max(2000).optional(),
+  after: checkedLater,
+  when: checkedLater,
+  config: checkedLater,
+  undo: checkedLater,
+});
+
+/** Each part is checked even when another is wrong, so that one answer lists every fault. */
+function compileVertex(
+  written: JsonObject,
+  types: typeof STEP_TYPES,
+  compiler: Compiler,
+  undoCompiler: Compiler,
+): Pick<Vertex, 'type' | 'when' | 'step' | 'undo'> | undefined {
+  checkShape(vertexShape, written, compiler);
+  const test = checkShape(condition.optional(), written.when, compiler.at('when'));
+  const when = test === undefined ? undefined : compiler.at('when').condition(test);
+  const undoConfig = checkShape(callConfig.optional(), written.undo, undoCompiler);
+  const undo = undoConfig && compileCall(undoConfig, undoCompiler);
+
+  if (typeof written.type !== 'string') return undefined;
+  const type = checkShape(z.enum(Object.keys(types)), written.type, compiler.at('type'));
+  const stepType = type === undefined ? undefined : types[type];
+  const config = stepType && checkShape(stepType.config, written.config ?? {}, compiler.at('config'));
+  if (!stepType || config === undefined) return undefined;
+  return { type: written.type, when, undo, step: stepType.compile(config, compiler.at('config')) };
+}
+
+/** Throws a Problem that lists every issue with its place. */
+export function compileWorkflow(definition: Json, { system = false } = {}): Graph {
+  if (!isJsonObject(definition)) {
+    throw Problem.of([{ path: '', message: 'A definition is an object with a name and vertices' }]);
+  }
+  const issues: Issue[] = [];
+  const root = createCompiler({ issues });
+  checkShape(workflowShape, definition, root);
+  const written = new Map(Object.entries(isJsonObject(definition.vertices) ? definition.vertices : {}));
+  if (written.size > LIMITS.vertices) {
+    const message = `has ${written.size} vertices, past the limit of ${LIMITS.vertices}`;
+    throw Problem.of([{ path: 'vertices', message }]);
+  }
+
+  const edges = new Map<string, string[]>();
+  for (const [name, vertex] of written) {
+    const place = root.at('vertices', name);
+    checkShape(memberName, name, place);
+    if (!isJsonObject(vertex)) place.refuse('must be an object with a type and a config');
+    edges.set(name, (isJsonObject(vertex) && checkShape(afterShape, vertex.after, place.at('after'))) || []);
+  }
+  const order = orderVertices(edges, root.at('vertices'));
+
+  const reads = new Map([...written.keys()].map((name) => [name, new Set<string>()]));
+  const reading = (mayRead: (vertex: string) => boolean) =>
+    createCompiler({
+      issues,
+      onStepRead(vertex, fields) {
+        if (fields.length) reads.get(vertex)?.add(formatPath(fields));
+        if (!reads.has(vertex)) return unknownVertex(vertex, [...written.keys()]);
+        if (mayRead(vertex)) return undefined;
+        return `steps.${vertex} is not an ancestor of this vertex; "after" must lead to it`;
+      },
+    });
+
+  const types = system ? { ...STEP_TYPES, ...SYSTEM_STEP_TYPES } : STEP_TYPES;
+  const vertices = new Map<string, Vertex>();
+  for (const name of order.names) {
+    const source = written.get(name);
+    const own = reading((other) => order.isAncestor(other, name)).at('vertices', name);
+    const undo = reading((other) => other === name || order.isAncestor(other, name)).at(
+      'vertices',
+      name,
+      'undo',
+    );
+    const compiled = isJsonObject(source) && compileVertex(source, types, own, undo);
+    if (!compiled) continue;
+    const vertex: Vertex = {
+      name,
+      after: [...new Set(edges.get(name))],
+      successors: [],
+      readFields: [],
+      ...compiled,
+    };
+    for (const parent of vertex.after) vertices.get(parent)?.successors.push(vertex);
+    vertices.set(name, vertex);
+  }
+
+  const { inputSchema, output } = definition;
+  const graph: Graph = {
+    name: definition.name as string,
+    vertices,
+    roots: [...vertices.values()].filter(({ after }) => !after.length),
+    output:
+      output === undefined
+        ? undefined
+        : reading(() => true)
+            .at('output')
+            .value(output),
+    checkInput: inputSchema === undefined ? () => [] : compileSchema(inputSchema, root.at('inputSchema')),
+  };
+  if (issues.length) throw Problem.of(issues);
+  for (const vertex of vertices.values()) vertex.readFields = [...(reads.get(vertex.name) ?? [])];
+  return graph;
+}
+
+function unknownVertex(name: string, names: string[]): string {
+  const hyphenated = names.find((other) => other.startsWith(`${name}-`));
+  const hint = hyphenated ? `; a name with - is read as steps['${hyphenated}']` : '';
+  return `steps.${name} names no vertex${hint}`;
+}

@@ -1,0 +1,38 @@
+import { z } from 'zod';
+import type { Compiler } from '@/lib/core/expression/compiler';
+import { parseInstant } from '@/lib/core/expression/time';
+import { compileSeconds, compileSetting, numberOrTemplate } from './setting';
+import type { StepType, StepView } from './step';
+
+const config = z
+  .strictObject({ seconds: numberOrTemplate.optional(), until: z.string().optional() })
+  .refine(
+    ({ seconds, until }) => (seconds === undefined) !== (until === undefined),
+    'needs either seconds or until',
+  );
+type Config = z.output<typeof config>;
+
+function compileEnd({ seconds, until = '' }: Config, compiler: Compiler): (step: StepView) => number {
+  if (seconds !== undefined) {
+    const length = compileSeconds(compiler, 'seconds', seconds);
+    return ({ scope, startedAt }) => startedAt + length(scope);
+  }
+  const demand = 'must be a time with its offset, such as 2027-01-31T02:00:00Z';
+  const end = compileSetting(compiler, 'until', until, demand, (value) =>
+    typeof value === 'string' ? parseInstant(value) : undefined,
+  );
+  return ({ scope }) => end(scope);
+}
+
+export const delay: StepType<Config> = {
+  config,
+  compile(settings, compiler) {
+    const endOf = compileEnd(settings, compiler);
+    return {
+      next(step) {
+        const until = endOf(step);
+        return step.now >= until ? { type: 'done', output: null } : { type: 'sleep', until };
+      },
+    };
+  },
+};

@@ -1,0 +1,17 @@
+import { assert } from './assert';
+import { delay } from './delay';
+import { gateway } from './gateway';
+import type { StepType } from './step';
+import { transform } from './transform';
+import { wait } from './wait';
+
+export const STEP_TYPES: Record<string, StepType<unknown>> = {
+  GATEWAY: gateway,
+  TRANSFORM: transform,
+  ASSERT: assert,
+  DELAY: delay,
+  WAIT: wait,
+};
+
+/** Only Seawall's own workflows can use these. */
+export const SYSTEM_STEP_TYPES: Record<string, StepType<unknown>> = {};
