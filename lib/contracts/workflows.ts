@@ -1,0 +1,121 @@
+import { z } from 'zod';
+import { byWorkflow, deployment, versionNumber } from './deployments';
+import { json, listOf, pageQuery, route, timestamp } from './route';
+
+const DEFINITION_TYPES = [
+  'application/json',
+  'application/yaml',
+  'application/x-yaml',
+  'text/yaml',
+  'text/plain',
+];
+
+const vertices = z.array(z.object({ name: z.string(), type: z.string(), after: z.array(z.string()) }));
+
+const outcomes = z.object({ succeeded: z.number(), failed: z.number() });
+
+const workflow = z.object({
+  name: z.string(),
+  latestVersion: z.number(),
+  liveVersion: z.number(),
+  deployment: deployment.nullable().describe('The newest'),
+  health: z.object({
+    running: z.number(),
+    openFailures: z.number(),
+    hours: z.array(outcomes).describe('Runs started in each of the last 24 hours, by their status now'),
+  }),
+});
+export type Workflow = z.infer<typeof workflow>;
+
+const versionSummary = z.object({
+  version: z.number(),
+  publishedBy: z.string(),
+  publishedAt: timestamp,
+  rolledBack: z.boolean(),
+});
+export type VersionSummary = z.infer<typeof versionSummary>;
+
+const version = versionSummary.extend({
+  source: z.string().describe('As it was written, JSON or YAML'),
+  definition: json,
+  vertices,
+});
+export type WorkflowVersion = z.infer<typeof version>;
+
+const validation = z.object({
+  valid: z.boolean(),
+  issues: z.array(
+    z.object({
+      path: z.string(),
+      message: z.string(),
+      line: z.number().optional(),
+      column: z.number().optional(),
+    }),
+  ),
+  name: z.string().nullable(),
+  vertices: vertices.describe('As far as they could be read'),
+});
+export type Validation = z.infer<typeof validation>;
+
+/** For admins, because a definition can send any secret to any host. */
+export const publishWorkflow = route({
+  method: 'POST',
+  path: '/workflows',
+  summary: 'Publish a definition, JSON or YAML, as a new version. Only the first version is live at once',
+  access: 'admin',
+  rawBody: DEFINITION_TYPES,
+  status: 201,
+  response: z.object({ name: z.string(), version: z.number() }),
+});
+
+export const validateWorkflow = route({
+  method: 'POST',
+  path: '/workflows/validate',
+  summary: 'What publishing would refuse in a definition. Stores nothing',
+  access: 'viewer',
+  rawBody: DEFINITION_TYPES,
+  response: validation,
+});
+
+export const listWorkflows = route({
+  method: 'GET',
+  path: '/workflows',
+  summary: 'Workflows by name, with their health',
+  access: 'viewer',
+  query: z.strictObject({
+    ...pageQuery,
+    cursor: byWorkflow.shape.name.optional(),
+    q: byWorkflow.shape.name.optional().describe('Text in the name'),
+  }),
+  response: listOf(workflow),
+});
+
+export const getWorkflow = route({
+  method: 'GET',
+  path: '/workflows/:name',
+  summary: "A workflow's versions in use and its health",
+  access: 'viewer',
+  params: byWorkflow,
+  response: workflow,
+});
+
+const versionInUrl = z.coerce.number().pipe(versionNumber);
+
+export const listVersions = route({
+  method: 'GET',
+  path: '/workflows/:name/versions',
+  summary: "A workflow's versions, newest first",
+  access: 'viewer',
+  params: byWorkflow,
+  query: z.strictObject({ ...pageQuery, cursor: versionInUrl.optional() }),
+  response: listOf(versionSummary),
+});
+
+export const getVersion = route({
+  method: 'GET',
+  path: '/workflows/:name/versions/:version',
+  summary: 'One version, with its definition',
+  access: 'viewer',
+  params: byWorkflow.extend({ version: versionInUrl }),
+  response: version,
+});

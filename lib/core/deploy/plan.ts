@@ -1,0 +1,40 @@
+export const DEPLOY_WORKFLOW = 'gradual_deploy';
+
+export const DEPLOYMENT_STATUSES = ['RUNNING', 'HELD', 'PROMOTED', 'ROLLED_BACK'] as const;
+export type DeploymentStatus = (typeof DEPLOYMENT_STATUSES)[number];
+
+export const isActive = (status: DeploymentStatus) => status === 'RUNNING' || status === 'HELD';
+
+export interface Plan {
+  /** The new version's percent of new runs, rising. */
+  stages: number[];
+  minRunsPerStage: number;
+  minStageSeconds: number;
+  maxFailureRate: number | null;
+  /** Null: worked out from how long the live version takes. */
+  overdueSeconds: number | null;
+}
+
+export const DEFAULT_PLAN: Plan = {
+  stages: [5, 25, 50, 100],
+  minRunsPerStage: 100,
+  minStageSeconds: 60,
+  maxFailureRate: null,
+  overdueSeconds: null,
+};
+
+export const LOOK_EVERY_MS = 300;
+
+/** How the live version did just before the deployment. */
+export interface Baseline {
+  failureRate: number;
+  slowMs: number;
+}
+
+/** "Slow" is the time that this share of the live version's runs exceeds. */
+export const SLOW_SHARE = 0.1;
+
+/** `liveSlowMs` counts unfinished runs by their age, so nothing is overdue while the live version waits too. */
+export function overdueAfterMs(plan: Plan, liveSlowMs: number): number {
+  return plan.overdueSeconds === null ? 30_000 + 3 * liveSlowMs : plan.overdueSeconds * 1000;
+}
