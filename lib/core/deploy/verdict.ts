@@ -1,0 +1,152 @@
+import { oddsOfWorse, oddsOfWorseSinceAnyPeriod } from './odds';
+import {
+  currentPeriod,
+  failures,
+  finished,
+  started,
+  total,
+  type Move,
+  type Period,
+  type Tally,
+} from './periods';
+import type { DeploymentStatus, Plan } from './plan';
+
+/** An equally good version reaches these odds in at most 1 deployment of 200. */
+const SIGNIFICANT_ODDS = 200;
+/** Enough to take a second look. */
+const SUSPICIOUS_ODDS = 10;
+/** Without `maxFailureRate`, a stage does not pass while more than this share of runs fails. */
+const FAILING_RATE = 0.2;
+/** Fewer failures than this are not yet called "failing". */
+const FEW_FAILURES = 3;
+
+export interface Evidence {
+  plan: Plan;
+  periods: Period[];
+  /** The live version's failure rate before the deployment. */
+  usualRate: number;
+}
+
+const STATUS_BY_FINDING = {
+  gathering: 'RUNNING',
+  awaiting_runs: 'RUNNING',
+  passed: 'RUNNING',
+  too_few_runs: 'HELD',
+  inconclusive: 'HELD',
+  both_failing: 'HELD',
+  rechecking: 'HELD',
+  promoted: 'PROMOTED',
+  worse: 'ROLLED_BACK',
+  over_limit: 'ROLLED_BACK',
+  fails_at_full_traffic: 'ROLLED_BACK',
+} as const satisfies Record<string, DeploymentStatus>;
+export type Finding = keyof typeof STATUS_BY_FINDING;
+
+export interface Verdict {
+  status: DeploymentStatus;
+  finding: Finding;
+  /** The periods that the finding rests on. */
+  basis: Period[];
+  move?: Move;
+}
+
+const verdict = (finding: Finding, basis: Period[], move?: Move): Verdict => ({
+  status: STATUS_BY_FINDING[finding],
+  finding,
+  basis,
+  move,
+});
+
+/** Of all runs started, not only finished ones: failures that end first must not stand for the rest. */
+const isFailing = (tally: Tally, plan: Plan) =>
+  failures(tally) > (plan.maxFailureRate ?? FAILING_RATE) * started(tally);
+
+const isPlainlyFailing = (tally: Tally, plan: Plan) =>
+  failures(tally) >= FEW_FAILURES && isFailing(tally, plan);
+
+/** Some odds are asked for as well: in an outage, either version may be first over the limit. */
+function breaksLimitAlone({ plan, usualRate }: Evidence, visit: Period[]): boolean {
+  if (plan.maxFailureRate === null) return false;
+  const live = total(visit, 'live');
+  const candidate = total(visit, 'candidate');
+  return (
+    failures(candidate) > plan.maxFailureRate * Math.max(started(candidate), plan.minRunsPerStage) &&
+    !isFailing(live, plan) &&
+    oddsOfWorse({ live, candidate }, usualRate) >= SUSPICIOUS_ODDS
+  );
+}
+
+/**
+ * At 100% the live version gets no runs, so an outage and a fault look alike. A rise in failures goes back one
+ * stage, where they can be told apart. A second rise, after passing that stage again, is put down to the version.
+ */
+function judgeFullTraffic({ plan, periods }: Evidence, visit: Period[]): Verdict | undefined {
+  const before = periods.slice(0, -visit.length);
+  const candidate = total(visit, 'candidate');
+  const rose = oddsOfWorse({ live: currentPeriod(before).candidate, candidate }, 0) >= 2 * SUSPICIOUS_ODDS;
+  const sampleFails = visit.some((period) => period.state === 'closed' && isFailing(period.candidate, plan));
+  if (!rose && !sampleFails) return undefined;
+  const wasHere = before.some((period) => period.stage === currentPeriod(visit).stage);
+  return rose && wasHere
+    ? verdict('fails_at_full_traffic', visit)
+    : verdict('rechecking', visit, 'step_back');
+}
+
+/** What to say while the stage is neither passed nor lost. */
+function waiting({ plan, periods }: Evidence, visit: Period[], otherwise: Finding, move?: Move): Verdict {
+  const { stage } = currentPeriod(visit);
+  if (isPlainlyFailing(total(visit, 'candidate'), plan)) {
+    return verdict(isFailing(total(visit, 'live'), plan) ? 'both_failing' : 'inconclusive', visit, move);
+  }
+  const before = periods.at(-visit.length - 1);
+  if (before?.state !== 'rejected') return verdict(otherwise, visit, move);
+  if (before.stage > stage) return verdict('rechecking', [before], move);
+  return verdict(doubtAbout(before, plan), [before], move);
+}
+
+const doubtAbout = (period: Period, plan: Plan): Finding =>
+  isFailing(period.candidate, plan) && isFailing(period.live, plan) ? 'both_failing' : 'inconclusive';
+
+function judgeSample(evidence: Evidence, sample: Period, visit: Period[]): Verdict {
+  const { plan, periods, usualRate } = evidence;
+  if (sample.candidate.running > 0) return waiting(evidence, visit, 'awaiting_runs');
+
+  const isSecondLook = periods.at(-3)?.state === 'rejected';
+  if (
+    finished(sample.candidate) < plan.minRunsPerStage ||
+    isFailing(sample.candidate, plan) ||
+    isPlainlyFailing(currentPeriod(visit).candidate, plan) ||
+    (!isSecondLook && oddsOfWorse(sample, usualRate) >= SUSPICIOUS_ODDS)
+  ) {
+    return verdict(doubtAbout(sample, plan), [sample], 'reject');
+  }
+  const isLast = sample.stage === plan.stages.length - 1;
+  return isLast ? verdict('promoted', periods) : verdict('passed', [sample], 'advance');
+}
+
+export function judge(evidence: Evidence, now: number): Verdict {
+  const { plan, periods, usualRate } = evidence;
+  const current = currentPeriod(periods);
+  const previous = periods.at(-2);
+  const sample = previous?.state === 'closed' ? previous : undefined;
+  const visit = sample ? [sample, current] : [current];
+
+  if (oddsOfWorseSinceAnyPeriod(periods, usualRate) >= SIGNIFICANT_ODDS) {
+    // Runs at 100% have no counterpart, so they would only blur the comparison that is reported.
+    const compared = periods.filter((period) => plan.stages[period.stage] !== 100);
+    return verdict('worse', oddsOfWorse(current, usualRate) >= SIGNIFICANT_ODDS ? [current] : compared);
+  }
+  if (plan.stages[current.stage] === 100) {
+    const alarm = judgeFullTraffic(evidence, visit);
+    if (alarm) return alarm;
+  } else {
+    const atThisStage = periods.filter((period) => period.stage === current.stage);
+    if (breaksLimitAlone(evidence, atThisStage)) return verdict('over_limit', atThisStage);
+  }
+
+  if (sample) return judgeSample(evidence, sample, visit);
+  if (now - current.from < plan.minStageSeconds * 1000) return waiting(evidence, visit, 'gathering');
+  return started(current.candidate) < plan.minRunsPerStage
+    ? waiting(evidence, visit, 'too_few_runs')
+    : waiting(evidence, visit, 'awaiting_runs', 'close');
+}
