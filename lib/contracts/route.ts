@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import type { Json } from '@/lib/core/json';
-import { LIMITS } from '@/lib/core/limits';
+import { nestsTooDeep, TOO_DEEP, type Json } from '@/lib/core/json';
 
 export const API_BASE = '/api/v1';
 
@@ -44,15 +43,10 @@ export const route = <const Shape extends Route>(shape: Shape): Shape => shape;
 /** The whole of a short list, in the shape of a page. */
 export const onePage = <Item>(items: Item[]) => ({ items, nextCursor: null });
 
-function nestsWithin(value: unknown, levels: number): boolean {
-  if (typeof value !== 'object' || value === null) return true;
-  return levels > 0 && Object.values(value).every((inner) => nestsWithin(inner, levels - 1));
-}
-
 /** Users' data. Its nesting is counted from here, so the body around it costs no levels. */
 export const json = z
   .custom<Json>((value) => value !== undefined, 'is required')
-  .refine((value) => nestsWithin(value, LIMITS.nesting), `is nested more than ${LIMITS.nesting} levels deep`);
+  .refine((value) => !nestsTooDeep(value), TOO_DEEP);
 export const timestamp = z.iso.datetime();
 export const byId = z.object({ id: z.string() });
 

@@ -1,0 +1,62 @@
+import type { TokenRequest } from '@/lib/contracts/access';
+import type { Role, TokenScope } from '@/lib/contracts/route';
+import type { Sql } from '../database';
+
+interface Grant {
+  name: string;
+  role: Role;
+  scopes: TokenScope[] | null;
+}
+
+interface TokenRow extends Grant {
+  id: string;
+  hint: string;
+  createdBy: string;
+  createdAt: Date;
+  expiresAt: Date | null;
+  lastUsedAt: Date | null;
+}
+
+const GRANT = `name, role, nullif(scopes, '{}') as scopes`;
+
+export const selectTokens = (sql: Sql) =>
+  sql.query<TokenRow>(
+    `select id, ${GRANT}, hint, created_by as "createdBy", created_at as "createdAt",
+            expires_at as "expiresAt", last_used_at as "lastUsedAt"
+     from api_token order by name`,
+  );
+
+export async function selectLiveToken(sql: Sql, hash: string) {
+  const [token] = await sql.query<Grant & { useIsUnrecorded: boolean }>(
+    `select ${GRANT}, coalesce(last_used_at < now() - interval '1 minute', true) as "useIsUnrecorded"
+     from api_token where hash = $1 and (expires_at is null or expires_at > now())`,
+    [hash],
+  );
+  return token;
+}
+
+export async function recordTokenUse(sql: Sql, hash: string): Promise<void> {
+  await sql.query('update api_token set last_used_at = now() where hash = $1', [hash]);
+}
+
+/** False if the name is taken. */
+export async function insertToken(
+  sql: Sql,
+  token: TokenRequest & { id: string; hash: string; hint: string; createdBy: string },
+): Promise<boolean> {
+  const { id, name, hash, hint, role, scopes, createdBy, expiresInDays } = token;
+  const rows = await sql.query(
+    `insert into api_token (id, name, hash, hint, role, scopes, created_by, expires_at)
+     values ($1, $2, $3, $4, $5, $6, $7, now() + $8 * interval '1 day') on conflict do nothing returning id`,
+    [id, name, hash, hint, role, scopes ?? [], createdBy, expiresInDays],
+  );
+  return rows.length > 0;
+}
+
+/** Gives its name, if there was one. */
+export async function deleteToken(sql: Sql, id: string): Promise<string | undefined> {
+  const [token] = await sql.query<{ name: string }>('delete from api_token where id = $1 returning name', [
+    id,
+  ]);
+  return token?.name;
+}

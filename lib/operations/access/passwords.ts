@@ -1,0 +1,62 @@
+import { Problem } from '@/lib/core/problem';
+import { isLinkUsable, takeLink, type LinkPurpose } from '@/lib/db/access/links';
+import { hasAdmin, lockUsers, replacePassword, selectPasswordHash, selectUser } from '@/lib/db/access/users';
+import { recordAudit } from '@/lib/db/audit';
+import type { Sql } from '@/lib/db/database';
+import type { Context } from '../context';
+import { spentLink } from './links';
+import { hashToken } from './one-way';
+import { addUser, requireUser } from './users';
+
+/** Loaded on first use, like the rest of the auth library. */
+const passwordHashing = () => import('better-auth/crypto');
+
+async function storePassword(sql: Sql, userId: string, hash: string): Promise<string> {
+  const { email } = await requireUser(sql, userId);
+  await replacePassword(sql, userId, hash);
+  await recordAudit(sql, { actor: email, action: 'user.set_password', subject: email });
+  return userId;
+}
+
+/** The link is used up only if the rest succeeds. Hashing is slow on purpose, so a bad link is refused before it. */
+async function redeem(
+  { db }: Context,
+  purpose: LinkPurpose,
+  { token, password }: { token: string; password: string },
+  owner: (sql: Sql, linked: string | null) => Promise<string | null>,
+): Promise<string> {
+  if (!(await isLinkUsable(db, hashToken(token), purpose))) throw spentLink(purpose);
+  const hash = await (await passwordHashing()).hashPassword(password);
+  return db.transaction(async (sql) => {
+    const link = await takeLink(sql, hashToken(token), purpose);
+    const userId = link && (await owner(sql, link.userId));
+    if (!userId) throw spentLink(purpose);
+    return storePassword(sql, userId, hash);
+  });
+}
+
+/** Each of these gives the id of the user, whose sessions have all ended. */
+export const createFirstAdmin = (
+  context: Context,
+  { name, email, ...proof }: { token: string; name: string; email: string; password: string },
+) =>
+  redeem(context, 'set-up', proof, async (sql) => {
+    await lockUsers(sql);
+    if (await hasAdmin(sql)) throw new Problem(410, 'An admin already exists. Sign in instead');
+    return addUser(sql, { name, email, role: 'admin' }, email);
+  });
+
+export const setPasswordWithLink = (context: Context, proof: { token: string; password: string }) =>
+  redeem(context, 'password', proof, async (_sql, linked) => linked);
+
+/** Gives nothing if `current` is wrong. */
+export async function changePassword({ db }: Context, email: string, current: string, password: string) {
+  const { hashPassword, verifyPassword } = await passwordHashing();
+  const user = await selectUser(db, 'email', email);
+  const stored = user && (await selectPasswordHash(db, user.id));
+  if (!stored)
+    throw new Problem(409, 'You have no password to change. An admin can give you a link to set one');
+  if (!(await verifyPassword({ hash: stored, password: current }))) return undefined;
+  const hash = await hashPassword(password);
+  return db.transaction((sql) => storePassword(sql, user.id, hash));
+}

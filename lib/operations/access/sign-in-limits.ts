@@ -1,0 +1,33 @@
+import { countAttempt, uncountAttempt } from '@/lib/db/access/sign-in-counters';
+import type { Context } from '../context';
+import { hashToken } from './one-way';
+
+const WINDOW_SECONDS = 300;
+
+interface Limit {
+  key: string;
+  attempts: number;
+}
+
+/** Narrowest first: one address that keeps guessing is stopped before it can lock the account for everyone. */
+export const passwordLimits = (address: string, email: string): Limit[] => [
+  { key: `pair ${address} ${email}`, attempts: 5 },
+  { key: `address ${address}`, attempts: 30 },
+  { key: `email ${email}`, attempts: 50 },
+];
+
+/** Each start stores a row, so strangers must not make them freely. */
+export const singleSignOnLimits = (address: string): Limit[] => [{ key: `oidc ${address}`, attempts: 300 }];
+
+/** Counted before it is made, so that parallel guesses cannot slip past. Gives the seconds to wait, or 0. */
+export async function admitAttempt({ db }: Context, limits: Limit[]): Promise<number> {
+  for (const { key, attempts } of limits) {
+    const counter = await countAttempt(db, hashToken(key), WINDOW_SECONDS);
+    if (counter.attempts > attempts) return counter.secondsLeft;
+  }
+  return 0;
+}
+
+export async function forgiveAttempt({ db }: Context, limits: Limit[]): Promise<void> {
+  for (const { key } of limits) await uncountAttempt(db, hashToken(key));
+}

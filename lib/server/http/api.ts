@@ -1,0 +1,104 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { parse as parseQuery } from 'node:querystring';
+import { API_BASE } from '@/lib/contracts/route';
+import { Problem } from '@/lib/core/problem';
+import type { Context } from '@/lib/operations/context';
+import { authorize, type Caller } from '../access/caller';
+import { refuseCrossSite } from '../access/cross-site';
+import type { Gate } from '../access/gate';
+import { parseBody, readBody } from './body';
+import type { Endpoint } from './handle';
+import { asProblem, problemReply } from './problems';
+import { Reply, withStatus } from './reply';
+import { readParams, Router } from './router';
+import { send } from './send';
+import { validate } from './validate';
+
+const NO_BYTES: Buffer = Buffer.alloc(0);
+
+class IncomingCall {
+  params: unknown;
+  query: unknown;
+  body: unknown;
+  raw = NO_BYTES;
+  readonly actor: string;
+
+  constructor(
+    private readonly response: ServerResponse,
+    readonly caller: Caller | undefined,
+    readonly context: Context,
+    readonly gate: Gate,
+  ) {
+    this.actor = caller?.actor ?? 'anonymous';
+  }
+
+  get headers() {
+    return this.response.req.headers;
+  }
+
+  get peer() {
+    return this.response.req.socket.remoteAddress ?? '';
+  }
+
+  get signal(): AbortSignal {
+    const { response } = this;
+    if (response.destroyed) return AbortSignal.abort();
+    const controller = new AbortController();
+    response.once('close', () => response.writableEnded || controller.abort());
+    return controller.signal;
+  }
+}
+
+/** Answers everything under /api. The returned function never rejects. */
+export function createApi(endpoints: readonly Endpoint[], context: Context, gate: Gate) {
+  const router = new Router(endpoints);
+
+  async function call(endpoint: Endpoint, response: ServerResponse, path: string, search: string) {
+    const { route } = endpoint;
+    const request = response.req;
+    if (route.method !== 'GET') refuseCrossSite(request.headers, gate.url);
+    let caller: Caller | undefined;
+    if (route.access !== 'public') {
+      caller = await gate.identify(response);
+      if (!caller) throw new Problem(401, 'Sign in, or send a valid token as `Authorization: Bearer TOKEN`');
+      authorize(caller, route.access, route);
+    }
+
+    const incoming = new IncomingCall(response, caller, context, gate);
+    if (route.params) incoming.params = validate(route.params, readParams(route.path, path));
+    if (route.query) incoming.query = validate(route.query, parseQuery(search), 'query');
+    if (route.body || route.rawBody) incoming.raw = await readBody(request, route.maxBodyBytes);
+    if (route.body && !route.rawBody)
+      incoming.body = validate(route.body, parseBody(incoming.raw), ...rootOf(incoming));
+
+    const answer = await endpoint.answer(incoming as never);
+    return answer instanceof Reply ? answer : withStatus(route.status ?? 200, answer);
+  }
+
+  function refuseUnknown(method: string, path: string): Reply {
+    const allow = router.methodsAt(path).join(', ');
+    if (allow) return problemReply(new Problem(405, `This path takes ${allow}, not ${method}`), { allow });
+    return problemReply(new Problem(404, `No such call. ${API_BASE}/openapi.json lists them all`));
+  }
+
+  return async ({ method = 'GET', url = '' }: IncomingMessage, response: ServerResponse): Promise<void> => {
+    const mark = url.includes('?') ? url.indexOf('?') : url.length;
+    const path = url.startsWith(API_BASE) ? url.slice(API_BASE.length, mark) : '';
+    const endpoint = router.find(method, path);
+    if (!endpoint) return send(response, refuseUnknown(method, path));
+    try {
+      await send(response, await call(endpoint, response, path, url.slice(mark + 1)));
+    } catch (error) {
+      const problem = asProblem(error);
+      // The route's pattern and never the URL, which can hold a one-time link or a customer's data.
+      if (problem !== error)
+        context.log.error({ err: error, method, route: endpoint.route.path }, 'request failed');
+      // Cut off, so that half an export cannot pass for a whole one.
+      if (response.headersSent) response.destroy();
+      else await send(response, problemReply(problem));
+    }
+  };
+}
+
+/** A missing body has no field to blame. */
+const rootOf = ({ raw }: IncomingCall) => (raw.length === 0 ? ['body'] : []);

@@ -1,0 +1,19 @@
+import type { z } from 'zod';
+import { formatPath, Problem, type Issue } from '@/lib/core/problem';
+
+const wording: z.core.ParseContext<z.core.$ZodIssue> = {
+  error: (issue) => (issue.code === 'invalid_type' && issue.input === undefined ? 'is required' : undefined),
+};
+
+/** Throws a 400 Problem that names each place, under `root` if the value is not the body. */
+export function validate<Output>(schema: z.ZodType<Output>, value: unknown, ...root: string[]): Output {
+  const result = schema.safeParse(value, wording);
+  if (result.success) return result.data;
+  throw Problem.of(
+    result.error.issues.flatMap((issue): Issue[] => {
+      const path = [...root, ...issue.path];
+      if (issue.code !== 'unrecognized_keys') return [{ path: formatPath(path), message: issue.message }];
+      return issue.keys.map((key) => ({ path: formatPath([...path, key]), message: 'is not a known field' }));
+    }),
+  );
+}

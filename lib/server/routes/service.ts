@@ -1,0 +1,19 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { getHealth } from '@/lib/contracts/service';
+import { Problem } from '@/lib/core/problem';
+import { readInstallation } from '@/lib/db/access/installation';
+import { handle } from '../http/handle';
+
+const HEALTH_DEADLINE_MS = 3000;
+
+export const serviceRoutes = [
+  handle(getHealth, async ({ context: { db, engine } }) => {
+    const answered = await Promise.race([
+      readInstallation(db).catch(() => undefined),
+      sleep(HEALTH_DEADLINE_MS, undefined, { ref: false }),
+    ]);
+    if (!answered) throw new Problem(503, 'The database is not answering');
+    if (!engine.alive()) throw new Problem(503, 'The engine is not running');
+    return { status: 'ok' as const };
+  }),
+];

@@ -1,0 +1,119 @@
+import type { Server } from 'node:http';
+import type { Logger } from 'pino';
+import { setConsoleUrl } from '@/lib/db/access/installation';
+import { openDatabase } from '@/lib/db/open-database';
+import { packagePath } from '@/lib/db/package-path';
+import { openEngine } from '@/lib/engine/open-engine';
+import { createSetUpLink } from '@/lib/operations/access/links';
+import type { Context } from '@/lib/operations/context';
+import { Gate } from './access/gate';
+import type { Config } from './config';
+import { createApi } from './http/api';
+import type { Endpoint } from './http/handle';
+import { listen } from './http/listener';
+import { createLog } from './log';
+import { guardPages, type Render } from './pages';
+import { endpoints } from './routes';
+import { openSecretKey } from './secret-key';
+
+export interface RunningWorker {
+  context: Context;
+  /** Drains: calls in flight finish and are recorded. */
+  stop(): Promise<void>;
+}
+
+export interface RunningServer extends RunningWorker {
+  /** Where it listens. */
+  url: string;
+  /** The one-time link that creates the admin, while there is none. */
+  setUpLink: string | null;
+}
+
+export interface ServerOptions {
+  extraRoutes?: Endpoint[];
+  /** Compile the console as it is edited. */
+  dev?: boolean;
+  /** False: the API alone. */
+  console?: boolean;
+  log?: Logger;
+}
+
+const REQUEST_GRACE_MS = 2000;
+const ADVISED_LENGTH = 16;
+
+function onlyOnce(work: () => Promise<void>): () => Promise<void> {
+  let started: Promise<void> | undefined;
+  return () => (started ??= work());
+}
+
+async function openContext(config: Config, log: Logger): Promise<Context> {
+  const chosen = { SEAWALL_ADMIN_TOKEN: config.adminToken, SEAWALL_SECRET_KEY: config.secretKey };
+  for (const [name, value] of Object.entries(chosen)) {
+    if (value && value.length < ADVISED_LENGTH) log.warn(`${name} is short enough to guess`);
+  }
+  const db = await openDatabase({ databaseUrl: config.databaseUrl, dataDir: config.dataDir, log });
+  try {
+    return await openEngine({ db, log, secretKey: await openSecretKey(db, config) });
+  } catch (error) {
+    await db.close();
+    throw error;
+  }
+}
+
+/** The engine alone. */
+export async function startWorker(config: Config, log = createLog(config.logLevel)): Promise<RunningWorker> {
+  const context = await openContext(config, log);
+  return { context, stop: onlyOnce(() => context.engine.stop().finally(() => context.db.close())) };
+}
+
+async function openConsole(httpServer: Server, url: string, dev: boolean): Promise<Render> {
+  process.env.NEXT_TELEMETRY_DISABLED = '1';
+  const { default: next } = await import('next');
+  const { hostname, port } = new URL(url);
+  const app = next({ dir: packagePath(), dev, httpServer, hostname, port: Number(port || 80) });
+  await app.prepare();
+  return app.getRequestHandler();
+}
+
+const noConsole: Render = async (_request, response) => void response.writeHead(404).end();
+
+/** The engine, the API and the console. It listens first, so that a taken port fails before anything has begun. */
+export async function startServer(config: Config, options: ServerOptions = {}): Promise<RunningServer> {
+  const { extraRoutes = [], dev = false, log = createLog(config.logLevel) } = options;
+  const listener = await listen(config.host, config.port);
+  const rendering =
+    options.console === false ? Promise.resolve(noConsole) : openConsole(listener.server, listener.url, dev);
+  // Its failure is met below, once there is an engine to stop.
+  rendering.catch(() => {});
+  const context = await openContext(config, log).catch((error: unknown) => {
+    listener.close();
+    throw error;
+  });
+
+  const stop = onlyOnce(async () => {
+    // Requests under way still need the engine; those that wait on a run are answered as it stops.
+    await listener.drain(REQUEST_GRACE_MS);
+    try {
+      await context.engine.stop();
+      await listener.drain(REQUEST_GRACE_MS);
+    } finally {
+      listener.close();
+      await context.db.close();
+    }
+  });
+
+  try {
+    const gate = new Gate(context, config, config.publicUrl ?? listener.url);
+    await setConsoleUrl(context.db, gate.url);
+    const setUpLink = await createSetUpLink(context);
+    const api = createApi([...endpoints, ...extraRoutes], context, gate);
+    const pages = guardPages(await rendering, gate, log, dev);
+    listener.serve((request, response) =>
+      (request.url?.startsWith('/api/') ? api : pages)(request, response),
+    );
+    return { url: listener.url, context, setUpLink, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
