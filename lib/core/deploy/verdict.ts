@@ -11,8 +11,8 @@ import {
 } from './periods';
 import type { DeploymentStatus, Plan } from './plan';
 
-/** An equally good version reaches these odds in at most 1 deployment of 200. */
-const SIGNIFICANT_ODDS = 200;
+/** An equally good version reaches these odds in at most 1 deployment of 100. */
+const SIGNIFICANT_ODDS = 100;
 /** Enough to take a second look. */
 const SUSPICIOUS_ODDS = 10;
 /** Without `maxFailureRate`, a stage does not pass while more than this share of runs fails. */
