@@ -10,39 +10,56 @@ export interface RecoveryCounts {
   failed: number;
 }
 
-/** Stored with the recovery as JSON. */
+/** Stored with the recovery as JSON. Time is counted in rounds, one for each call. */
 export interface Pace {
-  /** How many runs may be issued and not yet past their failure. */
-  window: number;
-  /** Relapses that cures have not made up for. */
-  doubt: number;
-  cured: number;
+  /** The counts of the last round. */
+  passed: number;
   relapsed: number;
-  failed: number;
+  /** Runs that got past their failure since the start or the last resume. */
+  proven: number;
+  /** How many rounds the first runs took to get past it. */
+  roundTrip: number;
+  /** Runs that got past it in about the last two round trips. */
+  recent: number;
+  /** While the last news is a relapse: how many more runs may be tried, and how many relapses end it. */
+  trial: { runs: number; relapses: number } | null;
 }
 
-/** Enough that a few hopeless runs do not stop the rest; at four sends each, well under 100 sends. */
-const FIRST_RUNS = 5;
-const PAUSE_AT_DOUBT = 10;
-/** Bounds what is spent if the error comes back mid-way, before the first relapse is known. */
-const MAX_WINDOW = 1000;
+/** Even at the 16 sends of an endless 429, these stay under 100 sends. */
+const TRIAL_RUNS = 5;
+const MIN_WINDOW = 16;
+const MAX_WINDOW = 4000;
 
-/** A few runs first, more as they get past their failure, and a pause if that failure keeps coming back. */
+/**
+ * A few runs first, more as they get past their failure, and a pause once a fresh few all relapse. It keeps
+ * only as many runs under way as the destination is getting through, since any more would just wait in
+ * admission, where a pause cannot call them back.
+ */
 export function paceRecovery(
   pace: Pace | null,
   counts: RecoveryCounts,
 ): { pace: Pace; issue: number; pause: boolean } {
-  const { queued, issued, cured, relapsed, failed } = counts;
-  const before = pace ?? { window: FIRST_RUNS, doubt: 0, cured, relapsed, failed };
+  const { queued, issued, relapsed } = counts;
   // Another failure is no reason to stop: the run got past the cause that was to be cured.
-  const passed = Math.max(0, cured + failed - before.cured - before.failed);
+  const passed = counts.cured + counts.failed;
+  const freshTrial = { runs: TRIAL_RUNS, relapses: issued + TRIAL_RUNS };
+  const before = pace ?? { passed, relapsed, proven: 0, roundTrip: 0, recent: 0, trial: freshTrial };
+  const passes = Math.max(0, passed - before.passed);
   const relapses = Math.max(0, relapsed - before.relapsed);
 
-  const doubt = Math.max(0, before.doubt + relapses - passed);
-  const widened = relapses > passed ? before.window / 2 ** (relapses - passed) : before.window + passed;
-  const window = Math.min(MAX_WINDOW, Math.max(FIRST_RUNS, Math.floor(widened)));
-  const pause = doubt >= PAUSE_AT_DOUBT && queued > 0;
-  const room = doubt > 0 ? Math.min(window, PAUSE_AT_DOUBT - doubt) : window;
-  const issue = pause ? 0 : Math.max(0, Math.min(queued, room - issued));
-  return { pace: { window, doubt, cured, relapsed, failed }, issue, pause };
+  const proven = before.proven + passes;
+  const roundTrip = before.roundTrip + (before.proven < TRIAL_RUNS / 2 ? 1 : 0);
+  const recent = before.recent * (1 - 1 / (2 * roundTrip)) + passes;
+
+  let trial = before.trial && { ...before.trial, relapses: before.trial.relapses - relapses };
+  if (passes > 0) trial = null;
+  else if (relapses > 0) trial ??= freshTrial;
+  // Runs of the trial may be skipped or cancelled, and then others take their place.
+  if (trial && issued === 0) trial.runs = Math.max(0, Math.min(TRIAL_RUNS, trial.relapses));
+
+  const pause = trial !== null && trial.relapses <= 0 && queued > 0;
+  const window = Math.min(TRIAL_RUNS + 2 * proven, MIN_WINDOW + Math.floor(recent), MAX_WINDOW);
+  const issue = pause ? 0 : Math.max(0, Math.min(queued, trial ? trial.runs : window - issued));
+  if (trial) trial.runs -= issue;
+  return { pace: { passed, relapsed, proven, roundTrip, recent, trial }, issue, pause };
 }

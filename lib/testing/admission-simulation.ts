@@ -1,5 +1,6 @@
-import { AdmissionController } from '@/lib/core/admission/controller';
+import { AdmissionController, type Ticket } from '@/lib/core/admission/controller';
 import type { SendResult } from '@/lib/core/call';
+import { paceRecovery, type Pace } from '@/lib/core/recovery-pace';
 
 export interface Answer {
   status: number;
@@ -10,8 +11,10 @@ export type SimulatedDestination = (now: number, route: string, random: () => nu
 
 export interface Simulation {
   destination: SimulatedDestination;
-  /** One call for each run. */
-  runs: { at: number; route?: string }[];
+  /** Each run calls `route`, and after that `then` if there is one. */
+  runs: { at: number; route?: string; then?: string }[];
+  /** Starts the runs as a bulk Retry does, and not at their own times. */
+  asRecovery?: boolean;
   seed?: number;
   timeoutMs?: number;
   /** The longest group commit between admission and the real send. */
@@ -21,6 +24,8 @@ export interface Simulation {
 
 interface SimulatedRun {
   route: string;
+  then?: string;
+  isCured?: boolean;
   tries: number;
   dispatches: number;
 }
@@ -43,7 +48,15 @@ const TIMED_OUT: SendResult = { ok: false, kind: 'timeout', effect: 'unknown', m
 export function simulate(simulation: Simulation) {
   const { destination, runs, timeoutMs = 30_000, commitMs = 10 } = simulation;
   const controller = simulation.controller ?? new AdmissionController(0);
-  const report = { sends: 0, red: 0, endedAt: 0, succeededAt: [] as number[], peakInFlight: 0, controller };
+  const report = {
+    sends: 0,
+    red: 0,
+    endedAt: 0,
+    succeededAt: [] as number[],
+    peakInFlight: 0,
+    paused: false,
+    controller,
+  };
   let seed = (simulation.seed ?? 1) * 7919;
   const random = () => (seed = (seed * 48_271) % 2_147_483_647) / 2_147_483_647;
 
@@ -58,7 +71,8 @@ export function simulate(simulation: Simulation) {
   };
 
   const waiting: SimulatedRun[] = [];
-  let admitted = 0;
+  const underWay: SimulatedRun[] = [];
+  const counts = { queued: runs.length, issued: 0, cured: 0, relapsed: 0, failed: 0 };
   let open = runs.length;
   let commitEndsAt = 0;
 
@@ -75,36 +89,57 @@ export function simulate(simulation: Simulation) {
       waiting.push(run);
     } else {
       report.red += 1;
+      if (!run.isCured) [counts.issued, counts.relapsed] = [counts.issued - 1, counts.relapsed + 1];
       open -= 1;
     }
   }
 
   function admit() {
-    for (let run = waiting[admitted]; run; run = waiting[++admitted]) {
+    while (underWay.length + waiting.length > 0) {
       const ticket = controller.tryAdmit(now);
       if (!ticket) return;
-      const sent = run;
+      const run = (underWay.shift() ?? waiting.shift())!;
       report.peakInFlight = Math.max(report.peakInFlight, ticket.load);
       if (commitEndsAt <= now) commitEndsAt = now + random() ** 2 * commitMs;
       at(commitEndsAt, () => {
-        report.sends += 1;
-        sent.tries += 1;
-        const answer = destination(now, sent.route, random);
-        const afterMs = answer.afterMs ?? 2;
-        const result = afterMs > timeoutMs ? TIMED_OUT : resultOf(answer);
-        at(now + Math.min(afterMs, timeoutMs), () => {
-          controller.settle(ticket, { route: sent.route, timeoutMs, result }, now);
-          if (!result.ok) return afterFailure(sent, result);
-          report.succeededAt.push(now);
-          open -= 1;
-        });
+        const delayMs = controller.departureDelay(ticket, now);
+        if (delayMs > 0) at(now + delayMs, () => send(run, ticket));
+        else send(run, ticket);
       });
     }
   }
 
-  for (const { at: time, route = 'main' } of runs) {
-    at(time, () => waiting.push({ route, tries: 0, dispatches: 0 }));
+  function send(run: SimulatedRun, ticket: Ticket) {
+    report.sends += 1;
+    run.tries += 1;
+    const answer = destination(now, run.route, random);
+    const afterMs = answer.afterMs ?? 2;
+    const result = afterMs > timeoutMs ? TIMED_OUT : resultOf(answer);
+    at(now + Math.min(afterMs, timeoutMs), () => {
+      controller.settle(ticket, { route: run.route, timeoutMs, result }, now);
+      if (!result.ok) return afterFailure(run, result);
+      if (!run.isCured) [counts.issued, counts.cured] = [counts.issued - 1, counts.cured + 1];
+      if (run.then) return void underWay.push({ route: run.then, isCured: true, tries: 0, dispatches: 0 });
+      report.succeededAt.push(now);
+      open -= 1;
+    });
   }
+
+  function recover(pace: Pace | null) {
+    const next = paceRecovery(pace, counts);
+    const first = runs.length - counts.queued;
+    runs.slice(first, first + next.issue).forEach(start);
+    counts.queued -= next.issue;
+    counts.issued += next.issue;
+    if (!next.pause) return at(now + 50, () => recover(next.pace));
+    report.paused = true;
+    open -= counts.queued;
+  }
+
+  const start = ({ route = 'main', then }: Simulation['runs'][number]) =>
+    waiting.push({ route, then, tries: 0, dispatches: 0 });
+  if (simulation.asRecovery) recover(null);
+  else for (const run of runs) at(run.at, () => start(run));
   const giveUpAt = now + 3_600_000;
   while (open > 0 && now < giveUpAt) {
     now += 1;

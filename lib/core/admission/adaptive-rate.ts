@@ -3,12 +3,15 @@ const MIN_RATE = 0.5;
 /** Sends per second gained by each answer in slow start: tenfold in a quarter of a second. */
 const SLOW_START_GAIN = 10;
 const CUT = 0.85;
+/** For a limit that is well known and costly to cross. */
+const GENTLE_CUT = 0.92;
 const STREAK_CUT = 0.7;
+const MAX_STREAK_FLOOR = 5;
 /** How long the climb from a cut back to the rejected rate takes. */
 const CLIMB_MS = 2000;
 const MAX_CLIMB_MS = 8000;
 const SAMPLE_MS = 1000;
-const FORGET_MS = 20_000;
+const FORGET_MS = 15_000;
 
 /** What the rate needs to remember about a send until its answer. */
 export interface PacedSend {
@@ -17,6 +20,16 @@ export interface PacedSend {
   spacingMs: number;
   /** The rate was the limit when it was admitted. */
   paced: boolean;
+}
+
+interface Rejection {
+  latencyMs: number;
+  /** From `Retry-After`. */
+  holdMs: number;
+  /** The previous answer on its route was a success. */
+  followsSuccess: boolean;
+  /** The newest send admitted so far. */
+  lastSequence: number;
 }
 
 /**
@@ -28,8 +41,8 @@ export class AdaptiveRate {
   perSecond = START_RATE;
   /** Where the climb stands; infinite until a rejection. `perSecond` is below it after a streak. */
   private target = Infinity;
-  /** The rate at which the destination last began to reject. */
-  private ceiling = Infinity;
+  /** Sends per second gained in each millisecond of the climb. */
+  private slope = 0;
   private climbMs = CLIMB_MS;
   private climbedMs = 0;
   private calmSince = 0;
@@ -49,8 +62,7 @@ export class AdaptiveRate {
   onServed(send: PacedSend, latencyMs: number): void {
     this.served += 1;
     this.spend(send);
-    if (!this.isCut) this.servedSinceCut = true;
-    if (send.sequence <= this.burstEnd) return;
+    if (this.isCut && send.sequence <= this.burstEnd) return;
     this.servedSinceCut = true;
     if (!send.paced) return;
     if (this.perSecond < this.target) this.slowStart(latencyMs, this.target);
@@ -62,25 +74,25 @@ export class AdaptiveRate {
     if (send.paced && !this.isCut && this.perSecond < maxRate) this.slowStart(latencyMs, maxRate);
   }
 
-  /** `lastSequence` is the newest send admitted so far. Answers whether it measured the limit anew. */
-  onRejected(send: PacedSend, latencyMs: number, holdMs: number, lastSequence: number, now: number): boolean {
+  /** Answers whether it measured the limit anew. */
+  onRejected(send: PacedSend, rejection: Rejection, now: number): boolean {
+    const { latencyMs, holdMs, followsSuccess, lastSequence } = rejection;
     this.spend(send);
     this.calmSince = Math.max(this.calmSince, now + holdMs);
     if (send.sequence <= this.burstEnd) {
       // One cut for each burst, but as deep as the burst was: one send fewer in each round trip.
-      const lowered = this.perSecond - 1000 / Math.max(latencyMs, 1);
-      this.perSecond = Math.min(this.perSecond, Math.max(this.burstFloor, lowered));
+      this.lower(this.perSecond - 1000 / Math.max(latencyMs, 1), this.burstFloor);
       return false;
     }
-    const measures = this.servedSinceCut;
+    const measures = this.servedSinceCut && followsSuccess;
     if (measures) this.measureLimit(holdMs);
     else {
-      if (!this.isCut) this.target = this.ceiling = this.perSecond;
-      this.perSecond = Math.max(MIN_RATE, this.perSecond * STREAK_CUT);
+      if (!this.isCut) this.startClimb(this.perSecond, CUT, holdMs);
+      this.lower(this.perSecond * STREAK_CUT, this.streakFloor);
     }
     this.heldMs += holdMs;
     this.burstEnd = lastSequence;
-    this.burstFloor = Math.max(MIN_RATE, this.perSecond / 3);
+    this.burstFloor = Math.max(this.streakFloor, this.perSecond / 3);
     this.servedSinceCut = false;
     return measures;
   }
@@ -94,28 +106,39 @@ export class AdaptiveRate {
 
   reopen(perSecond = START_RATE): void {
     this.perSecond = Math.max(START_RATE, perSecond);
-    this.target = this.ceiling = Infinity;
+    this.target = Infinity;
     this.served = this.sendingMs = this.heldMs = this.climbedMs = 0;
   }
 
-  /** Goes on from a limit that another worker found. */
   adopt(perSecond: number, now: number): void {
-    this.perSecond = this.target = Math.max(MIN_RATE, perSecond);
-    this.ceiling = this.target / CUT;
-    this.climbedMs = 0;
+    this.startClimb(perSecond / CUT, CUT, 0);
     this.calmSince = now;
+  }
+
+  /** A destination that only ever rejects still gets enough sends for its runs to reach their budget. */
+  private get streakFloor(): number {
+    return Math.max(MIN_RATE, Math.min(MAX_STREAK_FLOOR, this.target / 2));
+  }
+
+  private lower(perSecond: number, floor: number): void {
+    this.perSecond = Math.min(this.perSecond, Math.max(floor, perSecond));
   }
 
   private measureLimit(holdMs: number): void {
     // A limiter is empty at each rejection, so what it served between two of them is its limit, give or take one.
     const servedOver = (ms: number) => Math.min(this.perSecond, ((this.served + 1) * 1000) / ms);
-    this.ceiling = servedOver(this.sendingMs);
     // It may or may not have saved up its allowance during a hold.
-    const limit = (this.ceiling + servedOver(this.sendingMs + this.heldMs)) / 2;
-    this.perSecond = this.target = Math.max(MIN_RATE, CUT * limit);
-    this.ceiling = Math.max(limit, this.target / CUT);
+    const limit = (servedOver(this.sendingMs) + servedOver(this.sendingMs + this.heldMs)) / 2;
+    // The first rejection measures little. Where the next one costs no hold, it is better to guess high.
+    if (!this.isCut && holdMs === 0) this.startClimb(Math.min(this.perSecond, 2 * limit), CUT, 0);
+    else this.startClimb(limit, holdMs > 0 && this.climbedMs > SAMPLE_MS ? GENTLE_CUT : CUT, holdMs);
+  }
+
+  private startClimb(limit: number, cut: number, holdMs: number): void {
+    this.perSecond = this.target = Math.max(MIN_RATE, cut * limit);
     // Where each rejection stops all traffic, look for the limit less often.
     this.climbMs = Math.min(MAX_CLIMB_MS, CLIMB_MS + 4 * holdMs);
+    this.slope = (this.target / cut - this.target) / this.climbMs;
     this.served = this.sendingMs = this.heldMs = this.climbedMs = 0;
   }
 
@@ -127,7 +150,7 @@ export class AdaptiveRate {
     this.heldMs /= 2;
   }
 
-  /** At most doubles in a round trip, since that is how late a rejection is heard. */
+  /** At most doubles in a round trip, since that is how late a rejection is heard; faster up to a known rate. */
   private slowStart(latencyMs: number, upTo: number): void {
     const regained = this.isCut ? upTo / 8 : 0;
     const gain = Math.min(Math.max(SLOW_START_GAIN, regained), Math.max(1000 / latencyMs, regained / 4));
@@ -139,8 +162,7 @@ export class AdaptiveRate {
     const stepMs = Math.min(spacingMs, 250);
     this.climbedMs += stepMs;
     const overdueSeconds = Math.max(0, this.climbedMs - this.climbMs - CLIMB_MS / 2) / 1000;
-    const additive = ((1 - CUT) * this.ceiling) / this.climbMs;
     const searching = (this.target * Math.min(1, 0.1 * overdueSeconds)) / 1000;
-    this.perSecond = this.target += (additive + searching) * stepMs;
+    this.perSecond = this.target += (this.slope + searching) * stepMs;
   }
 }

@@ -36,6 +36,7 @@ const UNPACED_CALLS = 8;
 /** How much unused rate is kept, to make up for timers that fire late. */
 const OPEN_BURST_MS = 50;
 const CUT_BURST_MS = 10;
+const MAX_SPREAD_MS = 50;
 /** First sends to a destination that is down: soon red, but no flood. */
 const DOWN_RATE = 500;
 const AGE_EVERY_MS = 1000;
@@ -55,6 +56,10 @@ export class AdmissionController {
   private heldUntil = -Infinity;
   /** When the newest send that was served had been admitted. */
   private servedSendAt = -Infinity;
+  private nextDepartureAt = -Infinity;
+  /** Whether a route that works had a part in the present cut. */
+  private isCutFounded = false;
+  private lastCutBy: RouteHealth | undefined;
   private agedAt: number;
   private agedSequence = 0;
   private peakLoad = 0;
@@ -71,6 +76,7 @@ export class AdmissionController {
   /** Goes on from the rate that another worker had found. */
   adopt(rate: number, now: number): void {
     this.rate.adopt(rate, now);
+    this.isCutFounded = true;
   }
 
   /** Cut, down, held, paused or capped, as of the last call that gave the time. */
@@ -103,7 +109,19 @@ export class AdmissionController {
     if (this.controls.paused || this.inFlight >= this.maxInFlight) return Infinity;
     if (now < this.heldUntil) return this.heldUntil;
     if (this.isOpen && this.inFlight < UNPACED_CALLS) return now;
-    return now + this.tokens.msUntilToken(this.perSecond);
+    return Math.max(now + this.tokens.msUntilToken(this.perSecond), this.nextDepartureAt - MAX_SPREAD_MS);
+  }
+
+  /**
+   * How long a send should wait once its commit is done. Sends that share a commit would otherwise leave
+   * together, which a limiter with little burst allowance rejects at any rate.
+   */
+  departureDelay(ticket: Ticket, now: number): number {
+    if (this.isOpen) return 0;
+    const departsAt = Math.max(now, this.nextDepartureAt);
+    this.nextDepartureAt = departsAt + Math.min(MAX_SPREAD_MS, 0.9 * ticket.spacingMs);
+    const delayMs = departsAt - now;
+    return delayMs < 1 ? 0 : delayMs;
   }
 
   /** Without an outcome, the send was admitted but never left. */
@@ -175,6 +193,7 @@ export class AdmissionController {
     if (this.health.isDown(now) && !this.rate.isCut) this.rate.reopen();
     this.health.onServed(now);
     route.onServed(now);
+    if (route === this.lastCutBy) this.isCutFounded = true;
     this.servedSendAt = Math.max(this.servedSendAt, ticket.admittedAt);
     this.background.onServed();
     this.rate.onServed(ticket, latencyMs);
@@ -197,9 +216,11 @@ export class AdmissionController {
 
     const amongSuccesses = route.servedAround(signal === 'timeout' ? ticket.admittedAt : now);
     const failsAlone =
-      !amongSuccesses && this.servedSendAt > route.failingSince && now - this.health.servedAt < 10_000;
+      !route.workedLately(now) &&
+      this.servedSendAt > route.failingSince &&
+      now - this.health.servedAt < 10_000;
     if (signal === 'timeout' && !failsAlone) {
-      this.bound.onTimeout(ticket, now - route.servedAt < 10 * timeoutMs, this.sequence);
+      this.bound.onTimeout(ticket, route.workedLately(ticket.admittedAt), this.sequence);
     }
 
     const latencyMs = now - ticket.admittedAt;
@@ -208,6 +229,7 @@ export class AdmissionController {
         ? !failsAlone
         : signal !== 'broken' && amongSuccesses && !this.background.explains();
     if (!isAboutLoad) {
+      if (failsAlone && this.rate.isCut && !this.isCutFounded) this.rate.reopen();
       this.rate.onUnrelatedFailure(ticket, latencyMs, isDown ? DOWN_RATE : Infinity);
       if (signal !== 'timeout') this.bound.onAnswer(ticket, latencyMs / timeoutMs);
       return;
@@ -215,7 +237,11 @@ export class AdmissionController {
 
     const holdMs = result.ok ? 0 : (result.retryAfterMs ?? 0);
     this.heldUntil = Math.max(this.heldUntil, now + holdMs);
-    const measured = this.rate.onRejected(ticket, latencyMs, holdMs, this.sequence, now);
+    this.isCutFounded = (this.rate.isCut && this.isCutFounded) || route.workedLately(now);
+    this.lastCutBy = route;
+    const followsSuccess = route.loadFailures++ === 0;
+    const rejection = { latencyMs, holdMs, followsSuccess, lastSequence: this.sequence };
+    const measured = this.rate.onRejected(ticket, rejection, now);
     if (measured) this.tokens.drain();
     if (measured && signal !== 'overloaded' && this.background.isFutile(this.rate.perSecond))
       this.rate.reopen();

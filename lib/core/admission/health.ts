@@ -6,7 +6,7 @@ const MANY_FAILURES = 10;
 const QUIET_MS = 2000;
 /** Failures further apart than this are not one outage. */
 const STALE_MS = 60_000;
-const PROBES_PER_SECOND = 2;
+const PROBES_PER_SECOND = 1;
 const PROBE_BURST = 5;
 /** With no more calls than this in flight, a call's latency is its own and not a queue's. */
 const LIGHT_LOAD = 4;
@@ -16,13 +16,15 @@ export class Health {
   servedAt = -Infinity;
   /** When the failures since the last success began. */
   failingSince = Infinity;
+  /** Rejections that admission has acted on since the last success. */
+  loadFailures = 0;
   private failedAt = -Infinity;
   private outageFailures = 0;
 
   onServed(now: number): void {
     this.servedAt = now;
     this.failingSince = Infinity;
-    this.outageFailures = 0;
+    this.outageFailures = this.loadFailures = 0;
   }
 
   /** A destination that asks for less is up, so that is no sign of an outage. */
@@ -35,6 +37,10 @@ export class Health {
 
   servedAround(time: number): boolean {
     return time - this.servedAt < QUIET_MS;
+  }
+
+  workedLately(now: number): boolean {
+    return now - this.servedAt < 2 * STALE_MS;
   }
 
   /** As of the last failure. */
