@@ -55,7 +55,7 @@ function keyword<Rule extends Json, Data extends Json>(
     type,
     errors: false,
     error: {
-      message: ({ schema, parentSchema }) =>
+      message: ({ schema, parentSchema = {} }) =>
         demand.replace('#', () => stringifyJson(exactly(schema as Json, parentSchema, name)).slice(0, 200)),
     },
     compile(rule: Json, schema) {

@@ -1,6 +1,6 @@
 import { parse, type DuplicateKeyInfo } from 'lossless-json';
 import { LIMITS } from './limits';
-import { Problem } from './problem';
+import { refusalAt } from './text-position';
 
 /** JSON in memory. An integer that a double cannot hold exactly is a bigint. */
 export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
@@ -62,7 +62,7 @@ export function parseUserJson(source: string, { envelope = 0, lastKeyWins }: Use
   } catch (error) {
     const { message } = error as Error;
     const [, cause = message, position] = /^(.*?)(?: encountered)? at position (\d+)$/s.exec(message) ?? [];
-    throw refusal(text, position ? Number(position) : text.indexOf(numeral), `Not valid JSON: ${cause}`);
+    throw refusalAt(text, position ? Number(position) : text.indexOf(numeral), `Not valid JSON: ${cause}`);
   }
 }
 
@@ -77,7 +77,7 @@ function scanStructure(text: string, maxDepth: number): number {
     } else if (character === ':') keys++;
     else if (character === ']' || character === '}') depth--;
     else if ((character === '[' || character === '{') && ++depth > maxDepth) {
-      throw refusal(text, at, `The JSON ${TOO_DEEP}`);
+      throw refusalAt(text, at, `The JSON ${TOO_DEEP}`);
     }
   }
   return keys;
@@ -89,19 +89,6 @@ function countKeys(value: Json): number {
   let keys = members === value ? 0 : members.length;
   for (const member of members) keys += countKeys(member);
   return keys;
-}
-
-function refusal(text: string, offset: number, message: string): Problem {
-  let line = 1;
-  let lineStart = 0;
-  for (let at = text.indexOf('\n'); at >= 0 && at < offset; at = text.indexOf('\n', lineStart)) {
-    line++;
-    lineStart = at + 1;
-  }
-  const column = offset - lineStart + 1;
-  return new Problem(400, `${message} (line ${line}, column ${column})`, [
-    { path: '', message, line, column },
-  ]);
 }
 
 /** NUL, lone surrogates and line breaks come out escaped, so a `text` column can hold the result. */

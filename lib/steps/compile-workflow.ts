@@ -85,7 +85,7 @@ export function compileWorkflow(definition: Json, { system = false } = {}): Grap
     createCompiler({
       issues,
       onStepRead(vertex, fields) {
-        if (fields.length) reads.get(vertex)?.add(formatPath(fields));
+        reads.get(vertex)?.add(formatPath(fields));
         if (!reads.has(vertex)) return unknownVertex(vertex, [...written.keys()]);
         if (mayRead(vertex)) return undefined;
         return `steps.${vertex} is not an ancestor of this vertex; "after" must lead to it`;

@@ -1,5 +1,7 @@
-import { isMap, isScalar, isSeq, LineCounter, parseDocument, type Document } from 'yaml';
-import { parseUserJson, type Json } from '../json';
+import { Composer, isMap, isScalar, isSeq, Lexer, Parser, type CST, type Document } from 'yaml';
+import { parseUserJson, TOO_DEEP, type Json } from '../json';
+import { LIMITS } from '../limits';
+import { positionAt, refusalAt } from '../text-position';
 import { formatPath, Problem, type Issue } from '../problem';
 import { yamlToJson, YamlFault } from './yaml-to-json';
 
@@ -12,20 +14,24 @@ export interface ReadDefinition {
 /** The levels above a vertex's data: the definition, `vertices`, the vertex and its `config`. */
 const ENVELOPE = 4;
 
-function parseYaml(text: string) {
-  const lineCounter = new LineCounter();
+/** Stops at the nesting limit: the library recurses, and a stack overflow inside it can end the process. */
+function* yamlTokens(text: string): Generator<CST.Token> {
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    if (parser.stack.length > 2 * LIMITS.nesting) throw new YamlFault(`it ${TOO_DEEP}`, parser.offset);
+  }
+  yield* parser.end();
+}
+
+function parseYaml(text: string): Document.Parsed {
   // The library's check for repeated keys takes quadratic time.
-  const document = parseDocument(text, {
-    lineCounter,
-    prettyErrors: false,
-    uniqueKeys: false,
-    schema: 'core',
-  });
-  const positionOf = (offset: number) => {
-    const { line, col } = lineCounter.linePos(offset);
-    return { line, column: col };
-  };
-  return { document, positionOf };
+  const composer = new Composer({ uniqueKeys: false, schema: 'core' });
+  const [document, ...others] = composer.compose(yamlTokens(text), true, text.length);
+  const second = others.find(({ contents }) => !isScalar(contents) || contents.source);
+  if (second)
+    throw new YamlFault('a file holds one workflow, and this is a second document', second.range[0]);
+  return document as Document.Parsed;
 }
 
 function childrenOf(node: unknown): { name: PropertyKey; marker: unknown; value: unknown }[] {
@@ -56,21 +62,17 @@ function offsetOf(document: Document, path: string): number {
 
 /** JSON is YAML too, so one parser places the issues of both. */
 function locateIn(text: string, issues: Issue[]): Issue[] {
-  const { document, positionOf } = parseYaml(text);
-  return issues.map((issue) => ({ ...positionOf(offsetOf(document, issue.path)), ...issue }));
+  const document = parseYaml(text);
+  return issues.map((issue) => ({ ...positionAt(text, offsetOf(document, issue.path)), ...issue }));
 }
 
 function readYaml(text: string): Json {
-  const { document, positionOf } = parseYaml(text);
   try {
-    return yamlToJson(document, text, ENVELOPE);
+    return yamlToJson(parseYaml(text), text, ENVELOPE);
   } catch (error) {
-    if (!(error instanceof YamlFault)) throw error;
-    const { line, column } = positionOf(error.offset);
-    const message = `Not valid YAML: ${error.message}`;
-    throw new Problem(400, `${message} (line ${line}, column ${column})`, [
-      { path: '', message, line, column },
-    ]);
+    throw error instanceof YamlFault
+      ? refusalAt(text, error.offset, `Not valid YAML: ${error.message}`)
+      : error;
   }
 }
 

@@ -28,15 +28,16 @@ function refuseSyntax(document: Document.Parsed, text: string): void {
   const [offset] = error.pos;
   const line = text.slice(text.lastIndexOf('\n', offset - 1) + 1).split('\n', 1)[0] ?? '';
   let { message } = error;
-  if (error.code === 'MULTIPLE_DOCS') message = 'a file holds one workflow, and this is a second document';
-  else if (error.code === 'RESOURCE_EXHAUSTION') message = `it ${TOO_DEEP}`;
-  else if (error.code === 'TAG_RESOLVE_FAILED') message = 'a value that begins with ! must be in quotes';
+  if (error.code === 'TAG_RESOLVE_FAILED') message = 'a value that begins with ! must be in quotes';
   else if (/^\s*(- |[^:]*: )\s*\{\{/.test(line)) message = QUOTE_TEMPLATE;
   else if (error.code === 'BLOCK_AS_IMPLICIT_KEY') message += '; a value that holds ": " must be in quotes';
   throw new YamlFault(message, offset);
 }
 
-function readScalar({ value, source, range: [offset] }: Scalar.Parsed): Json {
+function readScalar({ value, source, type, comment, range: [offset] }: Scalar.Parsed): Json {
+  if (type === 'PLAIN' && comment?.startsWith('{{')) {
+    throw new YamlFault('# begins a comment; a value that holds " #" must be in quotes', offset);
+  }
   if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
   if (typeof value !== 'number') throw new YamlFault('JSON has no value of this type', offset);
   // YAML would turn the postcode 01234 into 1234, and the address 0x1F into 31.

@@ -28,7 +28,8 @@ export interface Kinds {
   optional: Optional<Value>;
 }
 export type Kind = keyof Kinds;
-export type Value = Kinds[Kind];
+export type Value =
+  null | boolean | Numeric | string | Value[] | ValueMap | Uint8Array | Date | Duration | Optional<Value>;
 
 /** An error in a run's data. The `culprit` is apart because it is not shown where it may be a secret. */
 export class Fault extends Error {
