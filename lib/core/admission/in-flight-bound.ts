@@ -2,7 +2,7 @@ const START_BOUND = 64;
 const MIN_BOUND = 2;
 const MAX_BOUND = 2000;
 /** Shares of a step's slack, the time between its unloaded latency and its timeout. */
-const ROOMY = 0.25;
+const ROOMY = 0.35;
 const TIGHT = 0.6;
 
 export interface BoundedSend {
@@ -22,8 +22,9 @@ export class InFlightBound {
 
   onAnswer(send: BoundedSend, slackUsed: number): void {
     if (slackUsed > TIGHT) this.size = Math.max(MIN_BOUND, Math.min(this.size, send.load * 2) - 0.5);
-    // Measured from the load that was shown to be fine, so that it doubles in a round trip and no more.
-    else if (slackUsed < ROOMY && this.size < Math.min(MAX_BOUND, send.load * 2)) this.size += 1;
+    // Up to twice the load that was shown to be fine, and less once a queue shows.
+    const headroom = 2 - Math.max(0, slackUsed) / ROOMY;
+    if (slackUsed < ROOMY && this.size < Math.min(MAX_BOUND, send.load * headroom)) this.size += 1;
   }
 
   /** A route that has not worked lately hangs for reasons of its own, and is not starved for it. */
