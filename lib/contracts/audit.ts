@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { storableText } from '@/lib/core/run-filter';
-import { json, listOf, pageQuery, route, timestamp } from './route';
+import { json, listOf, numberedPageQuery, route, timestamp } from './route';
 
 const auditEntry = z.object({
   id: z.string(),
@@ -18,6 +18,6 @@ export const listAudit = route({
   path: '/audit',
   summary: 'Who did what, newest first',
   access: 'viewer',
-  query: z.strictObject({ ...pageQuery, q: storableText.trim().max(200).optional() }),
+  query: z.strictObject({ ...numberedPageQuery, q: storableText.trim().max(200).optional() }),
   response: listOf(auditEntry),
 });

@@ -2,13 +2,14 @@ import { z } from 'zod';
 import { EFFECTS, FAILURE_KINDS } from '@/lib/core/failure';
 import { runFilter } from '@/lib/core/run-filter';
 import { RUN_STATUSES } from '@/lib/core/run/status';
-import { listOf, pageQuery, route, timestamp } from './route';
+import { listOf, numberedPageQuery, pageQuery, route, timestamp } from './route';
 import { runSummary } from './runs';
 
 const runCounts = z.record(z.enum(RUN_STATUSES), z.number());
 export type RunCounts = z.infer<typeof runCounts>;
 
 const facet = z.array(z.object({ value: z.string(), count: z.number() }));
+export type Facet = z.infer<typeof facet>;
 
 const incident = z.object({
   id: z.string(),
@@ -34,6 +35,7 @@ export const listRuns = route({
   access: 'viewer',
   query: runFilter.extend({
     ...pageQuery,
+    cursor: z.uuid("must be a page's `nextCursor`").optional(),
     brief: z
       .stringbool()
       .optional()
@@ -54,7 +56,7 @@ export const countRuns = route({
 export const getRunFacets = route({
   method: 'GET',
   path: '/runs/facets',
-  summary: 'The values that would narrow a filter, with counts',
+  summary: 'Values to filter by, with counts. Each facet ignores its own part of the filter',
   access: 'viewer',
   query: runFilter,
   response: z.object({ workflow: facet, version: facet, kind: facet, effect: facet, destination: facet }),
@@ -85,5 +87,6 @@ export const listIncidents = route({
   path: '/incidents',
   summary: 'Open failures grouped by cause, largest first',
   access: 'viewer',
+  query: z.strictObject(numberedPageQuery),
   response: listOf(incident),
 });

@@ -55,5 +55,13 @@ export const pageQuery = {
   cursor: z.string().optional(),
 };
 
+export const numberedPageQuery = {
+  ...pageQuery,
+  cursor: z
+    .string()
+    .regex(/^\d{1,15}$/, "must be a page's `nextCursor`")
+    .optional(),
+};
+
 export const listOf = <Item extends z.ZodType>(item: Item) =>
   z.object({ items: z.array(item), nextCursor: z.string().nullable() });

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { EFFECTS, FAILURE_KINDS } from './failure';
 import { RECOVERY_OUTCOMES } from './recovery';
 import { RUN_STATUSES } from './run/status';
+import type { TimeRange } from './time-spans';
 
 /** PostgreSQL's `text` refuses NUL and would replace a lone surrogate. */
 export const storableText = z
@@ -38,3 +39,11 @@ export const runFilter = z.strictObject({
   outcome: z.enum(RECOVERY_OUTCOMES).optional().describe('With `recovery`: what became of them'),
 });
 export type RunFilter = z.output<typeof runFilter>;
+
+const END_OF_TIME = Date.UTC(9999, 0, 1);
+
+/** The start times that a filter admits, within what an id and a timestamp can both hold. */
+export function startTimes({ from, to }: RunFilter): TimeRange {
+  const clamp = (time: string) => Math.min(Math.max(Date.parse(time), 0), END_OF_TIME);
+  return { from: from ? clamp(from) : 0, to: to ? clamp(to) : END_OF_TIME };
+}

@@ -1,22 +1,32 @@
+import { Problem } from '@/lib/core/problem';
 import { ITEM_STATES } from '@/lib/core/recovery';
-import type { RunFilter } from '@/lib/core/run-filter';
+import { type RunFilter, startTimes } from '@/lib/core/run-filter';
 import { bind } from './bind';
 import { searchSql } from './search';
 
-const LAST_UUID_TIME = 2 ** 48 - 1;
+/** A cell is one combination of these. `run` and its rollups all have them. */
+const CELL = ['workflow', 'version', 'status', 'kind', 'effect', 'destination', 'incident'] as const;
+export const CELL_COLUMNS = CELL.join(', ');
 
 /** No run started at or after this time has a lower id, and every earlier run has. */
 export function firstRunIdAt(epochMs: number): string {
-  const time = Math.min(Math.max(epochMs, 0), LAST_UUID_TIME).toString(16).padStart(12, '0');
+  const time = Math.max(Math.ceil(epochMs), 0).toString(16).padStart(12, '0');
   return `${time.slice(0, 8)}-${time.slice(8)}-0000-0000-000000000000`;
 }
 
-/** The part of a filter that `run` and its rollups have the columns for. */
+/** The part of a filter that picks cells, over `run r` or a rollup named `r`. */
 export function cellFilterSql(filter: RunFilter, values: unknown[]): string {
-  const conditions = (['workflow', 'status', 'version', 'kind', 'effect', 'destination', 'incident'] as const)
-    .filter((column) => filter[column] !== undefined)
-    .map((column) => `r.${column} = any(${bind(values, [filter[column]].flat())})`);
+  if (filter.outcome && !filter.recovery)
+    throw Problem.of([{ path: 'outcome', message: 'needs `recovery`' }]);
+  const conditions = CELL.filter((column) => filter[column] !== undefined).map(
+    (column) => `r.${column} = any(${bind(values, [filter[column]].flat())})`,
+  );
   return conditions.join(' and ') || 'true';
+}
+
+/** Whether it asks about nothing but cells and start times, which is all that the rollups know. */
+export function isRolledUp(filter: RunFilter): boolean {
+  return !filter.q && !filter.parent && !filter.recovery;
 }
 
 /** A condition over `run r`. Its parameters are appended to `values`. */
@@ -26,8 +36,9 @@ export function runFilterSql(filter: RunFilter, values: unknown[]): string {
   if (filter.kind || filter.effect || filter.destination !== undefined || filter.incident !== undefined) {
     conditions.push(`r.status = 'FAILED'`);
   }
-  if (filter.from) conditions.push(`r.id >= ${bind(values, firstRunIdAt(Date.parse(filter.from)))}`);
-  if (filter.to) conditions.push(`r.id < ${bind(values, firstRunIdAt(Date.parse(filter.to)))}`);
+  const { from, to } = startTimes(filter);
+  if (filter.from) conditions.push(`r.id >= ${bind(values, firstRunIdAt(from))}`);
+  if (filter.to) conditions.push(`r.id < ${bind(values, firstRunIdAt(to))}`);
   if (filter.parent) conditions.push(`r.parent_id = ${bind(values, filter.parent)}`);
   if (filter.recovery) {
     const states = filter.outcome ? `and i.state = any(${bind(values, ITEM_STATES[filter.outcome])})` : '';

@@ -1,0 +1,68 @@
+import { type RunFilter, startTimes } from '@/lib/core/run-filter';
+import type { Sql } from '../database';
+import { bind } from '../runs/bind';
+import { CELL_COLUMNS, firstRunIdAt, isRolledUp, runFilterSql } from '../runs/filter';
+import { tallySql } from './tally';
+
+/** A filter that matches one run in this many fills its page from the newest runs. */
+const DENSE = 20;
+
+interface Wanted {
+  filter: RunFilter;
+  /** The lowest id, and the one above the highest. */
+  ids: [string, string];
+  limit: number;
+}
+type Strategy = (wanted: Wanted, values: unknown[]) => string;
+
+const inRange = ({ ids }: Wanted, values: unknown[]) =>
+  `id >= ${bind(values, ids[0])} and id < ${bind(values, ids[1])}`;
+
+const amongNewest: Strategy = (wanted, values) => `
+  select id from (
+    select * from run where ${inRange(wanted, values)} order by id desc limit ${wanted.limit * DENSE}
+  ) r where ${runFilterSql(wanted.filter, values)}`;
+
+// Row comparisons, because with `cell =` the planner may walk the primary key past a million other runs.
+const byCell: Strategy = ({ filter, ids, limit }, values) => {
+  const key = `(run_cell(${CELL_COLUMNS}), id)`;
+  return `
+    select id from (
+      select run_cell(${CELL_COLUMNS}) as cell from ${tallySql(filter, values)} tally
+      group by ${CELL_COLUMNS} having sum(runs) > 0
+    ) cells, lateral (
+      select id from run
+      where ${key} >= (cell, ${bind(values, ids[0])}) and ${key} < (cell, ${bind(values, ids[1])})
+      order by run_cell(${CELL_COLUMNS}) desc, id desc limit ${limit}
+    ) newest`;
+};
+
+const matching: Strategy = (wanted, values) =>
+  `select id from run r where ${inRange(wanted, values)} and ${runFilterSql(wanted.filter, values)}`;
+
+// `offset 0` hides the order, so a rare term gets a parallel scan and not a walk down the primary key.
+const scanning: Strategy = (wanted, values) => `${matching(wanted, values)} offset 0`;
+
+/** The newest matching runs with an id below `before`. */
+export async function findRunIds(
+  sql: Sql,
+  filter: RunFilter,
+  limit: number,
+  before?: string,
+): Promise<string[]> {
+  const { from, to } = startTimes(filter);
+  const end = firstRunIdAt(to);
+  const wanted: Wanted = { filter, limit, ids: [firstRunIdAt(from), before && before < end ? before : end] };
+  const find = async (strategy: Strategy) => {
+    const values: unknown[] = [];
+    const rows = await sql.query<{ id: string }>(
+      `select id from (${strategy(wanted, values)}) found order by id desc limit ${limit}`,
+      values,
+    );
+    return rows.map((row) => row.id);
+  };
+
+  if (filter.parent || filter.recovery) return find(matching);
+  const newest = await find(amongNewest);
+  return newest.length === limit ? newest : find(isRolledUp(filter) ? byCell : scanning);
+}

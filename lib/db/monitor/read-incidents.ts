@@ -1,0 +1,36 @@
+import type { Sql } from '../database';
+
+const SPARKLINE_SPANS = 24;
+
+export interface IncidentHistory {
+  id: string;
+  firstSeen: Date;
+  lastSeen: Date;
+  /** Of the newest failure. */
+  error: string;
+  sparkline: number[];
+  succeededSince: Date | null;
+}
+
+const FAILURES = `from run where status = 'FAILED' and incident = incidents.id`;
+
+/** Leaves out an incident that has no open failure. */
+export function readIncidentHistories(sql: Sql, ids: string[]): Promise<IncidentHistory[]> {
+  return sql.query(
+    `select id, oldest.at as "firstSeen", newest.at as "lastSeen", newest.error,
+       array(
+         select (
+           select count(*)::int ${FAILURES}
+             and ended_at >= oldest.at + span * n and ended_at < oldest.at + span * (n + 1)
+         ) from generate_series(0, ${SPARKLINE_SPANS - 1}) n
+       ) as sparkline,
+       (
+         select last_success_at from destination where name = newest.destination and last_success_at > newest.at
+       ) as "succeededSince"
+     from unnest($1::text[]) incidents(id),
+       lateral (select ended_at as at ${FAILURES} order by ended_at limit 1) oldest,
+       lateral (select ended_at as at, error, destination ${FAILURES} order by ended_at desc limit 1) newest,
+       lateral (select (newest.at - oldest.at + '1 ms') / ${SPARKLINE_SPANS} as span) spans`,
+    [ids],
+  );
+}

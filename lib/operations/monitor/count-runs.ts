@@ -1,0 +1,54 @@
+import type { Facet, RunCounts } from '@/lib/contracts/monitor';
+import { type RunFilter, startTimes } from '@/lib/core/run-filter';
+import { RUN_STATUSES } from '@/lib/core/run/status';
+import { chartBuckets } from '@/lib/core/time-spans';
+import { type Counted, countRunsBy, countRunsOverTime, readStartTimes } from '@/lib/db/monitor/count-runs';
+import type { Context } from '../context';
+import { groupBy, sumBy, totals } from './sums';
+
+const FACETS = ['workflow', 'version', 'kind', 'effect', 'destination'] as const;
+type FacetName = (typeof FACETS)[number];
+
+const FACET_VALUES = 1000;
+
+const byStatus = (rows: Counted<'status'>[]): RunCounts => totals(RUN_STATUSES, sumBy(rows, 'status'));
+
+export async function countRuns({ db }: Pick<Context, 'db'>, filter: RunFilter): Promise<RunCounts> {
+  return byStatus(await countRunsBy(db.reports, filter, ['status']));
+}
+
+/** Each facet ignores its own part of the filter, so that a second value can be added to the first. */
+export async function getRunFacets(
+  { db }: Pick<Context, 'db'>,
+  filter: RunFilter,
+): Promise<Record<FacetName, Facet>> {
+  const unfaceted = { ...filter };
+  for (const name of FACETS) delete unfaceted[name];
+  const cells = await countRunsBy(db.reports, unfaceted, FACETS);
+
+  const passes = (cell: Counted<FacetName>, name: FacetName) =>
+    filter[name] === undefined || [filter[name]].flat().some((value) => value === cell[name]);
+  const facet = (name: FacetName) => {
+    const matching = cells.filter((cell) => FACETS.every((other) => other === name || passes(cell, other)));
+    return [name, sumBy(matching, name).slice(0, FACET_VALUES)];
+  };
+  return Object.fromEntries(FACETS.map(facet)) as Record<FacetName, Facet>;
+}
+
+/** An open end of the range is the oldest stored run, or now. */
+export async function getOutcomes({ db }: Pick<Context, 'db'>, filter: RunFilter) {
+  const { oldest, newest } = await readStartTimes(db.reports);
+  const range = startTimes(filter);
+  if (!filter.to) range.to = Math.max(Date.now(), Number(newest)) + 1;
+  if (!filter.from) range.from = oldest?.getTime() ?? range.to;
+
+  const { bucketSeconds, starts } = chartBuckets(range);
+  const rows = groupBy(await countRunsOverTime(db.reports, filter, bucketSeconds), (row) => +row.bucket);
+  return {
+    bucketSeconds,
+    buckets: starts.map((start) => ({
+      from: new Date(start).toISOString(),
+      counts: byStatus(rows.get(start) ?? []),
+    })),
+  };
+}

@@ -1,0 +1,27 @@
+import type { RunSummary } from '@/lib/contracts/runs';
+import { stringifyJson } from '@/lib/core/json';
+import type { RunFilter } from '@/lib/core/run-filter';
+import { findRunIds } from '@/lib/db/monitor/find-run-ids';
+import { BRIEF_CHARACTERS, readSummaries } from '@/lib/db/monitor/read-summaries';
+import { toRunSummary } from '@/lib/db/runs/summary';
+import type { Context } from '../context';
+
+function withBriefError(run: RunSummary): RunSummary {
+  if (!run.error?.body) return run;
+  const body = typeof run.error.body === 'string' ? run.error.body : stringifyJson(run.error.body);
+  if (body.length <= BRIEF_CHARACTERS) return run;
+  return { ...run, error: { ...run.error, body: `${body.slice(0, BRIEF_CHARACTERS)}…` } };
+}
+
+/** A page ends before `limit` when its payloads are large. */
+export async function listRuns(
+  { db }: Pick<Context, 'db'>,
+  { limit, cursor, brief, ...filter }: RunFilter & { limit: number; cursor?: string; brief?: boolean },
+): Promise<{ items: RunSummary[]; nextCursor: string | null }> {
+  const ids = await findRunIds(db.reports, filter, limit + 1, cursor?.toLowerCase());
+  const { rows, used } = await readSummaries(db.reports, ids.slice(0, limit), filter, brief);
+  return {
+    items: rows.map((row) => (brief ? withBriefError(toRunSummary(row)) : toRunSummary(row))),
+    nextCursor: used < ids.length ? ids[used - 1]! : null,
+  };
+}
