@@ -19,6 +19,7 @@ const instant = z.union([z.iso.datetime({ offset: true }), z.iso.date()], {
 
 /** Drives the URL, the list, the counts, exports and bulk selection, so what is seen is what is acted on. */
 export const runFilter = z.strictObject({
+  id: anyOf(z.uuid()).optional(),
   workflow: anyOf(storableText).optional(),
   status: anyOf(z.enum(RUN_STATUSES)).optional(),
   version: z.coerce

@@ -1,7 +1,7 @@
 import { type RunFilter, startTimes } from '@/lib/core/run-filter';
 import type { Sql } from '../database';
 import { bind } from '../runs/bind';
-import { CELL_COLUMNS, firstRunIdAt, isRolledUp, runFilterSql } from '../runs/filter';
+import { CELL_COLUMNS, firstRunIdAt, isRolledUp, namesItsRuns, runFilterSql } from '../runs/filter';
 import { tallySql } from './tally';
 
 /** A filter that matches one run in this many fills its page from the newest runs. */
@@ -62,7 +62,7 @@ export async function findRunIds(
     return rows.map((row) => row.id);
   };
 
-  if (filter.parent || filter.recovery) return find(matching);
+  if (namesItsRuns(filter)) return find(matching);
   const newest = await find(amongNewest);
   return newest.length === limit ? newest : find(isRolledUp(filter) ? byCell : scanning);
 }

@@ -24,9 +24,14 @@ export function cellFilterSql(filter: RunFilter, values: unknown[]): string {
   return conditions.join(' and ') || 'true';
 }
 
+/** Whether it keeps to a known set of runs, which has an index of its own. */
+export function namesItsRuns(filter: RunFilter): boolean {
+  return Boolean(filter.id || filter.parent || filter.recovery);
+}
+
 /** Whether it asks about nothing but cells and start times, which is all that the rollups know. */
 export function isRolledUp(filter: RunFilter): boolean {
-  return !filter.q && !filter.parent && !filter.recovery;
+  return !filter.q && !namesItsRuns(filter);
 }
 
 /** A condition over `run r`. Its parameters are appended to `values`. */
@@ -39,6 +44,7 @@ export function runFilterSql(filter: RunFilter, values: unknown[]): string {
   const { from, to } = startTimes(filter);
   if (filter.from) conditions.push(`r.id >= ${bind(values, firstRunIdAt(from))}`);
   if (filter.to) conditions.push(`r.id < ${bind(values, firstRunIdAt(to))}`);
+  if (filter.id) conditions.push(`r.id = any(${bind(values, filter.id)})`);
   if (filter.parent) conditions.push(`r.parent_id = ${bind(values, filter.parent)}`);
   if (filter.recovery) {
     const states = filter.outcome ? `and i.state = any(${bind(values, ITEM_STATES[filter.outcome])})` : '';
