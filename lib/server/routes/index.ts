@@ -1,5 +1,6 @@
 import type { Endpoint } from '../http/handle';
 import { accessRoutes } from './access';
+import { monitorRoutes } from './monitor';
 import { secretRoutes } from './secrets';
 import { serviceRoutes } from './service';
 import { signInRoutes } from './sign-in';
@@ -8,6 +9,7 @@ import { signInRoutes } from './sign-in';
 export const endpoints: Endpoint[] = [
   // One line for each feature.
   ...accessRoutes,
+  ...monitorRoutes,
   ...secretRoutes,
   ...serviceRoutes,
   ...signInRoutes,
