@@ -1,10 +1,10 @@
 import { z } from 'zod';
+import { json } from '@/lib/contracts/route';
 import type { CallPolicy } from '@/lib/core/call';
-import type { Json } from '@/lib/core/json';
 
 const HOUR_MS = 3_600_000;
+export const KEY_HEADER = 'Idempotency-Key';
 
-const json = z.custom<Json>();
 const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'is not a valid header name');
 
 export const callConfig = z.strictObject({

@@ -8,7 +8,10 @@ import { retryAfterMs } from './retry-after';
 /** Codes with which model vendors say that money, not time, is lacking. */
 const QUOTA_CODES = new Set<Json | undefined>([
   'insufficient_quota',
-  'billing_hard_limit_reached',
+  'credit_balance_exhausted',
+  'organization_spend_limit_exceeded',
+  'organization_usage_limit_exceeded',
+  'project_spend_limit_exceeded',
   'billing_error',
   'enforced_spend_limit_reached',
 ]);

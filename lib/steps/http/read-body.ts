@@ -1,6 +1,6 @@
 import { MIMEType, promisify } from 'node:util';
 import { brotliDecompress, gunzip, inflate, inflateRaw } from 'node:zlib';
-import { parseJson, type Json } from '@/lib/core/json';
+import { parseUserJson, TOO_DEEP, type Json } from '@/lib/core/json';
 import { LIMITS, MIB } from '@/lib/core/limits';
 import type { Mask } from './mask';
 
@@ -50,11 +50,6 @@ function decode(bytes: Buffer, contentType: string): string {
   return decoder.decode(bytes, { stream: true }) + decoder.decode();
 }
 
-function nestsDeeperThan(value: Json, levels: number): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return levels === 0 || Object.values(value).some((item) => nestsDeeperThan(item, levels - 1));
-}
-
 export function readBody(bytes: Buffer, contentType: string, mask: Mask): ReadBody {
   if (bytes.length === 0) return { body: null };
   let text: string;
@@ -64,14 +59,12 @@ export function readBody(bytes: Buffer, contentType: string, mask: Mask): ReadBo
     return { body: null, problem: `is in a charset that Seawall cannot read (${contentType})` };
   }
   if (!JSON_TYPE.test(contentType)) return { body: mask.text(text) };
-  let value: Json;
   try {
-    value = parseJson(text);
-  } catch {
-    return text.trim() ? { body: mask.text(text), problem: 'is not valid JSON' } : { body: null };
+    return { body: mask.parsed(parseUserJson(text, { lastKeyWins: true }), text) };
+  } catch (error) {
+    if (!text.trim()) return { body: null };
+    // The parser's own words would quote the body, and so perhaps part of a secret.
+    const tooDeep = (error as Error).message.includes(TOO_DEEP);
+    return { body: mask.text(text), problem: tooDeep ? TOO_DEEP : 'is not valid JSON' };
   }
-  if (text.length > 2 * LIMITS.nesting && nestsDeeperThan(value, LIMITS.nesting)) {
-    return { body: null, problem: `is nested deeper than the limit of ${LIMITS.nesting} levels` };
-  }
-  return { body: mask.parsed(value, text) };
 }

@@ -1,19 +1,20 @@
 import { ExpressionError, type Compiler, type Scope } from '@/lib/core/expression/compiler';
+import { toText } from '@/lib/core/expression/value';
 import { isJsonObject, stringifyJson, type Json, type JsonObject } from '@/lib/core/json';
 import type { CallConfig } from './call-config';
-import type { SecretUse } from './mask';
+import type { SecretUse } from './secret-use';
 import { encodeComponent } from './url-template';
 
 /** The transport sets these, and a second value would let one request be read as two. */
 const RESERVED_HEADERS = /^(?:host|content-length|transfer-encoding|connection|keep-alive|upgrade|expect)$/i;
 
+export type Fill = (scope: Scope, onHole: SecretUse['onHole']) => Json;
+
 export interface BodyTemplate {
   contentType: string;
-  fill(scope: Scope, onHole: SecretUse['onHole']): Json;
+  fill: Fill;
   encode(value: Json): string;
 }
-
-export const asText = (value: Json) => (typeof value === 'string' ? value : stringifyJson(value));
 
 /** A list repeats its name, an object nests as `a[b]`, and null is left out. */
 export function encodeFields(fields: Json, place: string): string {
@@ -32,7 +33,7 @@ export function encodeFields(fields: Json, place: string): string {
   return pairs.join('&');
 }
 
-export const jsonBody = (fill: BodyTemplate['fill']): BodyTemplate => ({
+export const jsonBody = (fill: Fill): BodyTemplate => ({
   contentType: 'application/json',
   fill,
   encode: stringifyJson,
@@ -44,7 +45,9 @@ export function compileBody(config: CallConfig, compiler: Compiler): BodyTemplat
   if (given && (config.method === undefined || config.method === 'HEAD')) {
     compiler.at(given).refuse('needs a `method` that sends it, such as POST');
   }
-  if (config.body !== undefined) return jsonBody(compiler.at('body').value(config.body));
+  if (config.body !== undefined) {
+    return jsonBody(compiler.at('body').value(config.body));
+  }
   if (config.form !== undefined) {
     return {
       contentType: 'application/x-www-form-urlencoded',
@@ -56,34 +59,29 @@ export function compileBody(config: CallConfig, compiler: Compiler): BodyTemplat
   return {
     contentType: 'text/plain; charset=utf-8',
     fill: compiler.at('text').text(config.text),
-    encode: asText,
+    encode: toText,
   };
 }
 
-/** Gives the definition's own headers. One whose value is null is left out. */
-export function compileHeaders(headers: JsonObject, compiler: Compiler) {
+export interface HeaderTemplate {
+  name: string;
+  /** Null leaves the header out. */
+  fill: Fill;
+}
+
+export function compileHeaders(headers: JsonObject, compiler: Compiler): HeaderTemplate[] {
   const seen = new Set<string>();
-  const templates = Object.entries(headers).map(([name, value]) => {
+  return Object.entries(headers).map(([name, value]) => {
     const place = compiler.at(name);
     if (RESERVED_HEADERS.test(name)) place.refuse('is set by Seawall and cannot be given');
     if (seen.has(name.toLowerCase())) place.refuse('is given twice: header names ignore case');
     seen.add(name.toLowerCase());
     return { name, fill: place.value(value) };
   });
-
-  return (scope: Scope, use: SecretUse): [name: string, value: Json][] => {
-    const filled: [string, Json][] = [];
-    for (const { name, fill } of templates) {
-      const value = fill(scope, use.onHole);
-      if (value !== null) filled.push([name, value]);
-    }
-    return filled;
-  };
 }
 
 /** A header's value as it goes on the wire: UTF-8, one byte for each character of the result. */
-export function headerBytes(name: string, value: Json): string {
-  const text = asText(value);
+export function headerBytes(name: string, text: string): string {
   if (/^[\t -~]*$/.test(text)) return text;
   if (/[^\t -~\x80-\uffff]/.test(text)) {
     throw new ExpressionError(`headers.${name} holds a line break or another control character`);

@@ -1,11 +1,11 @@
 import type { CallPolicy, CallResponse, SendFailure, SendResult } from '@/lib/core/call';
+import { toText } from '@/lib/core/expression/value';
 import type { Json } from '@/lib/core/json';
 import { effectOfStatus, interruption, refusal } from './classify';
 import { exchange, TOO_LARGE, type Exchange, type WireRequest } from './exchange';
 import type { Mask } from './mask';
 import { decompress, OVER_LIMIT, readBody, type ReadBody } from './read-body';
 import { followRedirect, isRedirect } from './redirect';
-import { asText } from './request-parts';
 
 /** An outage stores its error page once for each send of each run. */
 const MAX_ERROR_BODY_CHARACTERS = 8_192;
@@ -21,7 +21,7 @@ interface SendRules {
 
 /** After masking, so that no secret is cut in two and missed. */
 function shorten(body: Json): Json {
-  const text = asText(body);
+  const text = toText(body);
   if (text.length <= MAX_ERROR_BODY_CHARACTERS) return body;
   // A slice alone would keep the whole text in memory.
   const beginning = Buffer.from(text.slice(0, MAX_ERROR_BODY_CHARACTERS)).toString();

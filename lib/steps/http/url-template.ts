@@ -1,6 +1,6 @@
 import { ExpressionError, type Compiler, type Hole, type Scope } from '@/lib/core/expression/compiler';
 import type { Json, JsonObject } from '@/lib/core/json';
-import { maskOfHole, secretsNamedBy, type SecretUse } from './mask';
+import { maskOfHole, secretsNamedBy, type SecretUse } from './secret-use';
 
 export interface FilledUrl {
   url: URL;

@@ -1,0 +1,118 @@
+import type { CallPolicy, ShownRequest } from '@/lib/core/call';
+import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
+import { toText } from '@/lib/core/expression/value';
+import type { CompiledCall, PreparedCall } from '../step';
+import { readableMasks, SecretUse } from './secret-use';
+import {
+  encodeFields,
+  headerBytes,
+  type BodyTemplate,
+  type Fill,
+  type HeaderTemplate,
+} from './request-parts';
+import { send } from './send';
+import type { UrlTemplate } from './url-template';
+
+export interface CallTemplate {
+  method: string;
+  policy: CallPolicy;
+  target: UrlTemplate;
+  query?: Fill;
+  headers: HeaderTemplate[];
+  body?: BodyTemplate;
+  /** Carries the engine's key, unless `headers` gives it a value of the definition's own. */
+  keyHeader?: string;
+  acceptStatus?: number[];
+  destination?: string;
+}
+
+const withQuery = (url: string, query: string) =>
+  query ? `${url}${url.includes('?') ? '&' : '?'}${query}` : url;
+
+export function assembleCall(template: CallTemplate): CompiledCall {
+  const { method, policy, target, body } = template;
+  const accepted = new Set(template.acceptStatus);
+  const namedDestination = template.destination ?? target.secretHost;
+
+  const given = (wanted = '') =>
+    template.headers.find(({ name }) => name.toLowerCase() === wanted.toLowerCase());
+  const ownKey = given(template.keyHeader);
+  const keyHeader = ownKey ? undefined : template.keyHeader;
+  const traced = !given('traceparent');
+  const typeHeader = body && !given('content-type') ? { 'content-type': body.contentType } : undefined;
+  const defaults = Object.entries({
+    ...typeHeader,
+    accept: 'application/json, */*;q=0.5',
+    'user-agent': 'Seawall',
+  })
+    .filter(([name]) => !given(name))
+    .flat();
+
+  function prepare(scope: Scope, use: SecretUse): PreparedCall {
+    const { url, shown: shownUrl } = target.fill(scope, use);
+    const query = template.query?.(scope, use.onHole);
+    const ownHeaders = template.headers.map((header) => [header, header.fill(scope, use.onHole)] as const);
+    const content = body?.fill(scope, use.onHole);
+    const mask = use.mask();
+
+    const headers = [...defaults];
+    const shown: ShownRequest = { method, url: shownUrl, headers: { ...typeHeader } };
+    for (const [header, value] of ownHeaders) {
+      if (header === ownKey && (value === null || value === '')) {
+        throw new ExpressionError(
+          `headers.${header.name} is empty, so the destination could not tell a resend`,
+        );
+      }
+      if (value === null) continue;
+      headers.push(header.name, headerBytes(header.name, use.trimSecretsIn(toText(value))));
+      shown.headers[header.name] = mask.text(toText(use.shown(value)));
+    }
+    if (keyHeader) shown.keyHeader = keyHeader;
+
+    let path = url.pathname + url.search;
+    if (query !== undefined) {
+      path = withQuery(path, encodeFields(query, 'query'));
+      shown.url = withQuery(shown.url, readableMasks(encodeFields(use.shown(query), 'query')));
+    }
+    shown.url = mask.text(shown.url);
+
+    let text: string | undefined;
+    if (body && content !== undefined) {
+      text = body.encode(content);
+      const hidden = use.shown(content);
+      shown.body = mask.text(hidden === content ? text : readableMasks(body.encode(hidden)));
+    }
+
+    const { origin } = url;
+    const rules = { policy, accepted, mask, host: target.secretHost ?? mask.text(url.host) };
+    return {
+      destination: namedDestination ?? mask.text(origin),
+      policy,
+      shown,
+      send({ key, traceparent }) {
+        const all = [...headers];
+        if (keyHeader) all.push(keyHeader, key);
+        if (traced) all.push('traceparent', traceparent);
+        return send(
+          { origin, path, method, headers: all, body: text, publicOnly: target.dynamicHost },
+          rules,
+        );
+      },
+    };
+  }
+
+  return {
+    method,
+    policy,
+    destination: (vars) => namedDestination ?? target.origin(vars),
+    prepare(scope, secrets) {
+      const use = new SecretUse(secrets);
+      try {
+        return prepare({ ...scope, secrets }, use);
+      } catch (error) {
+        if (!(error instanceof ExpressionError)) throw error;
+        throw new ExpressionError(use.mask().text(error.message));
+      }
+    },
+  };
+}

@@ -1,0 +1,31 @@
+import type { SendResult } from '@/lib/core/call';
+import type { Scope } from '@/lib/core/expression/compiler';
+import { createCompiler } from '@/lib/core/expression/create-compiler';
+import { Problem, type Issue } from '@/lib/core/problem';
+import { callConfig, compileCall, type CallConfig } from '@/lib/steps/http/compile-call';
+import type { CompiledCall, PreparedCall } from '@/lib/steps/step';
+
+type Data = Partial<Scope>;
+
+export const SEND_IDENTITY = { key: 'key-1', traceparent: `00-${'1'.repeat(32)}-${'2'.repeat(16)}-01` };
+
+export function scopeWith(data: Data = {}): Scope {
+  const run = { id: 'run-1', workflow: 'test', version: 1, key: null, startedAt: new Date(0).toISOString() };
+  return { input: {}, steps: {}, vars: {}, run, ...data };
+}
+
+/** Throws what publishing would refuse. */
+export function compiledCall(config: CallConfig): CompiledCall {
+  const issues: Issue[] = [];
+  const call = compileCall(callConfig.parse(config), createCompiler({ issues }));
+  if (issues.length) throw Problem.of(issues);
+  return call;
+}
+
+export function prepareCall(config: CallConfig, { secrets = {}, ...data }: Data = {}): PreparedCall {
+  return compiledCall(config).prepare(scopeWith(data), secrets);
+}
+
+export function sendOnce(config: CallConfig, data?: Data): Promise<SendResult> {
+  return prepareCall(config, data).send(SEND_IDENTITY);
+}
