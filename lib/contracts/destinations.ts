@@ -1,10 +1,13 @@
 import { z } from 'zod';
 import { storableText } from '@/lib/core/run-filter';
-import { listOf, route, timestamp } from './route';
+import { listOf, pageQuery, route, timestamp } from './route';
+
+/** How long samples are kept. */
+export const SAMPLE_SECONDS = 900;
 
 const controls = z.strictObject({
   paused: z.boolean(),
-  maxRate: z.number().positive().nullable().describe('Sends per second'),
+  maxRate: z.number().min(0.001).max(1_000_000).nullable().describe('Sends per second'),
   maxConcurrency: z.number().int().positive().max(100_000).nullable(),
 });
 
@@ -20,15 +23,39 @@ const destination = controls.extend({
 });
 export type Destination = z.infer<typeof destination>;
 
+const sample = z.object({
+  at: timestamp,
+  rate: z.number().nullable().describe('The cut or capped rate. Null while it was idle or not limited'),
+  succeeded: z.number(),
+  rejected: z.number().describe('429, 503 and 529'),
+  failed: z.number(),
+  inFlight: z.number(),
+});
+export type DestinationSample = z.infer<typeof sample>;
+
 /** The name is percent-encoded in the path. */
 const byName = z.object({ name: storableText.min(1).max(300) });
 
 export const listDestinations = route({
   method: 'GET',
   path: '/destinations',
-  summary: 'Every destination with its admission state',
+  summary: 'Destinations with their admission state, those in trouble first',
   access: 'viewer',
+  query: z.strictObject({
+    ...pageQuery,
+    cursor: storableText.optional(),
+    q: storableText.max(300).optional().describe('Part of the name'),
+  }),
   response: listOf(destination),
+});
+
+export const getDestination = route({
+  method: 'GET',
+  path: '/destinations/:name',
+  summary: 'One destination',
+  access: 'viewer',
+  params: byName,
+  response: destination,
 });
 
 export const getDestinationSamples = route({
@@ -37,17 +64,8 @@ export const getDestinationSamples = route({
   summary: 'Recent traffic, one sample for each second',
   access: 'viewer',
   params: byName,
-  query: z.strictObject({ seconds: z.coerce.number().int().min(1).max(900).default(120) }),
-  response: listOf(
-    z.object({
-      at: timestamp,
-      rate: z.number().nullable().describe('Null while nothing was sent'),
-      succeeded: z.number(),
-      rejected: z.number().describe('429, 503 and 529'),
-      failed: z.number(),
-      inFlight: z.number(),
-    }),
-  ),
+  query: z.strictObject({ seconds: z.coerce.number().int().min(1).max(SAMPLE_SECONDS).default(120) }),
+  response: listOf(sample),
 });
 
 export const controlDestination = route({

@@ -1,4 +1,4 @@
-const START_RATE = 100;
+export const START_RATE = 100;
 const MIN_RATE = 0.5;
 /** Sends per second gained by each answer in slow start: tenfold in a quarter of a second. */
 const SLOW_START_GAIN = 10;
