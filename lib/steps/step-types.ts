@@ -1,3 +1,4 @@
+import { agent } from './agent/agent';
 import { assert } from './assert';
 import { delay } from './delay';
 import { gateway } from './gateway';
@@ -7,6 +8,7 @@ import { wait } from './wait';
 
 export const STEP_TYPES: Record<string, StepType<unknown>> = {
   GATEWAY: gateway,
+  AGENT: agent,
   TRANSFORM: transform,
   ASSERT: assert,
   DELAY: delay,

@@ -29,7 +29,7 @@ export const callConfig = z.strictObject({
 });
 export type CallConfig = z.infer<typeof callConfig>;
 
-export function policyOf(config: CallConfig): CallPolicy {
+export function policyOf(config: Partial<CallConfig>): CallPolicy {
   const write = config.method === 'POST' || config.method === 'PATCH' || config.idempotent === false;
   return {
     write,

@@ -20,7 +20,7 @@ interface SendRules {
 }
 
 /** After masking, so that no secret is cut in two and missed. */
-function shorten(body: Json): Json {
+export function shortenBody(body: Json): Json {
   const text = toText(body);
   if (text.length <= MAX_ERROR_BODY_CHARACTERS) return body;
   // A slice alone would keep the whole text in memory.
@@ -45,7 +45,7 @@ function judge(answer: Exchange, read: ReadBody, { policy, accepted, mask, host 
   }
   for (const name in headers) headers[name] = mask.text(headers[name]!);
   if (!failure) return { ok: true, response };
-  return { ...failure, response: { status, headers, body: shorten(read.body) } };
+  return { ...failure, response: { status, headers, body: shortenBody(read.body) } };
 }
 
 async function readAnswer({ chunks, headers, error }: Exchange, mask: Mask): Promise<ReadBody> {

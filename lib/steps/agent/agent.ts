@@ -1,0 +1,103 @@
+import type { CallResponse } from '@/lib/core/call';
+import { stringifyJson, type Json, type JsonObject } from '@/lib/core/json';
+import { compileSchema } from '@/lib/core/json-schema';
+import { Problem, type Issue } from '@/lib/core/problem';
+import { shortenBody } from '../http/send';
+import type { Decision, StepType, StepView } from '../step';
+import { agentConfig, type AgentConfig } from './agent-config';
+import { anthropic } from './anthropic';
+import { jsonIn } from './final-value';
+import { compileModelCall } from './model-call';
+import { openai } from './openai';
+import type { ToolResult } from './provider';
+import { compileTool, useTool } from './tools';
+
+const PROVIDERS = { openai, anthropic };
+const DEFAULT_MAX_TURNS = 10;
+
+/** The answer is forgotten, so that a Retry asks for this turn again and keeps everything before it. */
+function useless(turn: string, { status, body }: CallResponse, problem: string): Decision {
+  const failure = { kind: 'bad_response', effect: 'none', message: `The model ${problem}` } as const;
+  return { type: 'fail', forget: turn, failure: { ...failure, httpStatus: status, body: shortenBody(body) } };
+}
+
+function valueOf(text: string, check: ((value: Json) => Issue[]) | undefined): ReturnType<typeof jsonIn> {
+  if (!check) return { value: null };
+  const found = jsonIn(text);
+  const issues = 'value' in found ? check(found.value) : [];
+  if (issues.length === 0) return found;
+  return { problem: `gave JSON that does not match outputSchema: ${Problem.of(issues).message}` };
+}
+
+export const agent: StepType<AgentConfig> = {
+  config: agentConfig,
+  compile(config, compiler) {
+    const { outputSchema, maxAutoRetries, maxTokens, maxTurns = DEFAULT_MAX_TURNS } = config;
+    const provider = PROVIDERS[config.provider];
+    const modelCall = compileModelCall(config, provider, compiler);
+    const tools = Object.entries(config.tools ?? {}).map(([name, tool]) =>
+      compileTool(name, { maxAutoRetries, ...tool }, compiler.at('tools', name)),
+    );
+    const model = compiler.at('model').text(config.model);
+    const system = compiler.at('system').text(config.system ?? '');
+    const prompt = compiler.at('prompt').text(config.prompt);
+    const options = compiler.at('options').value(config.options ?? {});
+    const check =
+      outputSchema === undefined ? undefined : compileSchema(outputSchema, compiler.at('outputSchema'));
+    // In words, because servers differ in which schemas their structured output takes.
+    const format =
+      check &&
+      `Give your final answer as one JSON value and nothing else. It must match this JSON Schema:\n${stringifyJson(outputSchema)}`;
+
+    function ask(name: string, messages: Json[], { scope, secrets }: StepView): Decision {
+      const instructions = [system(scope), format].filter(Boolean).join('\n\n');
+      const request = provider.request({
+        model: model(scope),
+        system: instructions,
+        messages,
+        tools,
+        maxTokens,
+      });
+      const args = { ...request, ...(options(scope) as JsonObject) };
+      return { type: 'call', name, call: modelCall.prepare({ ...scope, args }, secrets) };
+    }
+
+    function next(step: StepView): Decision {
+      const messages: Json[] = [{ role: 'user', content: prompt(step.scope) }];
+      const usage = { inputTokens: 0, outputTokens: 0, turns: 0 };
+      for (;;) {
+        const name = `turn ${++usage.turns}`;
+        const answer = step.answerTo(name);
+        if (!answer) return ask(name, messages, step);
+
+        const turn = provider.readTurn(answer.body);
+        if (!turn) return useless(name, answer, `did not answer in the form of the ${config.provider} API`);
+        if (turn.problem) return useless(name, answer, turn.problem);
+        usage.inputTokens += turn.inputTokens;
+        usage.outputTokens += turn.outputTokens;
+
+        if (turn.toolRequests.length === 0) {
+          // A model that did its work through tools may have nothing to add.
+          if (usage.turns === 1 && !turn.text.trim()) return useless(name, answer, 'gave an empty answer');
+          const found = valueOf(turn.text, check);
+          if ('problem' in found) return useless(name, answer, found.problem);
+          return { type: 'done', output: { text: turn.text, value: found.value, usage } };
+        }
+        if (usage.turns === maxTurns) {
+          return useless(name, answer, `still asked for tools at the limit of ${maxTurns} turns (maxTurns)`);
+        }
+
+        const results: ToolResult[] = [];
+        for (const [index, request] of turn.toolRequests.entries()) {
+          const callName = `${name} tool ${index + 1} ${request.name}`;
+          const used = useTool(tools, request, callName, step);
+          if ('send' in used) return { type: 'call', name: callName, call: used };
+          results.push(used);
+        }
+        messages.push(turn.message, ...provider.resultMessages(results));
+      }
+    }
+
+    return { next, calls: [modelCall, ...tools.map(({ call }) => call)] };
+  },
+};

@@ -1,0 +1,53 @@
+import type { Compiler } from '@/lib/core/expression/compiler';
+import { assembleCall } from '../http/assemble-call';
+import { KEY_HEADER, policyOf } from '../http/call-config';
+import { compileHeaders, jsonBody } from '../http/request-parts';
+import { compileUrl, type UrlTemplate } from '../http/url-template';
+import type { CompiledCall } from '../step';
+import type { AgentConfig } from './agent-config';
+import type { Provider } from './provider';
+
+/** A long answer takes minutes, and each send that times out is still billed. */
+const DEFAULT_TIMEOUT_MS = 300_000;
+
+function atEndpoint(base: UrlTemplate, provider: Provider): UrlTemplate {
+  return {
+    ...base,
+    fill(scope, use) {
+      const filled = base.fill(scope, use);
+      const url = new URL(filled.url);
+      const path = url.pathname.replace(/\/$/, '');
+      const endpoint = provider.endpointAfter(path);
+      url.pathname = path + endpoint;
+      return { url, shown: filled.shown.replace(/\/?(?=\?|$)/, endpoint) };
+    },
+  };
+}
+
+/** The call to the model. Its body is the scope's `args`, so a model's words never pass through a template. */
+export function compileModelCall(config: AgentConfig, provider: Provider, compiler: Compiler): CompiledCall {
+  const sent = compiler.allowing('secrets');
+  const own = compileHeaders(config.headers ?? {}, sent.at('headers'));
+  const standard = compileHeaders(provider.headers, sent);
+  if (config.apiKey) {
+    const { name, prefix } = provider.keyHeader;
+    standard.push({ name, fill: sent.at('apiKey').text(prefix + config.apiKey) });
+  }
+  const replaced = new Set(own.map(({ name }) => name.toLowerCase()));
+  return assembleCall({
+    method: 'POST',
+    // Asking a model changes nothing, so it has the policy of a read.
+    policy: policyOf({
+      timeoutMs: config.timeoutMs ?? DEFAULT_TIMEOUT_MS,
+      maxAutoRetries: config.maxAutoRetries,
+    }),
+    target: atEndpoint(
+      compileUrl(config.baseUrl ?? provider.defaultBaseUrl, false, sent.at('baseUrl')),
+      provider,
+    ),
+    headers: [...standard.filter(({ name }) => !replaced.has(name.toLowerCase())), ...own],
+    body: jsonBody((scope) => scope.args ?? null),
+    keyHeader: KEY_HEADER,
+    destination: config.destination,
+  });
+}

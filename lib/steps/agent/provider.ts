@@ -1,0 +1,57 @@
+import type { Json, JsonObject } from '@/lib/core/json';
+
+export interface ToolOffer {
+  name: string;
+  description: string | undefined;
+  parameters: Json;
+}
+
+export interface ToolRequest {
+  id: string;
+  name: string;
+  /** Undefined when the model wrote something that is not JSON. */
+  args: Json | undefined;
+}
+
+export interface ToolResult {
+  id: string;
+  content: string;
+  isError: boolean;
+}
+
+/** One answer of a model, in terms that no vendor owns. */
+export interface Turn {
+  /** What the conversation repeats of it, as the vendor wants it back. */
+  message: JsonObject;
+  text: string;
+  toolRequests: ToolRequest[];
+  /** Why it is of no use, to follow "The model". */
+  problem: string | undefined;
+  inputTokens: number;
+  outputTokens: number;
+}
+
+export interface Conversation {
+  model: string;
+  system: string;
+  messages: Json[];
+  tools: ToolOffer[];
+  maxTokens: number | undefined;
+}
+
+export interface Provider {
+  defaultBaseUrl: string;
+  /** What follows the path of a base URL, which has no closing slash. */
+  endpointAfter(basePath: string): string;
+  headers: Record<string, string>;
+  keyHeader: { name: string; prefix: string };
+  request(conversation: Conversation): JsonObject;
+  /** Undefined for a body that is not this vendor's kind of answer. */
+  readTurn(body: Json): Turn | undefined;
+  resultMessages(results: ToolResult[]): Json[];
+}
+
+export const TRUNCATED = 'was truncated at its token limit. Raise `maxTokens`, or ask for less';
+export const refused = (reason?: string | null) =>
+  `refused to answer${reason ? `: ${reason.slice(0, 200)}` : ''}`;
+export const stoppedFor = (reason: string) => `stopped before it finished (${reason.slice(0, 50)})`;

@@ -1,0 +1,63 @@
+import { ExpressionError, type Compiler } from '@/lib/core/expression/compiler';
+import { isJsonObject, stringifyJson, type Json } from '@/lib/core/json';
+import { compileSchema } from '@/lib/core/json-schema';
+import { Problem, type Issue } from '@/lib/core/problem';
+import { compileCall } from '../http/compile-call';
+import type { CompiledCall, PreparedCall, StepView } from '../step';
+import type { ToolConfig } from './agent-config';
+import type { ToolOffer, ToolRequest, ToolResult } from './provider';
+
+export interface Tool extends ToolOffer {
+  call: CompiledCall;
+  check(args: Json): Issue[];
+}
+
+export function compileTool(name: string, config: ToolConfig, compiler: Compiler): Tool {
+  const { description, parameters = { type: 'object', properties: {} }, ...call } = config;
+  if (!isJsonObject(parameters) || parameters.type !== 'object') {
+    compiler.at('parameters').refuse('must be a JSON Schema with `type: object`');
+  }
+  return {
+    name,
+    description,
+    parameters,
+    check: compileSchema(parameters, compiler.at('parameters')),
+    call: compileCall(call, compiler.allowing('args')),
+  };
+}
+
+/**
+ * Such an error is the same at every replay. One about a secret or a variable is not: an operator may cure it,
+ * and the conversation must not have gone on without the call by then.
+ */
+const blamesArguments = (error: unknown): error is ExpressionError =>
+  error instanceof ExpressionError &&
+  /\bargs\b/.test(error.message) &&
+  !/\b(?:secrets|vars)\b/.test(error.message);
+
+/** What to tell the model about one of its requests, or the call that must be made first. */
+export function useTool(
+  tools: Tool[],
+  { id, name, args }: ToolRequest,
+  callName: string,
+  step: StepView,
+): ToolResult | PreparedCall {
+  const answer = step.answerTo(callName);
+  if (answer) {
+    const { status, body } = answer;
+    return { id, content: stringifyJson({ status, body }), isError: status >= 400 };
+  }
+  const mistake = (what: string) => ({ id, content: `Not called: ${what}`, isError: true });
+  const tool = tools.find((offered) => offered.name === name);
+  if (!tool) return mistake('there is no tool of that name');
+  if (args === undefined) return mistake('the arguments are not valid JSON');
+  const issues = tool.check(args);
+  if (issues.length)
+    return mistake(`the arguments do not match the parameters. ${Problem.of(issues).message}`);
+  try {
+    return tool.call.prepare({ ...step.scope, args }, step.secrets);
+  } catch (error) {
+    if (!blamesArguments(error)) throw error;
+    return mistake(error.message);
+  }
+}
