@@ -29,7 +29,9 @@ export function Modal({ onClose, lightDismiss, wide, children }: ModalProps) {
               const content = event.target as HTMLElement;
               event.preventDefault();
               // On a touch screen, focusing a field would cover the dialog with the keyboard.
-              const field = matchMedia('(pointer: fine)').matches && content.querySelector('input, select');
+              const field =
+                matchMedia('(pointer: fine)').matches &&
+                (content.querySelector('[data-autofocus]') ?? content.querySelector('input, select'));
               (field instanceof HTMLElement ? field : content).focus({ preventScroll: true });
             }}
             onCloseAutoFocus={() => opener instanceof HTMLElement && opener.focus()}

@@ -1,0 +1,1 @@
+export { RecoveryPage as default } from '@/components/recovery/recovery-page';

@@ -1,0 +1,1 @@
+export { RecoveryList as default } from '@/components/recovery/recovery-list';

@@ -1,0 +1,59 @@
+'use client';
+import { Ellipsis } from 'lucide-react';
+import { Button } from '@/components/ui/button';
+import { Menu, MenuItem } from '@/components/ui/menu';
+import { useRoleRefusal } from '@/lib/client/role';
+import { useHotkeys } from '@/lib/client/use-hotkeys';
+import { RECOVERY_ACTIONS, type RecoveryAction } from '@/lib/core/recovery';
+import type { RunStatus } from '@/lib/core/run/status';
+import { ACTIONS, refusalOf } from './actions';
+
+interface Props {
+  /** Of the runs that would be acted on. */
+  statuses: RunStatus[];
+  onAction: (action: RecoveryAction) => void;
+  /** The action to draw the eye to, if any. */
+  primary?: RecoveryAction;
+}
+
+/** Binds each action's key, where the action fits and the user may take it. */
+export function useActionKeys({ statuses, onAction }: Props) {
+  const forbidden = useRoleRefusal('operator');
+  const allowed = RECOVERY_ACTIONS.filter((action) => !forbidden && !refusalOf(action, statuses));
+  useHotkeys(Object.fromEntries(allowed.map((action) => [ACTIONS[action].key, () => onAction(action)])));
+}
+
+/** The three usual actions as buttons, and the rest in a menu. Running runs get Cancel in their place. */
+export function ActionButtons({ statuses, onAction, primary }: Props) {
+  const forbidden = useRoleRefusal('operator');
+  const allRunning = statuses.every((status) => status === 'RUNNING');
+  const shown: RecoveryAction[] = allRunning ? ['cancel'] : ['retry', 'resolve', 'start_over'];
+  return (
+    <div className="flex items-center gap-1.5">
+      {shown.map((action) => (
+        <Button
+          key={action}
+          size="sm"
+          icon={ACTIONS[action].icon}
+          variant={action === primary && !refusalOf(action, statuses) ? 'primary' : 'secondary'}
+          disabledReason={forbidden ?? refusalOf(action, statuses)}
+          onClick={() => onAction(action)}
+        >
+          {ACTIONS[action].label}
+        </Button>
+      ))}
+      <Menu trigger={<Button size="sm" variant="ghost" icon={Ellipsis} aria-label="More actions" />}>
+        {RECOVERY_ACTIONS.filter((action) => !shown.includes(action)).map((action) => (
+          <MenuItem
+            key={action}
+            icon={ACTIONS[action].icon}
+            disabledReason={forbidden ?? refusalOf(action, statuses)}
+            onSelect={() => onAction(action)}
+          >
+            {ACTIONS[action].label}
+          </MenuItem>
+        ))}
+      </Menu>
+    </div>
+  );
+}

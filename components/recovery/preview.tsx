@@ -1,0 +1,184 @@
+import Link from 'next/link';
+import type { ReactNode } from 'react';
+import { Choice } from '@/components/ui/field';
+import { Note } from '@/components/ui/note';
+import { formatCount, formatDuration, plural, shortId } from '@/lib/client/format';
+import type { RecoveryPreview } from '@/lib/contracts/recoveries';
+import { ACTIONS } from './actions';
+import type { RecoveryBody } from './use-preview';
+
+const SKIPPED_LINKS = 3;
+
+function Line({ name, children }: { name: string; children: ReactNode }) {
+  return (
+    <div className="flex gap-3 border-t px-3.5 py-2">
+      <dt className="text-muted w-22 shrink-0">{name}</dt>
+      <dd className="min-w-0 flex-1 wrap-anywhere">{children}</dd>
+    </div>
+  );
+}
+
+const Count = ({ of }: { of: number }) => <span className="font-medium tabular-nums">{formatCount(of)}</span>;
+
+function Skips({ preview }: { preview: RecoveryPreview }) {
+  return preview.skips.map(({ reason, explanation, count }) => {
+    const examples = preview.skippedRuns.filter((run) => run.reason === reason).slice(0, SKIPPED_LINKS);
+    return (
+      <p key={reason}>
+        <Count of={count} /> · {explanation}
+        {examples.map(({ id }) => (
+          <Link
+            key={id}
+            href={`/runs/${id}`}
+            target="_blank"
+            prefetch={false}
+            className="link ml-2 font-mono text-xs whitespace-nowrap"
+          >
+            {shortId(id)}
+          </Link>
+        ))}
+        {examples.length > 0 && count > examples.length && ' …'}
+      </p>
+    );
+  });
+}
+
+function Effects({ effects }: Pick<RecoveryPreview, 'effects'>) {
+  const parts = [
+    { count: effects.neverSent, words: 'never sent' },
+    { count: effects.refused, words: 'refused' },
+    { count: effects.unknown, words: 'may have gone through', className: 'text-warning' },
+    { count: effects.applied, words: 'went through', className: 'text-warning' },
+  ].filter(({ count }) => count);
+  return (
+    parts.length > 0 && (
+      <Line name="Failed steps">
+        {parts.map(({ count, words, className }, index) => (
+          <span key={words} className={className}>
+            {index > 0 && <span className="text-muted"> · </span>}
+            <Count of={count} /> {words}
+          </span>
+        ))}
+      </Line>
+    )
+  );
+}
+
+function VersionWarning({
+  versions,
+  action,
+}: Pick<RecoveryPreview, 'versions'> & Pick<RecoveryBody, 'action'>) {
+  const behind = versions.filter(
+    ({ version, liveVersion, rolledBack }) => rolledBack || version < liveVersion,
+  );
+  if (!behind.length || action === 'undo') return null;
+  const restarts = action === 'start_over';
+  return (
+    <Note tone="warning">
+      {behind.map(({ workflow, version, liveVersion, rolledBack, count }) => (
+        <p key={`${workflow} ${version}`}>
+          {plural(count, 'run')} will {restarts ? 'start' : 'stay'} on {workflow} v{version}, which{' '}
+          {rolledBack ? 'was rolled back' : 'is no longer live'}.{' '}
+          {restarts ? `The live version is v${liveVersion}.` : `Start over moves a run to v${liveVersion}.`}
+        </p>
+      ))}
+    </Note>
+  );
+}
+
+interface Props {
+  preview: RecoveryPreview;
+  request: RecoveryBody;
+  consequence: string;
+}
+
+export function Preview({ preview, request: { action, mode }, consequence }: Props) {
+  const { total, eligible, skipped, versions, calls, estimatedSeconds } = preview;
+  const runsSteps = eligible > 0 && action !== 'cancel' && mode !== 'close';
+  return (
+    <>
+      <section aria-label="Preview" className="bg-canvas/60 rounded-lg border">
+        <div className="px-3.5 py-3">
+          <p className="text-base font-semibold tabular-nums">
+            {skipped ? `${formatCount(eligible)} of ${plural(total, 'run')}` : plural(total, 'run')} will be{' '}
+            {ACTIONS[action].done}
+          </p>
+          <p className="text-muted">{consequence}</p>
+        </div>
+        <dl>
+          {skipped > 0 && (
+            <Line name="Skipped">
+              <Skips preview={preview} />
+            </Line>
+          )}
+          <Effects effects={preview.effects} />
+          {runsSteps && versions.length > 0 && (
+            <Line name="Runs on">
+              {versions.map(({ workflow, version, liveVersion, count }) => (
+                <p key={`${workflow} ${version}`}>
+                  {workflow} v{version}
+                  <span className="text-muted">
+                    {version === liveVersion && ', the live version'}
+                    {versions.length > 1 && ` · ${plural(count, 'run')}`}
+                  </span>
+                </p>
+              ))}
+            </Line>
+          )}
+          {runsSteps && calls.length > 0 && (
+            <Line name="Calls">
+              {calls.map(({ destination, count }) => (
+                <p key={destination}>
+                  Up to <Count of={count} /> to {destination}
+                </p>
+              ))}
+            </Line>
+          )}
+          {runsSteps && eligible > 1 && (
+            <Line name="Time">
+              About {formatDuration(Math.max(1, Math.ceil(estimatedSeconds)) * 1000)}
+              <span className="text-muted">
+                . A few runs go first, and it pauses if the error comes back.
+              </span>
+            </Line>
+          )}
+        </dl>
+      </section>
+      {runsSteps && <VersionWarning versions={versions} action={action} />}
+    </>
+  );
+}
+
+interface RepeatProps {
+  preview: RecoveryPreview;
+  allowed: boolean;
+  onChange: (allowed: boolean) => void;
+}
+
+/** Offered only beside the writes that it would repeat, and never ticked at the start. */
+export function RepeatedWrites({ preview, allowed, onChange }: RepeatProps) {
+  const guarded = preview.skips.some(({ reason }) =>
+    ['could_repeat_write', 'undo_uncertain'].includes(reason),
+  );
+  if (!guarded && !allowed) return null;
+  return (
+    <Note
+      tone="warning"
+      title={allowed ? 'These writes will be sent again' : 'Held back, so that no write happens twice'}
+    >
+      <ul className="mb-2">
+        {preview.repeatedWrites.map(({ workflow, vertex, count }) => (
+          <li key={`${workflow} ${vertex}`}>
+            <span className="font-medium">{vertex}</span> of {workflow}, in {plural(count, 'run')}
+          </li>
+        ))}
+      </ul>
+      <Choice
+        label="Include these runs anyway"
+        hint="Only after checking at the destination that a second write does no harm."
+        checked={allowed}
+        onChange={(event) => onChange(event.target.checked)}
+      />
+    </Note>
+  );
+}

@@ -1,0 +1,103 @@
+'use client';
+import {
+  CircleCheck,
+  CircleDotDashed,
+  CirclePause,
+  CircleSlash,
+  CircleX,
+  Pause,
+  Play,
+  Square,
+  TriangleAlert,
+} from 'lucide-react';
+import { useState } from 'react';
+import { Button } from '@/components/ui/button';
+import { Meter } from '@/components/ui/chart';
+import { Dialog } from '@/components/ui/dialog';
+import { Status } from '@/components/ui/status';
+import { formatCount, plural } from '@/lib/client/format';
+import { useApiMutation } from '@/lib/client/hooks';
+import { controlRecovery, type Recovery } from '@/lib/contracts/recoveries';
+import { actionName } from './actions';
+
+type Props = { recovery: Recovery };
+
+export const isOpen = ({ status }: Recovery) => status === 'RUNNING' || status === 'PAUSED';
+export const recoveryTitle = (recovery: Recovery) =>
+  `${actionName(recovery)} · ${plural(recovery.total, 'run')}`;
+
+export function RecoveryStatus({ recovery: { status, failedAgain, skipped } }: Props) {
+  if (status === 'RUNNING') return <Status label="Running" tone="accent" icon={CircleDotDashed} />;
+  if (status === 'PAUSED') return <Status label="Paused" tone="warning" icon={CirclePause} />;
+  if (status === 'ABORTED') return <Status label="Aborted" tone="neutral" icon={CircleSlash} />;
+  if (failedAgain) return <Status label="Done" tone="danger" icon={CircleX} />;
+  if (skipped) return <Status label="Done" tone="warning" icon={TriangleAlert} />;
+  return <Status label="Done" tone="success" icon={CircleCheck} />;
+}
+
+export function outcomeSummary({ succeeded, failedAgain, skipped, pending }: Recovery): string {
+  const others = Object.entries({ 'failed again': failedAgain, skipped, pending }).filter(
+    ([, count]) => count,
+  );
+  return [['succeeded', succeeded] as const, ...others]
+    .map(([words, count]) => `${formatCount(count)} ${words}`)
+    .join(' · ');
+}
+
+export function RecoveryMeter({ recovery }: Props) {
+  return (
+    <Meter
+      label={outcomeSummary(recovery)}
+      total={recovery.total}
+      parts={[
+        { value: recovery.succeeded, tone: 'success' },
+        { value: recovery.failedAgain, tone: 'danger' },
+        { value: recovery.skipped, tone: 'neutral' },
+        { value: recovery.underWay, tone: 'accent' },
+      ]}
+    />
+  );
+}
+
+export function RecoveryControls({ recovery }: Props) {
+  const [aborting, setAborting] = useState(false);
+  const change = useApiMutation(controlRecovery, { onSuccess: () => setAborting(false) });
+  if (!isOpen(recovery)) return null;
+  const send = (control: 'pause' | 'resume' | 'abort') =>
+    change.mutate({ params: { id: recovery.id, control } });
+  const paused = recovery.status === 'PAUSED';
+  return (
+    <div className="flex gap-1.5">
+      <Button
+        size="sm"
+        needs="operator"
+        icon={paused ? Play : Pause}
+        busy={change.isPending}
+        onClick={() => send(paused ? 'resume' : 'pause')}
+      >
+        {paused ? 'Resume' : 'Pause'}
+      </Button>
+      <Button size="sm" needs="operator" icon={Square} onClick={() => setAborting(true)}>
+        Abort
+      </Button>
+      {aborting && (
+        <Dialog
+          title="Abort this recovery?"
+          description={`${plural(recovery.pending - recovery.underWay, 'run')} that it has not reached will stay as they are. Runs under way go on. It can’t be resumed.`}
+          onClose={() => setAborting(false)}
+          onSubmit={() => send('abort')}
+          footer={
+            <>
+              <Button variant="ghost" onClick={() => setAborting(false)}>
+                Not now
+              </Button>
+              <Button type="submit" variant="primary" busy={change.isPending}>
+                Abort recovery
+              </Button>
+            </>
+          }
+        />
+      )}
+    </div>
+  );
+}

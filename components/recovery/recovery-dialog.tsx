@@ -1,0 +1,126 @@
+'use client';
+import clsx from 'clsx';
+import { useRouter } from 'next/navigation';
+import { useState } from 'react';
+import { toast } from 'sonner';
+import { Kbd } from '@/components/ui/badge';
+import { Button } from '@/components/ui/button';
+import { Dialog } from '@/components/ui/dialog';
+import { Field, Input } from '@/components/ui/field';
+import { ErrorNote } from '@/components/ui/note';
+import { LoadingState } from '@/components/ui/states';
+import { plural } from '@/lib/client/format';
+import { useApiMutation } from '@/lib/client/hooks';
+import { filterWords } from '@/lib/client/run-filter';
+import { createRecovery } from '@/lib/contracts/recoveries';
+import type { RecoveryAction } from '@/lib/core/recovery';
+import type { RunFilter } from '@/lib/core/run-filter';
+import { ACTIONS } from './actions';
+import { Preview, RepeatedWrites } from './preview';
+import { ResolveOptions } from './resolve-options';
+import { StartOverOptions } from './start-over-options';
+import { usePreview, type RecoveryBody } from './use-preview';
+
+export interface RecoveryIntent {
+  action: RecoveryAction;
+  target: { filter: RunFilter } | { runIds: string[] };
+  /** The target in words, where the caller can say it better than the filter does. */
+  subject?: string;
+}
+
+/** What the fields of one action add to the request, and what is still wrong with them. */
+export interface Options {
+  request: Partial<RecoveryBody>;
+  unfinished?: string | false;
+}
+
+function describeTarget({ target }: RecoveryIntent): string {
+  return 'runIds' in target ? plural(target.runIds.length, 'selected run') : filterWords(target.filter);
+}
+
+/** Confirms a recovery, showing its dry run. It is open while it is rendered. */
+export function RecoveryDialog(
+  props: RecoveryIntent & { onClose: () => void; onStarted?: (id: string) => void },
+) {
+  const { action, target, subject, onClose, onStarted } = props;
+  const { label, icon, consequence } = ACTIONS[action];
+  const router = useRouter();
+  const [reason, setReason] = useState('');
+  const [allowRepeat, setAllowRepeat] = useState(false);
+  const [options, setOptions] = useState<Options>({
+    request: action === 'resolve' ? { mode: 'continue', output: {} } : {},
+  });
+
+  const request = { action, ...target, ...options.request, allowRepeat };
+  const preview = usePreview(request);
+  const start = useApiMutation(createRecovery, {
+    inlineError: true,
+    onSuccess(answer) {
+      const { id } = answer as { id: string };
+      toast(`${label} started`, {
+        action: { label: 'View', onClick: () => router.push(`/recoveries/${id}`) },
+      });
+      onStarted?.(id);
+      onClose();
+    },
+  });
+
+  const { data } = preview;
+  const refusal =
+    options.unfinished ||
+    preview.error?.message ||
+    (!preview.current && 'Wait for the preview') ||
+    (!data?.eligible && 'None of these runs is eligible');
+
+  return (
+    <Dialog
+      wide
+      title={label}
+      description={subject ?? describeTarget(props)}
+      onClose={onClose}
+      onSubmit={() => start.mutate({ body: { ...request, reason, asOf: data?.asOf } })}
+      footer={
+        <>
+          <Button variant="ghost" onClick={onClose}>
+            Not now
+          </Button>
+          <Button
+            type="submit"
+            variant="primary"
+            icon={icon}
+            needs="operator"
+            disabledReason={refusal}
+            busy={start.isPending}
+          >
+            {data ? `${label} ${plural(data.eligible, 'run')}` : label}
+            <span aria-hidden className="flex">
+              <Kbd>↵</Kbd>
+            </span>
+          </Button>
+        </>
+      }
+    >
+      {action === 'resolve' && <ResolveOptions preview={data} onChange={setOptions} />}
+      {action === 'start_over' && <StartOverOptions target={target} preview={data} onChange={setOptions} />}
+      {data ? (
+        <div aria-busy={!preview.current} className={clsx('flex flex-col gap-3', preview.error && 'hidden')}>
+          <Preview preview={data} request={request} consequence={consequence} />
+          <RepeatedWrites preview={data} allowed={allowRepeat} onChange={setAllowRepeat} />
+        </div>
+      ) : (
+        !preview.error && <LoadingState rows={4} />
+      )}
+      <ErrorNote error={preview.error} />
+      <Field label="Reason">
+        <Input
+          data-autofocus
+          value={reason}
+          maxLength={2000}
+          placeholder="For the audit log and each run’s history"
+          onChange={(event) => setReason(event.target.value)}
+        />
+      </Field>
+      <ErrorNote error={start.error} />
+    </Dialog>
+  );
+}

@@ -1,0 +1,70 @@
+'use client';
+import { LifeBuoy } from 'lucide-react';
+import { ButtonLink } from '@/components/ui/button';
+import { Page } from '@/components/ui/page';
+import { RelativeTime } from '@/components/ui/relative-time';
+import { EmptyState, Loaded, LoadMore } from '@/components/ui/states';
+import { Table, type Column } from '@/components/ui/table';
+import { useApiList } from '@/lib/client/hooks';
+import { listRecoveries, type Recovery } from '@/lib/contracts/recoveries';
+import { outcomeSummary, RecoveryMeter, RecoveryStatus, recoveryTitle } from './progress';
+
+const COLUMNS: Column<Recovery>[] = [
+  { header: 'Recovery', cell: recoveryTitle, className: 'md:whitespace-nowrap' },
+  { header: 'Status', cell: (recovery) => <RecoveryStatus recovery={recovery} /> },
+  {
+    header: 'Outcome',
+    secondary: true,
+    cell: (recovery) => (
+      <div className="flex items-center gap-3 whitespace-nowrap tabular-nums">
+        <div aria-hidden className="w-20 shrink-0">
+          <RecoveryMeter recovery={recovery} />
+        </div>
+        {outcomeSummary(recovery)}
+      </div>
+    ),
+  },
+  {
+    header: 'Reason',
+    secondary: true,
+    cell: ({ reason }) => reason,
+    className: 'w-full max-w-0 truncate text-muted',
+  },
+  { header: 'By', secondary: true, cell: ({ actor }) => actor, className: 'max-w-48 truncate' },
+  {
+    header: 'Started',
+    numeric: true,
+    cell: ({ createdAt }) => <RelativeTime at={createdAt} />,
+    className: 'text-muted',
+  },
+];
+
+export function RecoveryList() {
+  const list = useApiList(listRecoveries, { query: { limit: 50 } }, { everyMs: 2000 });
+  return (
+    <Page title="Recoveries">
+      <Loaded query={list}>
+        {(rows) =>
+          rows.length ? (
+            <Table
+              label="Recoveries"
+              columns={COLUMNS}
+              rows={rows}
+              rowKey={({ id }) => id}
+              href={({ id }) => `/recoveries/${id}`}
+            />
+          ) : (
+            <EmptyState
+              icon={LifeBuoy}
+              title="No recoveries yet"
+              action={<ButtonLink href="/?status=FAILED">See failed runs</ButtonLink>}
+            >
+              Each Retry, Resolve, Start over, Undo and Cancel is kept here, with what became of its runs.
+            </EmptyState>
+          )
+        }
+      </Loaded>
+      <LoadMore list={list} />
+    </Page>
+  );
+}

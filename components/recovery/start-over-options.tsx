@@ -1,0 +1,69 @@
+'use client';
+import { useEffect, useMemo, useState } from 'react';
+import { Choice, Field, Input } from '@/components/ui/field';
+import { JsonField, useJsonDraft } from '@/components/ui/json-field';
+import { useApi } from '@/lib/client/hooks';
+import type { RecoveryPreview } from '@/lib/contracts/recoveries';
+import { getRun } from '@/lib/contracts/runs';
+import { stringifyJson } from '@/lib/core/json';
+import type { Options, RecoveryIntent } from './recovery-dialog';
+
+interface Props {
+  target: RecoveryIntent['target'];
+  preview: RecoveryPreview | undefined;
+  onChange: (options: Options) => void;
+}
+
+export function StartOverOptions({ target, preview, onChange }: Props) {
+  const [version, setVersion] = useState('');
+  const [editing, setEditing] = useState(false);
+  const [typed, setTyped] = useState<string>();
+
+  const id = 'runIds' in target && target.runIds.length === 1 ? target.runIds[0] : undefined;
+  const input = useApi(getRun, { params: { id: id ?? '' } }, { enabled: Boolean(id) }).data?.input;
+  // The edited input is a template, so braces in the old one are escaped to stay text.
+  const original = useMemo(
+    () => (input === undefined ? '"{{ input }}"' : stringifyJson(input, 2).replaceAll('{{', "{{ '{{' }}")),
+    [input],
+  );
+  const draft = useJsonDraft(typed ?? original);
+  const edited = editing && typed !== undefined;
+
+  useEffect(() => {
+    onChange({
+      request: { version: version ? Number(version) : undefined, input: edited ? draft.value : undefined },
+      unfinished: edited && draft.problem?.message,
+    });
+  }, [version, edited, draft, onChange]);
+
+  const [first, ...others] = preview?.versions ?? [];
+  return (
+    <>
+      <div className="flex items-end gap-5">
+        <Field label="Version" className="w-32">
+          <Input
+            inputMode="numeric"
+            value={version}
+            placeholder={first && !others.length ? `Live (v${first.liveVersion})` : 'Live'}
+            onChange={(event) => setVersion(event.target.value.replace(/\D/g, ''))}
+          />
+        </Field>
+        <div className="pb-1.5 max-md:pb-2.5">
+          <Choice
+            label="Edit the input"
+            checked={editing}
+            onChange={(event) => setEditing(event.target.checked)}
+          />
+        </div>
+      </div>
+      {editing && (
+        <JsonField
+          label="Input"
+          draft={draft}
+          onChange={setTyped}
+          hint="It replaces the whole input. A template such as {{ input.id }} is filled from each old run."
+        />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,38 @@
+import { keepPreviousData, useQuery } from '@tanstack/react-query';
+import { api, type ApiInput } from '@/lib/client/api';
+import { useConnection } from '@/lib/client/connection';
+import { useDebounced } from '@/lib/client/use-debounced';
+import { createRecovery, type RecoveryPreview } from '@/lib/contracts/recoveries';
+import { parseJson, stringifyJson } from '@/lib/core/json';
+import { useState } from 'react';
+
+export type RecoveryBody = ApiInput<typeof createRecovery>['body'];
+
+/**
+ * The dry run of a request. It is never refreshed behind the reader's back, and `current` says whether it is of the
+ * request as it stands: what is confirmed is what was shown.
+ */
+export function usePreview(request: RecoveryBody) {
+  const text = stringifyJson(request);
+  const settled = useDebounced(text, 200);
+  const { lost, expired } = useConnection();
+  const query = useQuery({
+    queryKey: ['preview', settled],
+    queryFn: async ({ signal }) => {
+      const body = { ...(parseJson(settled) as RecoveryBody), dryRun: true };
+      return (await api(createRecovery, { body, signal })) as RecoveryPreview;
+    },
+    enabled: !lost && !expired,
+    staleTime: 'static',
+    gcTime: 0,
+    placeholderData: keepPreviousData,
+  });
+  // A refused request has no preview, and the form must not lose the choices that the last one offered.
+  const [latest, setLatest] = useState(query.data);
+  if (query.data && query.data !== latest) setLatest(query.data);
+  return {
+    data: latest,
+    error: query.error,
+    current: text === settled && query.isSuccess && !query.isPlaceholderData,
+  };
+}

@@ -1,0 +1,146 @@
+'use client';
+import clsx from 'clsx';
+import { ChevronRight } from 'lucide-react';
+import { useMemo, useState, type ReactNode } from 'react';
+import { CopyButton } from '@/components/ui/copy-button';
+import { JsonViewer } from '@/components/ui/json-viewer';
+import { asCurl, sentHeaders } from '@/lib/client/curl';
+import { formatClock, formatDuration, formatExactTime, plural } from '@/lib/client/format';
+import type { Attempt } from '@/lib/contracts/runs';
+import { parseJson, type Json } from '@/lib/core/json';
+import { EffectBadge } from './run-summary';
+
+interface MessageProps {
+  title: string;
+  line: string;
+  headers: Record<string, string>;
+  body: Json | undefined;
+  action?: ReactNode;
+}
+
+function Message({ title, line, headers, body, action }: MessageProps) {
+  const entries = Object.entries(headers);
+  return (
+    <div className="flex flex-col gap-1.5 text-xs">
+      <div className="flex items-start gap-2">
+        <p className="min-w-0 flex-1 py-1.5 wrap-anywhere">
+          <span className="mr-2 font-medium">{title}</span>
+          <code>{line}</code>
+        </p>
+        {action}
+      </div>
+      {body != null && <JsonViewer label={`${title} body`} value={body} />}
+      {entries.length > 0 && (
+        <details>
+          <summary className="text-muted hover:text-ink w-fit py-0.5">
+            {plural(entries.length, 'header')}
+          </summary>
+          <dl className="mt-1 font-mono leading-5 wrap-anywhere">
+            {entries.map(([name, value]) => (
+              <div key={name}>
+                <dt className="text-muted inline">{name}: </dt>
+                <dd className="inline">{value}</dd>
+              </div>
+            ))}
+          </dl>
+        </details>
+      )}
+    </div>
+  );
+}
+
+function Request({ request, attemptKey }: { request: NonNullable<Attempt['request']>; attemptKey?: string }) {
+  const body = useMemo(() => {
+    try {
+      return request.body && parseJson(request.body);
+    } catch {
+      return request.body; // A form, or plain text.
+    }
+  }, [request.body]);
+  return (
+    <Message
+      title="Request"
+      line={`${request.method} ${request.url}`}
+      headers={sentHeaders(request, attemptKey)}
+      body={body}
+      action={<CopyButton text={() => asCurl(request, attemptKey)}>Copy as curl</CopyButton>}
+    />
+  );
+}
+
+function Outcome({ attempt: { sent, endedAt, response, error } }: { attempt: Attempt }) {
+  if (!sent) return <span className="text-muted truncate">Not sent: the destination was down</span>;
+  if (error) return <span className="text-danger truncate">{error.message}</span>;
+  return <span className="truncate">{endedAt ? `Answered ${response?.status ?? ''}` : 'In flight'}</span>;
+}
+
+function AttemptRow({
+  attempt,
+  label,
+  startsOpen,
+}: {
+  attempt: Attempt;
+  label: string;
+  startsOpen: boolean;
+}) {
+  const [open, setOpen] = useState(startsOpen);
+  const { startedAt, endedAt, retryAt, waitedMs, request, response } = attempt;
+  const waits = [
+    waitedMs > 0 && `Waited ${formatDuration(waitedMs)} for admission.`,
+    retryAt && endedAt && `Then backed off for ${formatDuration(Date.parse(retryAt) - Date.parse(endedAt))}.`,
+  ].filter(Boolean);
+  return (
+    <li className="not-first:border-t">
+      <button
+        type="button"
+        aria-expanded={open}
+        onClick={() => setOpen(!open)}
+        className="hover:bg-subtle/60 flex h-9 w-full items-center gap-2 px-3 text-left -outline-offset-2"
+      >
+        <ChevronRight className={clsx('text-muted size-3.5 shrink-0', open && 'rotate-90')} />
+        <span className="max-w-1/2 shrink-0 truncate font-medium first-letter:uppercase">{label}</span>
+        <Outcome attempt={attempt} />
+        {attempt.error && <EffectBadge effect={attempt.effect} />}
+        <span className="text-muted ml-auto flex shrink-0 gap-3 text-xs tabular-nums">
+          {endedAt && attempt.sent && (
+            <span>{formatDuration(Date.parse(endedAt) - Date.parse(startedAt))}</span>
+          )}
+          <time dateTime={startedAt} title={formatExactTime(startedAt)} className="max-md:hidden">
+            {formatClock(startedAt)}
+          </time>
+        </span>
+      </button>
+      {open && (
+        <div className="flex flex-col gap-2 px-3 pb-3 md:pl-8.5">
+          {waits.length > 0 && <p className="text-muted text-xs">{waits.join(' ')}</p>}
+          {response && (
+            <Message
+              title="Response"
+              line={String(response.status)}
+              headers={response.headers}
+              body={response.body}
+            />
+          )}
+          {request && <Request request={request} attemptKey={attempt.key} />}
+        </div>
+      )}
+    </li>
+  );
+}
+
+/** Every send of a step. If the last real one failed, it starts open, since its body is what the reader came for. */
+export function Attempts({ attempts }: { attempts: Attempt[] }) {
+  const last = attempts.findLast(({ sent }) => sent);
+  return (
+    <ol aria-label="Attempts" className="overflow-hidden rounded-lg border">
+      {attempts.map((attempt, index) => (
+        <AttemptRow
+          key={index}
+          attempt={attempt}
+          label={/^(turn|tool)/.test(attempt.call) ? attempt.call : `Try ${index + 1}`}
+          startsOpen={attempt === last && Boolean(attempt.error)}
+        />
+      ))}
+    </ol>
+  );
+}

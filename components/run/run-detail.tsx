@@ -1,0 +1,124 @@
+'use client';
+import Link from 'next/link';
+import { useMemo, useState } from 'react';
+import { WorkflowGraph } from '@/components/graph/workflow-graph';
+import { Badge } from '@/components/ui/badge';
+import { Facts } from '@/components/ui/card';
+import { CopyButton } from '@/components/ui/copy-button';
+import { JsonViewer } from '@/components/ui/json-viewer';
+import { Note } from '@/components/ui/note';
+import { RelativeTime } from '@/components/ui/relative-time';
+import { Tabs } from '@/components/ui/tabs';
+import { shortId } from '@/lib/client/format';
+import { monitorHref } from '@/lib/client/run-filter';
+import type { Run } from '@/lib/contracts/runs';
+import type { Effect } from '@/lib/core/failure';
+import { RunHistory } from './run-history';
+import { failureWords, runDuration } from './run-summary';
+import { StepDetail } from './step-detail';
+import { Timeline } from './timeline';
+
+const EFFECT_ADVICE: Record<Effect, string> = {
+  none: 'This step changed nothing at its destination.',
+  unknown: 'It may have gone through. Check at the destination before you send it again.',
+  applied: 'It went through, but its answer could not be used.',
+};
+
+function RunLink({ id }: { id: string | null }) {
+  return (
+    <Link href={`/runs/${id}`} className="link font-mono text-xs">
+      {shortId(id ?? '')}
+    </Link>
+  );
+}
+
+function Failure({ run: { status, error, incident } }: { run: Run }) {
+  if (status !== 'FAILED' || !error) return null;
+  return (
+    <Note tone="danger" title={`${error.vertex}: ${failureWords(error)}`}>
+      {error.destination && (
+        <span className={error.effect === 'none' ? 'text-muted' : 'font-medium'}>
+          {EFFECT_ADVICE[error.effect]}{' '}
+        </span>
+      )}
+      {incident && (
+        <Link href={monitorHref({ incident })} className="link whitespace-nowrap">
+          Runs with this cause
+        </Link>
+      )}
+    </Note>
+  );
+}
+
+function Steps({ run }: { run: Run }) {
+  const vertices = useMemo(
+    () => Object.entries(run.steps).map(([name, step]) => ({ name, ...step })),
+    [run.steps],
+  );
+  // Chosen once, so that the view does not jump while the run goes on.
+  const [selected, setSelected] = useState(() => {
+    const telling =
+      vertices.find(({ status, undo }) => status === 'FAILED' || undo?.status === 'FAILED') ??
+      vertices.find(({ status }) => status === 'WAITING' || status === 'RUNNING') ??
+      vertices.findLast(({ status }) => status === 'SUCCEEDED');
+    return (telling ?? vertices[0])?.name ?? '';
+  });
+  const step = run.steps[selected];
+  return (
+    <div className="grid gap-5 @5xl:grid-cols-2 @5xl:gap-8">
+      <div className="flex min-w-0 flex-col gap-4">
+        <WorkflowGraph
+          vertices={vertices}
+          selected={selected}
+          onSelect={setSelected}
+          className={vertices.length > 8 ? 'h-64' : 'h-40'}
+        />
+        <Timeline run={run} selected={selected} onSelect={setSelected} />
+      </div>
+      {step && <StepDetail key={selected} runId={run.id} name={selected} step={step} />}
+    </div>
+  );
+}
+
+export function RunDetail({ run }: { run: Run }) {
+  const events = run.history.length + run.signals.length;
+  return (
+    <div className="@container flex flex-col gap-4">
+      <Failure run={run} />
+      <Facts
+        facts={{
+          Workflow: (
+            <Link href={`/workflows/${encodeURIComponent(run.workflow)}`} prefetch={false} className="link">
+              {run.workflow} v{run.version}
+            </Link>
+          ),
+          Started: <RelativeTime at={run.createdAt} />,
+          Took: runDuration(run),
+          Trigger: run.trigger.replace('_', ' '),
+          'Parent run': run.parentId && <RunLink id={run.parentId} />,
+          'Starts over': run.supersedes && <RunLink id={run.supersedes} />,
+          'Superseded by': run.supersededBy && <RunLink id={run.supersededBy} />,
+          Id: (
+            <span className="flex h-5 items-center gap-0.5 font-mono text-xs" title={run.id}>
+              …{shortId(run.id)}
+              <CopyButton text={run.id} label="Copy the run id" />
+            </span>
+          ),
+        }}
+      />
+      <Tabs
+        label="Parts of the run"
+        tabs={[
+          { id: 'steps', label: 'Steps', content: <Steps run={run} /> },
+          { id: 'input', label: 'Input', content: <JsonViewer label="Input" value={run.input} /> },
+          { id: 'output', label: 'Output', content: <JsonViewer label="Output" value={run.output} /> },
+          {
+            id: 'history',
+            label: <>History {events > 0 && <Badge>{events}</Badge>}</>,
+            content: <RunHistory run={run} />,
+          },
+        ]}
+      />
+    </div>
+  );
+}

@@ -1,0 +1,84 @@
+import { Send, UserRound, type LucideIcon } from 'lucide-react';
+import Link from 'next/link';
+import type { ReactNode } from 'react';
+import { actionName, ACTIONS } from '@/components/recovery/actions';
+import { Badge, type Tone } from '@/components/ui/badge';
+import { JsonViewer } from '@/components/ui/json-viewer';
+import { RelativeTime } from '@/components/ui/relative-time';
+import { EmptyState } from '@/components/ui/states';
+import type { Run } from '@/lib/contracts/runs';
+import { SKIP_REASONS, type RecoveryOutcome, type SkipReason } from '@/lib/core/recovery';
+
+const OUTCOMES: Record<RecoveryOutcome, { tone: Tone; children: string }> = {
+  pending: { tone: 'accent', children: 'Under way' },
+  succeeded: { tone: 'success', children: 'Succeeded' },
+  failed_again: { tone: 'danger', children: 'Failed again' },
+  skipped: { tone: 'neutral', children: 'Skipped' },
+};
+
+interface Event {
+  at: string;
+  actor: string;
+  icon: LucideIcon;
+  what: ReactNode;
+  outcome?: RecoveryOutcome;
+  detail: ReactNode;
+}
+
+export function RunHistory({ run }: { run: Run }) {
+  const events: Event[] = [
+    ...run.history.map((entry) => ({
+      ...entry,
+      icon: ACTIONS[entry.action].icon,
+      what: (
+        <Link href={`/recoveries/${entry.recoveryId}`} className="link">
+          {actionName(entry)}
+        </Link>
+      ),
+      detail: (
+        <>
+          {entry.reason && <p>{entry.reason}</p>}
+          {entry.skipReason && (
+            <p className="text-muted">{SKIP_REASONS[entry.skipReason as SkipReason] ?? entry.skipReason}</p>
+          )}
+        </>
+      ),
+    })),
+    ...run.signals.map((signal) => ({
+      ...signal,
+      icon: Send,
+      what: `Signal ${signal.name}`,
+      detail: <JsonViewer label="Payload" value={signal.payload} />,
+    })),
+  ];
+  if (!events.length) {
+    return (
+      <EmptyState icon={UserRound} title="Nobody has acted on this run">
+        Recoveries and signals appear here, with who, when and why.
+      </EmptyState>
+    );
+  }
+  return (
+    <ol className="flex max-w-3xl flex-col gap-4">
+      {events
+        .sort((a, b) => a.at.localeCompare(b.at))
+        .map(({ at, actor, icon: Icon, what, outcome, detail }, index) => (
+          <li key={index} className="flex gap-3">
+            <span className="bg-subtle text-muted grid size-6 shrink-0 place-items-center rounded-full">
+              <Icon className="size-3" />
+            </span>
+            <div className="flex min-w-0 flex-1 flex-col gap-1 wrap-anywhere">
+              <p className="flex min-h-6 flex-wrap items-center gap-x-2">
+                <span className="font-medium">{what}</span>
+                <span className="text-muted">
+                  by {actor} · <RelativeTime at={at} />
+                </span>
+                {outcome && <Badge {...OUTCOMES[outcome]} />}
+              </p>
+              {detail}
+            </div>
+          </li>
+        ))}
+    </ol>
+  );
+}

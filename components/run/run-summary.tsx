@@ -1,0 +1,60 @@
+import { CircleHelp } from 'lucide-react';
+import { Badge } from '@/components/ui/badge';
+import { formatDuration, shortId } from '@/lib/client/format';
+import { EFFECT_LABELS } from '@/lib/client/run-filter';
+import type { RunSummary } from '@/lib/contracts/runs';
+import type { Effect, Failure } from '@/lib/core/failure';
+import { isJsonObject, stringifyJson, type Json } from '@/lib/core/json';
+
+const GLIMPSE = 160;
+
+export const runName = ({ key, id }: RunSummary) => key ?? shortId(id);
+
+export const runDuration = ({ createdAt, endedAt }: RunSummary) =>
+  endedAt && formatDuration(Date.parse(endedAt) - Date.parse(createdAt));
+
+/** "payments.example.com answered 503, 4 tries". */
+export const failureWords = ({ message, sends = 0 }: Failure) =>
+  sends > 1 ? `${message}, ${sends} tries` : message;
+
+/** Says nothing of a send that did nothing, so that the doubtful ones stand out. */
+export function EffectBadge({ effect }: { effect: Effect | null }) {
+  if (effect === 'unknown')
+    return (
+      <Badge tone="warning" icon={CircleHelp}>
+        {EFFECT_LABELS.unknown}
+      </Badge>
+    );
+  return effect === 'applied' && <Badge tone="warning">{EFFECT_LABELS.applied}</Badge>;
+}
+
+function glimpse(input: Json): string {
+  const text = (value: Json) => (typeof value === 'string' ? value : stringifyJson(value));
+  if (!isJsonObject(input)) return text(input).slice(0, GLIMPSE);
+  const fields = Object.entries(input).slice(0, 8);
+  return fields
+    .map(([name, value]) => `${name} ${text(value)}`)
+    .join('  ·  ')
+    .slice(0, GLIMPSE);
+}
+
+/** One line for a list: a failed run's error, or else the start of the input. */
+export function RunLine({ run: { status, error, input } }: { run: RunSummary }) {
+  if (status !== 'FAILED' || !error)
+    return <span className="text-muted block truncate">{glimpse(input)}</span>;
+  return (
+    <span className="flex min-w-0 items-center gap-2">
+      <span className="truncate" title={failureWords(error)}>
+        <span className="text-muted">{error.vertex}: </span>
+        <span className="text-danger">{failureWords(error)}</span>
+      </span>
+      <EffectBadge effect={error.effect} />
+    </span>
+  );
+}
+
+/** One run as the target of a `RecoveryDialog`. */
+export const runTarget = (run: RunSummary) => ({
+  target: { runIds: [run.id] },
+  subject: `${runName(run)} of ${run.workflow}`,
+});

@@ -1,0 +1,30 @@
+'use client';
+import { useState } from 'react';
+import { Button } from '@/components/ui/button';
+import { Dialog } from '@/components/ui/dialog';
+import { JsonField, useJsonDraft } from '@/components/ui/json-field';
+import { ErrorNote } from '@/components/ui/note';
+import { useApiMutation } from '@/lib/client/hooks';
+import { sendSignal } from '@/lib/contracts/runs';
+
+export function SignalDialog({ runId, name, onClose }: { runId: string; name: string; onClose: () => void }) {
+  const [text, setText] = useState('{}');
+  const draft = useJsonDraft(text);
+  const send = useApiMutation(sendSignal, { inlineError: true, success: 'Signal sent', onSuccess: onClose });
+  return (
+    <Dialog
+      title={`Send the signal ${name}`}
+      description="The payload becomes the step’s output, and the run goes on."
+      onClose={onClose}
+      onSubmit={() => send.mutate({ params: { id: runId, name }, body: draft.value })}
+      footer={
+        <Button type="submit" variant="primary" disabledReason={draft.problem?.message} busy={send.isPending}>
+          Send
+        </Button>
+      }
+    >
+      <JsonField label="Payload" draft={draft} onChange={setText} />
+      <ErrorNote error={send.error} />
+    </Dialog>
+  );
+}

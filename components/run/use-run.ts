@@ -1,0 +1,13 @@
+import { useApi } from '@/lib/client/hooks';
+import { getRun, type Run } from '@/lib/contracts/runs';
+
+const isMoving = ({ status, history }: Run) =>
+  status === 'RUNNING' || history.some(({ outcome }) => outcome === 'pending');
+
+export function useRun(id: string) {
+  return useApi(
+    getRun,
+    { params: { id } },
+    { everyMs: (run) => (run && isMoving(run) ? 1000 : 5000), keepPrevious: true },
+  );
+}

@@ -1,0 +1,28 @@
+import type { ShownRequest } from '@/lib/core/call';
+
+const CONTROL = /(?!\n)\p{Cc}/u;
+
+/** One shell word. Control characters are spelled out, since a terminal would act on them as they are pasted. */
+function quote(text: string): string {
+  if (!CONTROL.test(text)) return `'${text.replaceAll("'", String.raw`'\''`)}'`;
+  const bytes = (character: string) =>
+    Array.from(new TextEncoder().encode(character), (byte) => `\\x${byte.toString(16).padStart(2, '0')}`);
+  return `$'${text.replace(/[\p{Cc}'\\!]/gu, (character) => bytes(character).join(''))}'`;
+}
+
+export function sentHeaders({ headers, keyHeader }: ShownRequest, key?: string): Record<string, string> {
+  return keyHeader && key ? { ...headers, [keyHeader]: key } : headers;
+}
+
+/** A send as a command for bash or zsh, under the same idempotency key. Secrets stay masked. */
+export function asCurl(request: ShownRequest, key?: string): string {
+  const { method, url, body } = request;
+  return [
+    `curl --globoff ${method === 'HEAD' ? '--head' : `--request ${quote(method)}`} --url ${quote(url)}`,
+    // To curl, `Name:` removes a header and `Name;` sends it empty.
+    ...Object.entries(sentHeaders(request, key)).map(
+      ([name, value]) => `--header ${quote(value ? `${name}: ${value}` : `${name};`)}`,
+    ),
+    ...(body === undefined ? [] : [`--data-raw ${quote(body)}`]),
+  ].join(' \\\n  ');
+}
