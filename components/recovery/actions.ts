@@ -1,6 +1,8 @@
 import { Ban, CheckCheck, ListRestart, RotateCw, Undo2, type LucideIcon } from 'lucide-react';
+import type { Incident } from '@/lib/contracts/monitor';
 import type { RecoveryAction } from '@/lib/core/recovery';
 import type { RunStatus } from '@/lib/core/run/status';
+import type { RecoveryIntent } from './recovery-dialog';
 
 interface ActionLook {
   label: string;
@@ -69,4 +71,8 @@ export function refusalOf(action: RecoveryAction, statuses: RunStatus[]): string
 
 export function actionName({ action, mode }: { action: RecoveryAction; mode: string | null }): string {
   return mode ? `${ACTIONS[action].label} and ${mode}` : ACTIONS[action].label;
+}
+
+export function incidentIntent(action: RecoveryAction, { id, message }: Incident): RecoveryIntent {
+  return { action, target: { filter: { incident: id } }, subject: `Open failures of: ${message}` };
 }

@@ -4,10 +4,14 @@ import { getRun, type Run } from '@/lib/contracts/runs';
 const isMoving = ({ status, history }: Run) =>
   status === 'RUNNING' || history.some(({ outcome }) => outcome === 'pending');
 
-export function useRun(id: string) {
+export function useRun(id: string | null) {
   return useApi(
     getRun,
-    { params: { id } },
-    { everyMs: (run) => (run && isMoving(run) ? 1000 : 5000), keepPrevious: true },
+    { params: { id: id ?? '' } },
+    {
+      everyMs: (run) => (run && isMoving(run) ? 1000 : 5000),
+      enabled: id !== null,
+      keepPrevious: id !== null,
+    },
   );
 }

@@ -2,9 +2,9 @@
 import { useQueryClient } from '@tanstack/react-query';
 import { WifiOff } from 'lucide-react';
 import { useEffect, useRef } from 'react';
-import { ButtonLink } from '@/components/ui/button';
+import { SignInForm } from '@/components/access/sign-in-form';
 import { Dialog } from '@/components/ui/dialog';
-import { useConnection } from '@/lib/client/connection';
+import { reportConnection, useConnection } from '@/lib/client/connection';
 
 /** Says so over the page, which stays as it is, with whatever was typed. */
 export function ConnectionStatus() {
@@ -34,9 +34,7 @@ export function ConnectionStatus() {
           title="Your sign-in has expired"
           description="Sign in again to go on. What you typed is kept."
         >
-          <ButtonLink variant="primary" href="/sign-in" target="_blank">
-            Sign in, in a new tab
-          </ButtonLink>
+          <SignInForm onSignedIn={() => reportConnection({ expired: false })} />
         </Dialog>
       )}
     </>

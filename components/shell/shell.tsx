@@ -3,10 +3,12 @@ import clsx from 'clsx';
 import Link from 'next/link';
 import { usePathname } from 'next/navigation';
 import type { ReactNode } from 'react';
+import { DemoBanner } from '@/components/demo/demo-banner';
 import { useConnection } from '@/lib/client/connection';
 import { useApi } from '@/lib/client/hooks';
 import { RoleContext } from '@/lib/client/role';
 import { getMe } from '@/lib/contracts/access';
+import { Commands } from './commands';
 import { ConnectionStatus } from './connection-status';
 import { Logo } from './logo';
 import { NAVIGATION } from './navigation';
@@ -56,10 +58,12 @@ export function Shell({ children }: { children: ReactNode }) {
           <Link href="/" className="flex items-center max-md:flex-1 md:h-12 md:px-2">
             <Logo />
           </Link>
+          <Commands />
           <Navigation />
           <UserMenu me={me.data} />
         </header>
         <main id="content" className="bg-surface flex min-w-0 flex-1 flex-col max-md:pb-14 md:border-l">
+          <DemoBanner />
           {children}
         </main>
       </div>

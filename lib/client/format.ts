@@ -56,3 +56,5 @@ export function formatRelative(at: Instant, now: number): string {
 
 /** Run ids begin with the time, so it is their end that tells them apart. */
 export const shortId = (id: string) => id.slice(-8);
+
+export const isUuid = (text: string) => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text);

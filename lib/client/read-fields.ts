@@ -1,24 +1,30 @@
-import { isJsonObject, setKey, type Json, type JsonObject } from '@/lib/core/json';
+import { setKey, type Json, type JsonObject } from '@/lib/core/json';
 
-/** The value at a dotted path such as `body.id`. The empty path is the whole. */
+/** `body.lines[0].id` as `['body', 'lines', 0, 'id']`. The empty path is the whole. */
+const partsOf = (path: string) =>
+  Array.from(path.matchAll(/\[(\d+)\]|[^.[]+/g), ([key, index]) => (index ? Number(index) : key));
+
+function member(value: Json | undefined, key: string | number): Json | undefined {
+  return typeof value === 'object' && value && Object.hasOwn(value, key)
+    ? (value as JsonObject)[key]
+    : undefined;
+}
+
 export function valueAt(output: Json | undefined, path: string): Json | undefined {
-  return (path ? path.split('.') : []).reduce<Json | undefined>(
-    (value, key) => (isJsonObject(value) && Object.hasOwn(value, key) ? value[key] : undefined),
-    output,
-  );
+  return partsOf(path).reduce(member, output);
+}
+
+/** A list is made no longer than this for the sake of one index. */
+const LONGEST_LIST = 10;
+
+function withNullAt(value: Json | undefined, [key, ...rest]: (string | number)[]): Json {
+  if (key === undefined || (typeof key === 'number' && key >= LONGEST_LIST)) return value ?? null;
+  const parent = value ?? (typeof key === 'number' ? [] : {});
+  setKey(parent as JsonObject, String(key), withNullAt(member(parent, key), rest));
+  return parent;
 }
 
 /** An output with a `null` to fill in at each path. */
-export function outputSkeleton(paths: string[]): JsonObject {
-  const skeleton: JsonObject = {};
-  for (const path of paths.filter(Boolean).sort()) {
-    const keys = path.split('.');
-    let parent = skeleton;
-    for (const key of keys.slice(0, -1)) {
-      if (!isJsonObject(valueAt(parent, key))) setKey(parent, key, {});
-      parent = parent[key] as JsonObject;
-    }
-    setKey(parent, keys.at(-1) ?? '', null);
-  }
-  return skeleton;
+export function outputSkeleton(paths: string[]): Json {
+  return paths.map(partsOf).reduce<Json>(withNullAt, null) ?? {};
 }

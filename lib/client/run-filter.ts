@@ -33,6 +33,7 @@ type Wording = {
   [Key in keyof RunFilter]-?: [name: string, say: (value: NonNullable<RunFilter[Key]>) => string];
 };
 const WORDING: Wording = {
+  id: ['Run', (ids) => ids.map(shortId).join(', ')],
   incident: ['Incident', shortId],
   status: ['Status', (statuses) => statuses.map(sentence).join(', ')],
   workflow: ['Workflow', (names) => names.join(', ')],
@@ -88,3 +89,6 @@ export function toggled<Value>(list: Value[] = [], value: Value): Value[] | unde
   const next = list.includes(value) ? list.filter((each) => each !== value) : [...list, value];
   return next.length ? next : undefined;
 }
+
+/** A search scans, so it is repeated less often. */
+export const pollEveryMs = ({ q }: RunFilter) => (q ? 15_000 : 2000);

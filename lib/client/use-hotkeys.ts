@@ -1,6 +1,21 @@
-import { useEffect, useEffectEvent } from 'react';
+import { useEffect, useEffectEvent, useSyncExternalStore } from 'react';
 
-const TAKES_KEYS = 'input:not([type=checkbox]), textarea, select, [contenteditable=true], [role=menu]';
+const TAKES_KEYS =
+  'input:not([type=checkbox]), textarea, select, [contenteditable=true], [role=menu], [role=dialog]';
+
+export function takesShortcuts(event: KeyboardEvent): boolean {
+  if (event.defaultPrevented || event.altKey || document.querySelector('[aria-modal=true]')) return false;
+  return event.metaKey || event.ctrlKey || !(event.target as Element).closest(TAKES_KEYS);
+}
+
+/** What the keyboard in front of the reader calls the key of `mod+`. */
+export function useModKey(): string {
+  return useSyncExternalStore(
+    () => () => undefined,
+    () => (/Mac|iPad/.test(navigator.userAgent) ? '⌘' : 'Ctrl'),
+    () => 'Ctrl',
+  );
+}
 
 /**
  * Binds keys by `KeyboardEvent.key`, such as `j`, `J`, `?` or `mod+k`. Plain keys rest while the user types, and
@@ -8,9 +23,8 @@ const TAKES_KEYS = 'input:not([type=checkbox]), textarea, select, [contenteditab
  */
 export function useHotkeys(bindings: Record<string, ((event: KeyboardEvent) => unknown) | undefined>) {
   const onKey = useEffectEvent((event: KeyboardEvent) => {
-    if (event.defaultPrevented || event.altKey || document.querySelector('[aria-modal=true]')) return;
+    if (!takesShortcuts(event)) return;
     const modified = event.metaKey || event.ctrlKey;
-    if (!modified && event.target instanceof Element && event.target.closest(TAKES_KEYS)) return;
     const handler = bindings[modified ? `mod+${event.key}` : event.key];
     if (handler && handler(event) !== false) event.preventDefault();
   });

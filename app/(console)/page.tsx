@@ -1,0 +1,1 @@
+export { Monitor as default } from '@/components/monitor/monitor';

@@ -1,0 +1,112 @@
+'use client';
+import { Braces, ScrollText } from 'lucide-react';
+import Link from 'next/link';
+import { useQueryState } from 'nuqs';
+import { useState } from 'react';
+import { Button } from '@/components/ui/button';
+import { Facts } from '@/components/ui/card';
+import { Dialog } from '@/components/ui/dialog';
+import { JsonViewer } from '@/components/ui/json-viewer';
+import { Page } from '@/components/ui/page';
+import { RelativeTime } from '@/components/ui/relative-time';
+import { SearchBox } from '@/components/ui/search-box';
+import { EmptyState, Loaded, LoadMore } from '@/components/ui/states';
+import { Table, type Column } from '@/components/ui/table';
+import { formatExactTime, isUuid, shortId } from '@/lib/client/format';
+import { useApiList } from '@/lib/client/hooks';
+import { listAudit, type AuditEntry } from '@/lib/contracts/audit';
+
+/** Where the subject has a page, by the first word of the action. */
+const PAGES: Record<string, string> = {
+  recovery: 'recoveries',
+  run: 'runs',
+  workflow: 'workflows',
+  deployment: 'deployments',
+};
+
+function Subject({ action, subject }: AuditEntry) {
+  const page = PAGES[action.split('.')[0] ?? ''];
+  const name = isUuid(subject) ? <code className="text-xs">{shortId(subject)}</code> : subject;
+  return page ? (
+    <Link href={`/${page}/${encodeURIComponent(subject)}`} prefetch={false} className="link">
+      {name}
+    </Link>
+  ) : (
+    name
+  );
+}
+
+export function AuditLog() {
+  const [q, setQ] = useQueryState('q', { defaultValue: '' });
+  const list = useApiList(listAudit, { query: { q } }, { everyMs: 10_000 });
+  const [shown, setShown] = useState<AuditEntry>();
+  const columns: Column<AuditEntry>[] = [
+    { header: 'When', cell: ({ at }) => <RelativeTime at={at} />, className: 'text-muted' },
+    { header: 'Who', cell: ({ actor }) => actor, className: 'max-w-24 truncate md:max-w-56' },
+    {
+      header: 'Action',
+      cell: ({ action }) => <code className="text-xs">{action}</code>,
+      className: 'max-md:wrap-anywhere',
+    },
+    {
+      header: 'Subject',
+      secondary: true,
+      cell: (entry) => <Subject {...entry} />,
+      className: 'max-w-64 truncate',
+    },
+    { header: 'Reason', secondary: true, cell: ({ reason }) => reason, className: 'w-full max-w-0 truncate' },
+    {
+      header: 'Detail',
+      hideHeader: true,
+      numeric: true,
+      cell: (entry) => (
+        <Button
+          size="sm"
+          variant="ghost"
+          icon={Braces}
+          label="Show the detail"
+          onClick={() => setShown(entry)}
+        />
+      ),
+    },
+  ];
+  return (
+    <Page
+      title="Audit log"
+      actions={
+        <SearchBox
+          label="Search the audit log"
+          placeholder="Person, action, subject or reason"
+          value={q}
+          onSearch={(text) => void setQ(text)}
+        />
+      }
+    >
+      <Loaded query={list}>
+        {(rows) =>
+          rows.length ? (
+            <Table label="Audit log" columns={columns} rows={rows} rowKey={({ id }) => id} />
+          ) : (
+            <EmptyState icon={ScrollText} title={q ? 'No entries match' : 'Nothing has been changed yet'}>
+              Recoveries, deployments and changes of settings are kept here, with who, when and why.
+            </EmptyState>
+          )
+        }
+      </Loaded>
+      <LoadMore list={list} />
+      {shown && (
+        <Dialog wide title={shown.action} onClose={() => setShown(undefined)}>
+          <Facts
+            facts={{
+              When: formatExactTime(shown.at),
+              Who: shown.actor,
+              Subject: <Subject {...shown} />,
+              Reason: shown.reason,
+            }}
+          />
+          <JsonViewer label="Detail" value={shown.detail} />
+        </Dialog>
+      )}
+    </Page>
+  );
+}

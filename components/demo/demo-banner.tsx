@@ -1,0 +1,45 @@
+'use client';
+import { Plug, Unplug } from 'lucide-react';
+import { Badge } from '@/components/ui/badge';
+import { Button } from '@/components/ui/button';
+import { formatCount } from '@/lib/client/format';
+import { useApi, useApiMutation } from '@/lib/client/hooks';
+import { getDemo, setDemoGateway } from '@/lib/contracts/demo';
+
+/** The mock gateway's switch and ledger. Outside the demo its route is a 404, which ends the polling. */
+export function DemoBanner() {
+  const { data } = useApi(getDemo, {}, { everyMs: (demo) => (demo ? 1500 : false) });
+  const change = useApiMutation(setDemoGateway);
+  if (!data) return null;
+  const down = data.gateway === 'down';
+  const { customers, chargedOnce, chargedTwice } = data.ledger;
+  return (
+    <section
+      aria-label="Demo"
+      className="bg-violet-soft flex flex-wrap items-center gap-x-4 gap-y-1.5 border-b px-4 py-1.5 md:px-6"
+    >
+      <p className="min-w-0 flex-1 basis-80">
+        <span className="-ml-1.5 mr-1">
+          <Badge tone="violet">Demo</Badge>
+        </span>
+        {down
+          ? 'The mock payment gateway is down. Bring it back, then Retry its incident.'
+          : 'The mock payment gateway is up, with a rate limit that Seawall was not told.'}
+      </p>
+      <p className="text-muted text-xs tabular-nums max-md:flex-1">
+        Its ledger: <span className="text-ink font-medium">{formatCount(chargedOnce)}</span> of{' '}
+        {formatCount(customers)} charged once,{' '}
+        <span className="text-ink font-medium">{formatCount(chargedTwice)}</span> twice
+      </p>
+      <Button
+        size="sm"
+        icon={down ? Plug : Unplug}
+        needs="operator"
+        busy={change.isPending}
+        onClick={() => change.mutate({ body: { gateway: down ? 'up' : 'down' } })}
+      >
+        {down ? 'Bring the gateway back' : 'Take it down'}
+      </Button>
+    </section>
+  );
+}

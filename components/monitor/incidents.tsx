@@ -1,0 +1,168 @@
+'use client';
+import clsx from 'clsx';
+import { CircleCheck, CircleDashed, CircleHelp } from 'lucide-react';
+import { useState } from 'react';
+import { ActionButtons } from '@/components/recovery/action-buttons';
+import { incidentIntent } from '@/components/recovery/actions';
+import type { RecoveryIntent } from '@/components/recovery/recovery-dialog';
+import { Badge } from '@/components/ui/badge';
+import { RelativeTime } from '@/components/ui/relative-time';
+import { formatCount, formatExactTime, plural } from '@/lib/client/format';
+import { KIND_LABELS, type ChangeFilter } from '@/lib/client/run-filter';
+import type { Incident } from '@/lib/contracts/monitor';
+import type { RunFilter } from '@/lib/core/run-filter';
+
+const AT_FIRST = 4;
+const NAMED_WORKFLOWS = 2;
+
+function Sparkline({ values }: { values: number[] }) {
+  const most = Math.max(1, ...values);
+  return (
+    <div aria-hidden className="flex h-6 w-24 shrink-0 items-end gap-px @max-5xl:hidden">
+      {values.map((value, index) => (
+        <div
+          key={index}
+          className={clsx(
+            'flex-1 rounded-[1px]',
+            value ? 'bg-chart-danger min-h-[3px]' : 'bg-line-strong min-h-px',
+          )}
+          style={{ height: `${(100 * value) / most}%` }}
+        />
+      ))}
+    </div>
+  );
+}
+
+/** Is it back, and is a Retry safe? */
+function Outlook({ incident: { destination, succeededSince, effects, count } }: { incident: Incident }) {
+  return (
+    <div className="flex shrink-0 gap-1 @3xl:w-48 @3xl:flex-col @3xl:items-start">
+      {succeededSince && (
+        <span title={`${destination} last succeeded at ${formatExactTime(succeededSince)}`} className="flex">
+          <Badge tone="success" icon={CircleCheck}>
+            Has succeeded since
+          </Badge>
+        </span>
+      )}
+      {destination && !succeededSince && <Badge icon={CircleDashed}>No success since</Badge>}
+      {effects.unknown > 0 && (
+        <Badge tone="warning" icon={CircleHelp}>
+          {effects.unknown === count ? 'May' : `${formatCount(effects.unknown)} may`} have gone through
+        </Badge>
+      )}
+    </div>
+  );
+}
+
+interface CardProps {
+  incident: Incident;
+  current: boolean;
+  leading: boolean;
+  onToggle: () => void;
+  onRecover: (intent: RecoveryIntent) => void;
+}
+
+function IncidentCard({ incident, current, leading, onToggle, onRecover }: CardProps) {
+  const { count, message, vertex, kind, workflows, firstSeen, lastSeen } = incident;
+  const names = workflows.map(({ value }) => value);
+  const others = names.length > NAMED_WORKFLOWS ? ` and ${names.length - NAMED_WORKFLOWS} more` : '';
+  return (
+    <li
+      className={clsx(
+        'relative flex gap-x-4 gap-y-2.5 px-4 py-2.5 first:rounded-t-lg last:rounded-b-lg @max-3xl:flex-col @3xl:items-center',
+        current ? 'bg-accent-soft/60' : 'hover:bg-subtle/50',
+      )}
+    >
+      <div className="flex min-w-0 flex-1 gap-4 @3xl:items-center">
+        <p className="shrink-0 text-right @max-3xl:order-last @3xl:w-16">
+          <span className="text-danger block text-lg leading-5 font-semibold tabular-nums">
+            {formatCount(count)}
+          </span>{' '}
+          <span className="text-muted block text-xs">{count === 1 ? 'run' : 'runs'}</span>
+        </p>
+        <div className="min-w-0 flex-1">
+          <button
+            type="button"
+            aria-pressed={current}
+            title={message}
+            onClick={onToggle}
+            className="block max-w-full text-left font-semibold after:absolute after:inset-0"
+          >
+            <span className="line-clamp-2 wrap-anywhere @3xl:line-clamp-1">{message}</span>
+          </button>
+          <p className="text-muted mt-0.5 text-xs wrap-anywhere @3xl:truncate [&_time]:relative">
+            {KIND_LABELS[kind]} at {vertex} in {names.slice(0, NAMED_WORKFLOWS).join(', ')}
+            {others} ·{' '}
+            {count > 1 && (
+              <>
+                first <RelativeTime at={firstSeen} />, last{' '}
+              </>
+            )}
+            <RelativeTime at={lastSeen} />
+          </p>
+        </div>
+      </div>
+      {count > 1 && <Sparkline values={incident.sparkline} />}
+      <Outlook incident={incident} />
+      <div className="relative w-fit">
+        <ActionButtons
+          statuses={['FAILED']}
+          primary={leading ? 'retry' : undefined}
+          onAction={(action) => onRecover(incidentIntent(action, incident))}
+        />
+      </div>
+    </li>
+  );
+}
+
+interface Props {
+  incidents: Incident[] | undefined;
+  filter: RunFilter;
+  onFilter: ChangeFilter;
+  onRecover: (intent: RecoveryIntent) => void;
+}
+
+export function Incidents({ incidents, filter, onFilter, onRecover }: Props) {
+  const [all, setAll] = useState(false);
+  if (!incidents) return null;
+  if (!incidents.length) {
+    return (
+      <p className="flex h-12 items-center gap-2 rounded-lg border px-4 font-medium">
+        <CircleCheck className="text-success size-4" />
+        No open failures
+      </p>
+    );
+  }
+  const shown = incidents.filter(({ id }, index) => all || index < AT_FIRST || id === filter.incident);
+  const runs = incidents.reduce((sum, { count }) => sum + count, 0);
+  return (
+    <section aria-label="Incidents" className="@container flex flex-col gap-2">
+      <div className="flex items-baseline gap-2">
+        <h2 className="font-semibold">{plural(incidents.length, 'incident')}</h2>
+        <p className="text-muted">{plural(runs, 'failed run')}</p>
+        {incidents.length > AT_FIRST && (
+          <button type="button" className="link ml-auto text-xs" onClick={() => setAll(!all)}>
+            {all ? 'Show fewer' : 'Show all'}
+          </button>
+        )}
+      </div>
+      <ul className="divide-y rounded-lg border">
+        {shown.map((incident, index) => (
+          <IncidentCard
+            key={incident.id}
+            incident={incident}
+            current={incident.id === filter.incident}
+            leading={index === 0}
+            onToggle={() =>
+              onFilter({
+                incident: incident.id === filter.incident ? undefined : incident.id,
+                status: undefined,
+              })
+            }
+            onRecover={onRecover}
+          />
+        ))}
+      </ul>
+    </section>
+  );
+}

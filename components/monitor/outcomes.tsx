@@ -1,0 +1,25 @@
+'use client';
+import dynamic from 'next/dynamic';
+import { useApi } from '@/lib/client/hooks';
+import { pollEveryMs, type ChangeFilter } from '@/lib/client/run-filter';
+import { getOutcomes } from '@/lib/contracts/monitor';
+import type { RunFilter } from '@/lib/core/run-filter';
+
+const OutcomesChart = dynamic(() => import('./outcomes-chart'), { ssr: false });
+
+export function Outcomes({ filter, onChange }: { filter: RunFilter; onChange: ChangeFilter }) {
+  const { data } = useApi(
+    getOutcomes,
+    { query: filter },
+    { everyMs: 2 * pollEveryMs(filter), keepPrevious: true },
+  );
+  return (
+    <div
+      role="img"
+      aria-label="Runs by start time and status. Drag across it to filter by time."
+      className="h-22 select-none max-md:hidden"
+    >
+      {data && <OutcomesChart {...data} onRange={onChange} />}
+    </div>
+  );
+}

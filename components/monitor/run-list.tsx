@@ -1,0 +1,141 @@
+'use client';
+import { SearchX } from 'lucide-react';
+import { useQueryState } from 'nuqs';
+import { useState } from 'react';
+import { useActionKeys } from '@/components/recovery/action-buttons';
+import { incidentIntent } from '@/components/recovery/actions';
+import type { RecoveryIntent } from '@/components/recovery/recovery-dialog';
+import { RunSheet } from '@/components/run/run-sheet';
+import { runTarget } from '@/components/run/run-summary';
+import { useRun } from '@/components/run/use-run';
+import { Button } from '@/components/ui/button';
+import { EmptyState, Loaded } from '@/components/ui/states';
+import type { ChangeFilter } from '@/lib/client/run-filter';
+import { useHotkeys } from '@/lib/client/use-hotkeys';
+import type { Incident, RunCounts } from '@/lib/contracts/monitor';
+import type { RunFilter } from '@/lib/core/run-filter';
+import { RUN_STATUSES, type RunStatus } from '@/lib/core/run/status';
+import { RunRows } from './run-rows';
+import { SelectionBar } from './selection-bar';
+import { totalOf } from './status-counts';
+import { useLiveRuns } from './use-live-runs';
+import { useSelection } from './use-selection';
+
+interface Props {
+  filter: RunFilter;
+  /** For the filter without its status. */
+  counts: RunCounts | undefined;
+  /** What an action's key applies to when no run is selected, open or under the cursor. */
+  incident: Incident | undefined;
+  recoveriesStarted: number;
+  onFilter: ChangeFilter;
+  onRecover: (intent: RecoveryIntent) => void;
+}
+
+/** The rows with their cursor, selection, sheet and keys. */
+export function RunList({ filter, counts, incident, recoveriesStarted, onFilter, onRecover }: Props) {
+  const live = useLiveRuns(filter);
+  const rows = live.rows ?? [];
+  const order = rows.map(({ id }) => id);
+  const selection = useSelection(order, recoveriesStarted);
+  const [openId, setOpenId] = useQueryState('run');
+  const [lastId, setLastId] = useState(openId);
+  const openRun = useRun(openId);
+  const cursor = openId ?? lastId;
+  const atCursor = openId ? openRun.data : rows.find(({ id }) => id === cursor);
+
+  function open(id: string | null) {
+    setLastId(id ?? openId);
+    // Back closes the sheet, however far the reader has moved in it.
+    void setOpenId(id, { history: openId ? 'replace' : 'push' });
+  }
+  function move(by: 1 | -1, selecting = false) {
+    const next = order[order.indexOf(cursor ?? '') + by];
+    if (!next) return;
+    if (selecting) selection.add(cursor ? [cursor, next] : [next]);
+    if (openId) open(next);
+    else setLastId(next);
+  }
+  // Arrows scroll the page until there is a cursor, and always scroll a payload or move between tabs.
+  const arrow = (by: 1 | -1) => (event: KeyboardEvent) =>
+    cursor && !(event.target as Element).closest('aside [role=group], [role=tab]')
+      ? move(by, event.shiftKey)
+      : false;
+
+  useHotkeys({
+    j: () => move(1),
+    k: () => move(-1),
+    J: () => move(1, true),
+    K: () => move(-1, true),
+    ArrowDown: arrow(1),
+    ArrowUp: arrow(-1),
+    x: () => cursor && selection.toggle(cursor),
+    o: () => open(cursor),
+    a: selection.selectEverything,
+    n: live.refresh,
+    Escape() {
+      if (openId) open(null);
+      else if (selection.chosen.length) selection.clear();
+      else setLastId(null);
+    },
+  });
+
+  const selected = selection.everything
+    ? { target: { filter }, statuses: (filter.status ?? RUN_STATUSES).filter((status) => counts?.[status]) }
+    : {
+        target: { runIds: selection.chosen },
+        statuses: rows.filter(({ id }) => selection.has(id)).map(({ status }) => status),
+      };
+  const onSelected = {
+    statuses: selected.statuses,
+    onAction: (action: RecoveryIntent['action']) => onRecover({ action, target: selected.target }),
+  };
+
+  function keyTarget(): Parameters<typeof useActionKeys>[0] {
+    if (selection.chosen.length && !openId) return onSelected;
+    if (atCursor)
+      return {
+        statuses: atCursor.id === cursor ? [atCursor.status] : [],
+        onAction: (action) => onRecover({ action, ...runTarget(atCursor) }),
+      };
+    const statuses: RunStatus[] = incident && !openId ? ['FAILED'] : [];
+    return { statuses, onAction: (action) => incident && onRecover(incidentIntent(action, incident)) };
+  }
+  useActionKeys(keyTarget());
+
+  return (
+    <>
+      <Loaded query={{ data: live.rows, error: live.pages.error, refetch: live.pages.refetch }}>
+        {(loaded) =>
+          loaded.length ? (
+            <RunRows
+              rows={loaded}
+              live={live}
+              total={counts && totalOf(counts, filter.status)}
+              selection={selection}
+              cursor={cursor}
+              sheetOpen={Boolean(openId)}
+              onOpen={open}
+            />
+          ) : (
+            <EmptyState
+              icon={SearchX}
+              title="No runs match"
+              action={<Button onClick={() => onFilter(null)}>Clear filters</Button>}
+            >
+              Runs that come to match will appear here.
+            </EmptyState>
+          )
+        }
+      </Loaded>
+      {selection.chosen.length > 0 && !openId && (
+        <SelectionBar
+          selection={selection}
+          matching={counts && totalOf(counts, filter.status)}
+          {...onSelected}
+        />
+      )}
+      {openId && <RunSheet query={openRun} onMove={move} onRecover={onRecover} onClose={() => open(null)} />}
+    </>
+  );
+}

@@ -1,0 +1,241 @@
+'use client';
+import { useWindowVirtualizer } from '@tanstack/react-virtual';
+import clsx from 'clsx';
+import { ArrowUp, RefreshCw } from 'lucide-react';
+import { useEffect, useEffectEvent, useLayoutEffect, useRef, useState, type MouseEvent } from 'react';
+import { runDuration, RunLine, runName } from '@/components/run/run-summary';
+import { Button } from '@/components/ui/button';
+import { RelativeTime } from '@/components/ui/relative-time';
+import { LoadMore } from '@/components/ui/states';
+import { Status, STATUS_LOOKS } from '@/components/ui/status';
+import { plural } from '@/lib/client/format';
+import { useDebounced } from '@/lib/client/use-debounced';
+import type { RunSummary } from '@/lib/contracts/runs';
+import { PAGE_SIZE, type useLiveRuns } from './use-live-runs';
+import type { RunSelection } from './use-selection';
+
+const GRID =
+  'grid items-center gap-x-3 pr-3 grid-cols-[2.25rem_auto_minmax(0,1fr)_auto] md:grid-cols-[2.25rem_6.25rem_minmax(6rem,9.5rem)_minmax(6rem,10rem)_minmax(8rem,1fr)_4.5rem_3.75rem]';
+const HEADERS = ['Status', 'Run', 'Workflow', 'Error or input', 'Started', 'Took'];
+
+function Tick({
+  label,
+  checked,
+  onToggle,
+}: {
+  label: string;
+  checked: boolean;
+  onToggle: (extend: boolean) => void;
+}) {
+  return (
+    <label
+      className="flex size-full cursor-pointer items-center justify-end pr-1.5"
+      onClick={(event) => event.stopPropagation()}
+    >
+      <input
+        type="checkbox"
+        aria-label={label}
+        checked={checked}
+        readOnly
+        onClick={(event) => onToggle(event.shiftKey)}
+        className="accent-primary size-3.5 cursor-pointer"
+      />
+    </label>
+  );
+}
+
+interface RowProps {
+  run: RunSummary;
+  index: number;
+  current: boolean;
+  selection: RunSelection;
+  onOpen: (id: string) => void;
+}
+
+function Row({ run, index, current, selection, onOpen }: RowProps) {
+  const selected = selection.has(run.id);
+  function click(event: MouseEvent) {
+    if (event.metaKey || event.ctrlKey) return; // The link opens a new tab.
+    event.preventDefault();
+    if (event.shiftKey) selection.toggle(run.id, true);
+    else onOpen(run.id);
+  }
+  return (
+    <div
+      role="row"
+      aria-rowindex={index + 2}
+      aria-current={current || undefined}
+      onClick={click}
+      className={clsx(
+        GRID,
+        'h-15 cursor-pointer border-b select-none max-md:py-2 md:h-9',
+        selected ? 'bg-accent-soft' : current ? 'bg-subtle' : 'hover:bg-subtle/60',
+        current && 'shadow-[inset_2px_0_var(--color-accent)]',
+      )}
+    >
+      <div role="cell" className="h-full max-md:row-span-2">
+        <Tick
+          label={`Select ${runName(run)}`}
+          checked={selected}
+          onToggle={(extend) => selection.toggle(run.id, extend)}
+        />
+      </div>
+      <div role="cell" className="flex">
+        <Status {...STATUS_LOOKS[run.status]} />
+      </div>
+      <div role="cell" className="truncate">
+        <a
+          id={`run-${run.id}`}
+          href={`/runs/${run.id}`}
+          title={runName(run)}
+          className={clsx(run.key ? 'font-medium' : 'font-mono text-xs', current && 'outline-none')}
+        >
+          {runName(run)}
+        </a>
+      </div>
+      <div role="cell" className="truncate max-md:hidden">
+        {run.workflow} <span className="text-muted">v{run.version}</span>
+      </div>
+      <div role="cell" className="min-w-0 max-md:order-last max-md:col-span-3 max-md:text-xs">
+        <RunLine run={run} />
+      </div>
+      <div role="cell" className="text-muted text-right">
+        <RelativeTime at={run.createdAt} />
+      </div>
+      <div role="cell" className="text-muted text-right whitespace-nowrap tabular-nums max-md:hidden">
+        {runDuration(run)}
+      </div>
+    </div>
+  );
+}
+
+interface Props extends Pick<RowProps, 'selection' | 'onOpen'> {
+  rows: RunSummary[];
+  live: ReturnType<typeof useLiveRuns>;
+  total: number | undefined;
+  cursor: string | null;
+  sheetOpen: boolean;
+}
+
+/** Renders only the rows in view, keeps those up to date, and loads more as the end comes near. */
+export function RunRows({ rows, live, total, selection, cursor, sheetOpen, onOpen }: Props) {
+  const body = useRef<HTMLDivElement>(null);
+  const [{ top, rowHeight }, setPlace] = useState({ top: 0, rowHeight: 36 });
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(() =>
+      setPlace({
+        top: (body.current?.getBoundingClientRect().top ?? 0) + scrollY,
+        rowHeight: body.current?.querySelector('[role=row]')?.getBoundingClientRect().height ?? 36,
+      }),
+    );
+    observer.observe(document.body);
+    return () => observer.disconnect();
+  }, []);
+
+  const virtualizer = useWindowVirtualizer({
+    count: rows.length,
+    estimateSize: () => rowHeight,
+    scrollMargin: top,
+    scrollPaddingStart: 72,
+    scrollPaddingEnd: 96,
+    overscan: 10,
+  });
+  useLayoutEffect(() => virtualizer.measure(), [virtualizer, rowHeight]);
+  const items = virtualizer.getVirtualItems();
+  const first = items[0]?.index ?? 0;
+  const visible = rows.slice(first, first + items.length);
+
+  const { watch, pages, arrivals } = live;
+  const watched = useDebounced(
+    visible
+      .slice(0, PAGE_SIZE)
+      .map(({ id }) => id)
+      .join(),
+    150,
+  );
+  useEffect(() => watch(watched), [watch, watched]);
+
+  const { fetchNextPage } = pages;
+  const needsMore =
+    first + items.length >= rows.length && pages.hasNextPage && !pages.isFetching && !pages.isError;
+  useEffect(() => {
+    if (needsMore) void fetchNextPage();
+  }, [needsMore, fetchNextPage]);
+
+  const reveal = useEffectEvent((id: string | null, focus: boolean) => {
+    const index = rows.findIndex((run) => run.id === id);
+    if (index < 0) return;
+    virtualizer.scrollToIndex(index);
+    if (focus) document.getElementById(`run-${id}`)?.focus({ preventScroll: true });
+  });
+  useEffect(() => reveal(cursor, !sheetOpen), [cursor, sheetOpen]);
+
+  function showArrivals() {
+    live.refresh();
+    if (scrollY > top) scrollTo({ top: 0 });
+  }
+  const allTicked = selection.chosen.length === rows.length;
+  return (
+    <div className="flex flex-col pb-14 max-md:-mx-4">
+      <div className="pointer-events-none sticky top-0 z-20 flex h-0 justify-center">
+        {arrivals > 0 && (
+          <button
+            type="button"
+            onClick={showArrivals}
+            className="bg-primary pointer-events-auto mt-1 flex h-6 items-center gap-1 rounded-full px-2.5 text-xs font-medium text-white"
+          >
+            <ArrowUp className="size-3" />
+            {arrivals >= PAGE_SIZE ? `${PAGE_SIZE}+ new runs` : plural(arrivals, 'new run')}
+          </button>
+        )}
+      </div>
+      <div role="table" aria-label="Runs" aria-rowcount={Math.max(total ?? 0, rows.length) + 1}>
+        <div
+          role="row"
+          aria-rowindex={1}
+          className={clsx(GRID, 'bg-surface text-muted sticky top-0 z-10 h-8 border-y text-xs font-medium')}
+        >
+          <div role="columnheader" className="h-full">
+            <Tick
+              label="Select the loaded runs"
+              checked={allTicked}
+              onToggle={() => (allTicked ? selection.clear() : selection.add(rows.map(({ id }) => id)))}
+            />
+          </div>
+          {HEADERS.map((header, column) => (
+            <div
+              key={header}
+              role="columnheader"
+              className={clsx(column > 3 && 'text-right', column > 0 && 'max-md:hidden')}
+            >
+              {header}
+            </div>
+          ))}
+        </div>
+        <div
+          ref={body}
+          role="rowgroup"
+          style={{ height: rows.length * rowHeight, paddingTop: first * rowHeight }}
+          className="[overflow-anchor:none]"
+        >
+          {visible.map((run, offset) => (
+            <Row
+              key={run.id}
+              run={run}
+              index={first + offset}
+              current={run.id === cursor}
+              selection={selection}
+              onOpen={onOpen}
+            />
+          ))}
+        </div>
+      </div>
+      <div className="flex justify-center gap-2 pt-4">
+        <LoadMore list={pages} />
+        <Button variant="ghost" icon={RefreshCw} onClick={showArrivals}>
+          Refresh the list
+        </Button>
+      </div>
+    </div>
+  );
+}

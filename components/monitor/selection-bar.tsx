@@ -1,0 +1,42 @@
+import { X } from 'lucide-react';
+import type { ComponentProps } from 'react';
+import { ActionButtons } from '@/components/recovery/action-buttons';
+import { Button } from '@/components/ui/button';
+import { formatCount } from '@/lib/client/format';
+import type { RunSelection } from './use-selection';
+
+interface Props extends ComponentProps<typeof ActionButtons> {
+  selection: RunSelection;
+  matching: number | undefined;
+}
+
+export function SelectionBar({ selection, matching, ...actions }: Props) {
+  const { chosen, everything } = selection;
+  const all = matching === undefined ? 'all' : `all ${formatCount(matching)}`;
+  return (
+    <div className="pointer-events-none fixed inset-x-2 bottom-16 z-30 flex justify-center md:bottom-5 md:left-50">
+      <section
+        aria-label="Selection"
+        className="bg-raised border-line-strong shadow-float animate-enter pointer-events-auto relative flex flex-wrap items-center gap-x-4 gap-y-2 rounded-xl border py-2 pr-11 pl-4"
+      >
+        <p aria-live="polite" className="font-semibold tabular-nums first-letter:uppercase">
+          {everything ? `${all} matching selected` : `${formatCount(chosen.length)} selected`}
+        </p>
+        {!everything && (matching ?? Infinity) > chosen.length && (
+          <button type="button" className="link tabular-nums" onClick={selection.selectEverything}>
+            Select {all} matching
+          </button>
+        )}
+        <ActionButtons {...actions} primary="retry" />
+        <Button
+          size="sm"
+          variant="ghost"
+          icon={X}
+          label="Clear the selection"
+          className="absolute top-1 right-2 md:top-2"
+          onClick={selection.clear}
+        />
+      </section>
+    </div>
+  );
+}

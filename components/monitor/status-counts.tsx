@@ -1,0 +1,67 @@
+import clsx from 'clsx';
+import { TONES } from '@/components/ui/badge';
+import { STATUS_LOOKS } from '@/components/ui/status';
+import { formatCount } from '@/lib/client/format';
+import { toggled, type ChangeFilter } from '@/lib/client/run-filter';
+import type { RunCounts } from '@/lib/contracts/monitor';
+import type { RunFilter } from '@/lib/core/run-filter';
+import { RUN_STATUSES, type RunStatus } from '@/lib/core/run/status';
+
+const ALWAYS: RunStatus[] = ['FAILED', 'RUNNING', 'SUCCEEDED'];
+const CHIP =
+  'text-muted hover:bg-subtle aria-pressed:bg-subtle aria-pressed:text-ink aria-pressed:border-line-strong flex h-7 shrink-0 items-center gap-1.5 rounded-md border border-transparent px-2.5 font-medium -outline-offset-2 max-md:h-9';
+
+export function totalOf(counts: RunCounts, statuses: readonly RunStatus[] = RUN_STATUSES): number {
+  return statuses.reduce((sum, status) => sum + counts[status], 0);
+}
+
+interface Props {
+  counts: RunCounts | undefined;
+  filter: RunFilter;
+  onChange: ChangeFilter;
+}
+
+/** Each count is a filter too. Shift adds a status to those chosen. */
+export function StatusCounts({ counts, filter, onChange }: Props) {
+  const chosen = filter.status ?? [];
+  const shown = new Set([
+    ...ALWAYS,
+    ...RUN_STATUSES.filter((status) => counts?.[status] || chosen.includes(status)),
+  ]);
+  const figure = (statuses?: RunStatus[]) => (
+    <span className="text-muted font-normal tabular-nums">
+      {counts && formatCount(totalOf(counts, statuses))}
+    </span>
+  );
+  return (
+    <div
+      role="group"
+      aria-label="Status"
+      className="flex max-w-full gap-0.5 overflow-x-auto [scrollbar-width:none]"
+    >
+      <button
+        type="button"
+        aria-pressed={!chosen.length}
+        className={CHIP}
+        onClick={() => onChange({ status: undefined })}
+      >
+        All {figure()}
+      </button>
+      {[...shown].map((status) => {
+        const { label, tone, icon: Icon } = STATUS_LOOKS[status];
+        return (
+          <button
+            key={status}
+            type="button"
+            aria-pressed={chosen.includes(status)}
+            className={CHIP}
+            onClick={({ shiftKey }) => onChange({ status: shiftKey ? toggled(chosen, status) : [status] })}
+          >
+            <Icon className={clsx('size-3.5', counts?.[status] && TONES[tone].text)} />
+            {label} {figure([status])}
+          </button>
+        );
+      })}
+    </div>
+  );
+}

@@ -1,0 +1,70 @@
+import { useInfiniteQuery, useQuery } from '@tanstack/react-query';
+import { useEffect, useMemo, useState } from 'react';
+import { api, searchOf } from '@/lib/client/api';
+import { useApi } from '@/lib/client/hooks';
+import { pollEveryMs } from '@/lib/client/run-filter';
+import { listRuns } from '@/lib/contracts/monitor';
+import type { RunSummary } from '@/lib/contracts/runs';
+import type { RunFilter } from '@/lib/core/run-filter';
+
+export const PAGE_SIZE = 100;
+
+/**
+ * The monitor's rows. They are loaded once and keep their places, even when they stop matching the filter. Those that
+ * are `watch`ed are patched in place, and arrivals are only counted until the reader asks for them.
+ */
+export function useLiveRuns(filter: RunFilter) {
+  const query = { ...filter, limit: PAGE_SIZE, brief: true };
+  const [edition, setEdition] = useState(0);
+  const [patches, setPatches] = useState<ReadonlyMap<string, RunSummary>>(new Map());
+  const [watched, watch] = useState('');
+
+  const pages = useInfiniteQuery({
+    queryKey: ['rows', searchOf(filter), edition],
+    queryFn: ({ pageParam: cursor, signal }) => api(listRuns, { query: { ...query, cursor }, signal }),
+    initialPageParam: undefined as string | undefined,
+    getNextPageParam: (page) => page.nextCursor,
+    placeholderData: (previous) => previous,
+    staleTime: 'static',
+    gcTime: 0,
+  });
+  const rows = useMemo(
+    () => pages.data?.pages.flatMap(({ items }) => items.map((run) => patches.get(run.id) ?? run)),
+    [pages.data, patches],
+  );
+
+  useQuery({
+    queryKey: ['patches', watched, edition],
+    async queryFn({ signal }) {
+      const { items } = await api(listRuns, { query: { id: watched.split(','), brief: true }, signal });
+      setPatches((known) => new Map([...known, ...items.map((run) => [run.id, run] as const)]));
+      return null;
+    },
+    enabled: Boolean(watched),
+    refetchInterval: 1500,
+    gcTime: 0,
+  });
+
+  const head = useApi(listRuns, { query }, { everyMs: pollEveryMs(filter), enabled: !pages.isPending });
+  const arrivals = useMemo(() => {
+    if (head.dataUpdatedAt <= pages.dataUpdatedAt && !rows?.length) return 0;
+    const known = new Set(rows?.map(({ id }) => id));
+    // Ids rise with time, so one below the last row belongs to a page that is not loaded yet.
+    const oldest = (pages.hasNextPage && rows?.at(-1)?.id) || '';
+    return head.data?.items.filter(({ id }) => !known.has(id) && id > oldest).length ?? 0;
+  }, [head.data, head.dataUpdatedAt, pages.dataUpdatedAt, pages.hasNextPage, rows]);
+
+  function refresh() {
+    setEdition(edition + 1);
+    setPatches(new Map());
+  }
+
+  // With no row on screen, there is nothing that could move.
+  const { refetch, isError } = pages;
+  const stale = !rows?.length && head.dataUpdatedAt > pages.errorUpdatedAt && (arrivals > 0 || isError);
+  useEffect(() => {
+    if (stale) void refetch();
+  }, [stale, refetch]);
+
+  return { rows, pages, arrivals, refresh, watch };
+}

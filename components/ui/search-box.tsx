@@ -1,0 +1,53 @@
+'use client';
+import { Search } from 'lucide-react';
+import { useEffect, useEffectEvent, useRef, useState } from 'react';
+import { useDebounced } from '@/lib/client/use-debounced';
+import { useHotkeys } from '@/lib/client/use-hotkeys';
+import { Kbd } from './badge';
+import { Input } from './field';
+
+interface Props {
+  label: string;
+  placeholder: string;
+  value: string;
+  /** Called when typing pauses, without the spaces that come along with a paste. */
+  onSearch: (text: string) => void;
+}
+
+/** The page's search. `/` focuses it; Enter and Esc hand the keys back to the page. */
+export function SearchBox({ label, placeholder, value, onSearch }: Props) {
+  const input = useRef<HTMLInputElement>(null);
+  const [text, setText] = useState(value);
+  const settled = useDebounced(text.trim(), 350);
+  const search = useEffectEvent((next: string) => next !== value && onSearch(next));
+  useEffect(() => void search(settled), [settled]);
+
+  // Follows a change from elsewhere, such as the Back button, and never its own, which typing may have overtaken.
+  const [known, setKnown] = useState(value);
+  if (value !== known) {
+    setKnown(value);
+    if (value !== settled) setText(value);
+  }
+
+  useHotkeys({ '/': () => input.current?.select() });
+  return (
+    <div className="text-muted relative flex min-w-0 items-center max-md:flex-1 md:w-64">
+      <Search className="pointer-events-none absolute left-2.5 size-3.5" />
+      <Input
+        ref={input}
+        aria-label={label}
+        role="searchbox"
+        enterKeyHint="search"
+        placeholder={placeholder}
+        maxLength={200}
+        value={text}
+        onChange={(event) => setText(event.target.value)}
+        onKeyDown={(event) => ['Enter', 'Escape'].includes(event.key) && event.currentTarget.blur()}
+        className="h-7! pl-8 max-md:h-8! md:pr-7"
+      />
+      <span aria-hidden className="pointer-events-none absolute right-1.5 flex">
+        <Kbd>/</Kbd>
+      </span>
+    </div>
+  );
+}
