@@ -36,6 +36,8 @@ export interface Route {
   /** Of the usual answer; 200 unless given. */
   status?: number;
   response?: z.ZodType;
+  /** Media types of an answer that has no `response` shape. */
+  rawResponse?: readonly string[];
 }
 
 export const route = <const Shape extends Route>(shape: Shape): Shape => shape;
@@ -48,6 +50,10 @@ export const json = z
   .custom<Json>((value) => value !== undefined, 'is required')
   .refine((value) => !nestsTooDeep(value), TOO_DEEP);
 export const timestamp = z.iso.datetime();
+export const httpUrl = z.url({
+  protocol: /^https?$/,
+  error: 'must be a URL that starts with http:// or https://',
+});
 export const byId = z.object({ id: z.string() });
 
 export const pageQuery = {

@@ -8,3 +8,19 @@ export const getHealth = route({
   access: 'public',
   response: z.object({ status: z.literal('ok') }),
 });
+
+export const getMetrics = route({
+  method: 'GET',
+  path: '/metrics',
+  summary: "Metrics in Prometheus's text format",
+  access: 'viewer',
+  rawResponse: ['text/plain'],
+});
+
+export const getOpenApi = route({
+  method: 'GET',
+  path: '/openapi.json',
+  summary: 'This API as an OpenAPI 3.1 document',
+  access: 'viewer',
+  rawResponse: ['application/json'],
+});

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
-import { ROLES } from '@/lib/contracts/route';
+import { httpUrl, ROLES } from '@/lib/contracts/route';
 import { Problem } from '@/lib/core/problem';
 import { validate } from './http/validate';
 
@@ -8,7 +8,6 @@ const wholeNumber = (max: number) => {
   const error = `must be a whole number from 0 to ${max}`;
   return z.string().regex(/^\d+$/, error).transform(Number).pipe(z.number().max(max, error));
 };
-const httpUrl = z.url({ protocol: /^https?$/, error: 'must be a URL that starts with http:// or https://' });
 
 const variables = z.object({
   PORT: wholeNumber(65_535).default(3000),

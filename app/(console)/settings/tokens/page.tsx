@@ -1,0 +1,1 @@
+export { Tokens as default } from '@/components/settings/tokens';

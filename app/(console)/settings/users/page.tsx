@@ -1,0 +1,1 @@
+export { Users as default } from '@/components/settings/users';

@@ -1,0 +1,152 @@
+'use client';
+import { Bell, CircleCheck, CircleX, Clock, Send } from 'lucide-react';
+import { useFields } from '@/components/access/form';
+import { Button } from '@/components/ui/button';
+import { Section } from '@/components/ui/card';
+import { Field, Input, Select } from '@/components/ui/field';
+import { RelativeTime } from '@/components/ui/relative-time';
+import { EmptyState, Loaded } from '@/components/ui/states';
+import { Status } from '@/components/ui/status';
+import { Table, type Column } from '@/components/ui/table';
+import { plural } from '@/lib/client/format';
+import { useApi, useApiMutation } from '@/lib/client/hooks';
+import * as routes from '@/lib/contracts/alerts';
+import { ALERT_FORMATS, type AlertFormat } from '@/lib/core/alerts/alert';
+import { actionsColumn, FormDialog, RemoveButton, ShownOnceDialog } from './dialogs';
+import { SettingsPage } from './settings-page';
+
+const FORMATS: Record<AlertFormat, { label: string; hint: string }> = {
+  slack: { label: 'Slack', hint: "For Slack's incoming webhooks, and services that take the same messages." },
+  webhook: { label: 'Signed webhook', hint: 'JSON for your own receiver, signed as in Standard Webhooks.' },
+};
+
+const DELIVERY_LOOKS = {
+  PENDING: { label: 'Sending', tone: 'accent', icon: Clock },
+  DELIVERED: { label: 'Delivered', tone: 'success', icon: CircleCheck },
+  FAILED: { label: 'Failed', tone: 'danger', icon: CircleX },
+} as const;
+
+function AddDialog({ onClose }: { onClose: () => void }) {
+  const [body, bind] = useFields({ name: '', format: 'slack' as AlertFormat, url: '' });
+  const add = useApiMutation(routes.createAlertChannel, {
+    inlineError: true,
+    onSuccess: ({ secret }) => secret ?? onClose(),
+  });
+  if (add.data?.secret) {
+    return (
+      <ShownOnceDialog
+        title="Copy the signing secret now"
+        description="Your receiver checks each alert's signature with it. It is not shown again."
+        text={add.data.secret}
+        onClose={onClose}
+      />
+    );
+  }
+  return (
+    <FormDialog
+      title="Add a channel"
+      action="Add channel"
+      mutation={add}
+      onSubmit={() => add.mutate({ body })}
+      onClose={onClose}
+    >
+      <Field label="Name">
+        <Input required autoComplete="off" {...bind('name')} />
+      </Field>
+      <Field label="Format" hint={FORMATS[body.format].hint}>
+        <Select {...bind('format')}>
+          {ALERT_FORMATS.map((format) => (
+            <option key={format} value={format}>
+              {FORMATS[format].label}
+            </option>
+          ))}
+        </Select>
+      </Field>
+      <Field label="URL" hint="Stored encrypted. Only its host is shown afterwards.">
+        <Input required type="url" autoComplete="off" {...bind('url')} />
+      </Field>
+    </FormDialog>
+  );
+}
+
+function TestButton({ channel: { id, name } }: { channel: routes.AlertChannel }) {
+  const test = useApiMutation(routes.testAlertChannel, { success: `${name} took the test` });
+  return (
+    <Button
+      size="sm"
+      icon={Send}
+      needs="admin"
+      busy={test.isPending}
+      onClick={() => test.mutate({ params: { id } })}
+    >
+      Send a test
+    </Button>
+  );
+}
+
+const CHANNEL_COLUMNS: Column<routes.AlertChannel>[] = [
+  { header: 'Channel', cell: ({ name }) => <span className="font-medium wrap-anywhere">{name}</span> },
+  { header: 'Format', secondary: true, cell: ({ format }) => FORMATS[format].label },
+  { header: 'Host', secondary: true, cell: ({ host }) => <code>{host}</code> },
+  actionsColumn((channel) => (
+    <>
+      <TestButton channel={channel} />
+      <RemoveButton
+        verb="Remove"
+        name={channel.name}
+        consequence="It gets no more alerts, and its history goes with it."
+        route={routes.deleteAlertChannel}
+        input={{ params: { id: channel.id } }}
+      />
+    </>
+  )),
+];
+
+const DELIVERY_COLUMNS: Column<routes.AlertDelivery>[] = [
+  {
+    header: 'Alert',
+    className: 'wrap-anywhere',
+    cell: ({ text, error, attempts }) => (
+      <>
+        <div className="line-clamp-3">{text}</div>
+        {error && (
+          <div className="text-muted text-xs">
+            {error}, {plural(attempts, 'try', 'tries')}
+          </div>
+        )}
+      </>
+    ),
+  },
+  { header: 'Channel', secondary: true, className: 'whitespace-nowrap', cell: ({ channel }) => channel },
+  { header: 'Status', cell: ({ status }) => <Status {...DELIVERY_LOOKS[status]} /> },
+  { header: 'When', secondary: true, cell: ({ createdAt }) => <RelativeTime at={createdAt} /> },
+];
+
+export function Alerts() {
+  const channels = useApi(routes.listAlertChannels, {});
+  const deliveries = useApi(routes.listAlertDeliveries, {}, { everyMs: 3000 }).data?.items ?? [];
+  return (
+    <SettingsPage
+      title="Alerts"
+      description="One message when an incident opens, its destination works again, a recovery pauses or a deploy rolls back."
+      add={{ label: 'Add channel', dialog: (close) => <AddDialog onClose={close} /> }}
+    >
+      <Loaded query={channels}>
+        {({ items }) =>
+          items.length > 0 ? (
+            <Table label="Channels" columns={CHANNEL_COLUMNS} rows={items} rowKey={({ id }) => id} />
+          ) : (
+            <EmptyState icon={Bell} title="Nobody is told when runs fail">
+              Add a Slack channel or a webhook of your own.
+            </EmptyState>
+          )
+        }
+      </Loaded>
+      {deliveries.length > 0 && (
+        <Section title="Recent alerts" className="mt-3">
+          <Table label="Recent alerts" columns={DELIVERY_COLUMNS} rows={deliveries} rowKey={({ id }) => id} />
+        </Section>
+      )}
+    </SettingsPage>
+  );
+}

@@ -1,0 +1,103 @@
+'use client';
+import { Trash2 } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
+import { Button } from '@/components/ui/button';
+import { CodeBlock } from '@/components/ui/code-block';
+import { Dialog } from '@/components/ui/dialog';
+import { ErrorNote } from '@/components/ui/note';
+import type { Column } from '@/components/ui/table';
+import type { ApiInput } from '@/lib/client/api';
+import { useApiMutation } from '@/lib/client/hooks';
+import type { Route } from '@/lib/contracts/route';
+
+interface FormProps {
+  title: string;
+  description?: ReactNode;
+  action: string;
+  mutation: { error: Error | null; isPending: boolean };
+  onSubmit: () => void;
+  onClose: () => void;
+  children?: ReactNode;
+}
+
+export function FormDialog({ action, mutation, children, ...dialog }: FormProps) {
+  const footer = (
+    <>
+      <Button onClick={dialog.onClose}>Cancel</Button>
+      <Button type="submit" variant="primary" busy={mutation.isPending}>
+        {action}
+      </Button>
+    </>
+  );
+  return (
+    <Dialog {...dialog} footer={footer}>
+      {(children ?? mutation.error) && (
+        <>
+          {children}
+          <ErrorNote error={mutation.error} />
+        </>
+      )}
+    </Dialog>
+  );
+}
+
+interface ShownOnceProps {
+  title: string;
+  description: string;
+  text: string;
+  onClose: () => void;
+}
+
+/** For a value that the server cannot show again. */
+export function ShownOnceDialog({ text, ...dialog }: ShownOnceProps) {
+  const done = (
+    <Button variant="primary" onClick={dialog.onClose}>
+      Done
+    </Button>
+  );
+  return (
+    <Dialog {...dialog} footer={done}>
+      <CodeBlock text={text} />
+    </Dialog>
+  );
+}
+
+interface RemoveProps<R extends Route> {
+  verb: string;
+  name: string;
+  consequence: string;
+  route: R;
+  input: ApiInput<R>;
+}
+
+export function RemoveButton<R extends Route>({ verb, name, consequence, route, input }: RemoveProps<R>) {
+  const [isAsking, setIsAsking] = useState(false);
+  const close = () => setIsAsking(false);
+  const remove = useApiMutation(route, { inlineError: true, onSuccess: close });
+  function ask() {
+    remove.reset();
+    setIsAsking(true);
+  }
+  return (
+    <>
+      <Button variant="ghost" size="sm" icon={Trash2} label={`${verb} ${name}`} needs="admin" onClick={ask} />
+      {isAsking && (
+        <FormDialog
+          title={`${verb} ${name}?`}
+          description={consequence}
+          action={verb}
+          mutation={remove}
+          onSubmit={() => remove.mutate(input)}
+          onClose={close}
+        />
+      )}
+    </>
+  );
+}
+
+export const actionsColumn = <Row,>(buttons: (row: Row) => ReactNode): Column<Row> => ({
+  header: 'Actions',
+  hideHeader: true,
+  className: 'w-px',
+  cell: (row) => <div className="-mr-2 flex justify-end gap-1">{buttons(row)}</div>,
+});

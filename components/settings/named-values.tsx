@@ -1,0 +1,165 @@
+'use client';
+import { Braces, KeyRound, Pencil } from 'lucide-react';
+import { useState } from 'react';
+import { useFields } from '@/components/access/form';
+import { Button } from '@/components/ui/button';
+import { Field, Input } from '@/components/ui/field';
+import { Note } from '@/components/ui/note';
+import { RelativeTime } from '@/components/ui/relative-time';
+import { EmptyState, Loaded } from '@/components/ui/states';
+import { Table, type Column } from '@/components/ui/table';
+import { useApi, useApiMutation } from '@/lib/client/hooks';
+import * as routes from '@/lib/contracts/secrets';
+import { actionsColumn, FormDialog, RemoveButton } from './dialogs';
+import { SettingsPage } from './settings-page';
+
+const KINDS = {
+  secret: {
+    title: 'Secrets',
+    description: 'Credentials that calls send. They are stored encrypted and never shown again.',
+    icon: KeyRound,
+    root: 'secrets',
+    example: 'PAYMENTS',
+    list: routes.listSecrets,
+    set: routes.setSecret,
+    remove: routes.deleteSecret,
+  },
+  variable: {
+    title: 'Variables',
+    description: 'Plain values, such as a host, that let one definition serve staging and production.',
+    icon: Braces,
+    root: 'vars',
+    example: 'BILLING_URL',
+    list: routes.listVariables,
+    set: routes.setVariable,
+    remove: routes.deleteVariable,
+  },
+} as const;
+
+type Kind = keyof typeof KINDS;
+type Row = routes.Secret & { value?: string };
+
+const reference = (kind: Kind, name: string) => `{{ ${KINDS[kind].root}.${name || KINDS[kind].example} }}`;
+
+function ValueDialog({
+  kind,
+  row,
+  rows,
+  onClose,
+}: {
+  kind: Kind;
+  row?: Row;
+  rows: Row[];
+  onClose: () => void;
+}) {
+  const [typed, bind] = useFields({ name: row?.name ?? '', value: row?.value ?? '' });
+  const name = typed.name.trim();
+  const save = useApiMutation(KINDS[kind].set, {
+    success: `Saved ${name}`,
+    inlineError: true,
+    onSuccess: onClose,
+  });
+  return (
+    <FormDialog
+      title={row ? `Change ${row.name}` : `Add a ${kind}`}
+      action="Save"
+      mutation={save}
+      // Copying a key tends to bring a space along.
+      onSubmit={() => save.mutate({ params: { name }, body: { value: typed.value.trim() } })}
+      onClose={onClose}
+    >
+      {!row && (
+        <Field
+          label="Name"
+          hint={
+            <>
+              In a definition: <code>{reference(kind, name)}</code>
+            </>
+          }
+        >
+          <Input required className="font-mono" autoComplete="off" spellCheck={false} {...bind('name')} />
+        </Field>
+      )}
+      <Field label="Value">
+        <Input
+          required={kind === 'secret'}
+          type={kind === 'secret' ? 'password' : 'text'}
+          className="font-mono"
+          autoComplete={kind === 'secret' ? 'new-password' : 'off'}
+          spellCheck={false}
+          {...bind('value')}
+        />
+      </Field>
+      {!row && !save.isSuccess && rows.some((other) => other.name === name) && (
+        <Note tone="warning">{name} already exists. Saving replaces its value.</Note>
+      )}
+    </FormDialog>
+  );
+}
+
+export function NamedValues({ kind }: { kind: Kind }) {
+  const { title, description, icon, list, remove } = KINDS[kind];
+  const query = useApi(list, {});
+  const rows: Row[] = query.data?.items ?? [];
+  const [edited, setEdited] = useState<Row>();
+
+  const columns: Column<Row>[] = [
+    { header: 'Name', cell: (row) => <code className="font-medium wrap-anywhere">{row.name}</code> },
+    {
+      header: 'Value',
+      secondary: kind === 'secret',
+      cell: ({ value }) =>
+        value === undefined ? (
+          <span className="text-muted">Hidden</span>
+        ) : (
+          <code className="line-clamp-2 wrap-anywhere">{value}</code>
+        ),
+    },
+    { header: 'Changed', secondary: kind === 'variable', cell: (row) => <RelativeTime at={row.updatedAt} /> },
+    { header: 'By', secondary: true, className: 'text-muted', cell: (row) => row.updatedBy },
+    actionsColumn((row) => (
+      <>
+        <Button
+          variant="ghost"
+          size="sm"
+          icon={Pencil}
+          label={`Change ${row.name}`}
+          needs="admin"
+          onClick={() => setEdited(row)}
+        />
+        <RemoveButton
+          verb="Delete"
+          name={row.name}
+          consequence="Steps that use it will fail until it is added again."
+          route={remove}
+          input={{ params: { name: row.name } }}
+        />
+      </>
+    )),
+  ];
+
+  return (
+    <SettingsPage
+      title={title}
+      description={description}
+      add={{
+        label: `Add ${kind}`,
+        dialog: (close) => <ValueDialog kind={kind} rows={rows} onClose={close} />,
+      }}
+    >
+      <Loaded query={query}>
+        {() =>
+          rows.length > 0 ? (
+            <Table label={title} columns={columns} rows={rows} rowKey={(row) => row.name} />
+          ) : (
+            <EmptyState icon={icon} title={`No ${kind}s yet`}>
+              Add one, then write <code className="whitespace-nowrap">{reference(kind, '')}</code> in a
+              definition.
+            </EmptyState>
+          )
+        }
+      </Loaded>
+      {edited && <ValueDialog kind={kind} row={edited} rows={rows} onClose={() => setEdited(undefined)} />}
+    </SettingsPage>
+  );
+}

@@ -1,0 +1,23 @@
+import type { Bound } from '@/components/access/form';
+import { Field, Select } from '@/components/ui/field';
+import { ROLES, type Role } from '@/lib/contracts/route';
+
+export const ROLE_LOOKS: Record<Role, { label: string; hint: string }> = {
+  viewer: { label: 'Viewer', hint: 'Sees runs, workflows and the audit log. Changes nothing.' },
+  operator: { label: 'Operator', hint: 'Also starts and recovers runs, deploys, and controls destinations.' },
+  admin: { label: 'Admin', hint: 'Also publishes workflows, and manages secrets, users, tokens and alerts.' },
+};
+
+export const ROLE_OPTIONS = ROLES.map((role) => (
+  <option key={role} value={role}>
+    {ROLE_LOOKS[role].label}
+  </option>
+));
+
+export function RoleField(control: Bound) {
+  return (
+    <Field label="Role" hint={ROLE_LOOKS[control.value as Role].hint}>
+      <Select {...control}>{ROLE_OPTIONS}</Select>
+    </Field>
+  );
+}

@@ -1,0 +1,142 @@
+'use client';
+import { Ticket } from 'lucide-react';
+import { useState } from 'react';
+import { useFields } from '@/components/access/form';
+import { Choice, Field, Input, Select } from '@/components/ui/field';
+import { RelativeTime } from '@/components/ui/relative-time';
+import { EmptyState, Loaded } from '@/components/ui/states';
+import { Table, type Column } from '@/components/ui/table';
+import { useApi, useApiMutation } from '@/lib/client/hooks';
+import { createToken, listTokens, revokeToken, type Token } from '@/lib/contracts/access';
+import { TOKEN_SCOPES, type Role, type TokenScope } from '@/lib/contracts/route';
+import { actionsColumn, FormDialog, RemoveButton, ShownOnceDialog } from './dialogs';
+import { ROLE_LOOKS, RoleField } from './role-field';
+import { SettingsPage } from './settings-page';
+
+function CreateDialog({ onClose }: { onClose: () => void }) {
+  const [{ name, role, days }, bind] = useFields({ name: '', role: 'operator' as Role, days: '' });
+  const [scopes, setScopes] = useState<TokenScope[]>([]);
+  const create = useApiMutation(createToken, { inlineError: true });
+  if (create.data) {
+    return (
+      <ShownOnceDialog
+        title="Copy the token now"
+        description="It is not shown again. Send it in the Authorization header, after Bearer."
+        text={create.data.token}
+        onClose={onClose}
+      />
+    );
+  }
+  const body = {
+    name,
+    role,
+    scopes: scopes.length > 0 ? scopes : null,
+    expiresInDays: days ? Number(days) : null,
+  };
+  return (
+    <FormDialog
+      title="Create a token"
+      action="Create token"
+      mutation={create}
+      onSubmit={() => create.mutate({ body })}
+      onClose={onClose}
+    >
+      <Field label="Name" hint="What the audit log calls it">
+        <Input required autoComplete="off" {...bind('name')} />
+      </Field>
+      <RoleField {...bind('role')} />
+      <fieldset>
+        <legend className="text-xs font-medium">Limit it to</legend>
+        <div className="my-1.5 grid grid-cols-2 gap-1.5 md:grid-cols-3">
+          {TOKEN_SCOPES.map((scope) => (
+            <Choice
+              key={scope}
+              label={<span className="font-normal">{scope}</span>}
+              checked={scopes.includes(scope)}
+              onChange={({ target }) =>
+                setScopes(target.checked ? [...scopes, scope] : scopes.filter((other) => other !== scope))
+              }
+            />
+          ))}
+        </div>
+        <p className="text-muted text-xs">With none ticked, it can do all that its role allows.</p>
+      </fieldset>
+      <Field label="Expires">
+        <Select {...bind('days')}>
+          <option value="">Never</option>
+          {[7, 30, 90, 365].map((count) => (
+            <option key={count} value={count}>
+              In {count} days
+            </option>
+          ))}
+        </Select>
+      </Field>
+    </FormDialog>
+  );
+}
+
+const timeOrNever = (at: string | null) =>
+  at ? <RelativeTime at={at} /> : <span className="text-muted">Never</span>;
+
+const COLUMNS: Column<Token>[] = [
+  {
+    header: 'Token',
+    className: 'wrap-anywhere',
+    cell: ({ name, hint }) => (
+      <>
+        <div className="font-medium">{name}</div>
+        <code className="text-muted text-xs">swl_…{hint}</code>
+      </>
+    ),
+  },
+  {
+    header: 'Access',
+    cell: ({ role, scopes }) => (
+      <>
+        {ROLE_LOOKS[role].label}
+        {scopes && <div className="text-muted text-xs">Only {scopes.join(', ')}</div>}
+      </>
+    ),
+  },
+  { header: 'Last used', cell: (token) => timeOrNever(token.lastUsedAt) },
+  { header: 'Expires', secondary: true, cell: (token) => timeOrNever(token.expiresAt) },
+  { header: 'Made by', secondary: true, className: 'text-muted', cell: (token) => token.createdBy },
+  actionsColumn(({ id, name }) => (
+    <RemoveButton
+      verb="Revoke"
+      name={name}
+      consequence="Whatever uses it is refused within a second. This cannot be undone."
+      route={revokeToken}
+      input={{ params: { id } }}
+    />
+  )),
+];
+
+function TokenTable() {
+  return (
+    <Loaded query={useApi(listTokens, {})}>
+      {({ items }) =>
+        items.length > 0 ? (
+          <Table label="Tokens" columns={COLUMNS} rows={items} rowKey={(token) => token.id} />
+        ) : (
+          <EmptyState icon={Ticket} title="No tokens yet">
+            Make one for each program that calls the API, so that you can revoke it alone.
+          </EmptyState>
+        )
+      }
+    </Loaded>
+  );
+}
+
+export function Tokens() {
+  return (
+    <SettingsPage
+      title="Tokens"
+      description="For programs, the CLI and Prometheus."
+      add={{ label: 'Create token', dialog: (close) => <CreateDialog onClose={close} /> }}
+      adminOnly
+    >
+      <TokenTable />
+    </SettingsPage>
+  );
+}

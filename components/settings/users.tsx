@@ -1,0 +1,163 @@
+'use client';
+import { Link2, Users as UsersIcon } from 'lucide-react';
+import { useState } from 'react';
+import { useFields } from '@/components/access/form';
+import { Badge } from '@/components/ui/badge';
+import { Button } from '@/components/ui/button';
+import { Field, Input, Select } from '@/components/ui/field';
+import { RelativeTime } from '@/components/ui/relative-time';
+import { EmptyState, Loaded } from '@/components/ui/states';
+import { Table, type Column } from '@/components/ui/table';
+import { useApi, useApiMutation } from '@/lib/client/hooks';
+import {
+  changeRole,
+  createPasswordLink,
+  inviteUser,
+  listUsers,
+  removeUser,
+  type User,
+} from '@/lib/contracts/access';
+import type { Role } from '@/lib/contracts/route';
+import { actionsColumn, FormDialog, RemoveButton, ShownOnceDialog } from './dialogs';
+import { ROLE_LOOKS, ROLE_OPTIONS, RoleField } from './role-field';
+import { SettingsPage } from './settings-page';
+
+function LinkDialog({ name, link, onClose }: { name: string; link: string; onClose: () => void }) {
+  return (
+    <ShownOnceDialog
+      title={`Send this link to ${name}`}
+      description="It lets them choose a password. It works once, within three days, and is not shown again."
+      text={link}
+      onClose={onClose}
+    />
+  );
+}
+
+function InviteDialog({ onClose }: { onClose: () => void }) {
+  const [body, bind] = useFields({ name: '', email: '', role: 'viewer' as Role });
+  const invite = useApiMutation(inviteUser, { inlineError: true });
+  if (invite.data) return <LinkDialog name={body.name} link={invite.data.link} onClose={onClose} />;
+  return (
+    <FormDialog
+      title="Add a user"
+      action="Add user"
+      mutation={invite}
+      onSubmit={() => invite.mutate({ body })}
+      onClose={onClose}
+    >
+      <Field label="Name">
+        <Input required autoComplete="off" {...bind('name')} />
+      </Field>
+      <Field label="Email" hint="What they sign in with. Seawall sends no mail.">
+        <Input required type="email" autoComplete="off" {...bind('email')} />
+      </Field>
+      <RoleField {...bind('role')} />
+    </FormDialog>
+  );
+}
+
+function RoleControl({ user: { id, name, role } }: { user: User }) {
+  const [chosen, setChosen] = useState<Role>();
+  const close = () => setChosen(undefined);
+  const change = useApiMutation(changeRole, { inlineError: true, onSuccess: close });
+  return (
+    <>
+      <Select
+        aria-label={`Role of ${name}`}
+        className="w-28 max-md:w-29"
+        value={role}
+        onChange={({ target }) => {
+          change.reset();
+          setChosen(target.value as Role);
+        }}
+      >
+        {ROLE_OPTIONS}
+      </Select>
+      {chosen && (
+        <FormDialog
+          title={`Change ${name} from ${role} to ${chosen}?`}
+          description={ROLE_LOOKS[chosen].hint}
+          action="Change role"
+          mutation={change}
+          onSubmit={() => change.mutate({ params: { id }, body: { role: chosen } })}
+          onClose={close}
+        />
+      )}
+    </>
+  );
+}
+
+function PasswordLinkButton({ user: { id, name } }: { user: User }) {
+  const create = useApiMutation(createPasswordLink);
+  return (
+    <>
+      <Button
+        variant="ghost"
+        size="sm"
+        icon={Link2}
+        label={`Password link for ${name}`}
+        busy={create.isPending}
+        onClick={() => create.mutate({ params: { id } })}
+      />
+      {create.data && <LinkDialog name={name} link={create.data.link} onClose={create.reset} />}
+    </>
+  );
+}
+
+const COLUMNS: Column<User>[] = [
+  {
+    header: 'User',
+    className: 'wrap-anywhere',
+    cell: ({ name, email }) => (
+      <>
+        <div className="font-medium">{name}</div>
+        <div className="text-muted text-xs">{email}</div>
+      </>
+    ),
+  },
+  { header: 'Role', cell: (user) => <RoleControl user={user} /> },
+  {
+    header: 'Last sign-in',
+    secondary: true,
+    cell: ({ lastSignInAt }) => (lastSignInAt ? <RelativeTime at={lastSignInAt} /> : <Badge>Invited</Badge>),
+  },
+  actionsColumn((user) => (
+    <>
+      <PasswordLinkButton user={user} />
+      <RemoveButton
+        verb="Remove"
+        name={user.name}
+        consequence="They are signed out at once. Tokens that they made keep working until you revoke them."
+        route={removeUser}
+        input={{ params: { id: user.id } }}
+      />
+    </>
+  )),
+];
+
+function UserTable() {
+  return (
+    <Loaded query={useApi(listUsers, {})}>
+      {({ items }) =>
+        items.length > 0 ? (
+          <Table label="Users" columns={COLUMNS} rows={items} rowKey={(user) => user.id} />
+        ) : (
+          <EmptyState icon={UsersIcon} title="No users yet" />
+        )
+      }
+    </Loaded>
+  );
+}
+
+export function Users() {
+  return (
+    <SettingsPage
+      title="Users"
+      description="Who can sign in, and what they may do."
+      add={{ label: 'Add user', dialog: (close) => <InviteDialog onClose={close} /> }}
+      adminOnly
+    >
+      <UserTable />
+    </SettingsPage>
+  );
+}

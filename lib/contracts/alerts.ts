@@ -1,0 +1,80 @@
+import { z } from 'zod';
+import { ALERT_FORMATS, ALERT_TYPES } from '@/lib/core/alerts/alert';
+import { storableText } from '@/lib/core/run-filter';
+import { byId, httpUrl, listOf, route, timestamp } from './route';
+
+const format = z.enum(ALERT_FORMATS).describe('`webhook` is JSON signed as in Standard Webhooks');
+
+const channel = z.object({
+  id: z.string(),
+  name: z.string(),
+  format,
+  host: z.string().describe('The rest of its URL is kept secret'),
+  createdAt: timestamp,
+});
+export type AlertChannel = z.infer<typeof channel>;
+
+const channelRequest = z.strictObject({
+  name: storableText.trim().min(1, 'is required').max(100),
+  format,
+  url: httpUrl
+    .max(2000)
+    .refine((url) => !/^[^/]*\/\/[^/?#]*@/.test(url), 'must not hold a user name or password'),
+});
+export type AlertChannelRequest = z.output<typeof channelRequest>;
+
+const delivery = z.object({
+  id: z.string().describe('Its `webhook-id`'),
+  channel: z.string(),
+  type: z.enum(ALERT_TYPES),
+  text: z.string(),
+  status: z.enum(['PENDING', 'DELIVERED', 'FAILED']),
+  attempts: z.number(),
+  error: z.string().nullable(),
+  createdAt: timestamp,
+});
+export type AlertDelivery = z.infer<typeof delivery>;
+
+export const listAlertChannels = route({
+  method: 'GET',
+  path: '/alerts/channels',
+  summary: 'Where alerts go',
+  access: 'viewer',
+  response: listOf(channel),
+});
+
+export const createAlertChannel = route({
+  method: 'POST',
+  path: '/alerts/channels',
+  summary: 'Send alerts to a URL. The signing secret is shown this once',
+  access: 'admin',
+  body: channelRequest,
+  status: 201,
+  response: z.object({ id: z.string(), secret: z.string().nullable() }),
+});
+
+export const deleteAlertChannel = route({
+  method: 'DELETE',
+  path: '/alerts/channels/:id',
+  summary: 'Stop sending alerts to a channel',
+  access: 'admin',
+  params: byId,
+  status: 204,
+});
+
+export const testAlertChannel = route({
+  method: 'POST',
+  path: '/alerts/channels/:id/test',
+  summary: 'Send a test alert, once. 502 if the receiver does not take it',
+  access: 'admin',
+  params: byId,
+  status: 204,
+});
+
+export const listAlertDeliveries = route({
+  method: 'GET',
+  path: '/alerts/deliveries',
+  summary: 'The 50 newest alerts and what became of them',
+  access: 'viewer',
+  response: listOf(delivery),
+});

@@ -1,0 +1,51 @@
+import type { Facts } from '@/lib/core/alerts/find-news';
+import type { Sql } from '../database';
+
+/** One worker at a time looks for news, and only while there is a channel. A turn not ended in 15 s passes on. */
+export async function takeTurn(sql: Sql) {
+  const [turn] = await sql.query<{ turn: number; memory: string; now: Date; since: Date }>(
+    `update alert_watch set turn = turn + 1, due_at = now() + interval '15 s'
+     where due_at <= now() and exists (select from alert_channel)
+     returning turn, memory, now(), (select min(created_at) from alert_channel) as since`,
+  );
+  return turn;
+}
+
+/** Queues the alerts and remembers them in one statement, unless another worker has taken a turn meanwhile. */
+export async function endTurnIfStillMine(
+  sql: Sql,
+  turn: number,
+  memory: string,
+  alerts: string[],
+): Promise<void> {
+  await sql.query(
+    `with mine as (
+       update alert_watch set memory = $2, due_at = now() + interval '1 s' where turn = $1 returning id
+     )
+     insert into alert_delivery (channel_id, alert)
+     select channel.id, news.alert
+     from mine, alert_channel channel, unnest($3::text[]) with ordinality as news(alert, position)
+     order by news.position`,
+    [turn, memory, alerts],
+  );
+}
+
+export const selectPausedRecoveries = (sql: Sql) =>
+  sql.query<Facts['pausedRecoveries'][number]>(
+    `select id, action, paused_reason as reason from recovery where final_counts is null and status = 'PAUSED'`,
+  );
+
+export const selectRecentRollbacks = (sql: Sql, since: Date) =>
+  sql.query<Facts['rollbacks'][number]>(
+    `select id, workflow, version, previous_version as "previousVersion", reason from deployment
+     where status = 'ROLLED_BACK' and ended_at >= greatest($1, now() - interval '1 day') order by ended_at`,
+    [since],
+  );
+
+export async function selectLastSuccesses(sql: Sql, destinations: (string | null)[]) {
+  const rows = await sql.query<{ name: string; at: Date }>(
+    'select name, last_success_at as at from destination where name = any($1) and last_success_at is not null',
+    [destinations],
+  );
+  return new Map(rows.map(({ name, at }) => [name, at.getTime()]));
+}

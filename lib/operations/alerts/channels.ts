@@ -1,0 +1,59 @@
+import { randomBytes, randomUUID } from 'node:crypto';
+import type { AlertChannel, AlertChannelRequest } from '@/lib/contracts/alerts';
+import type { Alert } from '@/lib/core/alerts/alert';
+import { Problem } from '@/lib/core/problem';
+import { deleteChannel, insertChannel, selectChannels } from '@/lib/db/alerts/channels';
+import { recordAudit } from '@/lib/db/audit';
+import type { Context } from '../context';
+import { postAlert, sealTarget } from './post-alert';
+
+const noSuchChannel = (id: string) => new Problem(404, `There is no alert channel with the id ${id}`);
+
+export async function listChannels({ db }: Context): Promise<AlertChannel[]> {
+  return (await selectChannels(db)).map(({ id, name, format, host, createdAt }) => ({
+    id,
+    name,
+    format,
+    host,
+    createdAt: createdAt.toISOString(),
+  }));
+}
+
+export async function addChannel(
+  { db, secretKey }: Context,
+  { name, format, url }: AlertChannelRequest,
+  actor: string,
+) {
+  const id = randomUUID();
+  const { host } = new URL(url);
+  const secret = format === 'webhook' ? `whsec_${randomBytes(32).toString('base64')}` : null;
+  await db.transaction(async (sql) => {
+    const isAdded = await insertChannel(sql, {
+      id,
+      name,
+      format,
+      host,
+      sealed: sealTarget(secretKey, id, { url, secret }),
+    });
+    if (!isAdded) throw Problem.of([{ path: 'name', message: 'is taken by another channel' }], 409);
+    await recordAudit(sql, { actor, action: 'alert_channel.add', subject: name, detail: { format, host } });
+  });
+  return { id, secret };
+}
+
+export async function removeChannel({ db }: Context, id: string, actor: string): Promise<void> {
+  await db.transaction(async (sql) => {
+    const name = await deleteChannel(sql, id);
+    if (name === undefined) throw noSuchChannel(id);
+    await recordAudit(sql, { actor, action: 'alert_channel.remove', subject: name });
+  });
+}
+
+export async function testChannel(context: Context, id: string, actor: string): Promise<void> {
+  const channel = (await selectChannels(context.db)).find((each) => each.id === id);
+  if (!channel) throw noSuchChannel(id);
+  const text = `A test from ${actor}. Seawall's alerts will arrive here.`;
+  const alert: Alert = { type: 'test', text, path: '/settings/alerts', data: {} };
+  const failure = await postAlert(context, channel, { id: randomUUID(), alert, at: new Date() });
+  if (failure) throw new Problem(502, `The test was not delivered: ${failure.message}`);
+}

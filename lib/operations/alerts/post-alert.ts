@@ -1,0 +1,50 @@
+import { Webhook } from 'standardwebhooks';
+import { alertBody, type Alert } from '@/lib/core/alerts/alert';
+import type { SendFailure } from '@/lib/core/call';
+import type { ChannelRow } from '@/lib/db/alerts/channels';
+import { interruption, refusal } from '@/lib/steps/http/classify';
+import { exchange } from '@/lib/steps/http/exchange';
+import { readConsoleUrl } from '../access/links';
+import type { Context } from '../context';
+import { seal, unseal } from '../secrets/seal';
+
+const TIMEOUT_MS = 10_000;
+
+interface Target {
+  url: string;
+  secret: string | null;
+}
+
+const sealName = (channelId: string) => `alert channel ${channelId}`;
+
+export const sealTarget = (key: Buffer, channelId: string, target: Target) =>
+  seal(key, sealName(channelId), JSON.stringify(target));
+
+/** One attempt. Gives the failure, whose message names the host and nothing more of the URL. */
+export async function postAlert(
+  { db, secretKey }: Context,
+  channel: ChannelRow,
+  { id, alert, at }: { id: string; alert: Alert; at: Date },
+): Promise<SendFailure | undefined> {
+  const { url, secret } = JSON.parse(unseal(secretKey, sealName(channel.id), channel.sealed)) as Target;
+  const body = JSON.stringify(alertBody(alert, channel.format, await readConsoleUrl(db), at));
+  const now = new Date();
+  const headers = {
+    'content-type': 'application/json',
+    'user-agent': 'Seawall',
+    ...(secret && {
+      'webhook-id': id,
+      'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
+      'webhook-signature': new Webhook(secret).sign(id, now, body),
+    }),
+  };
+  const { origin, pathname, search } = new URL(url);
+  const request = { origin, path: pathname + search, method: 'POST', body, publicOnly: false };
+  const answer = await exchange({ ...request, headers: Object.entries(headers).flat() }, TIMEOUT_MS, true);
+
+  const { status, sent, error = '' } = answer;
+  if (status === 0) return interruption(error, sent ? 'unknown' : 'none', channel.host, TIMEOUT_MS);
+  return status < 300
+    ? undefined
+    : refusal({ status, headers: answer.headers, body: null }, channel.host, Date.now());
+}
