@@ -7,7 +7,9 @@ import {
   takeTurn,
 } from '@/lib/db/alerts/watch';
 import type { Context } from '../context';
-import { listIncidents } from '../monitor/incidents';
+import { listIncidents } from '../monitor/list-incidents';
+
+const WATCHED_INCIDENTS = 1000;
 
 export async function queueAlerts(context: Context): Promise<void> {
   const { db } = context;
@@ -18,7 +20,7 @@ export async function queueAlerts(context: Context): Promise<void> {
   const { alerts, memory } = findNews(earlier, {
     now: turn.now.getTime(),
     since: turn.since.getTime(),
-    incidents: await listIncidents(context),
+    incidents: (await listIncidents(context, { limit: WATCHED_INCIDENTS })).items,
     lastSuccessAt: await selectLastSuccesses(
       db,
       awaited.map(({ destination }) => destination),
