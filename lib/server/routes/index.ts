@@ -1,5 +1,9 @@
-import type { Endpoint } from '../http/handle';
+import { getOpenApi } from '@/lib/contracts/service';
+import { handle, type Endpoint } from '../http/handle';
+import { withStatus } from '../http/reply';
+import { openApiDocument } from '../openapi';
 import { accessRoutes } from './access';
+import { alertRoutes } from './alerts';
 import { monitorRoutes } from './monitor';
 import { secretRoutes } from './secrets';
 import { serviceRoutes } from './service';
@@ -7,8 +11,9 @@ import { signInRoutes } from './sign-in';
 
 /** Everything under /api/v1. A new route also needs its line in ../access/every-route.db.test.ts. */
 export const endpoints: Endpoint[] = [
-  // One line for each feature.
+  handle(getOpenApi, () => withStatus(200, openApiDocument(endpoints.map(({ route }) => route)))),
   ...accessRoutes,
+  ...alertRoutes,
   ...monitorRoutes,
   ...secretRoutes,
   ...serviceRoutes,
