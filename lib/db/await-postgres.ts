@@ -1,20 +1,27 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Problem } from '@/lib/core/problem';
 import type { DatabaseLog, Sql } from './database';
 import { databaseErrorKind } from './errors';
 
 const OLDEST_MAJOR = 15;
 const LONGEST_WAIT_MS = 5000;
 
-async function checkServer(sql: Sql): Promise<void> {
+export async function checkServer(sql: Sql): Promise<void> {
   const [server] = await sql.query<{ major: number; encoding: string }>(
     `select current_setting('server_version_num')::int / 10000 as major,
             current_setting('server_encoding') as encoding`,
   );
   if (!server || server.major < OLDEST_MAJOR) {
-    throw new Error(`Seawall needs PostgreSQL ${OLDEST_MAJOR} or later, and this is ${server?.major}.`);
+    throw new Problem(
+      409,
+      `Seawall needs PostgreSQL ${OLDEST_MAJOR} or later, and this is ${server?.major}.`,
+    );
   }
   if (server.encoding !== 'UTF8') {
-    throw new Error(`Seawall needs a database with the UTF8 encoding, and this one has ${server.encoding}.`);
+    throw new Problem(
+      409,
+      `Seawall needs a database with the UTF8 encoding, and this one has ${server.encoding}.`,
+    );
   }
 }
 

@@ -18,6 +18,8 @@ export interface Database extends Sql {
   reports: Sql;
   /** Ends by itself if its process freezes, so that its locks come free. */
   transaction<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result>;
+  /** Call it before accepting new work. Throws while the embedded database's disk is nearly full. */
+  requireSpace(): void;
   close(): Promise<void>;
 }
 

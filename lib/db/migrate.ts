@@ -1,6 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Problem } from '@/lib/core/problem';
 import type { Sql } from './database';
 import { packagePath } from './package-path';
 
@@ -35,25 +36,45 @@ export function readMigrations(): Migration[] {
     });
 }
 
+export type AppliedMigration = Omit<Migration, 'script'>;
+
+/** None in a database that Seawall has never started on. */
+export async function appliedMigrations(sql: Sql): Promise<AppliedMigration[]> {
+  const [history] = await sql.query(`select where to_regclass('_prisma_migrations') is not null`);
+  if (!history) return [];
+  return sql.query(
+    `select migration_name as name, checksum from _prisma_migrations
+     where finished_at is not null and rolled_back_at is null`,
+  );
+}
+
+/** This code's copies of migrations that `holder` has had. */
+export function matchMigrations(
+  holder: string,
+  applied: AppliedMigration[],
+  known: Migration[],
+): Migration[] {
+  for (const { name, checksum } of applied) {
+    const match = known.find((migration) => migration.name === name);
+    if (!match) {
+      throw new Problem(
+        409,
+        `The ${holder} is newer than this Seawall: it has migration ${name}. Upgrade Seawall.`,
+      );
+    }
+    if (match.checksum !== checksum) {
+      throw new Problem(409, `Migration ${name} has been edited since the ${holder} had it applied.`);
+    }
+  }
+  return known.filter(({ name }) => applied.some((migration) => migration.name === name));
+}
+
 /** Call it in a transaction: all pending migrations apply, or none. */
 export async function migrate(sql: Sql, migrations = readMigrations()): Promise<void> {
   await sql.query('select pg_advisory_xact_lock($1::bigint)', [PRISMA_LOCK]);
   await sql.query(CREATE_HISTORY);
-  const applied = await sql.query<Omit<Migration, 'script'>>(
-    `select migration_name as name, checksum from _prisma_migrations
-     where finished_at is not null and rolled_back_at is null`,
-  );
-  for (const { name, checksum } of applied) {
-    const known = migrations.find((migration) => migration.name === name);
-    if (!known) {
-      throw new Error(`The database is newer than this Seawall: it has migration ${name}. Upgrade Seawall.`);
-    }
-    if (known.checksum !== checksum) {
-      throw new Error(`Migration ${name} has been edited since it was applied to this database.`);
-    }
-  }
-  for (const { name, checksum, script } of migrations) {
-    if (applied.some((migration) => migration.name === name)) continue;
+  const done = matchMigrations('database', await appliedMigrations(sql), migrations);
+  for (const { name, checksum, script } of migrations.filter((migration) => !done.includes(migration))) {
     await sql.query(script);
     await sql.query(
       `insert into _prisma_migrations (id, checksum, migration_name, finished_at, applied_steps_count)

@@ -3,9 +3,11 @@ import { existsSync } from 'node:fs';
 import { cp, mkdtemp, rename, rm } from 'node:fs/promises';
 import { tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
+import { connect, type DatabaseOptions } from '@/lib/db/connect';
 import { readMigrations } from '@/lib/db/migrate';
-import { type DatabaseOptions, openDatabase } from '@/lib/db/open-database';
+import { openDatabase } from '@/lib/db/open-database';
 import { createPool } from '@/lib/db/pool';
+import manifest from '@/package.json' with { type: 'json' };
 
 export interface TestDatabase {
   /** For `openDatabase`. */
@@ -31,25 +33,37 @@ export async function createPostgresTemplate(serverUrl: string): Promise<void> {
   await (await openDatabase({ databaseUrl: urlOf(serverUrl, TEMPLATE), dataDir: '' })).close();
 }
 
-/** Kept between runs, because creating one takes several seconds. */
-async function embeddedTemplate(): Promise<string> {
-  const hash = createHash('sha256').update(JSON.stringify(readMigrations())).digest('hex').slice(0, 12);
+/** Kept between runs, because creating an embedded database takes several seconds. */
+async function cachedFolder(contents: unknown, fill: (folder: string) => Promise<void>): Promise<string> {
+  const hash = createHash('sha256').update(JSON.stringify(contents)).digest('hex').slice(0, 12);
   const template = join(tmpdir(), `seawall-template-${userInfo().uid}-${hash}`);
-  if (existsSync(template)) return template;
+  if (existsSync(join(template, 'postgres/PG_VERSION'))) return template;
   const draft = await scratchFolder();
-  await (await openDatabase({ dataDir: draft })).close();
+  await fill(draft);
   // Another test file may have got there first.
   await rename(draft, template).catch(() => removeFolder(draft));
   return template;
 }
 
-/** A migrated, empty database of the kind that this vitest project tests, or of the kind asked for. */
-export async function createTestDatabase(kind?: 'embedded'): Promise<TestDatabase> {
-  const serverUrl = kind ? undefined : process.env.SEAWALL_TEST_POSTGRES;
+const PGLITE_VERSION = manifest.dependencies['@electric-sql/pglite'];
+
+const blankTemplate = () =>
+  cachedFolder(PGLITE_VERSION, async (dataDir) => (await connect({ dataDir })).close());
+
+const migratedTemplate = () =>
+  cachedFolder([PGLITE_VERSION, readMigrations()], async (dataDir) => {
+    await cp(await blankTemplate(), dataDir, { recursive: true });
+    await (await openDatabase({ dataDir })).close();
+  });
+
+/** A migrated database of the kind that this vitest project tests. A `blank` one has no tables. */
+export async function createTestDatabase({ embedded = false, blank = false } = {}): Promise<TestDatabase> {
+  const serverUrl = embedded ? undefined : process.env.SEAWALL_TEST_POSTGRES;
   const dataDir = await scratchFolder();
   const name = `test_${randomBytes(6).toString('hex')}`;
-  if (serverUrl) await administer(serverUrl, `create database ${name} template ${TEMPLATE}`);
-  else await cp(await embeddedTemplate(), dataDir, { recursive: true });
+  if (serverUrl)
+    await administer(serverUrl, `create database ${name} template ${blank ? 'template0' : TEMPLATE}`);
+  else await cp(await (blank ? blankTemplate() : migratedTemplate()), dataDir, { recursive: true });
   const databaseUrl = serverUrl && urlOf(serverUrl, name);
   return {
     options: { databaseUrl, dataDir },

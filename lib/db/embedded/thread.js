@@ -1,6 +1,7 @@
 // @ts-check
 // Runs PGlite in a worker thread; plain JavaScript, because a thread starts without a TypeScript loader.
 // Each connection is a MessagePort. PGlite has one session, so they take turns, a transaction at a time.
+import { constants, cpSync } from 'node:fs';
 import { parentPort, workerData } from 'node:worker_threads';
 import { protocol } from '@electric-sql/pglite';
 import { openPglite } from './pglite.js';
@@ -22,7 +23,7 @@ const greeting = pglite
 
 /** @type {{port: Port, request: Uint8Array}[]} */
 let waiting = [];
-/** @type {{port: Port, timer: NodeJS.Timeout} | undefined} */
+/** @type {{port: Port, timer?: NodeJS.Timeout} | undefined} */
 let openTransaction;
 
 /** @param {Uint8Array} request */
@@ -48,7 +49,7 @@ function serveWaiting() {
     openTransaction =
       chunks.at(-1)?.at(-1) === READY_AND_IDLE
         ? undefined
-        : { port, timer: setTimeout(() => port.close(), idleTransactionMs) };
+        : { port, timer: idleTransactionMs ? setTimeout(() => port.close(), idleTransactionMs) : undefined };
     port.postMessage(
       chunks,
       chunks.map((chunk) => /** @type {ArrayBuffer} */ (chunk.buffer)),
@@ -75,8 +76,23 @@ function accept(port) {
   });
 }
 
-parent.on('message', (/** @type {Port | 'close'} */ message) => {
+/**
+ * Between two requests the files are as a crash would leave them, so a copy recovers like the original.
+ * @param {string} target
+ */
+function copyFolder(target) {
+  try {
+    if (!openTransaction) execute(protocol.serialize.query('checkpoint'));
+    cpSync(folder, target, { recursive: true, mode: constants.COPYFILE_FICLONE });
+    return null;
+  } catch (error) {
+    return String(error);
+  }
+}
+
+parent.on('message', (/** @type {'close' | {port: Port} | {copyTo: string, reply: Port}} */ message) => {
   if (message === 'close') void pglite.close().finally(() => process.exit(0));
-  else accept(message);
+  else if ('port' in message) accept(message.port);
+  else message.reply.postMessage(copyFolder(message.copyTo));
 });
 parent.postMessage({});

@@ -1,0 +1,7 @@
+const whole = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 });
+
+export const formatCount = (count: number) => whole.format(count);
+
+/** "1 run", "2,000 runs". */
+export const plural = (count: number, one: string, many = `${one}s`) =>
+  `${formatCount(count)} ${count === 1 ? one : many}`;

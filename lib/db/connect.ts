@@ -1,0 +1,80 @@
+import type pg from 'pg';
+import { awaitPostgres, checkServer } from './await-postgres';
+import type { DatabaseLog, Sql } from './database';
+import { type Embedded, startEmbedded } from './embedded/start-embedded';
+import { createPool, IDLE_TRANSACTION_MS, inTransaction, sqlOnPool } from './pool';
+
+export interface DatabaseOptions {
+  /** Unset: the embedded database in `dataDir`. */
+  databaseUrl?: string;
+  dataDir: string;
+  log?: DatabaseLog;
+  /** False: fail if PostgreSQL is down. */
+  wait?: boolean;
+}
+
+export interface PoolShape {
+  /** Connections, for each kind of database. */
+  postgres: number;
+  embedded: number;
+  /** Gives up on a half-open connection, which keepalive misses while data is unacknowledged. */
+  silenceMs: number;
+}
+
+interface Connection {
+  embedded?: Embedded;
+  /** One connection, whose statements may take as long as they need. */
+  patient: pg.Pool;
+  openPool(shape: PoolShape): pg.Pool;
+  close(): Promise<void>;
+}
+
+/** Reaches the database as it is, waiting for PostgreSQL if it is down. */
+export async function connect(options: DatabaseOptions, idleMs = IDLE_TRANSACTION_MS): Promise<Connection> {
+  const { databaseUrl, dataDir, log, wait = true } = options;
+  const embedded = databaseUrl ? undefined : await startEmbedded(dataDir, idleMs, log);
+  const pools: pg.Pool[] = [];
+
+  function openPool(shape: PoolShape) {
+    const pool = createPool(
+      embedded
+        ? { stream: embedded.stream, user: 'postgres', ssl: false, max: shape.embedded }
+        : {
+            connectionString: databaseUrl,
+            application_name: 'seawall',
+            max: shape.postgres,
+            query_timeout: shape.silenceMs,
+            connectionTimeoutMillis: 15_000,
+            keepAlive: true,
+            keepAliveInitialDelayMillis: 5000,
+          },
+    );
+    pools.push(pool);
+    return pool;
+  }
+
+  async function close() {
+    await Promise.all(pools.splice(0).map((pool) => pool.end()));
+    await embedded?.close();
+  }
+
+  const patient = openPool({ postgres: 1, embedded: 1, silenceMs: 0 });
+  try {
+    if (!embedded) await (wait ? awaitPostgres : checkServer)(sqlOnPool(patient), log);
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  return { embedded, patient, openPool, close };
+}
+
+/** One transaction with one snapshot, on the database as it is. It may wait on a slow file or pipe. */
+export async function inLongTransaction<Result>(
+  options: DatabaseOptions,
+  work: (sql: Sql) => Promise<Result>,
+): Promise<Result> {
+  const { patient, close } = await connect(options, 0);
+  const setUp = `set transaction isolation level repeatable read;
+    set local idle_in_transaction_session_timeout = 0; set local statement_timeout = 0`;
+  return inTransaction(patient, work, setUp).finally(close);
+}

@@ -1,0 +1,100 @@
+import { once } from 'node:events';
+import { type AddressInfo, connect as dial, createServer, type Socket } from 'node:net';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import { createTestDatabase } from '@/lib/testing/database';
+import { startPostgres, type ThrowawayPostgres } from '@/lib/testing/postgres';
+import { connect } from './connect';
+import { databaseErrorKind } from './errors';
+import { readMigrations } from './migrate';
+import { openDatabase } from './open-database';
+import { sqlOnPool } from './pool';
+
+const kindOf = (work: Promise<unknown>) => work.then(() => 'no error', databaseErrorKind);
+
+describe.concurrent('on the shared server', () => {
+  test('applies each migration once when several processes start together', async () => {
+    const { options, drop } = await createTestDatabase({ blank: true });
+    const all = await Promise.all([1, 2, 3].map(() => openDatabase(options)));
+    expect(await all[0].query('select from _prisma_migrations')).toHaveLength(readMigrations().length);
+    await Promise.all(all.map((db) => db.close())).then(drop);
+  });
+
+  test("frees a frozen transaction's locks", async () => {
+    const { options, drop } = await createTestDatabase();
+    const db = await openDatabase(options);
+    const frozen = db.transaction(async (sql) => {
+      await sql.query('update catalog set epoch = 99');
+      await db.engine.query('update catalog set epoch = epoch + 1');
+    });
+    expect(await kindOf(frozen)).toBe('connection');
+    expect(await db.query('select epoch from catalog')).toEqual([{ epoch: 1 }]);
+    await db.close().then(drop);
+  });
+
+  test('limits the time of reports alone', async () => {
+    const { options, drop } = await createTestDatabase();
+    const db = await openDatabase(options);
+    expect(await db.reports.query('show statement_timeout')).toEqual([{ statement_timeout: '30s' }]);
+    expect(await db.engine.query('show statement_timeout')).toEqual([{ statement_timeout: '0' }]);
+    await db.close().then(drop);
+  });
+
+  test('gives up on a half-open connection, and makes a new one', async () => {
+    const { options, drop } = await createTestDatabase();
+    const url = new URL(options.databaseUrl);
+    const serverPort = Number(url.port);
+    const sockets: Socket[] = [];
+    const relay = createServer((client) => {
+      const server = dial(serverPort, '127.0.0.1');
+      sockets.push(client, server);
+      client.pipe(server).pipe(client);
+    }).listen(0, '127.0.0.1');
+    await once(relay, 'listening');
+    url.port = String((relay.address() as AddressInfo).port);
+    const { openPool, close } = await connect({ ...options, databaseUrl: url.href });
+    const sql = sqlOnPool(openPool({ postgres: 1, embedded: 0, silenceMs: 2000 }));
+
+    await sql.query('select 1');
+    const silenced = sockets.slice(-2).map((socket) => socket.unpipe());
+    expect(await kindOf(sql.query('select 1'))).toBe('connection');
+    expect(await sql.query('select 1 as one')).toEqual([{ one: 1 }]);
+    silenced.forEach((socket) => socket.destroy());
+    await close().then(drop);
+    relay.close();
+  });
+});
+
+describe('on a server that comes and goes', () => {
+  let postgres: ThrowawayPostgres;
+  beforeAll(async () => void (postgres = await startPostgres()));
+  afterAll(() => postgres.remove());
+
+  test('waits for it at start, and carries on after it crashes', async () => {
+    await postgres.stop();
+    const log = { warn: vi.fn() };
+    const opening = openDatabase({ databaseUrl: postgres.url, dataDir: '', log });
+    await vi.waitUntil(() => log.warn.mock.calls.length >= 2, 10_000);
+    await postgres.start();
+    const db = await opening;
+    await db.engine.query('update catalog set epoch = 7');
+
+    const inFlight = kindOf(db.transaction((sql) => sql.query('select pg_sleep(60)')));
+    await postgres.stop('immediate');
+    expect(await inFlight).toBe('connection');
+    expect(await kindOf(db.engine.query('select 1'))).toBe('connection');
+    expect(await kindOf(db.prisma.catalog.findFirst())).toBe('connection');
+    await postgres.start();
+    expect(await db.engine.query('select epoch from catalog')).toEqual([{ epoch: 7 }]);
+    expect(await db.prisma.catalog.findFirst()).toMatchObject({ epoch: 7 });
+    await db.close();
+  });
+
+  test('refuses at once a database that is missing or not UTF8', async () => {
+    const { patient, close } = await connect({ databaseUrl: postgres.url, dataDir: '' });
+    await patient.query(`create database latin encoding 'LATIN1' template template0`).finally(close);
+    const open = (name: string) =>
+      openDatabase({ databaseUrl: new URL(name, postgres.url).href, dataDir: '' });
+    await expect(open('latin')).rejects.toThrow(/UTF8 encoding, and this one has LATIN1/);
+    await expect(open('absent')).rejects.toThrow(/"absent" does not exist/);
+  });
+});

@@ -1,0 +1,55 @@
+import type { Readable } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import { Problem } from '@/lib/core/problem';
+import { plural } from '@/lib/core/words';
+import { cancelUnfinishedRuns } from '@/lib/db/backup/cancel-unfinished';
+import type { OnProgress } from '@/lib/db/backup/format';
+import { load, type Loaded } from '@/lib/db/backup/load';
+import { recordAudit } from '@/lib/db/audit';
+import { type DatabaseOptions, inLongTransaction } from '@/lib/db/connect';
+
+interface RestoreOptions {
+  /** What becomes of runs that were under way at the backup. Needed if there are any. */
+  unfinished?: 'resume' | 'cancel';
+  onProgress?: OnProgress;
+}
+
+async function* decompress(input: Readable): AsyncGenerator<string> {
+  try {
+    const text = input.pipe(createGunzip()).setEncoding('utf8');
+    input.on('error', (error) => text.destroy(error));
+    yield* text;
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    throw code?.startsWith('Z_')
+      ? new Problem(400, `This is not a whole Seawall backup: ${message}.`)
+      : error;
+  }
+}
+
+/** Into an empty database, all or nothing. */
+export function restore(
+  target: DatabaseOptions,
+  input: Readable,
+  { unfinished, onProgress }: RestoreOptions = {},
+): Promise<Loaded> {
+  return inLongTransaction(target, async (sql) => {
+    const loaded = await load(sql, decompress(input), onProgress);
+    // They may have gone on after the backup, and a write must never be repeated silently.
+    if (loaded.unfinishedRuns && !unfinished) {
+      throw new Problem(
+        409,
+        `The backup of ${loaded.takenAt} holds ${plural(loaded.unfinishedRuns, 'unfinished run')}, and resuming ` +
+          'would repeat any call made for them since. Choose --unfinished resume or --unfinished cancel.',
+      );
+    }
+    if (unfinished === 'cancel') await cancelUnfinishedRuns(sql, Date.now());
+    await recordAudit(sql, {
+      actor: 'command line',
+      action: 'database.restore',
+      subject: loaded.takenAt,
+      detail: { runs: loaded.runs, unfinishedRuns: loaded.unfinishedRuns, unfinished },
+    });
+    return loaded;
+  });
+}
