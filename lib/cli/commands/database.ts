@@ -1,0 +1,97 @@
+import { open } from 'node:fs/promises';
+import { type Command, Option } from 'commander';
+import { plural } from '@/lib/core/words';
+import type { OnProgress } from '@/lib/db/backup/format';
+import type { Loaded } from '@/lib/db/backup/load';
+import type { DatabaseOptions } from '@/lib/db/connect';
+import { readConfig } from '@/lib/server/config';
+import { filled } from '../arguments';
+import { CliError } from '../exit';
+import { note, printResult, showProgress } from '../output';
+
+/** A command fails when PostgreSQL is down, where a server would wait. */
+function readDatabase(): DatabaseOptions {
+  const { databaseUrl, dataDir } = readConfig(process.env);
+  return { databaseUrl, dataDir, wait: false };
+}
+
+const onProgress: OnProgress = (table, rows) => showProgress(`${table}: ${plural(rows, 'row')}`);
+
+function reportLoaded(loaded: Loaded, summary: string): void {
+  if (loaded.skippedTables.length)
+    note(`Left out, as they are not Seawall's: ${loaded.skippedTables.join(', ')}`);
+  printResult(loaded, summary);
+}
+
+const KEY = 'SEAWALL_SECRET_KEY, or secret.key in the data folder';
+
+export function addDatabaseCommands(program: Command): void {
+  program.commandsGroup('The database (these read DATABASE_URL and SEAWALL_DATA_DIR):');
+
+  program
+    .command('backup')
+    .description('write everything but the secret key to a file; servers may keep running')
+    .argument('<file>', 'or - for standard output', filled)
+    .action(async (file: string) => {
+      const { backUpToFile, backUpToStream } = await import('@/lib/operations/backup/back-up');
+      if (file === '-') {
+        if (process.stdout.isTTY) throw new CliError('A backup is binary. Send it to a file or a pipe.');
+        return backUpToStream(readDatabase(), () => process.stdout, onProgress);
+      }
+      await backUpToFile(readDatabase(), file, onProgress);
+      printResult(
+        { file },
+        `Wrote ${file}. It is of no use without the secret key, so keep that too: ${KEY}.`,
+      );
+    });
+
+  program
+    .command('restore')
+    .description('fill an empty database from a backup')
+    .argument('<file>', 'or - for standard input', filled)
+    .addOption(
+      new Option('--unfinished <choice>', 'for runs that were under way at the backup').choices([
+        'resume',
+        'cancel',
+      ]),
+    )
+    .action(async (file: string, { unfinished }: { unfinished?: 'resume' | 'cancel' }) => {
+      const { restore } = await import('@/lib/operations/backup/restore');
+      const input = file === '-' ? process.stdin : (await open(file)).createReadStream();
+      const loaded = await restore(readDatabase(), input, { unfinished, onProgress });
+      reportLoaded(
+        loaded,
+        `Restored ${plural(loaded.runs, 'run')} as of ${loaded.takenAt}. Start with the original secret key: ${KEY}.`,
+      );
+    });
+
+  program
+    .command('move')
+    .description('move the embedded database into the empty PostgreSQL at DATABASE_URL')
+    .action(async () => {
+      const { moveToPostgres } = await import('@/lib/operations/backup/move');
+      const loaded = await moveToPostgres(readDatabase(), onProgress);
+      reportLoaded(
+        loaded,
+        `Moved ${plural(loaded.runs, 'run')}. Start with DATABASE_URL set, and the same secret key.`,
+      );
+    });
+
+  program
+    .command('recover-admin')
+    .description('make an address an admin, and print a link to choose its password')
+    .argument('<email>')
+    .action(async (email: string) => {
+      const { openDatabase } = await import('@/lib/db/open-database');
+      const { recoverAdmin } = await import('@/lib/operations/access/links');
+      const { requireCluster } = await import('@/lib/db/embedded/layout');
+      const options = readDatabase();
+      if (!options.databaseUrl) requireCluster(options.dataDir);
+      const db = await openDatabase(options);
+      const link = await recoverAdmin({ db }, email).finally(() => db.close());
+      printResult(
+        { link },
+        `While Seawall is running, this link sets the password of ${email}, once:\n\n  ${link}`,
+      );
+    });
+}

@@ -1,0 +1,80 @@
+import type { Command } from 'commander';
+import { listIncidents, listRuns } from '@/lib/contracts/monitor';
+import { getRun, type Run, type RunSummary } from '@/lib/contracts/runs';
+import { stringifyJson } from '@/lib/core/json';
+import { plural } from '@/lib/core/words';
+import { api } from '../api';
+import { addFilterOptions, filled, number } from '../arguments';
+import { formatTable, note, output, printResult } from '../output';
+
+const LARGEST_PAGE = 1000;
+
+export function describeRun({ id, workflow, version, status, steps, error, output }: Run): string {
+  const rows = Object.entries(steps).map(([name, step]) => {
+    const sends = step.attempts.filter(({ sent }) => sent).length;
+    return ['', name, step.status, sends ? plural(sends, 'send') : '', step.error?.message];
+  });
+  const ending = error ? `${error.kind} at ${error.vertex}: ${error.message}` : stringifyJson(output, 2);
+  return [`${id}  ${workflow} version ${version}  ${status}`, formatTable(rows), ending].join('\n');
+}
+
+export function addInspectCommands(program: Command): void {
+  const list = program
+    .command('list')
+    .description('list runs, newest first')
+    .option('--limit <count>', 'how many at most', number, 50)
+    .option('--cursor <cursor>', "an earlier list's nextCursor", filled);
+  const readFilter = addFilterOptions(list);
+  list.action(async ({ limit, cursor }: { limit: number; cursor?: string }) => {
+    const items: RunSummary[] = [];
+    do {
+      const page = await api(listRuns, {
+        query: {
+          ...readFilter(),
+          cursor,
+          limit: Math.min(limit - items.length, LARGEST_PAGE),
+          brief: !output.json,
+        },
+      });
+      items.push(...page.items);
+      cursor = page.nextCursor ?? undefined;
+    } while (cursor && items.length < limit);
+
+    const rows = items.map((run) => [
+      run.id,
+      run.status,
+      run.workflow,
+      run.version,
+      run.createdAt,
+      run.error?.message,
+    ]);
+    const table = formatTable([['ID', 'STATUS', 'WORKFLOW', 'VERSION', 'STARTED', 'ERROR'], ...rows]);
+    printResult({ items, nextCursor: cursor ?? null }, items.length ? table : 'No runs match');
+    if (cursor && !output.json) note('There are more. Raise --limit to see them.');
+  });
+
+  program
+    .command('show')
+    .description('show a run and its steps')
+    .argument('<id>', "the run's id", filled)
+    .action(async (id: string) => {
+      const run = await api(getRun, { params: { id } });
+      printResult(run, describeRun(run));
+    });
+
+  program
+    .command('incidents')
+    .description('list open failures by cause')
+    .action(async () => {
+      const page = await api(listIncidents, { query: { limit: LARGEST_PAGE } });
+      const rows = page.items.map((each) => [
+        each.id,
+        each.count,
+        each.lastSeen,
+        each.succeededSince,
+        each.message,
+      ]);
+      const table = formatTable([['ID', 'RUNS', 'LAST SEEN', 'SUCCEEDED SINCE', 'ERROR'], ...rows]);
+      printResult(page, rows.length ? table : 'No open failures');
+    });
+}

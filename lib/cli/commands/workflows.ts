@@ -1,0 +1,77 @@
+import type { Command } from 'commander';
+import { setSecret } from '@/lib/contracts/secrets';
+import { publishWorkflow } from '@/lib/contracts/workflows';
+import { decodeText } from '@/lib/core/decode-text';
+import { type Issue, Problem } from '@/lib/core/problem';
+import { api } from '../api';
+import { filled, readBytes } from '../arguments';
+import { EXIT } from '../exit';
+import { printResult } from '../output';
+
+async function findIssues(bytes: Uint8Array): Promise<Issue[]> {
+  const { readDefinition } = await import('@/lib/core/definition/read-definition');
+  const { compileWorkflow } = await import('@/lib/steps/compile-workflow');
+  let locate = (issues: Issue[]) => issues;
+  try {
+    const read = readDefinition(decodeText(bytes));
+    locate = read.locate;
+    compileWorkflow(read.definition);
+    return [];
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    return locate(error.issues.length ? error.issues : [{ path: '', message: error.message }]);
+  }
+}
+
+/** As compilers write it, so that editors can jump to the place. */
+const formatIssue = (file: string, { line, column, path, message }: Issue) =>
+  [[file, line, column].filter(Boolean).join(':'), path, message].filter(Boolean).join(': ');
+
+export function addWorkflowCommands(program: Command): void {
+  program.commandsGroup('Workflows:');
+
+  program
+    .command('validate')
+    .description('check definitions, with no server')
+    .argument('<files...>', 'JSON or YAML')
+    .action(async (files: string[]) => {
+      const items = [];
+      for (const file of files) {
+        const issues = await findIssues(await readBytes(file));
+        items.push({ file, valid: !issues.length, issues });
+      }
+      const lines = items.flatMap(({ file, valid, issues }) =>
+        valid ? `${file}: valid` : issues.map((issue) => formatIssue(file, issue)),
+      );
+      printResult({ items }, lines.join('\n'));
+      if (items.some(({ valid }) => !valid)) process.exitCode = EXIT.failed;
+    });
+
+  program
+    .command('publish')
+    .description('publish a definition as a new version')
+    .argument('<file>', 'JSON or YAML')
+    .action(async (file: string) => {
+      const body = new Blob([await readBytes(file)], { type: 'text/plain' });
+      const published = await api(publishWorkflow, { body }).catch((error: unknown) => {
+        if (!(error instanceof Problem && error.issues.length)) throw error;
+        const lines = error.issues.map((issue) => formatIssue(file, issue));
+        throw new Problem(error.status, lines.join('\n'), error.issues);
+      });
+      const { name, version } = published;
+      const next = version === 1 ? 'It is live' : `To give it traffic: seawall deploy ${name} ${version}`;
+      printResult(published, `Published ${name} version ${version}. ${next}`);
+    });
+
+  program
+    .command('set-secret')
+    .description(
+      "store a secret. Its value comes from standard input, which keeps it out of the shell's history",
+    )
+    .argument('<name>', 'as in secrets.NAME', filled)
+    .action(async (name: string) => {
+      const value = decodeText(await readBytes('-')).replace(/\r?\n$/, '');
+      await api(setSecret, { params: { name }, body: { value } });
+      printResult({ name }, `Stored the secret ${name}`);
+    });
+}

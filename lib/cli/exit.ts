@@ -1,0 +1,16 @@
+export const EXIT = {
+  /** Refused, or it ran and did not all succeed. */
+  failed: 1,
+  usage: 2,
+  unreachable: 3,
+} as const;
+
+/** Ends the command with a message and no stack. */
+export class CliError extends Error {
+  constructor(
+    message: string,
+    readonly exitCode: number = EXIT.usage,
+  ) {
+    super(message);
+  }
+}

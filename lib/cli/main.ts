@@ -1,0 +1,58 @@
+import { Command, CommanderError } from 'commander';
+import { Problem } from '@/lib/core/problem';
+import { databaseErrorKind } from '@/lib/db/errors';
+import manifest from '@/package.json' with { type: 'json' };
+import { addDatabaseCommands } from './commands/database';
+import { addDeployCommands } from './commands/deploy';
+import { addInspectCommands } from './commands/inspect';
+import { addRecoverCommands } from './commands/recover';
+import { addRunCommand } from './commands/run';
+import { addServeCommands } from './commands/serve';
+import { addWorkflowCommands } from './commands/workflows';
+import { CliError, EXIT } from './exit';
+import { note, output, printResult } from './output';
+
+const program = new Command('seawall')
+  .description(`${manifest.description}.\nCommands that call a server read SEAWALL_URL and SEAWALL_TOKEN.`)
+  .version(manifest.version)
+  // So that `deploy x --version 2` is refused, rather than printing Seawall's version and succeeding.
+  .enablePositionalOptions()
+  .exitOverride();
+
+for (const add of [
+  addServeCommands,
+  addWorkflowCommands,
+  addDeployCommands,
+  addRunCommand,
+  addInspectCommands,
+  addRecoverCommands,
+  addDatabaseCommands,
+]) {
+  add(program);
+}
+for (const command of [program, ...program.commands]) {
+  command.option('--json', 'print the result as JSON').on('option:json', () => (output.json = true));
+}
+
+/** Prints the error and gives the exit code. Only a bug shows its stack. */
+function explain(error: Error & { code?: unknown }): number {
+  if (error instanceof CommanderError) return error.exitCode && EXIT.usage;
+  const kind = databaseErrorKind(error);
+  const expected = error instanceof Problem || error instanceof CliError || kind || error.code;
+  const message = error.message || String(error.code);
+  note(expected ? message : (error.stack ?? message));
+  printResult({ error: message, issues: error instanceof Problem ? error.issues : [] }, '');
+  if (error instanceof CliError) return error.exitCode;
+  return kind === 'connection' ? EXIT.unreachable : EXIT.failed;
+}
+
+// As in `seawall list | head`.
+process.stdout.on('error', () => (process.exitCode ??= EXIT.failed));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  const code = explain(error as Error);
+  // A server that failed to start may have left Next's timers behind.
+  process.stdout.write('', () => process.exit(code));
+}
