@@ -15,6 +15,8 @@ type MeteredHole = Hole & { fill: Fill<Json> };
 interface CompilerOptions {
   /** Receives what is wrong. */
   issues?: Issue[];
+  /** The top-level names, where they are not those of a run. */
+  roots?: string[];
   /** Sees each read of a step's output, and answers with the reason if it is not allowed. */
   onStepRead?: (vertex: string, fields: Reference['fields']) => string | undefined;
 }
@@ -176,7 +178,7 @@ function fillText(parts: (string | MeteredHole)[]): Fill<string> {
 }
 
 export function createCompiler(options: CompilerOptions = {}): Compiler {
-  return new TemplateCompiler(options, [], ROOTS);
+  return new TemplateCompiler(options, [], options.roots ?? ROOTS);
 }
 
 /** For an operator's Resolve `output` and Start over `input`. Throws a Problem; the result, ExpressionError. */

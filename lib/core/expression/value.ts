@@ -125,10 +125,14 @@ export function toJson(value: Value, depth = 0): Json {
     }
     return map as Json;
   }
-  if (is(value, 'timestamp')) return toJson(value.toISOString().replace('.000Z', 'Z'));
+  if (is(value, 'timestamp')) return toJson(formatTimestamp(value));
   if (is(value, 'duration')) return toJson(`${value.ms / 1000}s`);
   if (is(value, 'bytes')) return toJson(encodeBase64(value));
   return toJson(value.orValue(null), depth + 1);
+}
+
+export function formatTimestamp(time: Date): string {
+  return time.toISOString().replace('.000Z', 'Z');
 }
 
 export function encodeBase64(bytes: Uint8Array): string {

@@ -1,0 +1,94 @@
+import { z } from 'zod';
+import { checkShape } from '../definition/check-shape';
+import { memberName } from '../definition/fields';
+import { ExpressionError, type Compiler, type Scope } from '../expression/compiler';
+import { createCompiler } from '../expression/create-compiler';
+import { formatTimestamp } from '../expression/value';
+import { isJsonObject, type Json } from '../json';
+import type { Issue } from '../problem';
+import { parseSchedule, type Schedule } from './schedule';
+
+const MAX_TRIGGERS = 20;
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en-US', { timeZone }));
+  } catch {
+    return false;
+  }
+}
+
+const triggerShape = z.discriminatedUnion(
+  'type',
+  [
+    z.strictObject({
+      type: z.literal('cron'),
+      cron: z.string().max(200),
+      timezone: z.string().refine(isTimeZone, 'must be an IANA name, such as America/New_York').default('UTC'),
+      missed: z.enum(['latest', 'skip']).default('latest'),
+      overlap: z.enum(['skip', 'allow']).default('skip'),
+      input: z.custom<Json>().default({ scheduledAt: '{{ trigger.scheduledAt }}' }),
+    }),
+    z.strictObject({
+      type: z.literal('webhook'),
+      secret: z
+        .string()
+        .regex(/^(?!whsec_)[A-Za-z_]\w{0,99}$/, "must be the name of a stored secret, not its value or a {{ }}"),
+    }),
+  ],
+  'must be cron or webhook',
+);
+
+type Written<Type> = Extract<z.output<typeof triggerShape>, { type: Type }>;
+export type CronTrigger = Written<'cron'> & { schedule: Schedule; inputAt(scheduledAt: Date): Json };
+export type Trigger = CronTrigger | Written<'webhook'>;
+
+function compileCron(written: Written<'cron'>, place: Compiler): CronTrigger | undefined {
+  const fill = place.at('input').value(written.input);
+  const inputAt = (time: Date) => fill({ trigger: { scheduledAt: formatTimestamp(time) } } as unknown as Scope);
+  try {
+    const schedule = parseSchedule(written.cron, written.timezone);
+    if (schedule.nextAfter(new Date(0))) return { ...written, schedule, inputAt };
+    place.at('cron').refuse('never fires');
+  } catch (error) {
+    const reason = (error as Error).message.replace(/^CronPattern: /, '');
+    place.at('cron').refuse(`is not a cron expression: ${reason}`);
+  }
+  return undefined;
+}
+
+/** A schedule whose input can never start a run is better refused now than missed at night. */
+function rehearse(trigger: CronTrigger, checkInput: (input: Json) => Issue[], place: Compiler): void {
+  try {
+    const [issue] = checkInput(trigger.inputAt(trigger.schedule.nextAfter(new Date('2030-01-01')) ?? new Date(0)));
+    if (issue) place.refuse(`does not fit inputSchema: ${issue.path || 'it'} ${issue.message}`);
+  } catch (error) {
+    if (!(error instanceof ExpressionError)) throw error;
+    place.refuse(error.message.slice(error.message.indexOf(': ') + 2));
+  }
+}
+
+/** A definition's `triggers`, by name. What is wrong with them is added to `issues`. */
+export function compileTriggers(
+  written: Json = {},
+  checkInput: (input: Json) => Issue[],
+  issues: Issue[],
+): Map<string, Trigger> {
+  const triggers = new Map<string, Trigger>();
+  const root = createCompiler({ issues, roots: ['trigger'] }).at('triggers');
+  if (!isJsonObject(written) || Object.keys(written).length > MAX_TRIGGERS) {
+    root.refuse(`must be an object that holds triggers by name, up to the limit of ${MAX_TRIGGERS}`);
+    return triggers;
+  }
+  for (const [name, source] of Object.entries(written)) {
+    const place = root.at(name);
+    const before = issues.length;
+    checkShape(memberName, name, place);
+    const shaped = checkShape(triggerShape, source, place);
+    const trigger = shaped?.type === 'cron' ? compileCron(shaped, place) : shaped;
+    if (!trigger || issues.length > before) continue;
+    if (trigger.type === 'cron') rehearse(trigger, checkInput, place.at('input'));
+    triggers.set(name, trigger);
+  }
+  return triggers;
+}

@@ -1,0 +1,71 @@
+import { isJsonObject, parseNumber, parseUserJson, type Json, type JsonObject } from '@/lib/core/json';
+import { Problem } from '@/lib/core/problem';
+
+/** Undefined leaves the field out. Throws a Problem for a cell that is not of its column's type. */
+export type CellReader = (cell: string) => Json | undefined;
+
+/** A schema and those that it is made of, through `$ref`, `allOf`, `anyOf` and `oneOf`. */
+function partsOf(schema: Json | undefined, root: Json | undefined, parts = new Set<JsonObject>()): JsonObject[] {
+  if (isJsonObject(schema) && !parts.has(schema)) {
+    parts.add(schema);
+    const pointer = typeof schema.$ref === 'string' ? schema.$ref.split('/').slice(1) : undefined;
+    const target = pointer?.reduce((node, key) => (isJsonObject(node) ? node[key] : undefined), root);
+    for (const part of [target, schema.allOf, schema.anyOf, schema.oneOf].flat()) partsOf(part, root, parts);
+  }
+  return [...parts];
+}
+
+/** The schemas of each top-level field of an input. */
+export function fieldsOf(inputSchema: Json | undefined): Map<string, JsonObject[]> {
+  const fields = new Map<string, JsonObject[]>();
+  for (const { properties } of partsOf(inputSchema, inputSchema)) {
+    for (const [name, schema] of Object.entries(isJsonObject(properties) ? properties : {})) {
+      fields.set(name, [...(fields.get(name) ?? []), ...partsOf(schema, inputSchema)]);
+    }
+  }
+  return fields;
+}
+
+function typesOf({ type, enum: values, const: value }: JsonObject): Json[] {
+  if (type !== undefined) return [type].flat();
+  const examples = Array.isArray(values) ? values : value === undefined ? [] : [value];
+  return examples.map((example) => (example === null ? 'null' : (typeof example).replace('bigint', 'number')));
+}
+
+function refuse(cell: string, reason: string): never {
+  throw new Problem(400, `"${cell.slice(0, 40)}" ${reason}`);
+}
+
+/** Spreadsheets that write a decimal comma separate cells with semicolons, and group thousands with a point. */
+function readNumber(cell: string, delimiter: string): Json {
+  const numeral = cell.replace(/^\u2212/, '-');
+  if (/^[+-]?[1-9]\d{0,2},\d{3}$/.test(numeral) || (delimiter === ';' && /^[+-]?[1-9]\d{0,2}\.\d{3}$/.test(numeral))) {
+    refuse(cell, 'could be thousands or a fraction; write thousands as 1234, and a fraction as 1.2340');
+  }
+  const plain = numeral.replace(',', '.');
+  if (!/^[+-]?(\d+(\.\d+)?|\.\d+)(e[+-]?\d{1,2})?$/i.test(plain) || plain.length > 1000) {
+    refuse(cell, 'is not a plain number; write it as 1234.5, without grouping, unit or currency');
+  }
+  if (/e\+?\d/i.test(plain)) refuse(cell, 'may have been rounded by a spreadsheet; write all of its digits');
+  return parseNumber(plain.replace(/^\+/, ''));
+}
+
+function readBoolean(cell: string): boolean {
+  if (!/^(true|false|yes|no|1|0)$/i.test(cell)) refuse(cell, 'is not true or false');
+  return /^[ty1]/i.test(cell);
+}
+
+/** A cell stays text unless its field's schema rules text out. */
+export function cellReader(schemas: JsonObject[], delimiter: string): CellReader {
+  const types = new Set(schemas.flatMap(typesOf));
+  const isText = !types.size || types.has('string');
+  const isFreeText = isText && !schemas.some((schema) => schema.format ?? schema.pattern ?? schema.enum);
+  return (cell) => {
+    const trimmed = cell.trim();
+    if (!trimmed && types.has('null')) return null;
+    if (!trimmed && !isFreeText) return undefined;
+    if (isText) return cell;
+    if (types.has('number') || types.has('integer')) return readNumber(trimmed, delimiter);
+    return types.has('boolean') ? readBoolean(trimmed) : parseUserJson(trimmed);
+  };
+}

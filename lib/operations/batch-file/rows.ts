@@ -1,0 +1,22 @@
+import type { Json } from '@/lib/core/json';
+import { LIMITS } from '@/lib/core/limits';
+import { Problem, type Issue } from '@/lib/core/problem';
+
+export interface Row {
+  /** As a person finds it in the file: `line 3`, or in a JSON list `item 2`. */
+  place: string;
+  input: Json;
+  /** Cells that could not be read, by field. */
+  issues: Issue[];
+}
+
+export interface Rows {
+  columns: string[];
+  rows: Row[];
+}
+
+export function refuseTooManyRows(count: number): void {
+  if (count > LIMITS.batchRuns) {
+    throw new Problem(413, `The file is past the limit of ${LIMITS.batchRuns.toLocaleString('en-US')} rows`);
+  }
+}
