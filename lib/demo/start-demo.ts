@@ -1,0 +1,45 @@
+import { randomUUID } from 'node:crypto';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createSignInLink } from '@/lib/operations/access/links';
+import type { Config } from '@/lib/server/config';
+import { type RunningServer, type ServerOptions, startServer } from '@/lib/server/start';
+import { createClient } from './client';
+import { startMock } from './mock/mock';
+import { demoRoutes } from './routes';
+import { playStory, RENEWALS } from './story';
+
+const VISITOR = { name: 'Demo visitor', email: 'visitor@example.com', role: 'admin' } as const;
+
+/** The real server on a database of its own, which `stop` removes. Nothing happens in it until `play`. */
+export async function startDemo(
+  config: Config,
+  { renewals = RENEWALS, ...options }: Omit<ServerOptions, 'extraRoutes'> & { renewals?: number } = {},
+) {
+  const dataDir = await mkdtemp(join(tmpdir(), 'seawall-demo-'));
+  const mock = await startMock();
+  const adminToken = config.adminToken ?? randomUUID();
+  const cleanUp = () => mock.close().finally(() => rm(dataDir, { recursive: true, force: true }));
+
+  let server: RunningServer;
+  try {
+    // Besides the renewals, the story charges one customer for an upgrade.
+    const extraRoutes = demoRoutes(mock.gateway, renewals + 1);
+    const own = { dataDir, adminToken, databaseUrl: undefined, secretKey: undefined, oidc: undefined };
+    server = await startServer({ ...config, ...own }, { ...options, extraRoutes });
+  } catch (error) {
+    await cleanUp();
+    throw error;
+  }
+
+  return {
+    url: server.url,
+    context: server.context,
+    mock,
+    play: () => playStory(createClient(server.url, adminToken), mock, renewals),
+    /** Each signs in once. */
+    createSignInLink: () => createSignInLink(server.context, VISITOR),
+    stop: () => server.stop().finally(cleanUp),
+  };
+}
