@@ -2,6 +2,7 @@ import type { Effect, FailureKind } from '@/lib/core/failure';
 import type { RunFilter } from '@/lib/core/run-filter';
 import type { RunStatus } from '@/lib/core/run/status';
 import type { Sql } from '../database';
+import { searchedRunsSql } from '../search/searched-runs';
 import { tallySql } from './tally';
 
 interface Cell {
@@ -16,28 +17,30 @@ interface Cell {
 
 export type Counted<Column extends keyof Cell> = Pick<Cell, Column> & { runs: number };
 
-export function countRunsBy<Column extends keyof Cell>(
+export async function countRunsBy<Column extends keyof Cell>(
   sql: Sql,
   filter: RunFilter,
   columns: readonly Column[],
 ): Promise<Counted<Column>[]> {
   const values: unknown[] = [];
+  const tally = tallySql(filter, values, 0, await searchedRunsSql(sql, filter));
   return sql.query(
-    `select ${columns.join()}, sum(runs) as runs from ${tallySql(filter, values)} tally
+    `select ${columns.join()}, sum(runs) as runs from ${tally} tally
      group by ${columns.join()} having sum(runs) > 0`,
     values,
   );
 }
 
-export function countRunsOverTime(
+export async function countRunsOverTime(
   sql: Sql,
   filter: RunFilter,
   bucketSeconds: number,
 ): Promise<(Counted<'status'> & { bucket: Date })[]> {
   const values: unknown[] = [`${bucketSeconds} seconds`];
+  const tally = tallySql(filter, values, bucketSeconds, await searchedRunsSql(sql, filter));
   return sql.query(
     `select date_bin($1, at, 'epoch') as bucket, status, sum(runs) as runs
-     from ${tallySql(filter, values, bucketSeconds)} tally group by 1, 2`,
+     from ${tally} tally group by 1, 2`,
     values,
   );
 }

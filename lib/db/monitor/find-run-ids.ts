@@ -2,6 +2,7 @@ import { type RunFilter, startTimes } from '@/lib/core/run-filter';
 import type { Sql } from '../database';
 import { bind } from '../runs/bind';
 import { CELL_COLUMNS, firstRunIdAt, isRolledUp, namesItsRuns, runFilterSql } from '../runs/filter';
+import { searchedRunsSql } from '../search/searched-runs';
 import { tallySql } from './tally';
 
 /** A filter that matches one run in this many fills its page from the newest runs. */
@@ -37,11 +38,10 @@ const byCell: Strategy = ({ filter, ids, limit }, values) => {
     ) newest`;
 };
 
-const matching: Strategy = (wanted, values) =>
-  `select id from run r where ${inRange(wanted, values)} and ${runFilterSql(wanted.filter, values)}`;
-
-// `offset 0` hides the order, so a rare term gets a parallel scan and not a walk down the primary key.
-const scanning: Strategy = (wanted, values) => `${matching(wanted, values)} offset 0`;
+const matchingIn =
+  (runs: string): Strategy =>
+  (wanted, values) =>
+    `select id from ${runs} r where ${inRange(wanted, values)} and ${runFilterSql(wanted.filter, values)}`;
 
 /** The newest matching runs with an id below `before`. */
 export async function findRunIds(
@@ -62,7 +62,11 @@ export async function findRunIds(
     return rows.map((row) => row.id);
   };
 
-  if (namesItsRuns(filter)) return find(matching);
+  if (namesItsRuns(filter)) return find(matchingIn('run'));
   const newest = await find(amongNewest);
-  return newest.length === limit ? newest : find(isRolledUp(filter) ? byCell : scanning);
+  if (newest.length === limit) return newest;
+  if (isRolledUp(filter)) return find(byCell);
+  const searching = matchingIn(await searchedRunsSql(sql, filter));
+  // `offset 0` hides the order, which would have the planner walk down the primary key in place of a parallel scan.
+  return find((wanted, values) => `${searching(wanted, values)} offset 0`);
 }

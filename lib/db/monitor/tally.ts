@@ -3,16 +3,16 @@ import { COUNTED_SPANS, cutIntoSpans, wholeSpans } from '@/lib/core/time-spans';
 import { bind } from '../runs/bind';
 import { CELL_COLUMNS, cellFilterSql, firstRunIdAt, isRolledUp, runFilterSql } from '../runs/filter';
 
-const RUNS = `select created_at as at, ${CELL_COLUMNS}, 1 as runs from run r`;
+const uncounted = (runs: string) => `select created_at as at, ${CELL_COLUMNS}, 1 as runs from ${runs} r`;
 const counted = (table: string) => `select at, ${CELL_COLUMNS}, runs from ${table} r`;
 
 /**
  * A subquery of `at`, the cell's columns and `runs`, whose sums are the exact counts of the matching runs. It reads
  * the longest spans that fit, the changes not yet folded into them, and runs only for parts of a second.
- * With `bucketSeconds`, no row straddles two buckets of that length.
+ * With `bucketSeconds`, no row straddles two buckets of that length. `runs` is what a search reads.
  */
-export function tallySql(filter: RunFilter, values: unknown[], bucketSeconds = 0): string {
-  if (!isRolledUp(filter)) return `(${RUNS} where ${runFilterSql(filter, values)})`;
+export function tallySql(filter: RunFilter, values: unknown[], bucketSeconds = 0, runs = 'run'): string {
+  if (!isRolledUp(filter)) return `(${uncounted(runs)} where ${runFilterSql(filter, values)})`;
 
   const cells = cellFilterSql(filter, values);
   const range = startTimes(filter);
@@ -24,7 +24,7 @@ export function tallySql(filter: RunFilter, values: unknown[], bucketSeconds = 0
   const parts = cutIntoSpans(range, spans).map((part) =>
     part.seconds
       ? `${counted('run_count')} where seconds = ${part.seconds} and ${between('at', times(part))}`
-      : `${RUNS} where ${between('id', [part.from, part.to].map(firstRunIdAt))}`,
+      : `${uncounted('run')} where ${between('id', [part.from, part.to].map(firstRunIdAt))}`,
   );
   parts.push(`${counted('run_count_change')} where ${between('at', times(wholeSpans(range, 1)))}`);
   return `(${parts.join(' union all ')})`;

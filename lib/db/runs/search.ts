@@ -1,16 +1,13 @@
+import { casesOf } from '@/lib/core/text-sketch';
 import { bind } from './bind';
 
-/** Shorter hex, such as a customer number, would turn up in unrelated ids by chance. */
-const PART_OF_ID = /^[\da-f-]{8,36}$/i;
+/** The console shows this many characters from the end of a run's id. */
+export const SHORT_ID = 8;
+
+const END_OF_ID = new RegExp(`^[\\da-f-]{${SHORT_ID},36}$`, 'i');
 
 const isAscii = (text: string) => /^\p{ASCII}*$/u.test(text);
 const likePattern = (text: string) => `%${text.replace(/[\\%_]/g, '\\$&')}%`;
-
-function casesOf(letter: string): string[] {
-  const upper = letter.toUpperCase();
-  const cases = new Set([letter, letter.toLowerCase(), upper, upper.toLowerCase()]);
-  return [...cases].filter((form) => [...form].length === 1);
-}
 
 /**
  * Whether a column holds `text`, in any letter case. ILIKE is several times slower, and what it folds depends on
@@ -30,14 +27,20 @@ export function containsSql(column: string, text: string, values: unknown[]): st
   return `(case when ${bytes} like any(${hint}) then ${bytes} ~ ${bind(values, pattern)} else false end)`;
 }
 
-/** A condition over `run r`: its id, key, input or error holds `text`. */
+/** In stored JSON a value's quotes and backslashes are escaped; a pasted `"id":7` is not. */
+const jsonForms = (text: string) => [...new Set([text, JSON.stringify(text).slice(1, -1)])];
+
+/** A run that `searchSql` finds has one of these in its short id, key, input or error. */
+export function searchPhrases(text: string): string[] {
+  return END_OF_ID.test(text) ? [text, text.slice(-SHORT_ID)] : jsonForms(text);
+}
+
+/** A condition over `run r`: its id ends in `text`, or its key, input or error holds it. */
 export function searchSql(text: string, values: unknown[]): string {
   const conditions = [containsSql('r.key', text, values)];
-  // In stored JSON a value's quotes and backslashes are escaped; a pasted `"id":7` is not.
-  for (const form of new Set([text, JSON.stringify(text).slice(1, -1)])) {
+  for (const form of jsonForms(text)) {
     conditions.push(containsSql('r.input', form, values), containsSql('r.error', form, values));
   }
-  if (PART_OF_ID.test(text))
-    conditions.push(`r.id::text like ${bind(values, likePattern(text.toLowerCase()))}`);
+  if (END_OF_ID.test(text)) conditions.push(`r.id::text like ${bind(values, `%${text.toLowerCase()}`)}`);
   return `(${conditions.join(' or ')})`;
 }

@@ -46,13 +46,26 @@ CREATE TABLE "run_count_change" (
     CONSTRAINT "run_count_change_pkey" PRIMARY KEY ("id")
 );
 
--- Only appends, so that no commit waits for another's counter. A chore folds the changes into "run_count".
-CREATE FUNCTION "count_runs"() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE TABLE "run_sketch" (
+    "id" BIGSERIAL NOT NULL,
+    "made_at" TIMESTAMPTZ(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    "bits" BYTEA,
+    "run_ids" UUID[],
+    CONSTRAINT "run_sketch_pkey" PRIMARY KEY ("id")
+);
+-- Every search reads every sketch, so none is compressed or stored out of line.
+ALTER TABLE "run_sketch" ALTER "bits" SET STORAGE PLAIN, ALTER "run_ids" SET STORAGE PLAIN;
+
+CREATE TABLE "run_unsketched" ("run_id" UUID NOT NULL);
+
+-- Only appends, so that no commit waits for another. Chores fold the rows into "run_count" and "run_sketch".
+CREATE FUNCTION "note_run_changes"() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     IF TG_OP <> 'DELETE' THEN
         INSERT INTO "run_count_change" ("at", "workflow", "version", "status", "kind", "effect", "destination", "incident", "runs")
         SELECT date_bin('1 second', "created_at", 'epoch'), "workflow", "version", "status", "kind", "effect", "destination", "incident", count(*)
         FROM "added" GROUP BY 1, 2, 3, 4, 5, 6, 7, 8;
+        INSERT INTO "run_unsketched" SELECT "id" FROM "added" WHERE TG_OP = 'INSERT' OR "error" IS NOT NULL;
     END IF;
     IF TG_OP <> 'INSERT' THEN
         INSERT INTO "run_count_change" ("at", "workflow", "version", "status", "kind", "effect", "destination", "incident", "runs")
@@ -61,9 +74,9 @@ BEGIN
     END IF;
     RETURN NULL;
 END $$;
-CREATE TRIGGER "count_inserted" AFTER INSERT ON "run"
-    REFERENCING NEW TABLE AS "added" EXECUTE FUNCTION "count_runs"();
-CREATE TRIGGER "count_updated" AFTER UPDATE ON "run"
-    REFERENCING OLD TABLE AS "removed" NEW TABLE AS "added" EXECUTE FUNCTION "count_runs"();
-CREATE TRIGGER "count_deleted" AFTER DELETE ON "run"
-    REFERENCING OLD TABLE AS "removed" EXECUTE FUNCTION "count_runs"();
+CREATE TRIGGER "inserted" AFTER INSERT ON "run"
+    REFERENCING NEW TABLE AS "added" EXECUTE FUNCTION "note_run_changes"();
+CREATE TRIGGER "updated" AFTER UPDATE ON "run"
+    REFERENCING OLD TABLE AS "removed" NEW TABLE AS "added" EXECUTE FUNCTION "note_run_changes"();
+CREATE TRIGGER "deleted" AFTER DELETE ON "run"
+    REFERENCING OLD TABLE AS "removed" EXECUTE FUNCTION "note_run_changes"();

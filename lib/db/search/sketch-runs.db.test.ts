@@ -1,0 +1,83 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { createTestDatabase, type TestDatabase } from '@/lib/testing/database';
+import { storeRuns } from '@/lib/testing/stored-runs';
+import type { Database } from '../database';
+import { countRunsBy } from '../monitor/count-runs';
+import { findRunIds } from '../monitor/find-run-ids';
+import { openDatabase } from '../open-database';
+import { searchedRunsSql } from './searched-runs';
+import { expireSketches, sketchRuns } from './sketch-runs';
+
+let database: TestDatabase;
+let db: Database;
+let ids: string[];
+
+const START = Date.UTC(2026, 0, 1);
+const SPECIAL: Record<number, object> = {
+  3: { key: 'Order-77' },
+  5: { input: JSON.stringify({ name: 'Οδός "Müller"' }) },
+  7: { input: JSON.stringify({ padding: 'x'.repeat(20_000), last: 'needle' }) },
+};
+
+async function sketchAll() {
+  while (await sketchRuns(db));
+}
+async function search(q: string) {
+  const found = await findRunIds(db, { q }, 10);
+  const [counted] = await countRunsBy(db, { q }, ['status']);
+  expect(counted?.runs ?? 0).toBe(found.length);
+  return found;
+}
+
+beforeAll(async () => {
+  database = await createTestDatabase();
+  db = await openDatabase(database.options);
+  const runs = Array.from({ length: 3000 }, (_, index) => ({
+    created_at: START + index,
+    input: `{"customer":"cus_${10_000 + index}"}`,
+    ...SPECIAL[index],
+  }));
+  ids = await storeRuns(db, runs);
+  await Promise.all([sketchAll(), sketchAll()]);
+  await sketchAll();
+});
+afterAll(() => db.close().then(database.drop));
+
+test('a search reads few runs, and finds what a scan would', async () => {
+  expect(await db.query('select from run_unsketched')).toEqual([]);
+  const read = await db.query(`select from ${await searchedRunsSql(db, { q: 'cus_10011' })} r`);
+  expect(read.length).toBeLessThan(500);
+
+  expect(await search('CUS_10011')).toEqual([ids[11]]);
+  expect(await search('order-77')).toEqual([ids[3]]);
+  expect(await search('ΟΔΌΣ "MÜLLER"')).toEqual([ids[5]]);
+  expect(await search('needle')).toEqual([ids[7]]);
+  expect(await search('ü')).toEqual([ids[5]]);
+  expect(await search(ids[9]!)).toEqual([ids[9]]);
+  expect(await search(ids[9]!.slice(-8).toUpperCase())).toEqual([ids[9]]);
+  expect(await search('nobody')).toEqual([]);
+  expect(await countRunsBy(db, { q: 'customer' }, ['status'])).toMatchObject([{ runs: 2998 }]);
+});
+
+test('it finds an error that came after the sketch, and a run that arrived late', async () => {
+  await db.query(`update run set status = 'FAILED', error = '{"message":"Ran aground"}' where id = $1`, [
+    ids[20],
+  ]);
+  const late = await storeRuns(db, [{ created_at: START + 1, key: 'straggler' }]);
+  for (const round of ['queued', 'sketched']) {
+    expect(await search('aground'), round).toEqual([ids[20]]);
+    expect(await search('cus_10020'), round).toEqual([ids[20]]);
+    expect(await search('straggler'), round).toEqual(late);
+    await storeRuns(db, Array(500).fill({ created_at: START }));
+    await sketchAll();
+  }
+});
+
+test('runs that outlive their sketch are still found', async () => {
+  await db.query('delete from run where id <> $1', [ids[11]]);
+  await expireSketches(db, new Date(0));
+  expect(await db.query('select from run_sketch')).not.toEqual([]);
+  while (await expireSketches(db, new Date(Date.now() + 60_000)));
+  expect(await db.query('select from run_sketch')).toEqual([]);
+  expect(await search('cus_10011')).toEqual([ids[11]]);
+});
