@@ -1,0 +1,130 @@
+import { Webhook } from 'standardwebhooks';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { createAlertChannel, listAlertChannels, listAlertDeliveries } from '@/lib/contracts/alerts';
+import { listAudit } from '@/lib/contracts/audit';
+import { endTurnIfStillMine } from '@/lib/db/alerts/watch';
+import { startDestination, type Destination } from '@/lib/testing/destination';
+import { startTestApp, type TestApp } from '@/lib/testing/test-app';
+import { deliverAlerts } from './deliveries';
+import { queueAlerts } from './queue-alerts';
+
+const patiently = { timeout: 45_000, interval: 200 };
+
+let app: TestApp;
+let outside: Destination;
+const channels = {};
+
+beforeAll(async () => {
+  [app, outside] = await Promise.all([startTestApp(), startDestination()]);
+  const scripts = { signed: [200], slack: [200], flaky: [503, 'reset', 200], gone: [404], down: [500] };
+  for (const [name, replies] of Object.entries(scripts)) {
+    const url = `${outside.on(`/${name}`, ...replies)}?private-part`;
+    channels[name] = await app.api(createAlertChannel, {
+      body: { name, url, format: name === 'slack' ? 'slack' : 'webhook' },
+    });
+  }
+});
+afterAll(() => app.close().then(outside.close));
+
+/** What the signed channel has had on a subject, once each signature has been checked. */
+const heard = (subject) =>
+  outside
+    .arrivalsAt('/signed')
+    .map(({ body, headers }) => new Webhook(channels.signed.secret).verify(body, headers))
+    .filter(({ type, data }) => type === subject || data.destination === subject);
+
+const publish = (name, step) => app.api.post('/workflows', { name, vertices: { step } });
+const call = (path, replies, destination) => ({
+  type: 'GATEWAY',
+  config: { url: outside.on(path, replies), method: 'GET', destination, maxAutoRetries: 0 },
+});
+const start = (workflow, count) => app.api.post('/runs/batch', { workflow, runs: Array(count).fill({}) });
+const failed = async (workflow) => (await app.api.get(`/runs/counts?workflow=${workflow}`)).body.FAILED;
+
+test.concurrent('an outage is one alert however many workers look, and so is its end', async () => {
+  await publish('renewal', call('/charge', 502, 'payments'));
+  await start('renewal', 8);
+  const crowd = () =>
+    Promise.all([1, 2, 3].flatMap(() => [queueAlerts(app.context), deliverAlerts(app.context)]));
+  await expect.poll(() => crowd().then(() => heard('payments')), patiently).toHaveLength(1);
+  await expect.poll(() => failed('renewal'), patiently).toBe(8);
+
+  outside.on('/charge', 200);
+  await start('renewal', 1);
+  await expect.poll(() => crowd().then(() => heard('payments')), patiently).toHaveLength(2);
+  const [{ id }] = (await app.api.get('/incidents')).body.items.filter(
+    ({ destination }) => destination === 'payments',
+  );
+  expect(heard('payments')).toMatchObject([
+    {
+      type: 'incident.opened',
+      data: { incident: id, httpStatus: 502, workflows: ['renewal'], url: `${app.url}/?incident=${id}` },
+    },
+    { type: 'destination.recovered', data: { incident: id, count: 8 } },
+  ]);
+});
+
+test.concurrent('a recovery that pauses itself is announced', async () => {
+  await publish('sync', call('/sync', 401, 'crm'));
+  await start('sync', 60);
+  await expect.poll(() => failed('sync'), patiently).toBe(60);
+  const { id } = (await app.api.post('/recoveries', { action: 'retry', filter: { workflow: 'sync' } })).body;
+  await expect
+    .poll(() => heard('recovery.paused'), patiently)
+    .toMatchObject([{ data: { url: `${app.url}/recoveries/${id}` } }]);
+});
+
+test.concurrent("a rollback is announced, and in Slack its author's words stay text", async () => {
+  for (const value of [1, 2]) await publish('report', { type: 'TRANSFORM', config: { value } });
+  const { id } = (await app.api.post('/workflows/report/deployments', { version: 2 })).body;
+  await app.api.post(`/deployments/${id}/rollback`, { reason: '<!channel> wrong totals' });
+  await expect
+    .poll(() => heard('deployment.rolled_back'), patiently)
+    .toMatchObject([{ data: { deployment: id, version: 2 } }]);
+  const slack = () => outside.arrivalsAt('/slack').map(({ body }) => JSON.parse(body).text);
+  await expect
+    .poll(slack, patiently)
+    .toContainEqual(expect.stringMatching(/^report was rolled back from v2 to v1.*&lt;!channel&gt;/));
+});
+
+test.concurrent('a delivery is retried under one id, unless it was refused or is an hour old', async () => {
+  const attempts = (await outside.waitFor('/flaky', 3)).slice(0, 3);
+  expect(new Set(attempts.map(({ headers, body }) => headers['webhook-id'] + body)).size).toBe(1);
+  const first = async (name) =>
+    (await app.api(listAlertDeliveries)).items.findLast(({ channel }) => channel === name);
+  await expect
+    .poll(() => first('flaky'), patiently)
+    .toMatchObject({ status: 'DELIVERED', attempts: 3, error: null });
+  expect(await first('gone')).toMatchObject({
+    status: 'FAILED',
+    attempts: 1,
+    error: expect.stringContaining('answered 404'),
+  });
+
+  expect((await first('down')).status).toBe('PENDING');
+  await app.context.db.query(
+    `update alert_delivery set created_at = now() - interval '1 h' where channel_id = $1`,
+    [channels.down.id],
+  );
+  await expect.poll(async () => (await first('down')).status, patiently).toBe('FAILED');
+});
+
+test('a worker that has lost its turn queues nothing', async () => {
+  const { db } = app.context;
+  await endTurnIfStillMine(db, 0, '{}', ['stale']);
+  expect(await db.query(`select from alert_delivery where alert = 'stale'`)).toEqual([]);
+  expect(await db.query(`select from alert_watch where memory = '{}'`)).toEqual([]);
+});
+
+test('a test says whether it arrived, and the URL is never shown or stored in the clear', async () => {
+  expect((await app.api.post(`/alerts/channels/${channels.signed.id}/test`)).status).toBe(204);
+  expect(heard('test')).toHaveLength(1);
+  const refused = await app.api.post(`/alerts/channels/${channels.gone.id}/test`);
+  expect(refused.body).toMatchObject({ status: 502, detail: expect.stringContaining('answered 404') });
+
+  const stored = await app.context.db.query('select * from alert_channel');
+  const shown = await Promise.all(
+    [listAlertChannels, listAlertDeliveries, listAudit].map((route) => app.api(route)),
+  );
+  expect(JSON.stringify([refused.text, stored, shown, app.logs])).not.toMatch(/private-part|whsec_/);
+});
