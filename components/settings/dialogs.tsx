@@ -6,8 +6,8 @@ import { CodeBlock } from '@/components/ui/code-block';
 import { Dialog } from '@/components/ui/dialog';
 import { ErrorNote } from '@/components/ui/note';
 import type { Column } from '@/components/ui/table';
-import type { ApiInput } from '@/lib/client/api';
 import { useApiMutation } from '@/lib/client/hooks';
+import type { ApiInput } from '@/lib/contracts/api-call';
 import type { Route } from '@/lib/contracts/route';
 
 interface FormProps {

@@ -107,7 +107,7 @@ function PasswordLinkButton({ user: { id, name } }: { user: User }) {
 const COLUMNS: Column<User>[] = [
   {
     header: 'User',
-    className: 'wrap-anywhere',
+    className: 'w-1/2 max-w-0 *:truncate max-md:w-full',
     cell: ({ name, email }) => (
       <>
         <div className="font-medium">{name}</div>

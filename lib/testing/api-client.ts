@@ -1,4 +1,4 @@
-import { apiUrl, type ApiInput, type ApiOutput } from '@/lib/client/api';
+import { apiUrl, type ApiInput, type ApiOutput } from '@/lib/contracts/api-call';
 import { API_BASE, type Route } from '@/lib/contracts/route';
 import { parseJson, stringifyJson, type Json } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';

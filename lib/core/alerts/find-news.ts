@@ -1,4 +1,5 @@
 import type { FailureKind } from '../failure';
+import { plural } from '../words';
 import type { Alert } from './alert';
 
 interface Cause {
@@ -58,7 +59,6 @@ function isOutage({ kind, destination, httpStatus }: Cause): boolean {
   return ['external_overload', 'timeout', 'network', 'quota'].includes(kind);
 }
 
-const runs = (count: number) => `${count.toLocaleString('en-US')} run${count === 1 ? '' : 's'}`;
 const incidentPath = (id: string) => `/?incident=${encodeURIComponent(id)}`;
 
 function opened({ id, kind, destination, httpStatus, vertex, message, count, ...rest }: OpenIncident): Alert {
@@ -66,7 +66,7 @@ function opened({ id, kind, destination, httpStatus, vertex, message, count, ...
   const others = workflows.length > 3 ? ` and ${workflows.length - 3} more` : '';
   return {
     type: 'incident.opened',
-    text: `${runs(count)} of ${workflows.slice(0, 3).join(', ')}${others} failed so far, at ${vertex}: ${message}`,
+    text: `${plural(count, 'run')} of ${workflows.slice(0, 3).join(', ')}${others} failed so far, at ${vertex}: ${message}`,
     path: incidentPath(id),
     data: { incident: id, kind, destination, httpStatus, vertex, message, count, workflows },
   };
@@ -74,7 +74,7 @@ function opened({ id, kind, destination, httpStatus, vertex, message, count, ...
 
 function recovered({ id, destination }: Cause, count: number): Alert {
   const left = count
-    ? `Still red and waiting for an operator: ${runs(count)}.`
+    ? `Still red and waiting for an operator: ${plural(count, 'run')}.`
     : 'None of its runs is red any more.';
   return {
     type: 'destination.recovered',

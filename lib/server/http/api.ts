@@ -6,6 +6,7 @@ import type { Context } from '@/lib/operations/context';
 import { authorize, type Caller } from '../access/caller';
 import { refuseCrossSite } from '../access/cross-site';
 import type { Gate } from '../access/gate';
+import { recordRequest } from '../metrics';
 import { parseBody, readBody } from './body';
 import type { Endpoint } from './handle';
 import { asProblem, problemReply } from './problems';
@@ -86,17 +87,21 @@ export function createApi(endpoints: readonly Endpoint[], context: Context, gate
     const path = url.startsWith(API_BASE) ? url.slice(API_BASE.length, mark) : '';
     const endpoint = router.find(method, path);
     if (!endpoint) return send(response, refuseUnknown(method, path));
+    // Logs and metrics name the pattern and never the URL, which can hold a one-time link or a customer's data.
+    const route = endpoint.route.path;
+    const started = performance.now();
     try {
       await send(response, await call(endpoint, response, path, url.slice(mark + 1)));
     } catch (error) {
       const problem = asProblem(error);
-      // The route's pattern and never the URL, which can hold a one-time link or a customer's data.
-      if (problem !== error)
-        context.log.error({ err: error, method, route: endpoint.route.path }, 'request failed');
+      if (problem !== error) context.log.error({ err: error, method, route }, 'request failed');
       // Cut off, so that half an export cannot pass for a whole one.
       if (response.headersSent) response.destroy();
       else await send(response, problemReply(problem));
     }
+    const ms = performance.now() - started;
+    recordRequest(endpoint.route, response.statusCode, ms);
+    context.log.debug({ method, route, status: response.statusCode, ms: Math.round(ms) }, 'request');
   };
 }
 

@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { getHealth } from '@/lib/contracts/service';
+import { getHealth, getMetrics } from '@/lib/contracts/service';
 import { Problem } from '@/lib/core/problem';
 import { readInstallation } from '@/lib/db/access/installation';
 import { handle } from '../http/handle';
+import { content } from '../http/reply';
+import { renderMetrics } from '../metrics';
 
 const HEALTH_DEADLINE_MS = 3000;
 
@@ -15,5 +17,10 @@ export const serviceRoutes = [
     if (!answered) throw new Problem(503, 'The database is not answering');
     if (!engine.alive()) throw new Problem(503, 'The engine is not running');
     return { status: 'ok' as const };
+  }),
+
+  handle(getMetrics, async ({ context }) => {
+    const { text, type } = await renderMetrics(context);
+    return content(text, type);
   }),
 ];

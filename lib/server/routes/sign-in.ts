@@ -1,5 +1,6 @@
 import * as routes from '@/lib/contracts/access';
 import { Problem } from '@/lib/core/problem';
+import { plural } from '@/lib/core/words';
 import { followSignInLink, needsSetUp } from '@/lib/operations/access/links';
 import { changePassword, createFirstAdmin, setPasswordWithLink } from '@/lib/operations/access/passwords';
 import {
@@ -24,10 +25,9 @@ const redirect = (location: string, cookies: string[] = []) =>
   new Reply(303, { location, 'set-cookie': cookies });
 
 function tooManyAttempts(seconds: number): Reply {
-  const minutes = Math.ceil(seconds / 60);
   const problem = new Problem(
     429,
-    `Too many attempts. Try again in ${minutes} minute${minutes > 1 ? 's' : ''}`,
+    `Too many attempts. Try again in ${plural(Math.ceil(seconds / 60), 'minute')}`,
   );
   return problemReply(problem, { 'retry-after': String(seconds) });
 }

@@ -1,0 +1,10 @@
+import type { Sql } from '../database';
+
+export async function selectTotals(sql: Sql) {
+  const [totals] = await sql.query<Record<'workers' | 'pausedRecoveries' | 'pendingAlerts', number>>(
+    `select (select count(*) from worker) as workers,
+            (select count(*) from recovery where final_counts is null and status = 'PAUSED') as "pausedRecoveries",
+            (select count(*) from alert_delivery where status = 'PENDING') as "pendingAlerts"`,
+  );
+  return totals!;
+}
