@@ -23,5 +23,5 @@ export function install({ tools }) {
   if (complete) return;
   console.error('Installing dependencies');
   // No dependency needs its install script, and Prisma's would download an engine that Seawall never uses.
-  mustRun(['npm', 'ci', '--include=dev', '--ignore-scripts', '--prefer-offline']);
+  mustRun(['npm', 'ci', '--include=dev', '--ignore-scripts', '--prefer-offline', '--loglevel=error']);
 }
