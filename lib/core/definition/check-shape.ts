@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import type { Compiler } from '../expression/compiler';
 
-function plainWords(issue: z.core.$ZodRawIssue): string | undefined {
+export function plainWords(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined) return 'is required';
   if (issue.code === 'invalid_value') return `must be ${issue.values.join(' or ')}`;
   if (issue.code !== 'invalid_type') return undefined;
