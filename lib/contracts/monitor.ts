@@ -80,6 +80,7 @@ export const exportRuns = route({
   summary: 'Every matching run, streamed as CSV or JSON Lines',
   access: 'viewer',
   query: runFilter.extend({ format: z.enum(['csv', 'jsonl']).default('csv') }),
+  rawResponse: ['text/csv', 'application/x-ndjson'],
 });
 
 export const listIncidents = route({

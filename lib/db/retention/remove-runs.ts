@@ -1,0 +1,55 @@
+import type { Sql } from '../database';
+
+const BATCH = 1000;
+
+/** A place among the closed runs, in the order that they ended. */
+export interface SweepPlace {
+  endedAt: Date;
+  id: string;
+}
+
+export const SWEEP_START: SweepPlace = { endedAt: new Date(0), id: '00000000-0000-0000-0000-000000000000' };
+
+const OPEN = `('RUNNING', 'FAILED')`;
+
+// Written as scalar subqueries, which are index lookups whatever the planner believes about the tables.
+const NEEDED = [
+  `(select true from run where id = r.parent_id and status in ${OPEN})`,
+  `(select true from run where id = r.superseded_by and status in ${OPEN})`,
+  `(select true from run where parent_id = r.id and status in ${OPEN} limit 1)`,
+  `(select true from recovery_item i
+    where run_id in (r.id, r.supersedes) and (select final_counts is null from recovery where id = i.recovery_id) limit 1)`,
+  `(select true from deployment where workflow = r.workflow and ended_at is null and created_at <= r.created_at)`,
+];
+
+// The closed runs have an index of their own, so a sweep never reads an open failure.
+const REMOVE = `
+  with due as (
+    select id, ended_at, created_at, workflow, parent_id, supersedes, superseded_by from run
+    where status <> 'RUNNING' and status <> 'FAILED' and ended_at < $1 and (ended_at, id) > ($2, $3)
+    order by ended_at, id limit ${BATCH} for update skip locked
+  ), removed as (
+    delete from run where id = any(array(select id from due r where coalesce(${NEEDED.join(', ')}) is null))
+    returning id
+  ), ${['journal', 'mail', 'recovery_item']
+    .map(
+      (table) =>
+        `removed_${table} as (delete from ${table} where run_id = any(array(select id from removed)))`,
+    )
+    .join(', ')}
+  select ended_at as "endedAt", id, count(*) over () = ${BATCH} as full from due
+  order by ended_at desc, id desc limit 1`;
+
+/** Looks at the next batch of runs that closed before a time, and removes those that nothing open needs. */
+export async function removeClosedRuns(
+  sql: Sql,
+  endedBefore: Date,
+  after: SweepPlace,
+): Promise<{ place: SweepPlace; more: boolean }> {
+  const [last] = await sql.query<SweepPlace & { full: boolean }>(REMOVE, [
+    endedBefore,
+    after.endedAt,
+    after.id,
+  ]);
+  return { place: last ?? after, more: last?.full ?? false };
+}

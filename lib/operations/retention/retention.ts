@@ -1,0 +1,31 @@
+import type { Database } from '@/lib/db/database';
+import { removeClosedRuns, SWEEP_START } from '@/lib/db/retention/remove-runs';
+import { expireSketches } from '@/lib/db/search/sketch-runs';
+
+const HOUR_MS = 3_600_000;
+const DAY_MS = 24 * HOUR_MS;
+
+/** A sweep moves forward only. It starts again now and then, for runs that were still needed when it passed. */
+export class Retention {
+  private place = SWEEP_START;
+  private startedAt = 0;
+  private readonly keepMs: number;
+
+  constructor(
+    private readonly db: Database,
+    days: number,
+  ) {
+    this.keepMs = days * DAY_MS;
+  }
+
+  /** Removes one batch. Says whether more may be due. */
+  async removeBatch(now: number): Promise<boolean> {
+    const { place, more } = await removeClosedRuns(this.db, new Date(now - this.keepMs), this.place);
+    this.place = place;
+    if (more) return true;
+    if (now - this.startedAt >= Math.min(this.keepMs, HOUR_MS))
+      [this.place, this.startedAt] = [SWEEP_START, now];
+    // A run that outlives its sketch is sketched again, which should not happen every minute.
+    return expireSketches(this.db, new Date(now - Math.max(this.keepMs, HOUR_MS)));
+  }
+}
