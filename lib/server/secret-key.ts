@@ -4,13 +4,14 @@ import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Problem } from '@/lib/core/problem';
 import { insertInstallationIfAbsent, readInstallation } from '@/lib/db/access/installation';
-import type { Sql } from '@/lib/db/database';
+import type { Database, Sql } from '@/lib/db/database';
 import { randomToken } from '@/lib/operations/access/one-way';
-import { seal, unseal } from '@/lib/operations/secrets/seal';
+import { changeKey, KEY_CHECK, keyCheckOf } from '@/lib/operations/secrets/change-key';
+import { unseal } from '@/lib/operations/secrets/seal';
 import type { Config } from './config';
 
-/** No secret can have this name. */
-const CHECK = 'key check';
+/** Stretched, since a person may have chosen it. */
+const deriveKey = (text: string) => scryptSync(text.trim(), 'seawall', 32);
 
 /** Linked into place whole, so that of two processes starting at once, both read the same key. */
 async function generateKeyFile(dataDir: string, file: string): Promise<void> {
@@ -30,14 +31,14 @@ async function generateKeyFile(dataDir: string, file: string): Promise<void> {
   await folder.sync().finally(() => folder.close());
 }
 
-/** Throws unless the key is the one that this database was first started with. */
+/** Throws unless the key is this database's. */
 export async function openSecretKey(db: Sql, { secretKey, dataDir }: Config): Promise<Buffer> {
   const file = join(dataDir, 'secret.key');
   const refuse = (cause: string) =>
     new Problem(
       409,
-      `${cause}. Set SEAWALL_SECRET_KEY to the key that this database was first started with: ` +
-        'if it was generated, it is the content of secret.key in the data folder of that start',
+      `${cause}. Set SEAWALL_SECRET_KEY to this database's key: if it was generated, it is the content of ` +
+        'secret.key in the data folder of the first start. If it is gone for good, see `seawall change-key --help`',
     );
 
   if (!secretKey && !existsSync(file)) {
@@ -45,15 +46,20 @@ export async function openSecretKey(db: Sql, { secretKey, dataDir }: Config): Pr
     if ((await readInstallation(db)) && !existsSync(file)) throw refuse(`There is no secret key at ${file}`);
     await generateKeyFile(dataDir, file);
   }
-  // Stretched, since a person may have chosen it.
-  const key = scryptSync(secretKey ?? readFileSync(file, 'utf8').trim(), 'seawall', 32);
+  const key = deriveKey(secretKey ?? readFileSync(file, 'utf8'));
 
-  if (!(await readInstallation(db))) await insertInstallationIfAbsent(db, seal(key, CHECK, CHECK));
+  if (!(await readInstallation(db))) await insertInstallationIfAbsent(db, keyCheckOf(key));
   const installation = await readInstallation(db);
   try {
-    unseal(key, CHECK, installation?.keyCheck ?? '');
+    unseal(key, KEY_CHECK, installation?.keyCheck ?? '');
   } catch {
     throw refuse(`The secret key in ${secretKey ? 'SEAWALL_SECRET_KEY' : file} is wrong`);
   }
   return key;
+}
+
+/** Moves the database to `newKey`. With `lost` the present key is not needed, and what it sealed is deleted. */
+export async function changeSecretKey(db: Database, config: Config, newKey: string, lost = false) {
+  if (!newKey.trim()) throw new Problem(400, 'The new key is empty');
+  return changeKey(db, lost ? undefined : await openSecretKey(db, config), deriveKey(newKey));
 }

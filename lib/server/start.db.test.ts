@@ -1,12 +1,14 @@
 import { readFileSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { listAudit } from '@/lib/contracts/audit';
 import { listSecrets, listVariables } from '@/lib/contracts/secrets';
+import { openDatabase } from '@/lib/db/open-database';
 import { unseal } from '@/lib/operations/secrets/seal';
+import { startDestination } from '@/lib/testing/destination';
 import { startTestApp, type TestApp } from '@/lib/testing/test-app';
 import { readConfig } from './config';
-import { openSecretKey } from './secret-key';
+import { changeSecretKey, openSecretKey } from './secret-key';
 
 let app: TestApp;
 beforeAll(async () => void (app = await startTestApp()));
@@ -58,6 +60,7 @@ test('the generated key is private, works as the variable, and no other key does
   renameSync(file, `${file}.lost`);
   await expect(open({})).rejects.toThrow('There is no secret key');
   expect(() => statSync(file)).toThrow();
+  renameSync(`${file}.lost`, file);
 });
 
 test('a taken port is named', async () => {
@@ -77,4 +80,37 @@ test('metrics count runs and requests, by route and not by URL', async () => {
   );
   expect(text).toContain('process_resident_memory_bytes');
   expect(text + app.logs.join()).not.toContain('not-a-run');
+});
+
+test('the key can be changed with everything kept, or replaced when it is lost', async () => {
+  const { database } = app;
+  const receiver = await startDestination();
+  onTestFinished(receiver.close);
+  await app.api.put('/secrets/KEPT', { value: 'a kept value' });
+  const channel = (
+    await app.api.post('/alerts/channels', { name: 'pager', format: 'slack', url: receiver.url })
+  ).body;
+  const config = readConfig(database.env);
+  await expect(changeSecretKey(app.context.db, config, 'second key')).rejects.toThrow('Stop every server');
+
+  await app.stop();
+  const db = await openDatabase(database.options);
+  await changeSecretKey(db, config, 'second key\n');
+  await expect(openSecretKey(db, config)).rejects.toThrow('is wrong');
+  await db.close();
+
+  const next = await startTestApp({ database, env: { SEAWALL_SECRET_KEY: 'second key' } });
+  onTestFinished(next.close);
+  const { context, api } = next;
+  const [{ sealed }] = await context.db.query('select sealed from secret');
+  expect(unseal(context.secretKey, 'KEPT', sealed)).toBe('a kept value');
+  expect((await api.post(`/alerts/channels/${channel.id}/test`)).status).toBe(204);
+
+  await context.engine.stop();
+  expect(await changeSecretKey(context.db, config, 'third key', true)).toEqual({
+    secrets: ['KEPT'],
+    alertChannels: ['pager'],
+  });
+  await openSecretKey(context.db, { ...config, secretKey: 'third key' });
+  expect((await api.get('/runs/counts')).body.SUCCEEDED).toBe(2);
 });

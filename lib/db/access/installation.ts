@@ -15,3 +15,7 @@ export async function insertInstallationIfAbsent(sql: Sql, keyCheck: string): Pr
 export async function setConsoleUrl(sql: Sql, url: string): Promise<void> {
   await sql.query('update installation set console_url = $1 where console_url is distinct from $1', [url]);
 }
+
+export async function setKeyCheck(sql: Sql, keyCheck: string): Promise<void> {
+  await sql.query('update installation set key_check = $1', [keyCheck]);
+}

@@ -15,10 +15,10 @@ interface Target {
   secret: string | null;
 }
 
-const sealName = (channelId: string) => `alert channel ${channelId}`;
+export const channelSealName = (channelId: string) => `alert channel ${channelId}`;
 
 export const sealTarget = (key: Buffer, channelId: string, target: Target) =>
-  seal(key, sealName(channelId), JSON.stringify(target));
+  seal(key, channelSealName(channelId), JSON.stringify(target));
 
 /** One attempt. Gives the failure, whose message names the host and nothing more of the URL. */
 export async function postAlert(
@@ -26,7 +26,9 @@ export async function postAlert(
   channel: ChannelRow,
   { id, alert, at }: { id: string; alert: Alert; at: Date },
 ): Promise<SendFailure | undefined> {
-  const { url, secret } = JSON.parse(unseal(secretKey, sealName(channel.id), channel.sealed)) as Target;
+  const { url, secret } = JSON.parse(
+    unseal(secretKey, channelSealName(channel.id), channel.sealed),
+  ) as Target;
   const body = JSON.stringify(alertBody(alert, channel.format, await readConsoleUrl(db), at));
   const now = new Date();
   const headers = {

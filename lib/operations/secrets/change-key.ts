@@ -1,0 +1,38 @@
+import { Problem } from '@/lib/core/problem';
+import { setKeyCheck } from '@/lib/db/access/installation';
+import { recordAudit } from '@/lib/db/audit';
+import type { Database } from '@/lib/db/database';
+import { deleteSealed, lockOutWorkersIfNoneIsAlive, rewriteSealed } from '@/lib/db/secrets/sealed';
+import { channelSealName } from '../alerts/post-alert';
+import { seal, unseal } from './seal';
+
+/** No secret can have this name. */
+export const KEY_CHECK = 'key check';
+
+export const keyCheckOf = (key: Buffer) => seal(key, KEY_CHECK, KEY_CHECK);
+
+/** Seals everything anew. Without `oldKey`, what it sealed cannot be read and is deleted: the result names it. */
+export function changeKey(db: Database, oldKey: Buffer | undefined, newKey: Buffer) {
+  return db.transaction(async (sql) => {
+    if (!(await lockOutWorkersIfNoneIsAlive(sql))) {
+      throw new Problem(409, 'Stop every server and worker first. One that was killed counts for 10 s more');
+    }
+    if (oldKey) {
+      const reseal = (name: string, sealed: string) => seal(newKey, name, unseal(oldKey, name, sealed));
+      await rewriteSealed(sql, 'secret', reseal);
+      await rewriteSealed(sql, 'alert_channel', (id, sealed) => reseal(channelSealName(id), sealed));
+    }
+    const deleted = {
+      secrets: oldKey ? [] : await deleteSealed(sql, 'secret'),
+      alertChannels: oldKey ? [] : await deleteSealed(sql, 'alert_channel'),
+    };
+    await setKeyCheck(sql, keyCheckOf(newKey));
+    await recordAudit(sql, {
+      actor: 'command line',
+      action: 'secret_key.change',
+      subject: 'secret key',
+      detail: { deleted },
+    });
+    return deleted;
+  });
+}
