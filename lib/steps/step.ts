@@ -57,7 +57,7 @@ export type Decision =
   /** The engine sends it through admission and both retry layers, then asks again or fails the step. */
   | { type: 'call'; name: string; call: PreparedCall }
   /** Ask again at `until`, or when a signal or a child's outcome arrives. */
-  | { type: 'sleep'; until?: number }
+  | { type: 'sleep'; until?: number; signal?: string }
   | { type: 'spawn'; children: ChildRequest[] }
   /** System workflows only: idempotent work on the database, which answers with the next decision. */
   | { type: 'task'; name: string; args: Json };

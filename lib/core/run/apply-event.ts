@@ -1,0 +1,189 @@
+import type { Json } from '../json';
+import type { RunEvent } from './events';
+import { type CallState, childEndedWell, openCall, type RunState, type StepState } from './state';
+import type { StepStatus } from './status';
+
+type Event<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
+
+/** The only code that changes a run's state, for a new event and for a stored one alike. */
+export function applyEvent(state: RunState, event: RunEvent): void {
+  switch (event.type) {
+    case 'signal':
+      state.signals.push({ ...event, used: false });
+      return;
+    case 'cancel':
+      state.cancelled = true;
+      return;
+    case 'retry':
+      return resume(state, event);
+    case 'undo':
+      state.undoing = true;
+      return resume(state, event);
+    default:
+      return applyToStep(state, stepOf(state, event.step), event);
+  }
+}
+
+function applyToStep(state: RunState, step: StepState, event: Extract<RunEvent, { step: string }>): void {
+  switch (event.type) {
+    case 'wait':
+      step.status = 'WAITING';
+      step.startedAt = event.at;
+      step.waitingFor = { until: event.until, signal: event.signal };
+      return;
+    case 'send':
+      return send(step, event);
+    case 'answer':
+      return answer(step, event);
+    case 'held': {
+      const call = lastCall(step);
+      call.tries++;
+      call.retryAt = event.retryAt;
+      const { at, retryAt } = event;
+      step.attempts.push({ call: call.name, sent: false, startedAt: at, endedAt: at, waitedMs: 0, retryAt });
+      return;
+    }
+    case 'spawn':
+      step.loop ??= { started: 0, succeeded: 0, failed: 0, outcomes: new Map() };
+      step.loop.started += event.count;
+      return;
+    case 'child':
+      return childEnded(step, event);
+    case 'done': {
+      const signal = state.signals.find(({ name, used }) => name === event.usedSignal && !used);
+      if (signal) signal.used = true;
+      const output = event.output === undefined ? (lastCall(step).response ?? null) : event.output;
+      return endWell(state, step, event, 'SUCCEEDED', output);
+    }
+    case 'resolved':
+      state.cancelled = false;
+      state.resumedAt = event.at;
+      return endWell(state, step, event, 'RESOLVED', event.output);
+    case 'skip':
+      return endWell(state, step, event, 'SKIPPED');
+    case 'fail':
+      end(step, 'FAILED', event.at);
+      step.failure = event.failure;
+      step.calls = step.calls.filter((call) => call.name !== event.forget);
+      state.failed.add(event.step);
+      return;
+    case 'stop':
+      return end(step, 'CANCELLED', event.at);
+  }
+}
+
+function stepOf(state: RunState, name: string): StepState {
+  let step = state.steps.get(name);
+  if (!step) state.steps.set(name, (step = { status: 'PENDING', calls: [], attempts: [] }));
+  return step;
+}
+
+function lastCall(step: StepState): CallState {
+  const call = step.calls.at(-1);
+  if (!call) throw new Error('The journal speaks of a call that it never announced');
+  return call;
+}
+
+function send(step: StepState, { at, call: name, key, request, policy, waitedMs }: Event<'send'>): void {
+  step.status = 'RUNNING';
+  step.startedAt ??= at;
+  if (request && policy && openCall(step)?.name !== name) {
+    step.calls.push({
+      name,
+      policy,
+      request,
+      key,
+      keyAt: at,
+      effect: 'none',
+      everUnknown: false,
+      repeatAllowed: false,
+      tries: 0,
+      sends: 0,
+      interruptions: 0,
+      inFlight: false,
+    });
+  }
+  const call = lastCall(step);
+  if (key !== call.key) call.keyAt = at;
+  call.key = key;
+  call.request = request ?? call.request;
+  call.tries++;
+  call.sends++;
+  call.inFlight = true;
+  call.retryAt = undefined;
+  step.attempts.push({ call: name, sent: true, startedAt: at, waitedMs, key, request: call.request });
+}
+
+function answer(step: StepState, { at, result, effect, retryAt }: Event<'answer'>): void {
+  const call = lastCall(step);
+  call.inFlight = false;
+  call.effect = effect;
+  call.retryAt = retryAt;
+  const attempt = step.attempts.at(-1);
+  if (attempt) {
+    attempt.endedAt = at;
+    attempt.result = result;
+    attempt.retryAt = retryAt;
+  }
+  if (result.ok) {
+    call.response = result.response;
+    return;
+  }
+  call.lastFailure = result;
+  call.everUnknown ||= result.effect === 'unknown';
+  call.repeatAllowed &&= result.effect === 'none';
+  if (result.kind === 'interrupted') {
+    // Our own crash is no verdict on the destination, so it has a budget of its own.
+    call.tries--;
+    call.interruptions++;
+  }
+}
+
+function childEnded({ loop }: StepState, outcome: Event<'child'>): void {
+  if (!loop) return;
+  const earlier = loop.outcomes.get(outcome.index);
+  if (earlier) loop[childEndedWell(earlier) ? 'succeeded' : 'failed']--;
+  loop[childEndedWell(outcome) ? 'succeeded' : 'failed']++;
+  loop.outcomes.set(outcome.index, outcome);
+}
+
+function end(step: StepState, status: StepStatus, at: number): void {
+  step.status = status;
+  step.startedAt ??= at;
+  step.endedAt = at;
+  step.waitingFor = undefined;
+}
+
+function endWell(
+  state: RunState,
+  step: StepState,
+  event: { step: string; at: number },
+  status: StepStatus,
+  output?: Json,
+): void {
+  end(step, status, event.at);
+  step.output = output;
+  if (output !== undefined) state.outputs[event.step] = output;
+  state.failed.delete(event.step);
+  state.retried.delete(event.step);
+}
+
+function resume(state: RunState, { at, allowRepeat }: Event<'retry' | 'undo'>): void {
+  // A cancel that came too late to stop the run is read just before this, and is void.
+  state.cancelled = false;
+  state.resumedAt = at;
+  for (const [name, step] of state.steps) {
+    if (step.status !== 'FAILED' && step.status !== 'CANCELLED') continue;
+    state.failed.delete(name);
+    // An undo leaves the steps that failed on the way forward as they are.
+    if (state.undoing !== name.startsWith('undo:')) continue;
+    state.retried.add(name);
+    step.status = 'PENDING';
+    step.startedAt = step.endedAt = step.failure = undefined;
+    const call = openCall(step);
+    if (!call) continue;
+    call.tries = call.sends = call.interruptions = 0;
+    call.retryAt = undefined;
+    call.repeatAllowed = allowRepeat;
+  }
+}

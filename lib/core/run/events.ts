@@ -1,0 +1,51 @@
+import type { CallPolicy, SendResult, ShownRequest } from '../call';
+import type { Effect, StepFailure } from '../failure';
+import type { Json } from '../json';
+import type { RunStatus } from './status';
+
+export interface ChildOutcome {
+  index: number;
+  status: RunStatus;
+  output: Json;
+  /** One of its writes went through, or may have. */
+  wrote: boolean;
+}
+
+/** What reaches a run from outside. It is stored, so its shape is part of the data format. */
+export type Mail =
+  | { type: 'signal'; at: number; name: string; payload: Json; actor: string }
+  | ({ type: 'child'; at: number; step: string } & ChildOutcome)
+  | { type: 'retry'; at: number; allowRepeat: boolean }
+  | { type: 'undo'; at: number; allowRepeat: boolean }
+  | { type: 'cancel'; at: number }
+  /** `output` is a template. Without `step`, the one step that failed. */
+  | { type: 'resolve'; at: number; step?: string; output: Json };
+
+/**
+ * The journal's entries, and so part of the data format. They record what was decided (`effect`, `retryAt`),
+ * so that a later change of the rules cannot change what an old journal means.
+ */
+export type RunEvent =
+  | Exclude<Mail, { type: 'resolve' }>
+  | { type: 'resolved'; at: number; step: string; output: Json }
+  | { type: 'wait'; at: number; step: string; until?: number; signal?: string }
+  | {
+      type: 'send';
+      at: number;
+      step: string;
+      call: string;
+      waitedMs: number;
+      key?: string;
+      /** Both are left out while they are the same as in the call's previous send. */
+      request?: ShownRequest;
+      policy?: CallPolicy;
+    }
+  | { type: 'answer'; at: number; step: string; result: SendResult; effect: Effect; retryAt?: number }
+  /** A resend that was not sent, because its destination is down. */
+  | { type: 'held'; at: number; step: string; retryAt?: number }
+  | { type: 'spawn'; at: number; step: string; count: number }
+  /** Without `output`, the output is the answer to the step's last call. */
+  | { type: 'done'; at: number; step: string; output?: Json; usedSignal?: string }
+  | { type: 'skip'; at: number; step: string }
+  | { type: 'fail'; at: number; step: string; failure: StepFailure; forget?: string }
+  | { type: 'stop'; at: number; step: string };

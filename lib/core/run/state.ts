@@ -1,0 +1,114 @@
+import type { CallPolicy, CallResponse, SendFailure, SendResult, ShownRequest } from '../call';
+import type { Effect, StepFailure } from '../failure';
+import type { Json, JsonObject } from '../json';
+import type { ChildOutcome } from './events';
+import type { StepStatus } from './status';
+
+/** The run's `output` template fails, and is resolved, under this name. No vertex can have it. */
+export const OUTPUT_STEP = '(output)';
+
+export const undoStepOf = (vertex: string) => `undo:${vertex}`;
+
+/** One logical request, through all its resends and an operator's retries. */
+export interface CallState {
+  name: string;
+  policy: CallPolicy;
+  request: ShownRequest;
+  key?: string;
+  /** When it was first sent under this key. */
+  keyAt: number;
+  /** Of all its sends together. */
+  effect: Effect;
+  everUnknown: boolean;
+  /** An operator allowed a repeat, and no send since could have been that repeat. */
+  repeatAllowed: boolean;
+  /** These three count from the last fresh budget. A held resend is a try but not a send. */
+  tries: number;
+  sends: number;
+  interruptions: number;
+  inFlight: boolean;
+  retryAt?: number;
+  lastFailure?: SendFailure;
+  response?: CallResponse;
+}
+
+export interface AttemptState {
+  call: string;
+  sent: boolean;
+  startedAt: number;
+  endedAt?: number;
+  waitedMs: number;
+  retryAt?: number;
+  key?: string;
+  request?: ShownRequest;
+  result?: SendResult;
+}
+
+export interface LoopState {
+  started: number;
+  succeeded: number;
+  failed: number;
+  /** By item index. A child that is recovered reports again. */
+  outcomes: Map<number, ChildOutcome>;
+}
+
+export interface StepState {
+  status: StepStatus;
+  startedAt?: number;
+  endedAt?: number;
+  output?: Json;
+  failure?: StepFailure;
+  waitingFor?: { until?: number; signal?: string };
+  /** In the order of their first send. A step makes one call at a time. */
+  calls: CallState[];
+  attempts: AttemptState[];
+  loop?: LoopState;
+}
+
+export interface SignalState {
+  name: string;
+  payload: Json;
+  actor: string;
+  at: number;
+  used: boolean;
+}
+
+export interface RunState {
+  steps: Map<string, StepState>;
+  /** What expressions read as `steps`. */
+  outputs: JsonObject;
+  /** The steps that are failed now, in the order that they failed. */
+  failed: Set<string>;
+  /** The steps that an operator retried and that have not yet ended well. */
+  retried: Set<string>;
+  signals: SignalState[];
+  cancelled: boolean;
+  undoing: boolean;
+  resumedAt?: number;
+}
+
+export function emptyRunState(): RunState {
+  return {
+    steps: new Map(),
+    outputs: {},
+    failed: new Set(),
+    retried: new Set(),
+    signals: [],
+    cancelled: false,
+    undoing: false,
+  };
+}
+
+export function endedWell(step: StepState | undefined): boolean {
+  return step?.status === 'SUCCEEDED' || step?.status === 'RESOLVED' || step?.status === 'SKIPPED';
+}
+
+/** The call that a step is making, or that it failed on. */
+export function openCall(step: StepState | undefined): CallState | undefined {
+  const call = step?.calls.at(-1);
+  return call?.response ? undefined : call;
+}
+
+export function childEndedWell({ status }: ChildOutcome): boolean {
+  return status === 'SUCCEEDED' || status === 'RESOLVED';
+}

@@ -1,0 +1,13 @@
+import type { CompiledCall, CompiledStep } from './step';
+
+/** A step that is one call, and whose output is the answer. */
+export function callOnce(call: CompiledCall): CompiledStep {
+  return {
+    calls: [call],
+    next(step) {
+      const response = step.answerTo('request');
+      if (response) return { type: 'done', output: response };
+      return { type: 'call', name: 'request', call: call.prepare(step.scope, step.secrets) };
+    },
+  };
+}

@@ -1,0 +1,79 @@
+import { hash } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import type { SendFailure, SendResult } from '@/lib/core/call';
+import type { StepFailure } from '@/lib/core/failure';
+import { effectAfter, INTERRUPTED, needsNewKey, nextTryAt } from '@/lib/core/run/call-retry';
+import type { RunEvent } from '@/lib/core/run/events';
+import { type CallState, openCall, type StepState } from '@/lib/core/run/state';
+import type { PreparedCall } from '../step';
+
+export interface Moment {
+  step: string;
+  now: number;
+  mayRedispatch: boolean;
+}
+
+/** Derived rather than random, so that a run restored from a backup sends the key that it sent before. */
+function deriveKey(runId: string, step: string, ordinal: number): string {
+  const hex = hash('sha1', `${runId}/${step}/${ordinal}`);
+  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-5${hex.slice(13, 16)}-8${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
+}
+
+export function sendEvent(
+  runId: string,
+  state: StepState | undefined,
+  send: { step: string; name: string; call: PreparedCall; readyAt: number },
+  now: number,
+): Extract<RunEvent, { type: 'send' }> {
+  const { step, name, call } = send;
+  const open = openCall(state);
+  const earlier = open?.name === name ? open : undefined;
+  let key = earlier?.key;
+  if (call.shown.keyHeader && (!earlier || needsNewKey(earlier))) {
+    key = deriveKey(runId, step, state?.attempts.length ?? 0);
+  }
+  return {
+    type: 'send',
+    at: now,
+    step,
+    call: name,
+    waitedMs: Math.max(0, now - send.readyAt),
+    key,
+    request: earlier && isDeepStrictEqual(earlier.request, call.shown) ? undefined : call.shown,
+    policy: earlier ? undefined : call.policy,
+  };
+}
+
+export function answerEvent(call: CallState, result: SendResult, moment: Moment) {
+  const { step, now } = moment;
+  const effect = result.ok ? 'applied' : effectAfter(call, result, now);
+  const retryAt = result.ok ? undefined : nextTryAt(call, result, moment);
+  return { type: 'answer', at: now, step, result, effect, retryAt } satisfies RunEvent;
+}
+
+export function heldEvent(call: CallState, moment: Moment) {
+  const unsent: SendFailure = {
+    ...(call.lastFailure ?? INTERRUPTED),
+    effect: 'none',
+    retryAfterMs: undefined,
+    response: undefined,
+    transient: true,
+  };
+  // The schedule is the HTTP layer's, whatever ended the last real send.
+  if (unsent.kind === 'interrupted') unsent.kind = 'network';
+  const retryAt = nextTryAt({ ...call, tries: call.tries + 1 }, unsent, moment);
+  return { type: 'held', at: moment.now, step: moment.step, retryAt } satisfies RunEvent;
+}
+
+export function failureOfCall(call: CallState, destination: string | undefined): StepFailure {
+  const { kind, message, response } = call.lastFailure ?? INTERRUPTED;
+  return {
+    kind,
+    effect: call.effect,
+    message,
+    httpStatus: response?.status,
+    body: response?.body,
+    destination,
+    sends: call.sends,
+  };
+}

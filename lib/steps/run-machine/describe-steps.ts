@@ -1,0 +1,82 @@
+import type { Attempt, Run, Step } from '@/lib/contracts/runs';
+import {
+  type AttemptState,
+  endedWell,
+  OUTPUT_STEP,
+  type RunState,
+  type StepState,
+  undoStepOf,
+} from '@/lib/core/run/state';
+import type { Graph, Vertex } from '../graph';
+
+const iso = (at: number) => new Date(at).toISOString();
+const isoIfAny = (at: number | undefined) => (at === undefined ? undefined : iso(at));
+
+function describeAttempt(attempt: AttemptState): Attempt {
+  const { result } = attempt;
+  const failure = result?.ok === false ? result : undefined;
+  return {
+    call: attempt.call,
+    sent: attempt.sent,
+    startedAt: iso(attempt.startedAt),
+    endedAt: isoIfAny(attempt.endedAt) ?? null,
+    waitedMs: attempt.waitedMs,
+    retryAt: isoIfAny(attempt.retryAt),
+    key: attempt.key,
+    effect: attempt.sent ? (failure?.effect ?? (result ? 'applied' : null)) : 'none',
+    request: attempt.request,
+    response: result?.response,
+    error: failure && { kind: failure.kind, message: failure.message },
+  };
+}
+
+function describeProgress(name: string, step: StepState | undefined) {
+  return {
+    status: step?.status ?? 'PENDING',
+    error: step?.failure ? { vertex: name, ...step.failure } : null,
+    attempts: step?.attempts.map(describeAttempt) ?? [],
+  };
+}
+
+function describeStep({ name, type, after }: Pick<Vertex, 'name' | 'type' | 'after'>, state: RunState): Step {
+  const step = state.steps.get(name);
+  const undo = state.undoing ? state.steps.get(undoStepOf(name)) : undefined;
+  const { waitingFor, loop } = step ?? {};
+  return {
+    type,
+    after,
+    ...describeProgress(name, step),
+    output: step?.output ?? null,
+    startedAt: isoIfAny(step?.startedAt) ?? null,
+    endedAt: isoIfAny(step?.endedAt) ?? null,
+    waitingFor: waitingFor && { until: isoIfAny(waitingFor.until), signal: waitingFor.signal },
+    children: loop && {
+      started: loop.started,
+      running: loop.started - loop.succeeded - loop.failed,
+      succeeded: loop.succeeded,
+      failed: loop.failed,
+    },
+    undo: undo && describeProgress(undoStepOf(name), undo),
+  };
+}
+
+/** A run's state as the API shows it. */
+export function describeSteps(graph: Graph, state: RunState, running: boolean): Pick<Run, 'steps' | 'signals'> {
+  const steps: Run['steps'] = {};
+  const movesOn = running && !state.undoing && !state.cancelled && state.failed.size === 0;
+  for (const vertex of graph.vertices.values()) {
+    const step = describeStep(vertex, state);
+    // The journal has no event for joining an admission queue.
+    if (movesOn && step.status === 'PENDING' && vertex.after.every((name) => endedWell(state.steps.get(name)))) {
+      step.status = 'RUNNING';
+    }
+    steps[vertex.name] = step;
+  }
+  if (state.steps.has(OUTPUT_STEP)) {
+    const leaves = [...graph.vertices.values()].filter(({ successors }) => successors.length === 0);
+    const after = leaves.map(({ name }) => name);
+    steps[OUTPUT_STEP] = describeStep({ name: OUTPUT_STEP, type: 'TRANSFORM', after }, state);
+  }
+  const signals = state.signals.map(({ name, payload, actor, at }) => ({ name, payload, actor, at: iso(at) }));
+  return { steps, signals };
+}

@@ -1,0 +1,100 @@
+import { hash } from 'node:crypto';
+import { EFFECTS, type Failure } from '@/lib/core/failure';
+import type { Json } from '@/lib/core/json';
+import { safeToSendUntil } from '@/lib/core/run/call-retry';
+import { endedWell, openCall, type RunState, type StepState, undoStepOf } from '@/lib/core/run/state';
+import type { Graph } from '../graph';
+
+/** How a run ended, with all that the repeat-write guard needs to judge it without reading its journal. */
+export interface RunEnding {
+  status: 'SUCCEEDED' | 'FAILED' | 'CANCELLED' | 'UNDONE';
+  at: number;
+  output: Json;
+  failure?: Failure;
+  incident?: string;
+  /** The failed step's request reached its destination. */
+  sent: boolean;
+  retrySafeUntil: number;
+  failedVertices: string[];
+  writes: string[];
+  undoable: string[];
+  undoUncertain: boolean;
+}
+
+function hasWritten({ calls, loop, status }: StepState): boolean {
+  // An operator who resolves a write may have done it by hand.
+  const wrote = calls.some((call) => call.policy.write && (call.effect !== 'none' || status === 'RESOLVED'));
+  if (wrote || !loop) return wrote;
+  // A child that has not succeeded can still be recovered, and write then.
+  return loop.succeeded < loop.started || [...loop.outcomes.values()].some((child) => child.wrote);
+}
+
+function wasApplied({ calls, status }: StepState): boolean {
+  // An accepted refusal, such as a declined card, left nothing to undo.
+  const applied = calls.some((call) => call.effect === 'applied' && (call.response?.status ?? 200) < 400);
+  const confirmed = status === 'RESOLVED' && calls.some((call) => call.effect === 'unknown');
+  return applied || confirmed || (status === 'SUCCEEDED' && calls.length === 0);
+}
+
+/** The vertices whose undo calls are still due, last first. */
+export function undoableVertices(graph: Graph, state: RunState): string[] {
+  const due: { name: string; at: number }[] = [];
+  for (const [name, step] of state.steps) {
+    if (!graph.vertices.get(name)?.undo || endedWell(state.steps.get(undoStepOf(name)))) continue;
+    if (wasApplied(step)) due.unshift({ name, at: step.endedAt ?? Number.MAX_SAFE_INTEGER });
+  }
+  return due.sort((a, b) => b.at - a.at).map(({ name }) => name);
+}
+
+/** Of several failures, the one that asks for the most care. */
+function gravestFailure(state: RunState): Failure | undefined {
+  let gravest: Failure | undefined;
+  for (const vertex of state.failed) {
+    const failure = state.steps.get(vertex)?.failure;
+    if (!failure) continue;
+    if (!gravest || EFFECTS.indexOf(failure.effect) > EFFECTS.indexOf(gravest.effect)) {
+      gravest = { vertex, ...failure };
+    }
+  }
+  return gravest;
+}
+
+/** A loop's parent has none: each failure counts once, in the child that had it. */
+export function incidentOf({ destination, vertex, kind, httpStatus }: Failure): string | undefined {
+  if (kind === 'child_failed') return undefined;
+  const place = destination ? `destination ${destination}` : `vertex ${vertex}`;
+  return hash('sha1', `${kind} ${httpStatus ?? ''} ${place}`).slice(0, 16);
+}
+
+export function describeEnding(
+  graph: Graph,
+  state: RunState,
+  { status, at, output }: Pick<RunEnding, 'status' | 'at' | 'output'>,
+): RunEnding {
+  const failure = status === 'FAILED' ? gravestFailure(state) : undefined;
+  const failedCall = failure && openCall(state.steps.get(failure.vertex));
+  const ending: RunEnding = {
+    status,
+    at,
+    output,
+    failure,
+    incident: failure && incidentOf(failure),
+    sent: failure?.effect !== 'none' || failedCall?.lastFailure?.response !== undefined,
+    retrySafeUntil: Infinity,
+    failedVertices: failure ? [...state.failed] : [],
+    writes: [],
+    undoable: undoableVertices(graph, state),
+    undoUncertain: false,
+  };
+  for (const [name, step] of state.steps) {
+    const vertex = graph.vertices.get(name);
+    if (vertex && hasWritten(step) && !endedWell(state.steps.get(undoStepOf(name)))) ending.writes.push(name);
+    const call = endedWell(step) ? undefined : openCall(step);
+    if (!call) continue;
+    if (vertex?.undo && call.effect === 'unknown') ending.undoUncertain = true;
+    // Once a run is being undone, only its undo calls are ever sent again.
+    if (state.undoing && vertex) continue;
+    ending.retrySafeUntil = Math.min(ending.retrySafeUntil, safeToSendUntil(call));
+  }
+  return ending;
+}

@@ -1,0 +1,292 @@
+import type { SendResult } from '@/lib/core/call';
+import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
+import { compileTemplate } from '@/lib/core/expression/create-compiler';
+import type { StepFailure } from '@/lib/core/failure';
+import type { Json } from '@/lib/core/json';
+import { applyEvent } from '@/lib/core/run/apply-event';
+import { INTERRUPTED, isResend, maySend } from '@/lib/core/run/call-retry';
+import type { Mail, RunEvent } from '@/lib/core/run/events';
+import { emptyRunState, endedWell, openCall, OUTPUT_STEP, undoStepOf } from '@/lib/core/run/state';
+import { callOnce } from '../call-once';
+import type { Graph, Vertex } from '../graph';
+import type { CompiledStep, Decision, PreparedCall, StepView, TaskDecision } from '../step';
+import { answerEvent, failureOfCall, heldEvent, type Moment, sendEvent } from './call-events';
+import { describeEnding, type RunEnding, undoableVertices } from './run-ending';
+import type { RunFacts, Settings } from './run-facts';
+
+/** What a step needs from whoever drives the machine. */
+export type Want =
+  /** Send it no earlier than `notBefore`: `beginSend`, then `finishSend`; or `holdBack` a resend. */
+  | { type: 'call'; name: string; call: PreparedCall; notBefore: number; isResend: boolean }
+  | { type: 'sleep'; until: number }
+  /** `begin` it, then report with `finishSpawn` or `finishTask`. */
+  | Extract<Decision, { type: 'spawn' | 'task' }>
+  | { type: 'busy' };
+
+type Runnable = Pick<Vertex, 'step'> & Partial<Vertex>;
+
+const BUSY: Want = { type: 'busy' };
+
+/**
+ * Walks one run through its graph, with no I/O and no clock. The driver calls `advance`, serves `wants`,
+ * stores `unsaved`, and repeats until there is an `ending`.
+ */
+export class RunMachine {
+  readonly state = emptyRunState();
+  readonly wants = new Map<string, Want>();
+  /** Events that the driver has yet to take and store. */
+  unsaved: RunEvent[] = [];
+  ending: RunEnding | undefined;
+
+  /** The steps whose turn has come and that have not ended. */
+  private readonly frontier = new Map<string, Runnable>();
+  private frontierIsStale = true;
+  private settings: Settings | undefined;
+  private scope: Scope;
+
+  constructor(
+    readonly graph: Graph,
+    readonly facts: RunFacts,
+    history: Iterable<RunEvent>,
+    now: number,
+  ) {
+    const { id, workflow, version, key, input, item } = facts;
+    const run = { id, workflow, version, key, startedAt: new Date(facts.createdAt).toISOString() };
+    this.scope = { input, steps: this.state.outputs, run, vars: {}, item };
+    for (const event of history) applyEvent(this.state, event);
+    for (const [step, state] of this.state.steps) {
+      if (openCall(state)?.inFlight) this.finishSend(step, INTERRUPTED, now);
+    }
+  }
+
+  receive(mail: Mail, settings: Settings): void {
+    this.use(settings);
+    if (mail.type === 'resolve') this.resolve(mail);
+    else this.record(mail);
+    if (mail.type !== 'signal' && mail.type !== 'child') this.frontierIsStale = true;
+    for (const [step, want] of this.wants) if (want.type === 'sleep') this.wants.delete(step);
+    this.ending = undefined;
+  }
+
+  advance(now: number, settings: Settings): void {
+    if (this.ending) return;
+    this.use(settings);
+    if (this.frontierIsStale) this.findFrontier();
+    const wasHalted = this.halted;
+    // A Map's iteration reaches entries added on the way, so this runs until nothing more can happen.
+    for (const [name, runnable] of this.frontier) this.consider(name, runnable, now);
+    if (this.halted !== wasHalted) return this.advance(now, settings);
+    if (this.wants.size === 0) this.end(now);
+  }
+
+  /** Announces a wanted call. Undefined if its key grew too old while it waited; the step has then failed. */
+  beginSend(step: string, now: number): { call: PreparedCall; key: string } | undefined {
+    const want = this.wants.get(step);
+    if (want?.type !== 'call') return undefined;
+    const state = this.state.steps.get(step);
+    const open = openCall(state);
+    if (open && !maySend(open, now)) {
+      this.fail(step, failureOfCall(open, want.call.destination), now);
+      return undefined;
+    }
+    const readyAt = open?.retryAt ?? this.readyAt(step);
+    const event = sendEvent(this.facts.id, state, { step, name: want.name, call: want.call, readyAt }, now);
+    this.record(event);
+    this.wants.set(step, BUSY);
+    return { call: want.call, key: event.key ?? '' };
+  }
+
+  finishSend(step: string, result: SendResult, now: number, destination?: string): void {
+    const call = openCall(this.state.steps.get(step));
+    if (!call) return;
+    const event = answerEvent(call, result, this.moment(step, now));
+    this.record(event);
+    this.wants.delete(step);
+    if (!result.ok && event.retryAt === undefined) this.fail(step, failureOfCall(call, destination), now);
+  }
+
+  holdBack(step: string, now: number, destination: string): void {
+    const call = openCall(this.state.steps.get(step));
+    if (!call) return;
+    const event = heldEvent(call, this.moment(step, now));
+    this.record(event);
+    this.wants.delete(step);
+    if (event.retryAt === undefined) this.fail(step, failureOfCall(call, destination), now);
+  }
+
+  begin(step: string): void {
+    this.wants.set(step, BUSY);
+  }
+
+  finishSpawn(step: string, count: number, now: number): void {
+    this.record({ type: 'spawn', at: now, step, count });
+    this.wants.delete(step);
+  }
+
+  finishTask(step: string, decision: TaskDecision, now: number): void {
+    this.follow(step, decision, now);
+  }
+
+  private get halted(): boolean {
+    return this.state.cancelled || this.state.failed.size > 0;
+  }
+
+  private moment(step: string, now: number): Moment {
+    return { step, now, mayRedispatch: !this.halted };
+  }
+
+  private record(event: RunEvent): void {
+    applyEvent(this.state, event);
+    this.unsaved.push(event);
+  }
+
+  /** A call that waits for its turn must send the current secret, so it is prepared again. */
+  private use(settings: Settings): void {
+    if (settings === this.settings) return;
+    this.settings = settings;
+    this.scope = { ...this.scope, vars: settings.vars };
+    for (const [step, want] of this.wants) if (want.type === 'call') this.wants.delete(step);
+  }
+
+  private findFrontier(): void {
+    this.frontierIsStale = false;
+    this.frontier.clear();
+    if (this.state.undoing) return this.offerNextUndo();
+    const untouched = this.state.steps.size === 0;
+    for (const vertex of untouched ? this.graph.roots : this.graph.vertices.values()) this.offer(vertex);
+  }
+
+  private offer(vertex: Vertex): void {
+    const { steps, failed } = this.state;
+    if (endedWell(steps.get(vertex.name)) || failed.has(vertex.name)) return;
+    if (vertex.after.every((name) => endedWell(steps.get(name)))) this.frontier.set(vertex.name, vertex);
+  }
+
+  private offerNextUndo(): void {
+    const [name] = undoableVertices(this.graph, this.state);
+    const undo = name === undefined ? undefined : this.graph.vertices.get(name)?.undo;
+    if (name !== undefined && undo && !this.halted) this.frontier.set(undoStepOf(name), { step: callOnce(undo) });
+  }
+
+  private consider(name: string, runnable: Runnable, now: number): void {
+    const want = this.wants.get(name);
+    if (want?.type === 'busy') return;
+    const begun = this.state.steps.get(name)?.startedAt !== undefined;
+    if (this.halted) {
+      this.wants.delete(name);
+      if (!begun) return;
+    } else if (want && !(want.type === 'sleep' && want.until <= now)) {
+      return;
+    }
+    try {
+      if (!begun && this.isSkipped(runnable)) this.endWell({ type: 'skip', at: now, step: name });
+      else this.follow(name, this.ask(name, runnable.step, now), now);
+    } catch (error) {
+      this.failOnExpression(name, error, now);
+    }
+  }
+
+  private isSkipped({ after, when }: Runnable): boolean {
+    if (after?.length && after.every((name) => this.state.steps.get(name)?.status === 'SKIPPED')) return true;
+    return when !== undefined && !when(this.scope);
+  }
+
+  private ask(name: string, step: CompiledStep, now: number): Decision {
+    const state = this.state.steps.get(name);
+    const view: StepView = {
+      scope: this.scope,
+      secrets: this.settings?.secrets ?? {},
+      now,
+      startedAt: state?.startedAt ?? now,
+      answerTo: (call) => state?.calls.find((made) => made.name === call)?.response,
+      signal: (signal) => this.state.signals.find((sent) => sent.name === signal && !sent.used),
+      loop: state?.loop,
+    };
+    return step.next(view);
+  }
+
+  private follow(step: string, decision: Decision, now: number): void {
+    const state = this.state.steps.get(step);
+    this.wants.delete(step);
+    if (decision.type === 'done') {
+      const output = decision.output === state?.calls.at(-1)?.response ? undefined : decision.output;
+      return this.endWell({ type: 'done', at: now, step, output, usedSignal: decision.usedSignal });
+    }
+    if (decision.type === 'fail') return this.fail(step, decision.failure, now, decision.forget);
+    if (decision.type === 'call') {
+      const open = openCall(state);
+      const resend = open !== undefined && isResend(open);
+      // After a failure elsewhere a call may finish its resends, which can settle an unknown effect.
+      const underWay = resend || open?.lastFailure?.kind === 'interrupted';
+      if (this.state.cancelled) return;
+      if (!this.halted || underWay) {
+        this.wants.set(step, { ...decision, notBefore: open?.retryAt ?? 0, isResend: resend });
+      } else if (open) {
+        this.fail(step, failureOfCall(open, decision.call.destination), now);
+      }
+      return;
+    }
+    if (this.halted) return;
+    if (state?.startedAt === undefined) {
+      const { until, signal } = decision.type === 'sleep' ? decision : { until: undefined, signal: undefined };
+      this.record({ type: 'wait', at: now, step, until, signal });
+    }
+    this.wants.set(step, decision.type === 'sleep' ? { type: 'sleep', until: decision.until ?? Infinity } : decision);
+  }
+
+  private endWell(event: Extract<RunEvent, { type: 'done' | 'skip' }>): void {
+    this.record(event);
+    this.frontier.delete(event.step);
+    if (this.state.undoing) return this.offerNextUndo();
+    for (const successor of this.graph.vertices.get(event.step)?.successors ?? []) this.offer(successor);
+  }
+
+  private fail(step: string, failure: StepFailure, now: number, forget?: string): void {
+    // A step that fails before it can send again still carries what its earlier sends did.
+    const effect = openCall(this.state.steps.get(step))?.effect ?? failure.effect;
+    this.record({ type: 'fail', at: now, step, failure: { ...failure, effect }, forget });
+    this.frontier.delete(step);
+    this.wants.delete(step);
+  }
+
+  private failOnExpression(step: string, error: unknown, now: number): void {
+    const message = error instanceof ExpressionError ? error.message : `Could not evaluate: ${String(error)}`;
+    this.fail(step, { kind: 'expression', effect: 'none', message }, now);
+  }
+
+  private resolve({ at, step = [...this.state.failed][0], output }: Extract<Mail, { type: 'resolve' }>): void {
+    if (step === undefined || !this.state.failed.has(step)) return;
+    try {
+      this.record({ type: 'resolved', at, step, output: compileTemplate(output, ['output'])(this.scope) });
+    } catch (error) {
+      this.state.cancelled = false;
+      this.failOnExpression(step, error, at);
+    }
+  }
+
+  private readyAt(step: string): number {
+    const { steps, resumedAt = this.facts.createdAt } = this.state;
+    const after = this.frontier.get(step)?.after ?? [];
+    const ownLastAnswer = steps.get(step)?.attempts.at(-1)?.endedAt ?? 0;
+    return after.reduce((at, name) => Math.max(at, steps.get(name)?.endedAt ?? 0), Math.max(resumedAt, ownLastAnswer));
+  }
+
+  private end(now: number): void {
+    const { state } = this;
+    let output: Json = null;
+    if (!this.halted && !state.undoing) {
+      try {
+        const resolved = state.steps.get(OUTPUT_STEP)?.output;
+        output = resolved === undefined ? (this.graph.output?.(this.scope) ?? null) : resolved;
+      } catch (error) {
+        this.failOnExpression(OUTPUT_STEP, error, now);
+      }
+    }
+    for (const step of state.cancelled ? this.frontier.keys() : []) {
+      if (state.steps.get(step)?.startedAt !== undefined) this.record({ type: 'stop', at: now, step });
+    }
+    const well = state.undoing ? 'UNDONE' : 'SUCCEEDED';
+    const status = state.cancelled ? 'CANCELLED' : state.failed.size > 0 ? 'FAILED' : well;
+    this.ending = describeEnding(this.graph, state, { status, at: now, output });
+  }
+}
