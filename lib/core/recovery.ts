@@ -1,3 +1,5 @@
+import type { RunStatus } from './run/status';
+
 export const RECOVERY_ACTIONS = ['retry', 'resolve', 'start_over', 'undo', 'cancel'] as const;
 export type RecoveryAction = (typeof RECOVERY_ACTIONS)[number];
 
@@ -32,3 +34,16 @@ export const ITEM_STATES = {
   skipped: ['skipped'],
 } as const satisfies Record<RecoveryOutcome, readonly string[]>;
 export type ItemState = (typeof ITEM_STATES)[RecoveryOutcome][number];
+
+export function outcomeOfItem(state: ItemState): RecoveryOutcome {
+  return RECOVERY_OUTCOMES.find((outcome) => (ITEM_STATES[outcome] as readonly string[]).includes(state)) ?? 'pending';
+}
+
+/** The statuses of the runs that each action applies to. */
+export const ACTION_STATUSES: Record<RecoveryAction, readonly RunStatus[]> = {
+  retry: ['FAILED'],
+  resolve: ['FAILED'],
+  start_over: ['FAILED', 'CANCELLED', 'UNDONE'],
+  undo: ['FAILED', 'CANCELLED', 'SUCCEEDED'],
+  cancel: ['RUNNING'],
+};

@@ -29,7 +29,7 @@ export const forEach: StepType<z.infer<typeof config>> = {
   config,
   compile({ items, workflow, input = '{{ item }}', concurrency }, compiler) {
     const evaluateItems = compiler.at('items').value(items);
-    const inputFor = compiler.at('input').allowing('item').value(input);
+    const inputFor = compiler.at('input').value(input);
     // The step is asked again whenever a child ends, and the list may be costly to build.
     const lists = new WeakMap<Json & object, Json[]>();
 

@@ -1,6 +1,7 @@
 import { agent } from './agent/agent';
 import { assert } from './assert';
 import { delay } from './delay';
+import { forEach } from './for-each';
 import { gateway } from './gateway';
 import type { StepType } from './step';
 import { transform } from './transform';
@@ -13,6 +14,7 @@ export const STEP_TYPES: Record<string, StepType<unknown>> = {
   ASSERT: assert,
   DELAY: delay,
   WAIT: wait,
+  FOR_EACH: forEach,
 };
 
 /** Only Seawall's own workflows can use these. */

@@ -58,6 +58,7 @@ function applyToStep(state: RunState, step: StepState, event: Extract<RunEvent, 
     case 'resolved':
       state.cancelled = false;
       state.resumedAt = event.at;
+      state.retried = undefined;
       return endWell(state, step, event, 'RESOLVED', event.output);
     case 'skip':
       return endWell(state, step, event, 'SKIPPED');
@@ -84,12 +85,14 @@ function lastCall(step: StepState): CallState {
   return call;
 }
 
-function send(step: StepState, { at, call: name, key, request, policy, waitedMs }: Event<'send'>): void {
+function send(step: StepState, event: Event<'send'>): void {
+  const { at, call: name, key, request, destination, policy, waitedMs } = event;
   step.status = 'RUNNING';
   step.startedAt ??= at;
-  if (request && policy && openCall(step)?.name !== name) {
+  if (request && destination && policy && openCall(step)?.name !== name) {
     step.calls.push({
       name,
+      destination,
       policy,
       request,
       key,
@@ -107,6 +110,7 @@ function send(step: StepState, { at, call: name, key, request, policy, waitedMs 
   if (key !== call.key) call.keyAt = at;
   call.key = key;
   call.request = request ?? call.request;
+  call.destination = destination ?? call.destination;
   call.tries++;
   call.sends++;
   call.inFlight = true;
@@ -165,13 +169,14 @@ function endWell(
   step.output = output;
   if (output !== undefined) state.outputs[event.step] = output;
   state.failed.delete(event.step);
-  state.retried.delete(event.step);
+  state.retried?.delete(event.step);
 }
 
 function resume(state: RunState, { at, allowRepeat }: Event<'retry' | 'undo'>): void {
   // A cancel that came too late to stop the run is read just before this, and is void.
   state.cancelled = false;
   state.resumedAt = at;
+  state.retried = new Set();
   for (const [name, step] of state.steps) {
     if (step.status !== 'FAILED' && step.status !== 'CANCELLED') continue;
     state.failed.delete(name);

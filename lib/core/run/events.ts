@@ -36,8 +36,9 @@ export type RunEvent =
       call: string;
       waitedMs: number;
       key?: string;
-      /** Both are left out while they are the same as in the call's previous send. */
+      /** These are left out while they are the same as in the call's previous send. */
       request?: ShownRequest;
+      destination?: string;
       policy?: CallPolicy;
     }
   | { type: 'answer'; at: number; step: string; result: SendResult; effect: Effect; retryAt?: number }

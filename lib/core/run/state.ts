@@ -12,6 +12,7 @@ export const undoStepOf = (vertex: string) => `undo:${vertex}`;
 /** One logical request, through all its resends and an operator's retries. */
 export interface CallState {
   name: string;
+  destination: string;
   policy: CallPolicy;
   request: ShownRequest;
   key?: string;
@@ -79,8 +80,8 @@ export interface RunState {
   outputs: JsonObject;
   /** The steps that are failed now, in the order that they failed. */
   failed: Set<string>;
-  /** The steps that an operator retried and that have not yet ended well. */
-  retried: Set<string>;
+  /** If the last recovery was a Retry: the steps that it began again and that have not yet ended well. */
+  retried?: Set<string>;
   signals: SignalState[];
   cancelled: boolean;
   undoing: boolean;
@@ -92,7 +93,6 @@ export function emptyRunState(): RunState {
     steps: new Map(),
     outputs: {},
     failed: new Set(),
-    retried: new Set(),
     signals: [],
     cancelled: false,
     undoing: false,

@@ -40,6 +40,7 @@ export function sendEvent(
     waitedMs: Math.max(0, now - send.readyAt),
     key,
     request: earlier && isDeepStrictEqual(earlier.request, call.shown) ? undefined : call.shown,
+    destination: earlier?.destination === call.destination ? undefined : call.destination,
     policy: earlier ? undefined : call.policy,
   };
 }
@@ -65,7 +66,7 @@ export function heldEvent(call: CallState, moment: Moment) {
   return { type: 'held', at: moment.now, step: moment.step, retryAt } satisfies RunEvent;
 }
 
-export function failureOfCall(call: CallState, destination: string | undefined): StepFailure {
+export function failureOfCall(call: CallState): StepFailure {
   const { kind, message, response } = call.lastFailure ?? INTERRUPTED;
   return {
     kind,
@@ -73,7 +74,7 @@ export function failureOfCall(call: CallState, destination: string | undefined):
     message,
     httpStatus: response?.status,
     body: response?.body,
-    destination,
+    destination: call.destination,
     sends: call.sends,
   };
 }

@@ -1,25 +1,9 @@
 import { hash } from 'node:crypto';
 import { EFFECTS, type Failure } from '@/lib/core/failure';
-import type { Json } from '@/lib/core/json';
 import { safeToSendUntil } from '@/lib/core/run/call-retry';
+import type { RunEnding } from '@/lib/core/run/ending';
 import { endedWell, openCall, type RunState, type StepState, undoStepOf } from '@/lib/core/run/state';
 import type { Graph } from '../graph';
-
-/** How a run ended, with all that the repeat-write guard needs to judge it without reading its journal. */
-export interface RunEnding {
-  status: 'SUCCEEDED' | 'FAILED' | 'CANCELLED' | 'UNDONE';
-  at: number;
-  output: Json;
-  failure?: Failure;
-  incident?: string;
-  /** The failed step's request reached its destination. */
-  sent: boolean;
-  retrySafeUntil: number;
-  failedVertices: string[];
-  writes: string[];
-  undoable: string[];
-  undoUncertain: boolean;
-}
 
 function hasWritten({ calls, loop, status }: StepState): boolean {
   // An operator who resolves a write may have done it by hand.
@@ -60,7 +44,7 @@ function gravestFailure(state: RunState): Failure | undefined {
 }
 
 /** A loop's parent has none: each failure counts once, in the child that had it. */
-export function incidentOf({ destination, vertex, kind, httpStatus }: Failure): string | undefined {
+function incidentOf({ destination, vertex, kind, httpStatus }: Failure): string | undefined {
   if (kind === 'child_failed') return undefined;
   const place = destination ? `destination ${destination}` : `vertex ${vertex}`;
   return hash('sha1', `${kind} ${httpStatus ?? ''} ${place}`).slice(0, 16);

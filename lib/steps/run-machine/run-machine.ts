@@ -5,13 +5,14 @@ import type { StepFailure } from '@/lib/core/failure';
 import type { Json } from '@/lib/core/json';
 import { applyEvent } from '@/lib/core/run/apply-event';
 import { INTERRUPTED, isResend, maySend } from '@/lib/core/run/call-retry';
+import type { RunEnding } from '@/lib/core/run/ending';
 import type { Mail, RunEvent } from '@/lib/core/run/events';
 import { emptyRunState, endedWell, openCall, OUTPUT_STEP, undoStepOf } from '@/lib/core/run/state';
 import { callOnce } from '../call-once';
 import type { Graph, Vertex } from '../graph';
 import type { CompiledStep, Decision, PreparedCall, StepView, TaskDecision } from '../step';
 import { answerEvent, failureOfCall, heldEvent, type Moment, sendEvent } from './call-events';
-import { describeEnding, type RunEnding, undoableVertices } from './run-ending';
+import { describeEnding, undoableVertices } from './run-ending';
 import type { RunFacts, Settings } from './run-facts';
 
 /** What a step needs from whoever drives the machine. */
@@ -86,7 +87,7 @@ export class RunMachine {
     const state = this.state.steps.get(step);
     const open = openCall(state);
     if (open && !maySend(open, now)) {
-      this.fail(step, failureOfCall(open, want.call.destination), now);
+      this.fail(step, failureOfCall(open), now);
       return undefined;
     }
     const readyAt = open?.retryAt ?? this.readyAt(step);
@@ -96,22 +97,22 @@ export class RunMachine {
     return { call: want.call, key: event.key ?? '' };
   }
 
-  finishSend(step: string, result: SendResult, now: number, destination?: string): void {
+  finishSend(step: string, result: SendResult, now: number): void {
     const call = openCall(this.state.steps.get(step));
     if (!call) return;
     const event = answerEvent(call, result, this.moment(step, now));
     this.record(event);
     this.wants.delete(step);
-    if (!result.ok && event.retryAt === undefined) this.fail(step, failureOfCall(call, destination), now);
+    if (!result.ok && event.retryAt === undefined) this.fail(step, failureOfCall(call), now);
   }
 
-  holdBack(step: string, now: number, destination: string): void {
+  holdBack(step: string, now: number): void {
     const call = openCall(this.state.steps.get(step));
     if (!call) return;
     const event = heldEvent(call, this.moment(step, now));
     this.record(event);
     this.wants.delete(step);
-    if (event.retryAt === undefined) this.fail(step, failureOfCall(call, destination), now);
+    if (event.retryAt === undefined) this.fail(step, failureOfCall(call), now);
   }
 
   begin(step: string): void {
@@ -222,7 +223,7 @@ export class RunMachine {
       if (!this.halted || underWay) {
         this.wants.set(step, { ...decision, notBefore: open?.retryAt ?? 0, isResend: resend });
       } else if (open) {
-        this.fail(step, failureOfCall(open, decision.call.destination), now);
+        this.fail(step, failureOfCall(open), now);
       }
       return;
     }
@@ -276,8 +277,9 @@ export class RunMachine {
     let output: Json = null;
     if (!this.halted && !state.undoing) {
       try {
-        const resolved = state.steps.get(OUTPUT_STEP)?.output;
-        output = resolved === undefined ? (this.graph.output?.(this.scope) ?? null) : resolved;
+        const step = state.steps.get(OUTPUT_STEP);
+        output = step?.output === undefined ? (this.graph.output?.(this.scope) ?? null) : step.output;
+        if (step && !endedWell(step)) this.record({ type: 'done', at: now, step: OUTPUT_STEP, output });
       } catch (error) {
         this.failOnExpression(OUTPUT_STEP, error, now);
       }

@@ -1,0 +1,26 @@
+/** One column of a set-based statement. All-null is sent as null, which `unnest` pads out. */
+export function column<Row, Value>(rows: readonly Row[], pick: (row: Row) => Value | null | undefined) {
+  const values = rows.map((row) => pick(row) ?? null);
+  return values.some((value) => value !== null) ? values : null;
+}
+
+/**
+ * A column of JSON texts, one to a line; an empty line is null. JSON holds no raw line break, so this needs
+ * none of the escaping of an array literal, which costs more than the insert.
+ */
+export function jsonColumn<Row>(rows: readonly Row[], pick: (row: Row) => string | undefined): string | null {
+  const lines = rows.map((row) => pick(row) ?? '');
+  return lines.some(Boolean) ? lines.join('\n') : null;
+}
+
+export const jsonLines = (parameter: string) => `string_to_array(${parameter}, E'\\n', '')`;
+
+/** These tables swing between empty and huge faster than statistics follow; a cached plan must suit both. */
+export const INDEX_PLANS_ONLY = {
+  plan_cache_mode: 'force_generic_plan',
+  enable_seqscan: 'off',
+  enable_bitmapscan: 'off',
+  enable_hashjoin: 'off',
+  enable_mergejoin: 'off',
+  jit: 'off',
+};

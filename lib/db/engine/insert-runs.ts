@@ -1,0 +1,116 @@
+import { timeOfId } from '@/lib/core/run/run-id';
+import type { Sql } from '../database';
+import { routine } from '../routine';
+import { column, INDEX_PLANS_ONLY, jsonColumn, jsonLines } from './columns';
+
+export interface RunLinks {
+  parentId?: string;
+  parentVertex?: string;
+  itemIndex?: number;
+  /** How many loops it is inside. */
+  depth?: number;
+  supersedes?: string;
+  traceId?: string;
+}
+
+export interface NewRun {
+  id: string;
+  workflow: string;
+  version: number;
+  /** The catalog epoch under which `version` was chosen. */
+  epoch: number;
+  trigger: string;
+  key?: string;
+  inputText: string;
+  itemText?: string;
+  /** The destination of its first call, where that is certain, so that it can wait there unloaded. */
+  lane?: string;
+  links?: RunLinks;
+}
+
+export const NEW_RUN_ARGS = `routed_epoch int, new_ids uuid[], new_times float8[], new_workflows text[],
+  new_versions int[], new_triggers text[], new_keys text[], new_lanes text[], new_owners int[], new_inputs text,
+  new_items text, new_links text`;
+
+export function newRunValues(runs: readonly NewRun[], ownerOf?: (run: NewRun) => number | undefined): unknown[] {
+  return [
+    runs.reduce((oldest, run) => Math.min(oldest, run.epoch), 2 ** 31 - 1),
+    column(runs, (run) => run.id),
+    column(runs, (run) => timeOfId(run.id) / 1000),
+    column(runs, (run) => run.workflow),
+    column(runs, (run) => run.version),
+    column(runs, (run) => run.trigger),
+    column(runs, (run) => run.key),
+    column(runs, (run) => (ownerOf?.(run) ? null : run.lane)),
+    column(runs, (run) => ownerOf?.(run)),
+    jsonColumn(runs, (run) => run.inputText),
+    jsonColumn(runs, (run) => run.itemText),
+    jsonColumn(runs, (run) => run.links && JSON.stringify(run.links)),
+  ];
+}
+
+/** Sets `stale`. The lock is the one that a change of routing takes exclusively. */
+export const CHECK_ROUTING = `
+  perform pg_advisory_xact_lock_shared(7301, 1);
+  select c.epoch <> routed_epoch into stale from catalog c where c.id = 1;`;
+
+/** Sets `duplicates` to the runs that were left out because their key is known. */
+export const INSERT_NEW_RUNS = `
+  with offered as (
+    select * from unnest(new_ids, new_times, new_workflows, new_versions, new_triggers, new_keys, new_lanes,
+      new_owners, ${jsonLines('new_inputs')}, ${jsonLines('new_items')}, ${jsonLines('new_links')}::jsonb[])
+      as n(id, time, workflow, version, trigger, key, lane, owner, input, item, links)
+  ), inserted as (
+    insert into run (id, created_at, workflow, version, trigger, key, input, item, parent_id, parent_vertex,
+      item_index, depth, supersedes, trace_id)
+    select id, to_timestamp(time), workflow, version, trigger, key, input, item, (links->>'parentId')::uuid,
+      links->>'parentVertex', (links->>'itemIndex')::int, (links->>'depth')::int, (links->>'supersedes')::uuid,
+      links->>'traceId'
+    from offered
+    on conflict (workflow, key) where key is not null do nothing
+    returning id
+  )
+  select case when count(*) < cardinality(new_ids)
+    then array(select unnest(new_ids) except select id from inserted) end
+  into duplicates from inserted;
+
+  insert into live_run (run_id, owner, lane, wake_at, bytes)
+  select n.id, n.owner, n.lane, case when n.owner is null and n.lane is null then to_timestamp(n.time) end,
+    octet_length(n.input)
+  from unnest(new_ids, new_times, new_lanes, new_owners, ${jsonLines('new_inputs')}) as n(id, time, lane, owner, input)
+  where duplicates is null or n.id not in (select unnest(duplicates));`;
+
+export const insertRunsRoutine = routine<{ stale: boolean; duplicates: string[] | null }>({
+  name: 'insert_runs',
+  args: `${NEW_RUN_ARGS}, out stale boolean, out duplicates uuid[]`,
+  returns: 'record',
+  settings: INDEX_PLANS_ONLY,
+  body: `begin ${CHECK_ROUTING} if stale then return; end if; ${INSERT_NEW_RUNS} end`,
+});
+
+/** The routing changed after the runs were routed. Nothing was stored. */
+export class StaleRouting extends Error {}
+
+/** Stores all of the runs or none, and answers with each one's id: its own, or that of the run with its key. */
+export async function insertRuns(sql: Sql, runs: readonly NewRun[]): Promise<string[]> {
+  if (runs.length === 0) return [];
+  const [result] = await insertRunsRoutine.call(sql, newRunValues(runs));
+  if (!result || result.stale) throw new StaleRouting();
+  const duplicates = new Set(result.duplicates);
+  const known = await findByKeys(
+    sql,
+    runs.filter((run) => duplicates.has(run.id)),
+  );
+  return runs.map((run) => known.get(run.id) ?? run.id);
+}
+
+/** Maps the id of each offered run to that of the stored run with its key. */
+export async function findByKeys(sql: Sql, runs: readonly NewRun[]): Promise<Map<string, string>> {
+  if (runs.length === 0) return new Map();
+  const rows = await sql.query<{ offered: string; stored: string }>(
+    `select n.id as offered, r.id as stored from unnest($1::uuid[], $2::text[], $3::text[]) as n(id, workflow, key),
+     lateral (select id from run where workflow = n.workflow and key = n.key limit 1) r`,
+    [column(runs, (run) => run.id), column(runs, (run) => run.workflow), column(runs, (run) => run.key)],
+  );
+  return new Map(rows.map(({ offered, stored }) => [offered, stored]));
+}

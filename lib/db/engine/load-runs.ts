@@ -1,0 +1,74 @@
+import { parseJson } from '@/lib/core/json';
+import type { Mail, RunEvent } from '@/lib/core/run/events';
+import type { Sql } from '../database';
+import { routine } from '../routine';
+import { INDEX_PLANS_ONLY } from './columns';
+
+export interface StoredRun {
+  id: string;
+  workflow: string;
+  version: number;
+  key: string | null;
+  input: string;
+  item: string | null;
+  parentId: string | null;
+  parentVertex: string | null;
+  itemIndex: number | null;
+  depth: number | null;
+  traceId: string | null;
+  /** An operator has acted on it, or it is a Start over. */
+  recovered: boolean;
+  journal: string | null;
+  mail: string | null;
+}
+
+export interface StoredMail {
+  id: number;
+  message: Mail;
+}
+
+/** Of `run r`: one commit's events to a line. */
+export const JOURNAL_OF_RUN = `(select string_agg(j.events, E'\\n' order by j.seq) from journal j where j.run_id = r.id)`;
+
+const mailOf = (id: string) =>
+  `(select '[' || string_agg('{"id":' || m.id || ',"message":' || m.message || '}', ',' order by m.id) || ']'
+    from mail m where m.run_id = ${id})`;
+
+export const loadRunsRoutine = routine<StoredRun>({
+  name: 'load_runs',
+  args: 'run_ids uuid[]',
+  returns: `table (id uuid, workflow text, version int, key text, input text, item text, "parentId" uuid,
+    "parentVertex" text, "itemIndex" int, depth int, "traceId" text, recovered boolean, journal text, mail text)`,
+  settings: INDEX_PLANS_ONLY,
+  body: `begin return query
+    select r.id, r.workflow, r.version, r.key, r.input, r.item, r.parent_id, r.parent_vertex, r.item_index, r.depth,
+      r.trace_id, r.generation > 0 or r.supersedes is not null, ${JOURNAL_OF_RUN}, ${mailOf('r.id')}
+    from run r where r.id = any(run_ids);
+  end`,
+});
+
+export const loadRuns = (sql: Sql, ids: string[]) => loadRunsRoutine.call(sql, [ids]);
+
+export function loadMail(sql: Sql, ids: string[]) {
+  return sql.query<Pick<StoredRun, 'id' | 'mail'>>(
+    `select held.id, ${mailOf('held.id')} as mail from unnest($1::uuid[]) as held(id)`,
+    [ids],
+  );
+}
+
+/** One entry for each commit. */
+export function parseJournal(journal: string | null): RunEvent[][] {
+  return journal?.split('\n').map((line) => parseJson(line) as unknown as RunEvent[]) ?? [];
+}
+
+export function parseMail(mail: string | null): StoredMail[] {
+  return mail === null ? [] : (parseJson(mail) as unknown as StoredMail[]);
+}
+
+export async function findRunStatuses(sql: Sql, ids: string[]): Promise<Map<string, string>> {
+  const rows = await sql.query<{ id: string; status: string }>(
+    'select id, status from run where id = any($1::uuid[])',
+    [ids],
+  );
+  return new Map(rows.map(({ id, status }) => [id, status]));
+}

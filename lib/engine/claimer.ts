@@ -1,0 +1,101 @@
+import { MIB } from '@/lib/core/limits';
+import { type Claim, claimRuns } from '@/lib/db/engine/claim';
+import { loadMail, loadRuns, parseMail } from '@/lib/db/engine/load-runs';
+import { releaseUnheldRuns } from '@/lib/db/engine/workers';
+import type { Context } from '@/lib/operations/context';
+import type { Gates } from './admission/gates';
+import type { Committer } from './committer';
+import type { Holdings } from './holdings';
+import type { Lease } from './lease';
+import { Loop } from './loop';
+
+const POLL_MS = 200;
+const RECONCILE_MS = 60_000;
+const MOST_DUE = 256;
+const MOST_FROM_LANES = 512;
+const MOST_BYTES = 16 * MIB;
+
+/** Takes parked runs whose time, turn or mail has come, and brings mail to the runs that are held. */
+export class Claimer {
+  private readonly loop: Loop;
+  private surveyAt = 0;
+  private reconcileAt = Date.now() + RECONCILE_MS;
+
+  constructor(
+    private readonly context: Context,
+    private readonly parts: { lease: Lease; gates: Gates; holdings: Holdings; committer: Committer },
+  ) {
+    this.loop = new Loop('claim', POLL_MS, context.log, () => this.claim());
+  }
+
+  start(): void {
+    this.loop.runSoon();
+  }
+
+  /** A gate has room for more of its lane. */
+  refill(): void {
+    this.loop.runSoon();
+  }
+
+  /** There may be mail, or runs in lanes that this worker has not heard of. */
+  survey(): void {
+    this.surveyAt = 0;
+    this.loop.runSoon();
+  }
+
+  stop(): Promise<void> {
+    return this.loop.stop();
+  }
+
+  private async claim(): Promise<void> {
+    const { db, catalog } = this.context;
+    const { lease, gates, holdings, committer } = this.parts;
+    if (committer.trouble !== undefined) return;
+    const { workerId } = lease;
+    const now = Date.now();
+    if (now >= this.reconcileAt) {
+      await committer.betweenCommits(() => releaseUnheldRuns(db.engine, lease.workerId, holdings.ids()));
+    }
+    const reconcileAt = now >= this.reconcileAt ? now + RECONCILE_MS : this.reconcileAt;
+    // If anything below throws, runs may be claimed and not held.
+    this.reconcileAt = 0;
+
+    const survey = now >= this.surveyAt;
+    if (survey) this.surveyAt = now + POLL_MS / 2;
+    const due = holdings.isFull ? 0 : MOST_DUE;
+    const lanes = holdings.isFull ? new Map<string, number>() : gates.rooms(MOST_FROM_LANES);
+    const claim = await claimRuns(db.engine, { workerId, now, due, lanes, maxBytes: MOST_BYTES, survey });
+    if (!claim || claim.epoch === null) return committer.heartbeat();
+    if (claim.epoch > catalog.epoch) await catalog.refresh();
+    this.noteLanes(claim, lanes);
+    if (claim.ids) await this.adopt(claim.ids, claim.turns ?? [], workerId);
+    this.reconcileAt = reconcileAt;
+
+    for (const { id, mail } of claim.mailed ? await loadMail(db.engine, claim.mailed) : []) {
+      holdings.get(id)?.receive(parseMail(mail));
+    }
+    const mayBeMoreDue = (claim.turns?.filter((turn) => turn === null).length ?? 0) >= MOST_DUE;
+    const hasRoom = !holdings.isFull && gates.rooms(MOST_FROM_LANES).size > 0;
+    if (mayBeMoreDue || hasRoom || (claim.bytes ?? 0) >= MOST_BYTES) this.loop.runSoon();
+  }
+
+  private noteLanes(claim: Claim, asked: Map<string, number>): void {
+    const { gates } = this.parts;
+    for (const lane of claim.lanes ?? []) gates.of(lane).hasBacklog = true;
+    if ((claim.bytes ?? 0) >= MOST_BYTES) return;
+    const missing = new Map(asked);
+    for (const turn of claim.turns ?? []) if (turn !== null) missing.set(turn, (missing.get(turn) ?? 0) - 1);
+    for (const [lane, count] of missing) if (count > 0) gates.of(lane).hasBacklog = false;
+  }
+
+  private async adopt(ids: string[], turns: (string | null)[], workerId: number): Promise<void> {
+    const { lease, holdings, committer } = this.parts;
+    const stored = await loadRuns(this.context.db.engine, ids);
+    const graphs = await holdings.graphsOf(stored);
+    // A run can be claimed back before the commit that parked it has answered.
+    if (ids.some((id) => holdings.get(id))) await committer.betweenCommits();
+    if (workerId !== lease.workerId) return;
+    const turnOf = new Map(ids.map((id, index) => [id, turns[index] ?? undefined]));
+    for (const run of stored) holdings.adopt(run, graphs, turnOf.get(run.id));
+  }
+}

@@ -1,0 +1,222 @@
+import { setImmediate as afterIo, setTimeout as sleep } from 'node:timers/promises';
+import { MIB } from '@/lib/core/limits';
+import { commitIfLeased, type CommitResult } from '@/lib/db/engine/commit';
+import { StaleRouting } from '@/lib/db/engine/insert-runs';
+import { findRunStatuses } from '@/lib/db/engine/load-runs';
+import { databaseErrorKind } from '@/lib/db/errors';
+import type { Context } from '@/lib/operations/context';
+import { chooseVersion } from '@/lib/operations/runs/route-run';
+import type { HeldRun, PendingChange } from './held-run';
+import type { Lease } from './lease';
+
+const MOST_CHANGES = 1000;
+const MOST_BYTES = 16 * MIB;
+const RECONNECT = { firstMs: 25, longestMs: 1000 };
+
+export interface CommitListener {
+  stored(change: PendingChange): void;
+  /** A new run was not stored: `reason` is an error, or `duplicate` for a known key. */
+  refused(change: PendingChange, reason: unknown): void;
+  /** The database will never take this change of a stored run. Answers with one to store instead. */
+  rejected(change: PendingChange, error: unknown): PendingChange;
+  /** The lease was lost, and a new one taken: no run that was held is held any more. */
+  fenced(): void;
+}
+
+function cancelSends({ sends }: PendingChange): void {
+  for (const { gate, ticket } of sends.splice(0)) gate.settle(ticket);
+}
+
+/**
+ * Group commit. Whatever has changed goes out at once if no commit is in flight, and otherwise gathers for
+ * the next. There is no timer. A change is never dropped: it is sent until the database has answered.
+ */
+export class Committer {
+  commits = 0;
+  /** Why commits are failing, while they are. */
+  trouble: unknown;
+  private readonly changed = new Set<HeldRun>();
+  private readonly interludes: (() => Promise<void>)[] = [];
+  private running = false;
+  private wantsHeartbeat = false;
+  private abandoned = false;
+
+  constructor(
+    private readonly context: Context,
+    private readonly lease: Lease,
+    private readonly listener: CommitListener,
+  ) {}
+
+  add(run: HeldRun): void {
+    this.changed.add(run);
+    void this.run();
+  }
+
+  heartbeat(): void {
+    this.wantsHeartbeat = true;
+    void this.run();
+  }
+
+  /** Runs `work` while no commit is in flight, so that memory and the database agree on what is held. */
+  betweenCommits(work: () => Promise<void> = async () => {}): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.interludes.push(() => work().then(resolve, reject));
+      void this.run();
+    });
+  }
+
+  /** Stops waiting for a database that is gone. */
+  abandon(): void {
+    this.abandoned = true;
+  }
+
+  private async run(): Promise<void> {
+    if (this.running) return;
+    this.running = true;
+    await afterIo();
+    while (this.changed.size > 0 || this.interludes.length > 0 || this.wantsHeartbeat) {
+      for (const interlude of this.interludes.splice(0)) await interlude();
+      const changes = this.gather();
+      if (changes.length > 0 || this.wantsHeartbeat) await this.store(changes);
+    }
+    this.running = false;
+  }
+
+  private gather(): PendingChange[] {
+    const changes: PendingChange[] = [];
+    let bytes = 0;
+    for (const run of this.changed) {
+      this.changed.delete(run);
+      if (run.released) continue;
+      const change = run.takeChange();
+      changes.push(change);
+      bytes += (change.journal?.events.length ?? 0) + (change.start?.inputText.length ?? 0);
+      for (const child of change.children ?? []) bytes += child.inputText.length;
+      if (changes.length >= MOST_CHANGES || bytes >= MOST_BYTES) break;
+    }
+    return changes;
+  }
+
+  private async store(changes: PendingChange[]): Promise<void> {
+    this.wantsHeartbeat = false;
+    let inDoubt = false;
+    for (let waitMs = RECONNECT.firstMs; !this.abandoned; ) {
+      try {
+        if (inDoubt) {
+          if (await this.settleDoubt(changes)) return;
+          inDoubt = false;
+          changes = this.withoutStarts(changes, () => this.trouble);
+        }
+        const result = await this.commit(changes);
+        if (result.verdict === 'stored') return await this.announce(changes, result.duplicates);
+        if (result.verdict !== 'stale') return await this.rejoin(changes);
+        changes = await this.routeAgain(changes);
+      } catch (error) {
+        const kind = databaseErrorKind(error);
+        if (kind === 'retry') continue;
+        // A RangeError is a string too long to build.
+        if (!inDoubt && changes.length > 0 && (kind === 'data' || error instanceof RangeError)) {
+          return this.isolate(changes, error);
+        }
+        if (this.trouble === undefined) this.context.log.error({ err: error }, 'Commits are failing; retrying');
+        this.trouble = error;
+        this.lease.interrupt();
+        if (kind === 'disk_full' && !inDoubt) changes = this.withoutStarts(changes, () => error);
+        else inDoubt = true;
+        await sleep(waitMs);
+        waitMs = Math.min(waitMs * 2, RECONNECT.longestMs);
+      }
+    }
+  }
+
+  private async commit(changes: PendingChange[]): Promise<CommitResult> {
+    const { lease } = this;
+    const askedAt = performance.now();
+    const result = await commitIfLeased(this.context.db.engine, lease.workerId, lease.batch + 1, changes);
+    if (result.verdict === 'stored') {
+      lease.renew(askedAt);
+      this.commits++;
+    }
+    return result;
+  }
+
+  /** An empty commit under the same number finds the lost one stored, or makes sure that it never will be. */
+  private async settleDoubt(changes: PendingChange[]): Promise<boolean> {
+    const { verdict } = await this.commit([]);
+    if (verdict === 'stored') return false;
+    if (verdict === 'fenced') {
+      await this.rejoin(changes, true);
+      return true;
+    }
+    const starts = changes.filter((change) => change.start).map((change) => change.id);
+    const found = await findRunStatuses(this.context.db.engine, starts);
+    this.lease.batch++;
+    await this.announce(
+      changes,
+      starts.filter((id) => !found.has(id)),
+    );
+    return true;
+  }
+
+  private async announce(changes: PendingChange[], duplicates: string[] | null): Promise<void> {
+    if (this.trouble !== undefined) this.context.log.info('Commits succeed again');
+    this.trouble = undefined;
+    const { workerId } = this.lease;
+    const stored = this.withoutStarts(changes, ({ id }) => duplicates?.includes(id) && 'duplicate');
+    for (const change of stored) this.listener.stored(change);
+    // After a long stall the runs may be another worker's by now, so nothing may be sent unconfirmed.
+    while (!this.lease.isValid && !this.abandoned) await this.store([]);
+    for (const change of stored) {
+      if (workerId !== this.lease.workerId || this.abandoned) cancelSends(change);
+      for (const send of change.sends) void change.run.sends.send(send);
+    }
+  }
+
+  private withoutStarts(changes: PendingChange[], reasonFor: (change: PendingChange) => unknown): PendingChange[] {
+    return changes.filter((change) => {
+      const reason = change.start && reasonFor(change);
+      if (reason) this.refuse(change, reason);
+      return !reason;
+    });
+  }
+
+  private refuse(change: PendingChange, reason: unknown): void {
+    this.listener.refused(change, reason);
+    cancelSends(change);
+  }
+
+  private async routeAgain(changes: PendingChange[]): Promise<PendingChange[]> {
+    const { catalog } = this.context;
+    await catalog.refresh();
+    for (const child of changes.flatMap((change) => change.children ?? [])) {
+      Object.assign(child, chooseVersion(await catalog.routing(child.workflow)), { lane: undefined });
+    }
+    return this.withoutStarts(changes, ({ start }) => start?.epoch !== catalog.epoch && new StaleRouting());
+  }
+
+  /** One bad row must not fail its batch. */
+  private async isolate(changes: PendingChange[], error: unknown): Promise<void> {
+    const [only] = changes;
+    if (only && changes.length === 1) {
+      if (only.start) return this.refuse(only, error);
+      cancelSends(only);
+      return this.store([this.listener.rejected(only, error)]);
+    }
+    const { workerId } = this.lease;
+    const half = changes.splice(0, changes.length >> 1);
+    await this.store(half);
+    if (workerId === this.lease.workerId) await this.store(changes);
+    else changes.forEach(cancelSends);
+  }
+
+  /** The lease is lost, and every run with it. */
+  private async rejoin(changes: PendingChange[], inDoubt = false): Promise<void> {
+    const starts = inDoubt ? changes.filter((change) => change.start).map((change) => change.id) : [];
+    const found = await findRunStatuses(this.context.db.engine, starts);
+    await this.lease.acquire(this.context.db.engine);
+    this.trouble = undefined;
+    for (const change of changes) if (found.has(change.id)) this.listener.stored(change);
+    this.listener.fenced();
+    changes.forEach(cancelSends);
+  }
+}

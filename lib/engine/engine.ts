@@ -1,0 +1,165 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Run } from '@/lib/contracts/runs';
+import { StaleRouting } from '@/lib/db/engine/insert-runs';
+import { dismissSilentWorkers, resignWorker } from '@/lib/db/engine/workers';
+import type { Context, EnginePort, EngineStats } from '@/lib/operations/context';
+import type { RoutedRun } from '@/lib/operations/runs/route-run';
+import { Gates } from './admission/gates';
+import { CHORES } from './chores';
+import { Claimer } from './claimer';
+import { type CommitListener, Committer } from './committer';
+import type { PendingChange } from './held-run';
+import { Holdings } from './holdings';
+import { HEARTBEAT_MS, Lease, LEASE_MS } from './lease';
+import { Loop } from './loop';
+import { describeNewRun, Starts } from './starts';
+import { unrecordedChange } from './unrunnable';
+import { Waiters } from './waiters';
+
+const WAITER_POLL_MS = 100;
+const DISMISS_EVERY_MS = 1000;
+
+/** One worker. The invariants that its parts keep together are in docs/architecture.md. */
+export class Engine implements EnginePort, CommitListener {
+  readonly context: Context;
+  private readonly lease = new Lease();
+  private readonly starts = new Starts();
+  private readonly waiters = new Waiters();
+  private readonly gates = new Gates(() => this.claimer.refill());
+  private readonly holdings: Holdings;
+  private readonly committer: Committer;
+  private readonly claimer: Claimer;
+  private readonly chores = new Map<string, Loop>();
+  private readonly endedRuns: Record<string, number> = {};
+  private heartbeat: NodeJS.Timeout | undefined;
+  private stopping: Promise<void> | undefined;
+
+  constructor(services: Omit<Context, 'engine'>) {
+    const context = (this.context = { ...services, engine: this });
+    const { lease, gates } = this;
+    const committer = (this.committer = new Committer(context, lease, this));
+    const holdings = (this.holdings = new Holdings(context, gates, (run) => committer.add(run)));
+    this.claimer = new Claimer(context, { lease, gates, holdings, committer });
+    const isHeld = (id: string) => holdings.get(id) !== undefined;
+    this.addChore('waiters', WAITER_POLL_MS, () => this.waiters.poll(context.db.engine, isHeld));
+    this.addChore('dismiss-workers', DISMISS_EVERY_MS, () => this.dismissOthers());
+    for (const chore of CHORES) this.addChore(chore.name, chore.everyMs, () => chore.run(context));
+  }
+
+  async open(): Promise<void> {
+    const { db } = this.context;
+    await this.lease.acquire(db.engine);
+    // The folder's lock proves that every other worker of an embedded database is dead.
+    if (db.kind === 'embedded') await dismissSilentWorkers(db.engine, this.lease.workerId, 0);
+    this.heartbeat = setInterval(() => {
+      if (this.lease.age >= HEARTBEAT_MS / 2) this.committer.heartbeat();
+      this.starts.giveUpOnOverdue();
+    }, HEARTBEAT_MS / 2);
+    this.claimer.start();
+    for (const chore of this.chores.values()) chore.runSoon();
+  }
+
+  async start(routed: RoutedRun, waitMs: number): Promise<Run | 'stored' | 'duplicate'> {
+    if (this.committer.trouble !== undefined) throw this.committer.trouble;
+    const run = this.holdings.begin(routed);
+    const stored = this.starts.expect(run.id);
+    run.drive();
+    if ((await stored) === 'duplicate') return 'duplicate';
+    const ended = run.released && run.machine.ending !== undefined;
+    if (ended || waitMs === 0 || this.stopping) return describeNewRun(run, routed.trigger, ended);
+    const endedHere = await this.waiters.wait(run.id, waitMs);
+    const isUntouched = endedHere === run && !run.machine.state.cancelled;
+    return isUntouched ? describeNewRun(run, routed.trigger, true) : 'stored';
+  }
+
+  async waitForEnd(id: string, waitMs: number): Promise<void> {
+    if (!this.stopping) await this.waiters.wait(id, waitMs);
+  }
+
+  wake(): void {
+    this.claimer.survey();
+  }
+
+  runChoreSoon(name: string): void {
+    this.chores.get(name)?.runSoon();
+  }
+
+  alive(): boolean {
+    return !this.stopping && this.committer.trouble === undefined && this.lease.isValid;
+  }
+
+  stats(): EngineStats {
+    return { heldRuns: this.holdings.size, commits: this.committer.commits, endedRuns: this.endedRuns };
+  }
+
+  stop(): Promise<void> {
+    return (this.stopping ??= this.drain());
+  }
+
+  stored({ id, run, start, park, end, children, tellParent }: PendingChange): void {
+    if (start) this.starts.settle(id, 'stored');
+    if (children || tellParent || end?.status === 'CANCELLED') this.claimer.survey();
+    if (park || end) this.holdings.drop(run);
+    else this.holdings.reweigh(run);
+    if (park?.lane) this.gates.of(park.lane).noteBacklog();
+    if (!end) return;
+    this.endedRuns[end.status] = (this.endedRuns[end.status] ?? 0) + 1;
+    this.waiters.ended(id, end === run.machine.ending ? run : undefined);
+  }
+
+  refused({ id, run }: PendingChange, reason: unknown): void {
+    this.holdings.drop(run);
+    this.starts.settle(id, reason);
+  }
+
+  rejected(change: PendingChange, error: unknown): PendingChange {
+    this.context.log.error({ err: error, run: change.id }, "The database refused a run's progress");
+    change.run.release();
+    return unrecordedChange(change, error);
+  }
+
+  fenced(): void {
+    this.context.log.warn({ runs: this.holdings.size }, 'This worker lost its lease; others have its runs');
+    const runs = this.holdings.all();
+    // All first, so that none is admitted to a place that another gives up.
+    for (const run of runs) run.released = true;
+    for (const run of runs) {
+      this.holdings.drop(run);
+      this.starts.settle(run.id, new StaleRouting());
+    }
+  }
+
+  private addChore(name: string, everyMs: number, work: () => Promise<unknown>): void {
+    this.chores.set(name, new Loop(name, everyMs, this.context.log, work));
+  }
+
+  private async dismissOthers(): Promise<void> {
+    const { db, log } = this.context;
+    if (db.kind === 'embedded' || !this.lease.mayJudgeOthers) return;
+    const workers = await dismissSilentWorkers(db.engine, this.lease.workerId, LEASE_MS);
+    if (workers.length === 0) return;
+    log.warn({ workers }, 'Taking up the runs of workers that fell silent');
+    this.wake();
+  }
+
+  private async drain(): Promise<void> {
+    const { holdings, committer, lease } = this;
+    holdings.draining = true;
+    this.gates.close();
+    const loops = Promise.all([this.claimer.stop(), ...Array.from(this.chores.values(), (chore) => chore.stop())]);
+    let loopsStopped = false;
+    void loops.then(() => (loopsStopped = true));
+    for (const run of holdings.all()) run.drive();
+    // Once the lease has run out, whatever is unrecorded is another worker's to settle.
+    while ((holdings.size > 0 || !loopsStopped) && lease.age < 3 * LEASE_MS) await sleep(10);
+    clearInterval(this.heartbeat);
+    this.waiters.wakeAll();
+    if (committer.trouble !== undefined) return committer.abandon();
+    await committer
+      .betweenCommits(async () => {
+        committer.abandon();
+        await resignWorker(this.context.db.engine, lease.workerId);
+      })
+      .catch((error: unknown) => this.context.log.warn({ err: error }, 'The lease will have to run out'));
+  }
+}

@@ -1,0 +1,226 @@
+import { stringifyJson } from '@/lib/core/json';
+import { Problem } from '@/lib/core/problem';
+import type { RunEnding } from '@/lib/core/run/ending';
+import type { Mail } from '@/lib/core/run/events';
+import type { Parking, RunChange } from '@/lib/db/engine/commit';
+import type { NewRun, RunLinks } from '@/lib/db/engine/insert-runs';
+import type { StoredMail } from '@/lib/db/engine/load-runs';
+import type { Context } from '@/lib/operations/context';
+import type { RunMachine, Want } from '@/lib/steps/run-machine/run-machine';
+import type { Gates } from './admission/gates';
+import { type AnnouncedSend, RunSends } from './run-sends';
+import { routeChildren } from './spawn-children';
+import { TASKS } from './tasks';
+
+/** A wait up to this long is spent in memory. It covers every backoff of the HTTP layer. */
+const LINGER_MS = 5000;
+const WORK_RETRY_MS = 1000;
+
+export interface RunHost {
+  context: Context;
+  gates: Gates;
+  /** Memory is short, or the worker is stopping: park whatever can be parked. */
+  readonly wantsRoom: boolean;
+  markChanged(run: HeldRun): void;
+}
+
+export interface Arrival {
+  links: RunLinks;
+  bytes: number;
+  /** How many journal rows it has. */
+  seq: number;
+  /** A recovery wants to know when it gets beyond its failure. */
+  recovered?: boolean;
+  turn?: string;
+  unstored?: NewRun;
+}
+
+export interface PendingChange extends RunChange {
+  run: HeldRun;
+  sends: AnnouncedSend[];
+}
+
+/** A run that this worker holds: serves its machine's wants, and says what to commit and when to let go. */
+export class HeldRun {
+  readonly id: string;
+  readonly sends: RunSends;
+  bytes: number;
+  /** Its park or end has gone to the database, or the lease is lost. It does nothing more. */
+  released = false;
+  private readonly links: RunLinks;
+  private seq: number;
+  private unstored: NewRun | undefined;
+  private watched: boolean;
+  private passed = false;
+  private children: NewRun[] | undefined;
+  private seenMail: Set<number> | undefined;
+  private readMail: number[] | undefined;
+  private parking: Omit<Parking, 'bytes'> | undefined;
+  private activeAt = Date.now();
+  private timer: NodeJS.Timeout | undefined;
+  private driving = false;
+  private driveAgain = false;
+
+  constructor(
+    private readonly host: RunHost,
+    readonly machine: RunMachine,
+    arrival: Arrival,
+  ) {
+    this.id = machine.facts.id;
+    this.links = arrival.links;
+    this.bytes = arrival.bytes;
+    this.seq = arrival.seq;
+    this.unstored = arrival.unstored;
+    this.watched = arrival.recovered ?? false;
+    const traceId = this.links.traceId ?? this.id.replaceAll('-', '');
+    this.sends = new RunSends(machine, host.gates, traceId, arrival.turn, this.drive);
+  }
+
+  receive(mail: StoredMail[]): void {
+    if (this.released) return;
+    for (const { id, message } of mail) {
+      if ((this.seenMail ??= new Set()).has(id)) continue;
+      this.seenMail.add(id);
+      (this.readMail ??= []).push(id);
+      this.machine.receive(message, this.host.context.catalog.settings);
+      this.activeAt = Date.now();
+    }
+    this.drive();
+  }
+
+  readonly drive = (): void => {
+    this.driveAgain = true;
+    // Giving a ticket back can admit another step of this very run.
+    if (this.driving) return;
+    this.driving = true;
+    while (this.driveAgain && !this.released) {
+      this.driveAgain = false;
+      const now = Date.now();
+      this.machine.advance(now, this.host.context.catalog.settings);
+      this.sends.withdraw();
+      this.serveWants(now);
+    }
+    this.driving = false;
+    const { unsaved, ending } = this.machine;
+    const changed = unsaved.length > 0 || ending || this.parking || this.unstored || this.readMail || this.passed;
+    if (changed && !this.released) this.host.markChanged(this);
+  };
+
+  takeChange(): PendingChange {
+    const { machine, sends } = this;
+    const change: PendingChange = {
+      id: this.id,
+      run: this,
+      sends: sends.announced,
+      start: this.unstored,
+      journal: undefined,
+      children: this.children,
+      readMail: this.readMail,
+      passed: this.passed && !machine.ending,
+      park: undefined,
+      end: machine.ending,
+      tellParent: machine.ending && this.mailToParent(machine.ending),
+    };
+    if (machine.unsaved.length > 0) {
+      change.journal = { seq: this.seq++, events: stringifyJson(machine.unsaved) };
+      this.bytes += change.journal.events.length;
+      machine.unsaved = [];
+    }
+    if (this.parking && !machine.ending) change.park = { ...this.parking, bytes: this.bytes };
+    sends.announced = [];
+    this.unstored = this.children = this.readMail = undefined;
+    this.passed = false;
+    if (change.park || change.end) this.release();
+    return change;
+  }
+
+  release(): void {
+    this.released = true;
+    clearTimeout(this.timer);
+    this.sends.withdraw(true);
+    for (const { gate, ticket } of this.sends.announced.splice(0)) gate.settle(ticket);
+  }
+
+  private serveWants(now: number): void {
+    const { wants, state } = this.machine;
+    let busy = false;
+    let sleepsOnly = wants.size > 0;
+    let awaitsChildren = false;
+    let wakeAt = Infinity;
+    let lane: string | undefined;
+    for (const [step, want] of wants) {
+      sleepsOnly &&= want.type === 'sleep';
+      if (want.type === 'sleep') {
+        wakeAt = Math.min(wakeAt, want.until);
+        awaitsChildren ||= state.steps.get(step)?.loop !== undefined;
+      } else if (want.type !== 'call') {
+        if (want.type !== 'busy') void this.work(step, want);
+        busy = true;
+      } else if (want.notBefore > now) {
+        wakeAt = Math.min(wakeAt, want.notBefore);
+      } else {
+        const outcome = this.sends.request(step, want, now, busy);
+        if (outcome === 'ended') return void (this.driveAgain = true);
+        if (outcome === 'sending') busy = true;
+        // A run waits in one lane, so it must come back to look at the others.
+        else if (lane && lane !== want.call.destination) wakeAt = Math.min(wakeAt, now + LINGER_MS);
+        else lane = want.call.destination;
+      }
+    }
+    this.notePassing(sleepsOnly);
+
+    const lingerUntil = this.activeAt + LINGER_MS;
+    // Loading a loop's journal again for each child that ends would be quadratic.
+    const lingers = wakeAt - now <= LINGER_MS || (awaitsChildren && now < lingerUntil);
+    const stays = busy || (!lane && lingers && !this.host.wantsRoom);
+    this.parking = stays ? undefined : { lane, wakeAt: wakeAt === Infinity ? undefined : wakeAt };
+    clearTimeout(this.timer);
+    if (!stays) return;
+    if (lane) wakeAt = Math.min(wakeAt, now + WORK_RETRY_MS);
+    if (awaitsChildren && !busy) wakeAt = Math.min(wakeAt, lingerUntil);
+    if (wakeAt < Infinity) this.timer = setTimeout(this.drive, Math.min(wakeAt - now, LINGER_MS));
+  }
+
+  private notePassing(sleepsOnly: boolean): void {
+    if (!this.watched) return;
+    const { retried, failed, undoing } = this.machine.state;
+    const cured = retried?.size === 0 && !undoing;
+    if (failed.size > 0 || !(cured || sleepsOnly)) return;
+    this.watched = false;
+    this.passed = true;
+  }
+
+  /** Work on the database. Its trouble is never the run's, so it is tried until it is done. */
+  private async work(step: string, want: Extract<Want, { type: 'spawn' | 'task' }>): Promise<void> {
+    const { machine, host } = this;
+    machine.begin(step);
+    try {
+      if (want.type === 'task') {
+        const task = TASKS[want.name];
+        if (!task) throw new Error(`No task is named ${want.name}`);
+        machine.finishTask(step, await task(host.context, want.args), Date.now());
+      } else {
+        const parent = { id: this.id, vertex: step, links: this.links };
+        const children = await routeChildren(host.context.catalog, parent, want.children);
+        this.children = [...(this.children ?? []), ...children];
+        machine.finishSpawn(step, children.length, Date.now());
+      }
+    } catch (error) {
+      if (error instanceof Problem) {
+        const failure = { kind: 'expression', effect: 'none', message: error.message } as const;
+        machine.finishTask(step, { type: 'fail', failure }, Date.now());
+      } else {
+        host.context.log.warn({ err: error, run: this.id, step }, 'A step could not use the database');
+        machine.finishTask(step, { type: 'sleep', until: Date.now() + WORK_RETRY_MS }, Date.now());
+      }
+    }
+    this.drive();
+  }
+
+  mailToParent({ at, status, output, writes }: RunEnding): RunChange['tellParent'] {
+    const { parentId, parentVertex: step, itemIndex: index } = this.links;
+    if (parentId === undefined || step === undefined || index === undefined) return undefined;
+    const mail: Mail = { type: 'child', at, step, index, status, output, wrote: writes.length > 0 };
+    return { id: parentId, message: stringifyJson(mail) };
+  }
+}

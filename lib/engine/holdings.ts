@@ -1,0 +1,117 @@
+import { parseJson } from '@/lib/core/json';
+import { MIB } from '@/lib/core/limits';
+import { Problem } from '@/lib/core/problem';
+import { timeOfId } from '@/lib/core/run/run-id';
+import { parseJournal, parseMail, type StoredRun } from '@/lib/db/engine/load-runs';
+import type { Context } from '@/lib/operations/context';
+import type { RoutedRun } from '@/lib/operations/runs/route-run';
+import type { Graph } from '@/lib/steps/graph';
+import { RunMachine } from '@/lib/steps/run-machine/run-machine';
+import type { Gates } from './admission/gates';
+import { HeldRun, type RunHost } from './held-run';
+import { unrunnableGraph } from './unrunnable';
+
+const MOST_RUNS = 20_000;
+const MOST_BYTES = 256 * MIB;
+
+const versionOf = ({ workflow, version }: StoredRun) => `${version} ${workflow}`;
+
+/** The runs that this worker has in memory. */
+export class Holdings implements RunHost {
+  draining = false;
+  private readonly runs = new Map<string, { run: HeldRun; bytes: number }>();
+  private bytes = 0;
+
+  constructor(
+    readonly context: Context,
+    readonly gates: Gates,
+    readonly markChanged: (run: HeldRun) => void,
+  ) {}
+
+  get size(): number {
+    return this.runs.size;
+  }
+
+  get isFull(): boolean {
+    return this.runs.size >= MOST_RUNS || this.bytes >= MOST_BYTES;
+  }
+
+  get wantsRoom(): boolean {
+    return this.draining || this.runs.size >= MOST_RUNS / 2 || this.bytes >= MOST_BYTES / 2;
+  }
+
+  get(id: string): HeldRun | undefined {
+    return this.runs.get(id)?.run;
+  }
+
+  ids(): string[] {
+    return [...this.runs.keys()];
+  }
+
+  all(): HeldRun[] {
+    return Array.from(this.runs.values(), ({ run }) => run);
+  }
+
+  /** Holds a run before it is stored, so that its first commit also announces its first send. */
+  begin(routed: RoutedRun): HeldRun {
+    const { id, workflow, version, key = null, input, links = {}, inputText } = routed;
+    const createdAt = timeOfId(id);
+    const machine = new RunMachine(routed.graph, { id, workflow, version, key, createdAt, input }, [], createdAt);
+    return this.hold(new HeldRun(this, machine, { links, bytes: inputText.length, seq: 0, unstored: routed }));
+  }
+
+  async graphsOf(runs: StoredRun[]): Promise<Map<string, Graph>> {
+    const graphs = new Map<string, Graph>();
+    for (const run of runs) {
+      if (graphs.has(versionOf(run))) continue;
+      const graph = await this.context.catalog.graph(run.workflow, run.version).catch((error: unknown) => {
+        if (!(error instanceof Problem)) throw error;
+        return unrunnableGraph(run.workflow, error.message);
+      });
+      graphs.set(versionOf(run), graph);
+    }
+    return graphs;
+  }
+
+  adopt(stored: StoredRun, graphs: Map<string, Graph>, turn: string | undefined): void {
+    const graph = graphs.get(versionOf(stored));
+    if (!graph || this.runs.has(stored.id)) return;
+    const { id, workflow, version, key, recovered } = stored;
+    const item = stored.item === null ? undefined : parseJson(stored.item);
+    const facts = { id, workflow, version, key, createdAt: timeOfId(id), input: parseJson(stored.input), item };
+    const journal = parseJournal(stored.journal);
+    const links = {
+      parentId: stored.parentId ?? undefined,
+      parentVertex: stored.parentVertex ?? undefined,
+      itemIndex: stored.itemIndex ?? undefined,
+      depth: stored.depth ?? undefined,
+      traceId: stored.traceId ?? undefined,
+    };
+    const bytes = stored.input.length + (stored.item?.length ?? 0) + (stored.journal?.length ?? 0);
+    const machine = new RunMachine(graph, facts, journal.flat(), Date.now());
+    const run = new HeldRun(this, machine, { links, bytes, seq: journal.length, recovered, turn });
+    this.hold(run).receive(parseMail(stored.mail));
+  }
+
+  /** Counts what the run has grown by. */
+  reweigh(run: HeldRun): void {
+    const entry = this.runs.get(run.id);
+    if (entry?.run !== run) return;
+    this.bytes += run.bytes - entry.bytes;
+    entry.bytes = run.bytes;
+  }
+
+  drop(run: HeldRun): void {
+    run.release();
+    const entry = this.runs.get(run.id);
+    if (entry?.run !== run) return;
+    this.bytes -= entry.bytes;
+    this.runs.delete(run.id);
+  }
+
+  private hold(run: HeldRun): HeldRun {
+    this.runs.set(run.id, { run, bytes: run.bytes });
+    this.bytes += run.bytes;
+    return run;
+  }
+}

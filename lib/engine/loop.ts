@@ -1,0 +1,46 @@
+import type { Logger } from 'pino';
+
+/** Runs `work` again and again, never twice at once: after a pause, or at once when asked. */
+export class Loop {
+  private timer: NodeJS.Timeout | undefined;
+  private running: Promise<void> | undefined;
+  private again = false;
+  private failing = false;
+  private stopped = false;
+
+  constructor(
+    private readonly name: string,
+    private readonly everyMs: number,
+    private readonly log: Logger,
+    private readonly work: () => Promise<unknown>,
+  ) {}
+
+  readonly runSoon = (): void => {
+    this.again = true;
+    if (!this.stopped) this.running ??= this.run();
+  };
+
+  async stop(): Promise<void> {
+    this.stopped = true;
+    clearTimeout(this.timer);
+    await this.running;
+  }
+
+  private async run(): Promise<void> {
+    clearTimeout(this.timer);
+    do {
+      await new Promise(setImmediate);
+      this.again = false;
+      try {
+        await this.work();
+        this.failing = false;
+      } catch (error) {
+        // Once for each spell of failures, or an outage of the database would fill the log.
+        if (!this.failing) this.log.error({ err: error, loop: this.name }, 'A background loop failed');
+        this.failing = true;
+      }
+    } while (this.again && !this.failing && !this.stopped);
+    this.running = undefined;
+    if (!this.stopped) this.timer = setTimeout(this.runSoon, this.everyMs);
+  }
+}

@@ -1,0 +1,64 @@
+import type { Run } from '@/lib/contracts/runs';
+import { Problem } from '@/lib/core/problem';
+import { describeSteps } from '@/lib/steps/run-machine/describe-steps';
+import type { HeldRun } from './held-run';
+
+/** How long a caller waits while a lost connection leaves it unknown whether its run was stored. */
+const DOUBT_MS = 10_000;
+
+interface Start {
+  resolve(outcome: 'stored' | 'duplicate'): void;
+  reject(reason: unknown): void;
+  since: number;
+}
+
+/** Callers that wait for their new run to be on disk. */
+export class Starts {
+  private readonly pending = new Map<string, Start>();
+
+  expect(id: string): Promise<'stored' | 'duplicate'> {
+    return new Promise((resolve, reject) => this.pending.set(id, { resolve, reject, since: Date.now() }));
+  }
+
+  settle(id: string, outcome: unknown): void {
+    const start = this.pending.get(id);
+    this.pending.delete(id);
+    if (outcome === 'stored' || outcome === 'duplicate') start?.resolve(outcome);
+    else start?.reject(outcome);
+  }
+
+  giveUpOnOverdue(): void {
+    for (const [id, { since }] of this.pending) {
+      if (Date.now() - since < DOUBT_MS) return;
+      const detail = `The database did not answer, so run ${id} may or may not be stored. Send it again with a key`;
+      this.settle(id, new Problem(503, detail));
+    }
+  }
+}
+
+/** A run that was started here and that no operator has touched, without reading it back. */
+export function describeNewRun({ machine }: HeldRun, trigger: string, ended: boolean): Run {
+  const { facts, graph, state } = machine;
+  const ending = ended ? machine.ending : undefined;
+  const { steps, signals } = describeSteps(graph, state, !ending);
+  return {
+    id: facts.id,
+    workflow: facts.workflow,
+    version: facts.version,
+    status: ending?.status ?? 'RUNNING',
+    key: facts.key,
+    input: facts.input,
+    output: ending?.output ?? null,
+    error: ending?.failure ?? null,
+    incident: ending?.incident ?? null,
+    trigger,
+    createdAt: new Date(facts.createdAt).toISOString(),
+    endedAt: ending ? new Date(ending.at).toISOString() : null,
+    parentId: null,
+    supersedes: null,
+    supersededBy: null,
+    steps,
+    signals,
+    history: [],
+  };
+}

@@ -1,0 +1,74 @@
+import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
+import { parseJson } from '@/lib/core/json';
+import { Problem } from '@/lib/core/problem';
+import type { Sql } from '@/lib/db/database';
+import { readDefinitionText, readRouting, readSettings, type Routing } from '@/lib/db/engine/catalog';
+import { compileWorkflow } from '@/lib/steps/compile-workflow';
+import type { Graph } from '@/lib/steps/graph';
+import type { Settings } from '@/lib/steps/run-machine/run-facts';
+import { unseal } from './secrets/seal';
+
+const MOST_GRAPHS = 2000;
+
+function cached<Value>(cache: Map<string, Promise<Value>>, key: string, load: () => Promise<Value>) {
+  let value = cache.get(key);
+  if (!value) {
+    cache.set(key, (value = load()));
+    value.catch(() => cache.delete(key));
+  }
+  return value;
+}
+
+/**
+ * This process's copy of routing, compiled versions, secrets and variables. It reads the database on a
+ * miss, so call it before a transaction and not inside one.
+ */
+export class Catalog {
+  epoch = -1;
+  settings: Settings = { secrets: {}, vars: {} };
+  private settingsText = '';
+  private readonly routings = new Map<string, Promise<Routing>>();
+  private readonly graphs = new Map<string, Promise<Graph>>();
+
+  constructor(
+    private readonly sql: Sql,
+    private readonly secretKey: Buffer,
+  ) {}
+
+  async refresh(): Promise<void> {
+    const { epoch, sealedSecrets, variables } = await readSettings(this.sql);
+    if (epoch <= this.epoch) return;
+    const text = JSON.stringify([sealedSecrets, variables]);
+    if (text !== this.settingsText) {
+      const secrets = sealedSecrets.map(([name, sealed]) => [name, unseal(this.secretKey, name, sealed)] as const);
+      this.settings = { secrets: Object.fromEntries(secrets), vars: Object.fromEntries(variables) };
+      this.settingsText = text;
+    }
+    this.epoch = epoch;
+    this.routings.clear();
+  }
+
+  async routing(workflow: string): Promise<Routing> {
+    for (;;) {
+      const routing = await cached(this.routings, workflow, async () => {
+        const stored = await readRouting(this.sql, workflow);
+        if (!stored) throw Problem.of([{ path: 'workflow', message: `no workflow is named "${workflow}"` }], 404);
+        return stored;
+      });
+      if (routing.epoch === this.epoch) return routing;
+      if (routing.epoch > this.epoch) await this.refresh();
+      else this.routings.delete(workflow);
+    }
+  }
+
+  graph(workflow: string, version: number): Promise<Graph> {
+    if (this.graphs.size > MOST_GRAPHS) this.graphs.clear();
+    return cached(this.graphs, `${version} ${workflow}`, async () => {
+      const definition = await readDefinitionText(this.sql, workflow, version);
+      if (definition === undefined) {
+        throw Problem.of([{ path: 'version', message: `${workflow} has no version ${version}` }], 404);
+      }
+      return compileWorkflow(parseJson(definition), { system: workflow === DEPLOY_WORKFLOW });
+    });
+  }
+}

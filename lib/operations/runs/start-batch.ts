@@ -1,0 +1,26 @@
+import type { Path } from '@/lib/core/problem';
+import { insertRuns } from '@/lib/db/engine/insert-runs';
+import type { Context } from '../context';
+import { type RoutedRun, routeRun, type RunRequest, withFreshRouting } from './route-run';
+
+export interface BatchRequest extends Pick<RunRequest, 'workflow' | 'trigger'> {
+  runs: Pick<RunRequest, 'input' | 'key'>[];
+}
+
+/** All or none. A known key gives the id of the run that has it. `placeOf` names an input in a problem. */
+export async function startBatch(
+  { catalog, db, engine }: Context,
+  { workflow, trigger, runs }: BatchRequest,
+  placeOf = (index: number): Path => ['runs', index, 'input'],
+): Promise<string[]> {
+  const ids = await withFreshRouting(catalog, async () => {
+    await catalog.routing(workflow);
+    const routed: RoutedRun[] = [];
+    for (const [index, { input, key }] of runs.entries()) {
+      routed.push(await routeRun(catalog, { workflow, trigger, input, key }, placeOf(index)));
+    }
+    return insertRuns(db, routed);
+  });
+  engine.wake();
+  return ids;
+}

@@ -1,0 +1,25 @@
+import * as contract from '@/lib/contracts/runs';
+import { getRun } from '@/lib/operations/runs/get-run';
+import { sendSignal } from '@/lib/operations/runs/send-signal';
+import { startBatch } from '@/lib/operations/runs/start-batch';
+import { startRun } from '@/lib/operations/runs/start-run';
+import { handle } from '../http/handle';
+import { withStatus } from '../http/reply';
+
+const TRACEPARENT = /^00-(?!0{32})([\da-f]{32})-[\da-f]{16}-[\da-f]{2}$/;
+
+export const runRoutes = [
+  handle(contract.startRun, async ({ context, body, query, headers }) => {
+    const traceId = TRACEPARENT.exec(String(headers.traceparent))?.[1];
+    const request = { ...body, trigger: 'api', links: traceId ? { traceId } : undefined };
+    const { run, created } = await startRun(context, request, (query.wait ?? 0) * 1000);
+    return created ? run : withStatus(200, run);
+  }),
+  handle(contract.startBatch, async ({ context, body }) => ({
+    ids: await startBatch(context, { ...body, trigger: 'batch' }),
+  })),
+  handle(contract.getRun, ({ context, params }) => getRun(context, params.id)),
+  handle(contract.sendSignal, ({ context, params, body, actor }) =>
+    sendSignal(context, { ...params, payload: body, actor }),
+  ),
+];
