@@ -1,8 +1,7 @@
-import { parseJson } from '@/lib/core/json';
 import { MIB } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
 import { timeOfId } from '@/lib/core/run/run-id';
-import { parseJournal, parseMail, type StoredRun } from '@/lib/db/engine/load-runs';
+import { factsOf, linksOf, parseJournal, parseMail, type StoredRun } from '@/lib/db/engine/load-runs';
 import type { Context } from '@/lib/operations/context';
 import type { RoutedRun } from '@/lib/operations/runs/route-run';
 import type { Graph } from '@/lib/steps/graph';
@@ -76,20 +75,11 @@ export class Holdings implements RunHost {
   adopt(stored: StoredRun, graphs: Map<string, Graph>, turn: string | undefined): void {
     const graph = graphs.get(versionOf(stored));
     if (!graph || this.runs.has(stored.id)) return;
-    const { id, workflow, version, key, recovered } = stored;
-    const item = stored.item === null ? undefined : parseJson(stored.item);
-    const facts = { id, workflow, version, key, createdAt: timeOfId(id), input: parseJson(stored.input), item };
+    const { recovered } = stored;
     const journal = parseJournal(stored.journal);
-    const links = {
-      parentId: stored.parentId ?? undefined,
-      parentVertex: stored.parentVertex ?? undefined,
-      itemIndex: stored.itemIndex ?? undefined,
-      depth: stored.depth ?? undefined,
-      traceId: stored.traceId ?? undefined,
-    };
     const bytes = stored.input.length + (stored.item?.length ?? 0) + (stored.journal?.length ?? 0);
-    const machine = new RunMachine(graph, facts, journal.flat(), Date.now());
-    const run = new HeldRun(this, machine, { links, bytes, seq: journal.length, recovered, turn });
+    const machine = new RunMachine(graph, factsOf(stored), journal.flat(), Date.now());
+    const run = new HeldRun(this, machine, { links: linksOf(stored), bytes, seq: journal.length, recovered, turn });
     this.hold(run).receive(parseMail(stored.mail));
   }
 

@@ -5,7 +5,7 @@ import type { Sql } from '@/lib/db/database';
 import { readDefinitionText, readRouting, readSettings, type Routing } from '@/lib/db/engine/catalog';
 import { compileWorkflow } from '@/lib/steps/compile-workflow';
 import type { Graph } from '@/lib/steps/graph';
-import type { Settings } from '@/lib/steps/run-machine/run-facts';
+import type { Settings } from '@/lib/steps/step';
 import { unseal } from './secrets/seal';
 
 const MOST_GRAPHS = 2000;

@@ -8,6 +8,12 @@ import type { LoopState } from '@/lib/core/run/state';
 /** Decrypted values by name. A new object whenever one changes, so it can key a WeakMap. */
 export type Secrets = Readonly<Record<string, string>>;
 
+/** A new object whenever a secret or a variable changes. */
+export interface Settings {
+  secrets: Secrets;
+  vars: JsonObject;
+}
+
 export interface PreparedCall {
   destination: string;
   policy: CallPolicy;

@@ -1,10 +1,13 @@
 import { parseJson } from '@/lib/core/json';
 import type { Mail, RunEvent } from '@/lib/core/run/events';
+import type { RunFacts } from '@/lib/core/run/facts';
+import { timeOfId } from '@/lib/core/run/run-id';
 import type { Sql } from '../database';
 import { routine } from '../routine';
 import { INDEX_PLANS_ONLY } from './columns';
+import type { RunLinks } from './insert-runs';
 
-export interface StoredRun {
+export interface RunOrigin {
   id: string;
   workflow: string;
   version: number;
@@ -16,6 +19,9 @@ export interface StoredRun {
   itemIndex: number | null;
   depth: number | null;
   traceId: string | null;
+}
+
+export interface StoredRun extends RunOrigin {
   /** An operator has acted on it, or it is a Start over. */
   recovered: boolean;
   journal: string | null;
@@ -54,6 +60,21 @@ export function loadMail(sql: Sql, ids: string[]) {
     `select held.id, ${mailOf('held.id')} as mail from unnest($1::uuid[]) as held(id)`,
     [ids],
   );
+}
+
+export function factsOf({ id, workflow, version, key, input, item }: RunOrigin): RunFacts {
+  const createdAt = timeOfId(id);
+  return { id, workflow, version, key, createdAt, input: parseJson(input), item: item === null ? undefined : parseJson(item) };
+}
+
+export function linksOf(run: RunOrigin): RunLinks {
+  return {
+    parentId: run.parentId ?? undefined,
+    parentVertex: run.parentVertex ?? undefined,
+    itemIndex: run.itemIndex ?? undefined,
+    depth: run.depth ?? undefined,
+    traceId: run.traceId ?? undefined,
+  };
 }
 
 /** One entry for each commit. */

@@ -14,7 +14,7 @@ export interface RunRequest {
   trigger: string;
   key?: string;
   /** Without it, the live version, or the one being deployed for its share of runs. */
-  version?: number;
+  version?: number | 'live';
   item?: Json;
   links?: RunLinks;
 }
@@ -52,8 +52,9 @@ export async function routeRun(catalog: Catalog, request: RunRequest, place: Pat
   if (workflow === DEPLOY_WORKFLOW && trigger !== 'deploy') {
     throw Problem.of([{ path: 'workflow', message: `${workflow} is started by creating a deployment` }]);
   }
-  const { epoch, version: routedVersion } = chooseVersion(await catalog.routing(workflow));
-  const version = request.version ?? routedVersion;
+  const routing = await catalog.routing(workflow);
+  const { epoch } = routing;
+  const version = request.version === 'live' ? routing.liveVersion : (request.version ?? chooseVersion(routing).version);
   const graph = await catalog.graph(workflow, version);
   const inputText = stringifyJson(input);
   checkInput(graph, input, inputText, place);

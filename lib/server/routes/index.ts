@@ -5,6 +5,8 @@ import { openApiDocument } from '../openapi';
 import { accessRoutes } from './access';
 import { alertRoutes } from './alerts';
 import { monitorRoutes } from './monitor';
+import { recoveryRoutes } from './recoveries';
+import { runRoutes } from './runs';
 import { secretRoutes } from './secrets';
 import { serviceRoutes } from './service';
 import { signInRoutes } from './sign-in';
@@ -15,6 +17,8 @@ export const endpoints: Endpoint[] = [
   ...accessRoutes,
   ...alertRoutes,
   ...monitorRoutes,
+  ...recoveryRoutes,
+  ...runRoutes,
   ...secretRoutes,
   ...serviceRoutes,
   ...signInRoutes,

@@ -7,13 +7,13 @@ import { applyEvent } from '@/lib/core/run/apply-event';
 import { INTERRUPTED, isResend, maySend } from '@/lib/core/run/call-retry';
 import type { RunEnding } from '@/lib/core/run/ending';
 import type { Mail, RunEvent } from '@/lib/core/run/events';
+import { type RunFacts, scopeOf } from '@/lib/core/run/facts';
 import { emptyRunState, endedWell, openCall, OUTPUT_STEP, undoStepOf } from '@/lib/core/run/state';
 import { callOnce } from '../call-once';
 import type { Graph, Vertex } from '../graph';
-import type { CompiledStep, Decision, PreparedCall, StepView, TaskDecision } from '../step';
+import type { CompiledStep, Decision, PreparedCall, Settings, StepView, TaskDecision } from '../step';
 import { answerEvent, failureOfCall, heldEvent, type Moment, sendEvent } from './call-events';
 import { describeEnding, undoableVertices } from './run-ending';
-import type { RunFacts, Settings } from './run-facts';
 
 /** What a step needs from whoever drives the machine. */
 export type Want =
@@ -51,9 +51,7 @@ export class RunMachine {
     history: Iterable<RunEvent>,
     now: number,
   ) {
-    const { id, workflow, version, key, input, item } = facts;
-    const run = { id, workflow, version, key, startedAt: new Date(facts.createdAt).toISOString() };
-    this.scope = { input, steps: this.state.outputs, run, vars: {}, item };
+    this.scope = scopeOf(facts, this.state.outputs, {});
     for (const event of history) applyEvent(this.state, event);
     for (const [step, state] of this.state.steps) {
       if (openCall(state)?.inFlight) this.finishSend(step, INTERRUPTED, now);

@@ -1,0 +1,20 @@
+import type { Scope } from '../expression/compiler';
+import type { Json, JsonObject } from '../json';
+
+/** What is fixed when a run starts. */
+export interface RunFacts {
+  id: string;
+  workflow: string;
+  version: number;
+  key: string | null;
+  createdAt: number;
+  input: Json;
+  /** Of a loop's child. */
+  item?: Json;
+}
+
+export function scopeOf(facts: RunFacts, steps: JsonObject, vars: JsonObject): Scope {
+  const { id, workflow, version, key, input, item } = facts;
+  const run = { id, workflow, version, key, startedAt: new Date(facts.createdAt).toISOString() };
+  return { input, steps, run, vars, item };
+}

@@ -1,0 +1,87 @@
+import type { RecoveryRequest } from '@/lib/contracts/recoveries';
+import { stringifyJson } from '@/lib/core/json';
+import { MIB } from '@/lib/core/limits';
+import type { ItemState, SkipReason } from '@/lib/core/recovery';
+import type { Mail } from '@/lib/core/run/events';
+import type { Sql } from '../database';
+import type { RunOrigin } from '../engine/load-runs';
+import { bind } from '../runs/bind';
+import { skipReasonSql } from './selection';
+
+export async function readQueuedIds(sql: Sql, recoveryId: string, limit: number): Promise<string[]> {
+  const rows = await sql.query<{ id: string }>(
+    `select run_id as id from recovery_item where recovery_id = $1 and state = 'queued' order by run_id limit $2`,
+    [recoveryId, limit],
+  );
+  return rows.map(({ id }) => id);
+}
+
+/** The first of them, as many as fit comfortably in memory. */
+export function readOldRuns(sql: Sql, ids: string[]): Promise<RunOrigin[]> {
+  return sql.query(
+    `select id, workflow, version, key, input, item, parent_id as "parentId", parent_vertex as "parentVertex",
+       item_index as "itemIndex", depth, trace_id as "traceId"
+     from (select *, sum(octet_length(input)) over (order by id) as bytes from run where id = any($1::uuid[])) r
+     where bytes <= ${16 * MIB}`,
+    [ids],
+  );
+}
+
+/** Locks the runs and asks the guard again. One that an engine is just writing is left for the next turn. */
+export function lockAndJudge(sql: Sql, recoveryId: string, request: RecoveryRequest, ids: string[]) {
+  const values: unknown[] = [];
+  return sql.query<{ id: string; parentId: string | null; skipReason: SkipReason | null }>(
+    `select i.run_id as id, r.parent_id as "parentId",
+       case when r.id is null or r.generation <> i.generation then 'already_handled'
+       else r.skip_reason end as "skipReason"
+     from unnest(${bind(values, ids)}::uuid[]) as wanted(id),
+       lateral (select * from recovery_item where run_id = wanted.id and recovery_id = ${bind(values, recoveryId)}
+         offset 0) i
+       left join lateral (select r.id, r.parent_id, r.generation, ${skipReasonSql(request, values)} as skip_reason
+         from run r where r.id = i.run_id for update skip locked) r on true
+     where i.state = 'queued' and (r.id is not null or not exists (select from run where id = i.run_id offset 0))`,
+    values,
+  );
+}
+
+export async function setItemState(sql: Sql, recoveryId: string, ids: string[], state: ItemState, why?: SkipReason) {
+  if (ids.length === 0) return;
+  await sql.query(
+    `update recovery_item set state = $3, skip_reason = $4, acted_at = now()
+     where run_id = any($2::uuid[]) and recovery_id::text = $1`,
+    [recoveryId, ids, state, why ?? null],
+  );
+}
+
+export async function postCancels(sql: Sql, ids: string[], mail: Mail): Promise<void> {
+  await sql.query(
+    `with acted as (update run set generation = generation + 1 where id = any($1::uuid[]) returning id)
+     insert into mail (run_id, message) select id, $2 from acted`,
+    [ids, stringifyJson(mail)],
+  );
+}
+
+/**
+ * Ends runs for good. Their failed children end with them, since recovering one of those later would repeat
+ * work that the operator has settled. `successors` are the runs that start them over.
+ */
+export async function retireRuns(sql: Sql, ids: string[], successors?: string[]): Promise<void> {
+  await sql.query(
+    `with recursive family(id, successor) as (
+       select * from unnest($1::uuid[], $2::uuid[])
+       union all
+       select c.id, f.successor from family f,
+         lateral (select id from run where parent_id = f.id and status = 'FAILED' offset 0) c
+     ), retired as (
+       update run r set status = $3, generation = generation + 1, ended_at = now(), incident = null,
+         superseded_by = f.successor
+       from family f where r.id = f.id and r.id = any(array(select id from family)) and r.status <> 'RUNNING'
+       returning r.parent_id, r.parent_vertex, r.item_index
+     )
+     insert into mail (run_id, message)
+     select parent_id, json_build_object('type', 'child', 'at', floor(extract(epoch from now()) * 1000),
+       'step', parent_vertex, 'index', item_index, 'status', 'RESOLVED', 'output', null, 'wrote', true)::text
+     from retired where $2::uuid[] is null and parent_id is not null and parent_id not in (select id from family)`,
+    [ids, successors ?? null, successors ? 'SUPERSEDED' : 'RESOLVED'],
+  );
+}

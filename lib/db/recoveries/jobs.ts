@@ -1,0 +1,117 @@
+import type { RecoveryRequest } from '@/lib/contracts/recoveries';
+import { ITEM_STATES, type RecoveryStatus } from '@/lib/core/recovery';
+import type { Pace } from '@/lib/core/recovery-pace';
+import type { Sql } from '../database';
+import { ITEM_COUNTS, parseRequest } from './read';
+
+export interface Progress {
+  /** How many runs it has acted on. */
+  acted: number;
+  pace: Pace | null;
+}
+
+/** A recovery that still has pending runs, or has not yet been seen to have none. */
+export interface Job {
+  id: string;
+  status: RecoveryStatus;
+  request: RecoveryRequest;
+  progress: Progress;
+  /** As stored; a turn is taken only if it has not changed. */
+  progressText: string | null;
+  /** Counted up to MOST_AT_ONCE. */
+  queued: number;
+  issued: number;
+  relapsed: number;
+  failed: number;
+  hasParents: boolean;
+  hasPassed: boolean;
+}
+
+export const MOST_AT_ONCE = 2000;
+
+const items = (state: string) => `select from recovery_item where recovery_id = v.id and state = '${state}'`;
+
+/** Counts nothing that grows with a recovery that goes well, since it is asked many times a second. */
+export async function readJobs(sql: Sql): Promise<Job[]> {
+  const rows = await sql.query<Omit<Job, 'request' | 'progress'> & { request: string }>(
+    `select v.id, v.status, v.request, v.pace as "progressText",
+       (select count(*) from (${items('queued')} order by run_id limit ${MOST_AT_ONCE}) i) as queued,
+       (select count(*) from (${items('issued')}) i) as issued,
+       (select count(*) from (${items('relapsed')}) i) as relapsed,
+       (select count(*) from (${items('failed')}) i) as failed,
+       (select count(*) > 0 from (${items('after_children')} order by run_id limit 1) i) as "hasParents",
+       (select count(*) > 0 from (${items('passed')} order by run_id limit 1) i) as "hasPassed"
+     from recovery v where v.final_counts is null order by v.id`,
+  );
+  return rows.map((row) => ({
+    ...row,
+    request: parseRequest(row.request),
+    progress: JSON.parse(row.progressText ?? '{"acted":0,"pace":null}') as Progress,
+  }));
+}
+
+/** Locks the job for this transaction. False if it was paused meanwhile, or another worker took the turn. */
+export async function takeTurn(sql: Sql, job: Job): Promise<boolean> {
+  const rows = await sql.query(
+    `select from recovery where id = $1 and status = 'RUNNING' and pace is not distinct from $2 for update skip locked`,
+    [job.id, job.progressText],
+  );
+  return rows.length > 0;
+}
+
+export async function saveProgress(sql: Sql, id: string, progress: Progress): Promise<void> {
+  await sql.query('update recovery set pace = $2 where id = $1', [id, JSON.stringify(progress)]);
+}
+
+/** Resuming forgets the pace, so that it probes again. Answers whether the status was one of `from`. */
+export async function changeStatus(
+  sql: Sql,
+  id: string,
+  change: { from: RecoveryStatus[]; to: RecoveryStatus; pausedReason?: string },
+): Promise<boolean> {
+  const rows = await sql.query(
+    `update recovery set status = $3, paused_reason = $4, ended_at = case when $3 = 'ABORTED' then now() end,
+       pace = jsonb_set(pace::jsonb, '{pace}', 'null')::text
+     where id = $1 and status = any($2) returning 1`,
+    [id, change.from, change.to, change.pausedReason ?? null],
+  );
+  return rows.length > 0;
+}
+
+export async function skipUnissued(sql: Sql, id: string): Promise<void> {
+  await sql.query(
+    `update recovery_item set state = 'skipped', skip_reason = 'aborted'
+     where recovery_id = $1 and state in ('queued', 'after_children')`,
+    [id],
+  );
+}
+
+export async function finishIfNonePending(sql: Sql, id: string): Promise<void> {
+  await sql.query(
+    `update recovery v set status = case when status = 'ABORTED' then status else 'DONE' end, paused_reason = null,
+       ended_at = coalesce(ended_at, now()), final_counts = ${ITEM_COUNTS}
+     where id = $1 and not exists (select from recovery_item where recovery_id = $1 and state = any($2))`,
+    [id, ITEM_STATES.pending],
+  );
+}
+
+/** Queues the loop parents whose children have all had their Retry and ended. */
+export async function queueReadyParents(sql: Sql, id: string): Promise<void> {
+  await sql.query(
+    `update recovery_item i set state = 'queued' where recovery_id = $1 and state = 'after_children'
+       and not exists (select from run c where c.parent_id = i.run_id and c.status = 'RUNNING')
+       and not exists (
+         select from run c join recovery_item ci on ci.run_id = c.id and ci.recovery_id = $1
+         where c.parent_id = i.run_id and c.status = 'FAILED' and ci.state in ('queued', 'after_children'))`,
+    [id],
+  );
+}
+
+export async function readRelapseError(sql: Sql, id: string): Promise<string | undefined> {
+  const [row] = await sql.query<{ error: string }>(
+    `select r.error from recovery_item i join run r on r.id = i.run_id
+     where i.recovery_id = $1 and i.state = 'relapsed' and r.error is not null order by i.run_id desc limit 1`,
+    [id],
+  );
+  return row?.error;
+}

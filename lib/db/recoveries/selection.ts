@@ -1,0 +1,71 @@
+import type { RecoveryRequest } from '@/lib/contracts/recoveries';
+import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
+import { ACTION_STATUSES, type SkipReason } from '@/lib/core/recovery';
+import { bind } from '../runs/bind';
+import { runFilterSql } from '../runs/filter';
+
+type Rule = [reason: SkipReason, condition: string];
+
+/** Over `run r`: another send of a failed step could repeat a write. */
+export const RETRY_IS_UNSAFE = 'r.retry_safe_until <= now()';
+
+function rulesOf({ action, mode, vertex, allowRepeat }: RecoveryRequest, values: unknown[]): Rule[] {
+  const guarded = (...rules: Rule[]) => (allowRepeat ? [] : rules);
+  switch (action) {
+    case 'retry':
+      return guarded(['could_repeat_write', RETRY_IS_UNSAFE]);
+    case 'start_over':
+      return guarded(['could_repeat_write', 'r.writes is not null']);
+    case 'undo':
+      return [
+        ...guarded(
+          ['undo_uncertain', 'r.undo_uncertain'],
+          ['could_repeat_write', `r.failed_vertices[1] like 'undo:%' and ${RETRY_IS_UNSAFE}`],
+        ),
+        ['nothing_to_undo', `r.undoable is null and (r.writes is not null or r.status = 'SUCCEEDED')`],
+      ];
+    case 'resolve':
+      if (mode === 'close') return [];
+      if (vertex === undefined) return [['several_failures', 'cardinality(r.failed_vertices) > 1']];
+      return [['other_vertex', `${bind(values, vertex)} <> all(r.failed_vertices)`]];
+    case 'cancel':
+      return [];
+  }
+}
+
+/** Over `run r`: why the action must leave it alone, or null. Preview, confirmation and action all ask this. */
+export function skipReasonSql(request: RecoveryRequest, values: unknown[]): string {
+  const rules: Rule[] = [
+    ['system_run', `r.workflow = '${DEPLOY_WORKFLOW}'`],
+    ['wrong_status', `r.status <> all(${bind(values, ACTION_STATUSES[request.action])})`],
+    ...rulesOf(request, values),
+  ];
+  return `case ${rules.map(([reason, condition]) => `when ${condition} then '${reason}'`).join(' ')} end`;
+}
+
+function matchSql({ action, runIds, filter, asOf }: RecoveryRequest, values: unknown[]): string {
+  if (runIds) return `r.id = any(${bind(values, runIds)}::uuid[])`;
+  // A filter must name any other status to reach it, so that none undoes every success by omission.
+  const matches = runFilterSql({ ...filter, status: filter?.status ?? ACTION_STATUSES[action].slice(0, 1) }, values);
+  return asOf ? `${matches} and coalesce(r.ended_at, r.created_at) <= ${bind(values, asOf)}` : matches;
+}
+
+/** Over `run r`: it may have failed children. */
+export const MAY_BE_FAILED_LOOP = `(r.kind = 'child_failed' or cardinality(r.failed_vertices) > 1)`;
+
+/**
+ * A subquery of the request's runs, with `columns` of `run r`. Retrying a loop's parent means retrying
+ * its failed children, so they are chosen with it.
+ */
+export function chosenRunsSql(request: RecoveryRequest, columns: string, values: unknown[]): string {
+  const matches = matchSql(request, values);
+  if (request.action !== 'retry') return `(select r.id, ${columns} from run r where ${matches})`;
+  const select = `select r.id, ${MAY_BE_FAILED_LOOP} as is_loop, ${columns} from run r`;
+  return `(with recursive chosen as (
+      ${select} where ${matches}
+      union all
+      select child.* from chosen parent, lateral (
+        ${select} where r.parent_id = parent.id and r.status = 'FAILED' and (${matches}) is not true offset 0) child
+      where parent.is_loop
+    ) select * from chosen)`;
+}

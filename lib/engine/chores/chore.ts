@@ -1,0 +1,9 @@
+import type { Context } from '@/lib/operations/context';
+
+/** Every worker runs every chore, so each is idempotent or takes a transaction-level advisory lock. */
+export interface Chore {
+  name: string;
+  /** The pause between the end of one turn and the start of the next. */
+  everyMs: number;
+  run(context: Context): Promise<unknown>;
+}

@@ -1,0 +1,17 @@
+import { resumeRuns } from '@/lib/db/engine/mail';
+import { lockUnblockedParents } from '@/lib/db/recoveries/resume-parents';
+import type { Chore } from './chore';
+
+/** Lets a loop's parent go on once its last failed child has been recovered. */
+export const resumeParents: Chore = {
+  name: 'resume-parents',
+  everyMs: 1000,
+  async run({ db, engine }) {
+    const resumed = await db.transaction(async (sql) => {
+      const ids = await lockUnblockedParents(sql);
+      if (ids.length > 0) await resumeRuns(sql, ids, { type: 'retry', at: Date.now(), allowRepeat: false });
+      return ids.length;
+    });
+    if (resumed > 0) engine.wake();
+  },
+};

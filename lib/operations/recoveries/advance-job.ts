@@ -1,0 +1,107 @@
+import type { RecoveryRequest } from '@/lib/contracts/recoveries';
+import { Problem } from '@/lib/core/problem';
+import type { SkipReason } from '@/lib/core/recovery';
+import { paceRecovery } from '@/lib/core/recovery-pace';
+import { recordAudit } from '@/lib/db/audit';
+import type { Sql } from '@/lib/db/database';
+import { insertRuns, type NewRun } from '@/lib/db/engine/insert-runs';
+import { resumeRuns } from '@/lib/db/engine/mail';
+import { lockAndJudge, postCancels, readQueuedIds, retireRuns, setItemState } from '@/lib/db/recoveries/items';
+import {
+  changeStatus,
+  finishIfNonePending,
+  type Job,
+  queueReadyParents,
+  readRelapseError,
+  saveProgress,
+  takeTurn,
+} from '@/lib/db/recoveries/jobs';
+import { parseFailure } from '@/lib/db/runs/summary';
+import type { Context } from '../context';
+import { withFreshRouting } from '../runs/route-run';
+import { routeSuccessors } from './start-over';
+
+type Successors = Map<string, NewRun | Problem>;
+
+function nextMove({ request, progress, queued, issued, relapsed, failed }: Job) {
+  // These send nothing, so only the engine's own pace holds them back.
+  if (request.action === 'cancel' || request.mode === 'close') {
+    return { pace: null, issue: Math.max(0, queued - Math.floor(issued / 5)), pause: false };
+  }
+  const cured = progress.acted - issued - relapsed - failed;
+  return paceRecovery(progress.pace, { queued, issued, cured, relapsed, failed });
+}
+
+async function act(sql: Sql, request: RecoveryRequest, ids: string[], successors?: Successors): Promise<void> {
+  const { action, mode, allowRepeat, vertex, output = null } = request;
+  const at = Date.now();
+  switch (action) {
+    case 'retry':
+    case 'undo':
+      return resumeRuns(sql, ids, { type: action, at, allowRepeat });
+    case 'resolve':
+      return mode === 'close' ? retireRuns(sql, ids) : resumeRuns(sql, ids, { type: action, at, step: vertex, output });
+    case 'cancel':
+      return postCancels(sql, ids, { type: action, at });
+    case 'start_over': {
+      const runs = ids.map((id) => successors?.get(id) as NewRun);
+      return retireRuns(sql, ids, await insertRuns(sql, runs));
+    }
+  }
+}
+
+/** Answers with the number of runs acted on. */
+async function actOn(sql: Sql, { id, request }: Job, ids: string[], successors?: Successors): Promise<number> {
+  const judged = await lockAndJudge(sql, id, request, ids);
+  const skipped = new Map<SkipReason, string[]>();
+  const eligible = new Set<string>();
+  for (const run of judged) {
+    const reason = run.skipReason ?? (successors?.get(run.id) instanceof Problem ? 'invalid_input' : null);
+    if (reason) skipped.set(reason, [...(skipped.get(reason) ?? []), run.id]);
+    // Starting a parent over settles its children too, as their next turn will find.
+    else if (!(successors && run.parentId && eligible.has(run.parentId))) eligible.add(run.id);
+  }
+  for (const [reason, skippedIds] of skipped) await setItemState(sql, id, skippedIds, 'skipped', reason);
+  if (eligible.size === 0) return 0;
+  await act(sql, request, [...eligible], successors);
+  await setItemState(sql, id, [...eligible], request.mode === 'close' ? 'succeeded' : 'issued');
+  return eligible.size;
+}
+
+async function pause({ db }: Context, job: Job): Promise<void> {
+  const error = await readRelapseError(db, job.id);
+  const cause = error ? `: ${parseFailure(error).message.replaceAll('\0', '')}` : '';
+  const pausedReason = `${job.relapsed} runs failed again${cause}`;
+  await db.transaction(async (sql) => {
+    if (!(await takeTurn(sql, job))) return;
+    await changeStatus(sql, job.id, { from: ['RUNNING'], to: 'PAUSED', pausedReason });
+    await recordAudit(sql, { actor: 'seawall', action: 'recovery.pause', subject: job.id, reason: pausedReason });
+  });
+}
+
+/** One turn of a recovery, which any worker may take. Answers whether it is worth another soon. */
+export async function advanceJob(context: Context, job: Job): Promise<boolean> {
+  const { db, catalog, engine } = context;
+  const isBusy = job.queued + job.issued > 0;
+  if (!isBusy && !job.hasParents && !job.hasPassed) await finishIfNonePending(db, job.id);
+  if (job.status !== 'RUNNING') return false;
+  if (job.hasParents && job.queued === 0) await queueReadyParents(db, job.id);
+  if (job.queued === 0) return isBusy;
+
+  const move = nextMove(job);
+  if (move.pause) return pause(context, job).then(() => false);
+  if (move.issue === 0) return true;
+  const queuedIds = await readQueuedIds(db, job.id, move.issue);
+  await withFreshRouting(catalog, async () => {
+    const { request } = job;
+    const successors = request.action === 'start_over' ? await routeSuccessors(context, request, queuedIds) : undefined;
+    const ids = successors?.size ? [...successors.keys()] : queuedIds;
+    await db.transaction(async (sql) => {
+      if (!(await takeTurn(sql, job))) return;
+      const acted = job.progress.acted + (await actOn(sql, job, ids, successors));
+      await saveProgress(sql, job.id, { acted, pace: move.pace });
+    });
+  });
+  engine.wake();
+  return true;
+}

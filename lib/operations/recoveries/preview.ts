@@ -1,0 +1,112 @@
+import type { RecoveryPreview, RecoveryRequest } from '@/lib/contracts/recoveries';
+import type { JsonObject } from '@/lib/core/json';
+import { groupChosenRuns, listSkippedRuns, readVersionStandings, type RunGroup } from '@/lib/db/recoveries/preview';
+import { describeSkip } from '@/lib/db/recoveries/read';
+import type { Graph, Vertex } from '@/lib/steps/graph';
+import type { CallOutline } from '@/lib/steps/step';
+import type { Context } from '../context';
+import { estimateSeconds } from './estimate';
+
+const LISTED_SKIPS = 100;
+const DYNAMIC_HOST = '(chosen by each run)';
+
+/** Adds up counts by the rest of each entry. */
+class Tally<Key extends object> {
+  private readonly entries = new Map<string, Key & { count: number }>();
+
+  add(key: Key, count: number): void {
+    const text = JSON.stringify(key);
+    this.entries.set(text, { ...key, count: count + (this.entries.get(text)?.count ?? 0) });
+  }
+
+  get list(): (Key & { count: number })[] {
+    return [...this.entries.values()].sort((a, b) => b.count - a.count);
+  }
+}
+
+function withDescendants(vertices: Iterable<Vertex | undefined>): Vertex[] {
+  const reached = new Set(vertices);
+  for (const vertex of reached) for (const successor of vertex?.successors ?? []) reached.add(successor);
+  return [...reached].filter((vertex) => vertex !== undefined);
+}
+
+function callsOf({ action, mode }: RecoveryRequest, group: RunGroup, graph: Graph): (CallOutline | undefined)[] {
+  if (action === 'cancel' || mode === 'close') return [];
+  if (action === 'undo' || (action !== 'start_over' && group.failedVertices?.[0]?.startsWith('undo:'))) {
+    return (group.undoable ?? []).map((name) => graph.vertices.get(name)?.undo);
+  }
+  const failed = (group.failedVertices ?? []).map((name) => graph.vertices.get(name));
+  const first = { retry: failed, resolve: failed.flatMap((vertex) => vertex?.successors ?? []), start_over: graph.roots };
+  return withDescendants(first[action]).map(({ step }) => step.calls?.[0]);
+}
+
+function repeatedBy({ action }: RecoveryRequest, group: RunGroup): string[] {
+  if (action === 'start_over') return group.writes ?? [];
+  const failed = group.retryIsUnsafe ? (group.failedVertices ?? []) : [];
+  if (action === 'undo') return failed.filter((name) => name.startsWith('undo:'));
+  if (action !== 'retry') return [];
+  const writes = failed.filter((name) => group.writes?.includes(name));
+  return writes.length > 0 ? writes : failed;
+}
+
+function effectOf({ effect, sent }: RunGroup): keyof RecoveryPreview['effects'] | undefined {
+  if (effect === 'none') return sent ? 'refused' : 'neverSent';
+  return effect ?? undefined;
+}
+
+const destinationOf = (call: CallOutline, vars: JsonObject) => call.destination(vars) ?? DYNAMIC_HOST;
+
+export async function previewRecovery(context: Context, request: RecoveryRequest): Promise<RecoveryPreview> {
+  const { db, catalog } = context;
+  const asOf = request.asOf ?? new Date().toISOString();
+  const groups = await groupChosenRuns(db.reports, { ...request, asOf });
+  const standings = await readVersionStandings(db.reports, [...new Set(groups.map(({ workflow }) => workflow))]);
+
+  const effects = { neverSent: 0, refused: 0, unknown: 0, applied: 0 };
+  const skips = new Tally<{ reason: NonNullable<RunGroup['skipReason']> }>();
+  const writes = new Tally<{ workflow: string; vertex: string }>();
+  const versions = new Tally<Omit<RecoveryPreview['versions'][number], 'count'>>();
+  const failedVertices = new Tally<{ workflow: string; vertex: string; readFields: string[] }>();
+  const calls = new Tally<{ destination: string }>();
+  let total = 0;
+  let eligible = 0;
+  for (const group of groups) {
+    const { workflow, count, skipReason } = group;
+    total += count;
+    if (skipReason) skips.add({ reason: skipReason }, count);
+    if (skipReason === 'wrong_status' || skipReason === 'system_run') continue;
+
+    const effect = effectOf(group);
+    if (effect) effects[effect] += count;
+    for (const vertex of repeatedBy(request, group)) writes.add({ workflow, vertex }, count);
+    const ownGraph = await catalog.graph(workflow, group.version);
+    for (const vertex of group.failedVertices ?? []) {
+      failedVertices.add({ workflow, vertex, readFields: ownGraph.vertices.get(vertex)?.readFields ?? [] }, count);
+    }
+    if (skipReason) continue;
+
+    eligible += count;
+    const { liveVersion = group.version, rolledBack = [] } = standings.find((each) => each.workflow === workflow) ?? {};
+    const version = request.action === 'start_over' ? (request.version ?? liveVersion) : group.version;
+    versions.add({ workflow, version, liveVersion, rolledBack: rolledBack.includes(version) }, count);
+    for (const call of callsOf(request, group, await catalog.graph(workflow, version))) {
+      if (call) calls.add({ destination: destinationOf(call, catalog.settings.vars) }, count);
+    }
+  }
+
+  const skipped = total - eligible;
+  return {
+    asOf,
+    total,
+    eligible,
+    skipped,
+    skips: skips.list.map(({ reason, count }) => describeSkip(reason, count)),
+    skippedRuns: skipped > 0 ? await listSkippedRuns(db.reports, { ...request, asOf }, LISTED_SKIPS) : [],
+    effects,
+    repeatedWrites: writes.list,
+    versions: versions.list,
+    failedVertices: failedVertices.list,
+    calls: calls.list,
+    estimatedSeconds: await estimateSeconds(context, eligible, calls.list),
+  };
+}

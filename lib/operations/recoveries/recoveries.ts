@@ -1,0 +1,62 @@
+import type { Recovery, RecoveryRequest } from '@/lib/contracts/recoveries';
+import { Problem } from '@/lib/core/problem';
+import type { RecoveryStatus } from '@/lib/core/recovery';
+import { isId, newId } from '@/lib/core/run/run-id';
+import { recordAudit } from '@/lib/db/audit';
+import { insertRecovery } from '@/lib/db/recoveries/create';
+import { changeStatus, skipUnissued } from '@/lib/db/recoveries/jobs';
+import { readRecoveries, readRecovery } from '@/lib/db/recoveries/read';
+import type { Context } from '../context';
+
+export const RECOVERY_CHORE = 'recoveries';
+
+const CONTROLS: Record<'pause' | 'resume' | 'abort', { from: RecoveryStatus[]; to: RecoveryStatus }> = {
+  pause: { from: ['RUNNING'], to: 'PAUSED' },
+  resume: { from: ['PAUSED'], to: 'RUNNING' },
+  abort: { from: ['RUNNING', 'PAUSED'], to: 'ABORTED' },
+};
+
+export async function createRecovery({ db, engine }: Context, request: RecoveryRequest, actor: string) {
+  const id = newId();
+  await db.transaction(async (sql) => {
+    const total = await insertRecovery(sql, id, request, actor);
+    const { action, reason, mode, filter, version, allowRepeat } = request;
+    const detail = { total, mode, filter, version, allowRepeat };
+    await recordAudit(sql, { actor, action: `recovery.${action}`, subject: id, reason, detail });
+  });
+  engine.runChoreSoon(RECOVERY_CHORE);
+  return { id };
+}
+
+export async function getRecovery({ db }: Context, id: string): Promise<Recovery> {
+  const recovery = isId(id) ? await readRecovery(db.reports, id) : undefined;
+  if (!recovery) throw new Problem(404, `No recovery has the id "${id}"`);
+  return recovery;
+}
+
+export async function listRecoveries({ db }: Context, query: { limit: number; cursor?: string; open?: boolean }) {
+  const { limit, cursor, open } = query;
+  if (cursor !== undefined && !isId(cursor)) throw Problem.of([{ path: 'cursor', message: 'is not a nextCursor' }]);
+  const found = await readRecoveries(db.reports, { limit: limit + 1, before: cursor, open });
+  const items = found.slice(0, limit);
+  return { items, nextCursor: found.length > limit ? (items.at(-1)?.id ?? null) : null };
+}
+
+/** Asking for the status that it already has changes nothing, so a second click is harmless. */
+export async function controlRecovery(context: Context, id: string, control: keyof typeof CONTROLS, actor: string) {
+  const { from, to } = CONTROLS[control];
+  await getRecovery(context, id);
+  await context.db.transaction(async (sql) => {
+    const pausedReason = control === 'pause' ? `Paused by ${actor}` : undefined;
+    if (!(await changeStatus(sql, id, { from, to, pausedReason }))) return;
+    if (control === 'abort') await skipUnissued(sql, id);
+    await recordAudit(sql, { actor, action: `recovery.${control}`, subject: id });
+  });
+  context.engine.runChoreSoon(RECOVERY_CHORE);
+  const recovery = await getRecovery(context, id);
+  if (recovery.status !== to && control !== 'resume') {
+    throw new Problem(409, `The recovery is already ${recovery.status}`);
+  }
+  if (recovery.status === 'ABORTED' && control === 'resume') throw new Problem(409, 'The recovery was aborted');
+  return recovery;
+}
