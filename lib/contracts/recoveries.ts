@@ -13,7 +13,11 @@ const recoveryRequest = z.strictObject({
   vertex: storableText.optional().describe('For `continue`, where several steps of a run failed'),
   output: json.optional().describe('For `continue`. Templates are filled for each run'),
   version: z.number().int().positive().optional().describe('For `start_over`'),
-  input: json.optional().describe('For `start_over`. Taken as it is for one run id; otherwise a template over each old `input` and `run`'),
+  input: json
+    .optional()
+    .describe(
+      'For `start_over`. Taken as it is for one run id; otherwise a template over each old `input` and `run`',
+    ),
   allowRepeat: z.boolean().default(false),
   dryRun: z.boolean().default(false),
 });

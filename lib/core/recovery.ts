@@ -36,7 +36,10 @@ export const ITEM_STATES = {
 export type ItemState = (typeof ITEM_STATES)[RecoveryOutcome][number];
 
 export function outcomeOfItem(state: ItemState): RecoveryOutcome {
-  return RECOVERY_OUTCOMES.find((outcome) => (ITEM_STATES[outcome] as readonly string[]).includes(state)) ?? 'pending';
+  return (
+    RECOVERY_OUTCOMES.find((outcome) => (ITEM_STATES[outcome] as readonly string[]).includes(state)) ??
+    'pending'
+  );
 }
 
 /** The statuses of the runs that each action applies to. */

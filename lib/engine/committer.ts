@@ -100,7 +100,7 @@ export class Committer {
   private async store(changes: PendingChange[]): Promise<void> {
     this.wantsHeartbeat = false;
     let inDoubt = false;
-    for (let waitMs = RECONNECT.firstMs; !this.abandoned; ) {
+    for (let waitMs = RECONNECT.firstMs; !this.abandoned;) {
       try {
         if (inDoubt) {
           if (await this.settleDoubt(changes)) return;
@@ -118,7 +118,8 @@ export class Committer {
         if (!inDoubt && changes.length > 0 && (kind === 'data' || error instanceof RangeError)) {
           return this.isolate(changes, error);
         }
-        if (this.trouble === undefined) this.context.log.error({ err: error }, 'Commits are failing; retrying');
+        if (this.trouble === undefined)
+          this.context.log.error({ err: error }, 'Commits are failing; retrying');
         this.trouble = error;
         this.lease.interrupt();
         if (kind === 'disk_full' && !inDoubt) changes = this.withoutStarts(changes, () => error);
@@ -172,7 +173,10 @@ export class Committer {
     }
   }
 
-  private withoutStarts(changes: PendingChange[], reasonFor: (change: PendingChange) => unknown): PendingChange[] {
+  private withoutStarts(
+    changes: PendingChange[],
+    reasonFor: (change: PendingChange) => unknown,
+  ): PendingChange[] {
     return changes.filter((change) => {
       const reason = change.start && reasonFor(change);
       if (reason) this.refuse(change, reason);

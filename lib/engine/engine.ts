@@ -146,7 +146,10 @@ export class Engine implements EnginePort, CommitListener {
     const { holdings, committer, lease } = this;
     holdings.draining = true;
     this.gates.close();
-    const loops = Promise.all([this.claimer.stop(), ...Array.from(this.chores.values(), (chore) => chore.stop())]);
+    const loops = Promise.all([
+      this.claimer.stop(),
+      ...Array.from(this.chores.values(), (chore) => chore.stop()),
+    ]);
     let loopsStopped = false;
     void loops.then(() => (loopsStopped = true));
     for (const run of holdings.all()) run.drive();

@@ -102,7 +102,8 @@ export class HeldRun {
     }
     this.driving = false;
     const { unsaved, ending } = this.machine;
-    const changed = unsaved.length > 0 || ending || this.parking || this.unstored || this.readMail || this.passed;
+    const changed =
+      unsaved.length > 0 || ending || this.parking || this.unstored || this.readMail || this.passed;
     if (changed && !this.released) this.host.markChanged(this);
   };
 

@@ -55,8 +55,15 @@ export class Holdings implements RunHost {
   begin(routed: RoutedRun): HeldRun {
     const { id, workflow, version, key = null, input, links = {}, inputText } = routed;
     const createdAt = timeOfId(id);
-    const machine = new RunMachine(routed.graph, { id, workflow, version, key, createdAt, input }, [], createdAt);
-    return this.hold(new HeldRun(this, machine, { links, bytes: inputText.length, seq: 0, unstored: routed }));
+    const machine = new RunMachine(
+      routed.graph,
+      { id, workflow, version, key, createdAt, input },
+      [],
+      createdAt,
+    );
+    return this.hold(
+      new HeldRun(this, machine, { links, bytes: inputText.length, seq: 0, unstored: routed }),
+    );
   }
 
   async graphsOf(runs: StoredRun[]): Promise<Map<string, Graph>> {
@@ -79,7 +86,13 @@ export class Holdings implements RunHost {
     const journal = parseJournal(stored.journal);
     const bytes = stored.input.length + (stored.item?.length ?? 0) + (stored.journal?.length ?? 0);
     const machine = new RunMachine(graph, factsOf(stored), journal.flat(), Date.now());
-    const run = new HeldRun(this, machine, { links: linksOf(stored), bytes, seq: journal.length, recovered, turn });
+    const run = new HeldRun(this, machine, {
+      links: linksOf(stored),
+      bytes,
+      seq: journal.length,
+      recovered,
+      turn,
+    });
     this.hold(run).receive(parseMail(stored.mail));
   }
 

@@ -23,7 +23,11 @@ export async function routeChildren(
   for (const { index, workflow, input, item } of children) {
     const links = { parentId: parent.id, parentVertex: parent.vertex, itemIndex: index, depth, traceId };
     try {
-      const run = await routeRun(catalog, { workflow, input, item, links, trigger: 'loop' }, ['items', index, 'input']);
+      const run = await routeRun(catalog, { workflow, input, item, links, trigger: 'loop' }, [
+        'items',
+        index,
+        'input',
+      ]);
       routed.push(run);
       bytes += run.inputText.length + (run.itemText?.length ?? 0);
     } catch (error) {

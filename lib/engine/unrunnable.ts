@@ -9,7 +9,11 @@ const ENGINE_STEP = '(engine)';
 
 /** Stands in for a stored version that no longer compiles. */
 export function unrunnableGraph(name: string, why: string): Graph {
-  const failure: StepFailure = { kind: 'expression', effect: 'none', message: `Its version cannot run: ${why}` };
+  const failure: StepFailure = {
+    kind: 'expression',
+    effect: 'none',
+    message: `Its version cannot run: ${why}`,
+  };
   const vertex: Vertex = {
     name: ENGINE_STEP,
     type: 'ASSERT',

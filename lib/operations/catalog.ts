@@ -40,7 +40,9 @@ export class Catalog {
     if (epoch <= this.epoch) return;
     const text = JSON.stringify([sealedSecrets, variables]);
     if (text !== this.settingsText) {
-      const secrets = sealedSecrets.map(([name, sealed]) => [name, unseal(this.secretKey, name, sealed)] as const);
+      const secrets = sealedSecrets.map(
+        ([name, sealed]) => [name, unseal(this.secretKey, name, sealed)] as const,
+      );
       this.settings = { secrets: Object.fromEntries(secrets), vars: Object.fromEntries(variables) };
       this.settingsText = text;
     }
@@ -52,7 +54,8 @@ export class Catalog {
     for (;;) {
       const routing = await cached(this.routings, workflow, async () => {
         const stored = await readRouting(this.sql, workflow);
-        if (!stored) throw Problem.of([{ path: 'workflow', message: `no workflow is named "${workflow}"` }], 404);
+        if (!stored)
+          throw Problem.of([{ path: 'workflow', message: `no workflow is named "${workflow}"` }], 404);
         return stored;
       });
       if (routing.epoch === this.epoch) return routing;

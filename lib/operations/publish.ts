@@ -11,7 +11,8 @@ export function checkSource(source: string) {
   const { definition, locate } = readDefinition(source);
   try {
     const graph = compileWorkflow(definition);
-    if (graph.name === DEPLOY_WORKFLOW) throw Problem.of([{ path: 'name', message: "is Seawall's own workflow" }]);
+    if (graph.name === DEPLOY_WORKFLOW)
+      throw Problem.of([{ path: 'name', message: "is Seawall's own workflow" }]);
     return { definition, graph };
   } catch (error) {
     throw error instanceof Problem ? Problem.of(locate(error.issues), error.status) : error;

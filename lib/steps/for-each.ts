@@ -21,7 +21,10 @@ function outcomeOf({ failed, started, outcomes }: LoopState): Decision {
     const message = `${failed} of ${started} child runs did not succeed`;
     return { type: 'fail', failure: { kind: 'child_failed', effect: 'none', message } };
   }
-  return { type: 'done', output: Array.from({ length: started }, (_, index) => outcomes.get(index)?.output ?? null) };
+  return {
+    type: 'done',
+    output: Array.from({ length: started }, (_, index) => outcomes.get(index)?.output ?? null),
+  };
 }
 
 /** One failed item does not stop the others: the step fails once every item has had its run. */

@@ -16,4 +16,3 @@ export interface RunEnding {
   undoable: string[];
   undoUncertain: boolean;
 }
-

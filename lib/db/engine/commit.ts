@@ -164,7 +164,9 @@ export async function commitIfLeased(
   const starts = new Set(having(changes, 'start').map(({ start }) => start));
   const children = having(changes, 'children').flatMap((change) => change.children);
   const journals = having(changes, 'journal');
-  const read = having(changes, 'readMail').flatMap(({ id, readMail }) => readMail.map((mail) => ({ id, mail })));
+  const read = having(changes, 'readMail').flatMap(({ id, readMail }) =>
+    readMail.map((mail) => ({ id, mail })),
+  );
   const parks = having(changes, 'park');
   const ends = having(changes, 'end');
   const mails = having(changes, 'tellParent');

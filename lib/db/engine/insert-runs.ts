@@ -32,7 +32,10 @@ export const NEW_RUN_ARGS = `routed_epoch int, new_ids uuid[], new_times float8[
   new_versions int[], new_triggers text[], new_keys text[], new_lanes text[], new_owners int[], new_inputs text,
   new_items text, new_links text`;
 
-export function newRunValues(runs: readonly NewRun[], ownerOf?: (run: NewRun) => number | undefined): unknown[] {
+export function newRunValues(
+  runs: readonly NewRun[],
+  ownerOf?: (run: NewRun) => number | undefined,
+): unknown[] {
   return [
     runs.reduce((oldest, run) => Math.min(oldest, run.epoch), 2 ** 31 - 1),
     column(runs, (run) => run.id),

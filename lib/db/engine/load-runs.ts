@@ -64,7 +64,15 @@ export function loadMail(sql: Sql, ids: string[]) {
 
 export function factsOf({ id, workflow, version, key, input, item }: RunOrigin): RunFacts {
   const createdAt = timeOfId(id);
-  return { id, workflow, version, key, createdAt, input: parseJson(input), item: item === null ? undefined : parseJson(item) };
+  return {
+    id,
+    workflow,
+    version,
+    key,
+    createdAt,
+    input: parseJson(input),
+    item: item === null ? undefined : parseJson(item),
+  };
 }
 
 export function linksOf(run: RunOrigin): RunLinks {

@@ -40,7 +40,14 @@ end`,
 });
 
 export async function installEngineRoutines(db: Database): Promise<void> {
-  const routines = [commitRoutine, claimRoutine, loadRunsRoutine, insertRunsRoutine, dismissRoutine, releaseRoutine];
+  const routines = [
+    commitRoutine,
+    claimRoutine,
+    loadRunsRoutine,
+    insertRunsRoutine,
+    dismissRoutine,
+    releaseRoutine,
+  ];
   for (const each of routines) await each.install(db);
 }
 

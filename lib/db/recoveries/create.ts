@@ -5,17 +5,25 @@ import { bind } from '../runs/bind';
 import { chosenRunsSql, skipReasonSql } from './selection';
 
 /** Stores the job and fixes its runs. Answers with how many there are. */
-export async function insertRecovery(sql: Sql, id: string, request: RecoveryRequest, actor: string): Promise<number> {
+export async function insertRecovery(
+  sql: Sql,
+  id: string,
+  request: RecoveryRequest,
+  actor: string,
+): Promise<number> {
   const { action, mode, reason } = request;
-  await sql.query('insert into recovery (id, action, mode, actor, reason, request) values ($1, $2, $3, $4, $5, $6)', [
-    id,
-    action,
-    mode ?? null,
-    actor,
-    reason,
-    // The job needs the ids only to know whether there was just one.
-    stringifyJson({ ...request, runIds: request.runIds?.length === 1 ? request.runIds : undefined }),
-  ]);
+  await sql.query(
+    'insert into recovery (id, action, mode, actor, reason, request) values ($1, $2, $3, $4, $5, $6)',
+    [
+      id,
+      action,
+      mode ?? null,
+      actor,
+      reason,
+      // The job needs the ids only to know whether there was just one.
+      stringifyJson({ ...request, runIds: request.runIds?.length === 1 ? request.runIds : undefined }),
+    ],
+  );
 
   const values: unknown[] = [];
   const columns = `r.generation, r.incident, ${skipReasonSql(request, values)} as skip_reason`;

@@ -44,7 +44,13 @@ export function lockAndJudge(sql: Sql, recoveryId: string, request: RecoveryRequ
   );
 }
 
-export async function setItemState(sql: Sql, recoveryId: string, ids: string[], state: ItemState, why?: SkipReason) {
+export async function setItemState(
+  sql: Sql,
+  recoveryId: string,
+  ids: string[],
+  state: ItemState,
+  why?: SkipReason,
+) {
   if (ids.length === 0) return;
   await sql.query(
     `update recovery_item set state = $3, skip_reason = $4, acted_at = now()

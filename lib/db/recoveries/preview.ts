@@ -22,7 +22,8 @@ export function groupChosenRuns(sql: Sql, request: RecoveryRequest): Promise<Run
   const values: unknown[] = [];
   const columns = `r.workflow, r.version, ${skipReasonSql(request, values)} as "skipReason", r.effect, r.sent,
     ${RETRY_IS_UNSAFE} as "retryIsUnsafe", r.failed_vertices as "failedVertices", r.writes, r.undoable`;
-  const keys = 'workflow, version, "skipReason", effect, sent, "retryIsUnsafe", "failedVertices", writes, undoable';
+  const keys =
+    'workflow, version, "skipReason", effect, sent, "retryIsUnsafe", "failedVertices", writes, undoable';
   return sql.query(
     `select ${keys}, count(*) from ${chosenRunsSql(request, columns, values)} c group by ${keys}`,
     values,

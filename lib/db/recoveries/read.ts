@@ -5,7 +5,10 @@ import type { Sql } from '../database';
 
 type ItemCount = { state: ItemState; skip_reason: SkipReason | null; count: number };
 
-interface RecoveryRow extends Pick<Recovery, 'id' | 'action' | 'mode' | 'status' | 'pausedReason' | 'actor' | 'reason'> {
+interface RecoveryRow extends Pick<
+  Recovery,
+  'id' | 'action' | 'mode' | 'status' | 'pausedReason' | 'actor' | 'reason'
+> {
   request: string;
   counts: string | null;
   createdAt: Date;

@@ -46,7 +46,10 @@ export function skipReasonSql(request: RecoveryRequest, values: unknown[]): stri
 function matchSql({ action, runIds, filter, asOf }: RecoveryRequest, values: unknown[]): string {
   if (runIds) return `r.id = any(${bind(values, runIds)}::uuid[])`;
   // A filter must name any other status to reach it, so that none undoes every success by omission.
-  const matches = runFilterSql({ ...filter, status: filter?.status ?? ACTION_STATUSES[action].slice(0, 1) }, values);
+  const matches = runFilterSql(
+    { ...filter, status: filter?.status ?? ACTION_STATUSES[action].slice(0, 1) },
+    values,
+  );
   return asOf ? `${matches} and coalesce(r.ended_at, r.created_at) <= ${bind(values, asOf)}` : matches;
 }
 

@@ -9,7 +9,10 @@ export interface NewVersion {
 }
 
 /** Answers with its number. A workflow's first version is live at once; a later one gets no traffic. */
-export async function storeVersion(sql: Sql, { name, definition, source, actor }: NewVersion): Promise<number> {
+export async function storeVersion(
+  sql: Sql,
+  { name, definition, source, actor }: NewVersion,
+): Promise<number> {
   const [stored] = await sql.query<{ version: number }>(
     `with numbered as (
        insert into workflow as w (name, latest_version, live_version) values ($1, 1, 1)

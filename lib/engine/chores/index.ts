@@ -2,7 +2,4 @@ import type { Chore } from './chore';
 import { recoveries } from './recoveries';
 import { resumeParents } from './resume-parents';
 
-export const CHORES: Chore[] = [
-  recoveries,
-  resumeParents,
-];
+export const CHORES: Chore[] = [recoveries, resumeParents];

@@ -6,7 +6,13 @@ import { recordAudit } from '@/lib/db/audit';
 import type { Sql } from '@/lib/db/database';
 import { insertRuns, type NewRun } from '@/lib/db/engine/insert-runs';
 import { resumeRuns } from '@/lib/db/engine/mail';
-import { lockAndJudge, postCancels, readQueuedIds, retireRuns, setItemState } from '@/lib/db/recoveries/items';
+import {
+  lockAndJudge,
+  postCancels,
+  readQueuedIds,
+  retireRuns,
+  setItemState,
+} from '@/lib/db/recoveries/items';
 import {
   changeStatus,
   finishIfNonePending,
@@ -32,7 +38,12 @@ function nextMove({ request, progress, queued, issued, relapsed, failed }: Job) 
   return paceRecovery(progress.pace, { queued, issued, cured, relapsed, failed });
 }
 
-async function act(sql: Sql, request: RecoveryRequest, ids: string[], successors?: Successors): Promise<void> {
+async function act(
+  sql: Sql,
+  request: RecoveryRequest,
+  ids: string[],
+  successors?: Successors,
+): Promise<void> {
   const { action, mode, allowRepeat, vertex, output = null } = request;
   const at = Date.now();
   switch (action) {
@@ -40,7 +51,9 @@ async function act(sql: Sql, request: RecoveryRequest, ids: string[], successors
     case 'undo':
       return resumeRuns(sql, ids, { type: action, at, allowRepeat });
     case 'resolve':
-      return mode === 'close' ? retireRuns(sql, ids) : resumeRuns(sql, ids, { type: action, at, step: vertex, output });
+      return mode === 'close'
+        ? retireRuns(sql, ids)
+        : resumeRuns(sql, ids, { type: action, at, step: vertex, output });
     case 'cancel':
       return postCancels(sql, ids, { type: action, at });
     case 'start_over': {
@@ -51,7 +64,12 @@ async function act(sql: Sql, request: RecoveryRequest, ids: string[], successors
 }
 
 /** Answers with the number of runs acted on. */
-async function actOn(sql: Sql, { id, request }: Job, ids: string[], successors?: Successors): Promise<number> {
+async function actOn(
+  sql: Sql,
+  { id, request }: Job,
+  ids: string[],
+  successors?: Successors,
+): Promise<number> {
   const judged = await lockAndJudge(sql, id, request, ids);
   const skipped = new Map<SkipReason, string[]>();
   const eligible = new Set<string>();
@@ -75,7 +93,12 @@ async function pause({ db }: Context, job: Job): Promise<void> {
   await db.transaction(async (sql) => {
     if (!(await takeTurn(sql, job))) return;
     await changeStatus(sql, job.id, { from: ['RUNNING'], to: 'PAUSED', pausedReason });
-    await recordAudit(sql, { actor: 'seawall', action: 'recovery.pause', subject: job.id, reason: pausedReason });
+    await recordAudit(sql, {
+      actor: 'seawall',
+      action: 'recovery.pause',
+      subject: job.id,
+      reason: pausedReason,
+    });
   });
 }
 
@@ -94,7 +117,8 @@ export async function advanceJob(context: Context, job: Job): Promise<boolean> {
   const queuedIds = await readQueuedIds(db, job.id, move.issue);
   await withFreshRouting(catalog, async () => {
     const { request } = job;
-    const successors = request.action === 'start_over' ? await routeSuccessors(context, request, queuedIds) : undefined;
+    const successors =
+      request.action === 'start_over' ? await routeSuccessors(context, request, queuedIds) : undefined;
     const ids = successors?.size ? [...successors.keys()] : queuedIds;
     await db.transaction(async (sql) => {
       if (!(await takeTurn(sql, job))) return;

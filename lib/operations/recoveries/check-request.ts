@@ -44,7 +44,8 @@ export async function checkRequest(context: Context, request: RecoveryRequest): 
   if (unknown.length > 0) throw Problem.of(unknown, 404);
 
   if (version !== undefined) {
-    for (const workflow of await listChosenWorkflows(context.db, request)) await context.catalog.graph(workflow, version);
+    for (const workflow of await listChosenWorkflows(context.db, request))
+      await context.catalog.graph(workflow, version);
   }
   if (request.action === 'start_over' && runIds.length === 1) {
     for (const successor of (await routeSuccessors(context, request, runIds)).values()) {

@@ -7,8 +7,14 @@ const ASSUMED_SENDS_PER_SECOND = 200;
 const RUNS_PER_SECOND = 2000;
 
 /** Destinations work side by side, so the slowest one decides. */
-export async function estimateSeconds({ db }: Context, runs: number, calls: RecoveryPreview['calls']): Promise<number> {
+export async function estimateSeconds(
+  { db }: Context,
+  runs: number,
+  calls: RecoveryPreview['calls'],
+): Promise<number> {
   const caps = await readRateCaps(db.reports);
-  const seconds = calls.map(({ destination, count }) => count / (caps.get(destination) ?? ASSUMED_SENDS_PER_SECOND));
+  const seconds = calls.map(
+    ({ destination, count }) => count / (caps.get(destination) ?? ASSUMED_SENDS_PER_SECOND),
+  );
   return Math.ceil(Math.max(runs / RUNS_PER_SECOND, ...seconds));
 }

@@ -1,6 +1,11 @@
 import type { RecoveryPreview, RecoveryRequest } from '@/lib/contracts/recoveries';
 import type { JsonObject } from '@/lib/core/json';
-import { groupChosenRuns, listSkippedRuns, readVersionStandings, type RunGroup } from '@/lib/db/recoveries/preview';
+import {
+  groupChosenRuns,
+  listSkippedRuns,
+  readVersionStandings,
+  type RunGroup,
+} from '@/lib/db/recoveries/preview';
 import { describeSkip } from '@/lib/db/recoveries/read';
 import type { Graph, Vertex } from '@/lib/steps/graph';
 import type { CallOutline } from '@/lib/steps/step';
@@ -30,13 +35,21 @@ function withDescendants(vertices: Iterable<Vertex | undefined>): Vertex[] {
   return [...reached].filter((vertex) => vertex !== undefined);
 }
 
-function callsOf({ action, mode }: RecoveryRequest, group: RunGroup, graph: Graph): (CallOutline | undefined)[] {
+function callsOf(
+  { action, mode }: RecoveryRequest,
+  group: RunGroup,
+  graph: Graph,
+): (CallOutline | undefined)[] {
   if (action === 'cancel' || mode === 'close') return [];
   if (action === 'undo' || (action !== 'start_over' && group.failedVertices?.[0]?.startsWith('undo:'))) {
     return (group.undoable ?? []).map((name) => graph.vertices.get(name)?.undo);
   }
   const failed = (group.failedVertices ?? []).map((name) => graph.vertices.get(name));
-  const first = { retry: failed, resolve: failed.flatMap((vertex) => vertex?.successors ?? []), start_over: graph.roots };
+  const first = {
+    retry: failed,
+    resolve: failed.flatMap((vertex) => vertex?.successors ?? []),
+    start_over: graph.roots,
+  };
   return withDescendants(first[action]).map(({ step }) => step.calls?.[0]);
 }
 
@@ -60,7 +73,9 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
   const { db, catalog } = context;
   const asOf = request.asOf ?? new Date().toISOString();
   const groups = await groupChosenRuns(db.reports, { ...request, asOf });
-  const standings = await readVersionStandings(db.reports, [...new Set(groups.map(({ workflow }) => workflow))]);
+  const standings = await readVersionStandings(db.reports, [
+    ...new Set(groups.map(({ workflow }) => workflow)),
+  ]);
 
   const effects = { neverSent: 0, refused: 0, unknown: 0, applied: 0 };
   const skips = new Tally<{ reason: NonNullable<RunGroup['skipReason']> }>();
@@ -81,12 +96,16 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
     for (const vertex of repeatedBy(request, group)) writes.add({ workflow, vertex }, count);
     const ownGraph = await catalog.graph(workflow, group.version);
     for (const vertex of group.failedVertices ?? []) {
-      failedVertices.add({ workflow, vertex, readFields: ownGraph.vertices.get(vertex)?.readFields ?? [] }, count);
+      failedVertices.add(
+        { workflow, vertex, readFields: ownGraph.vertices.get(vertex)?.readFields ?? [] },
+        count,
+      );
     }
     if (skipReason) continue;
 
     eligible += count;
-    const { liveVersion = group.version, rolledBack = [] } = standings.find((each) => each.workflow === workflow) ?? {};
+    const { liveVersion = group.version, rolledBack = [] } =
+      standings.find((each) => each.workflow === workflow) ?? {};
     const version = request.action === 'start_over' ? (request.version ?? liveVersion) : group.version;
     versions.add({ workflow, version, liveVersion, rolledBack: rolledBack.includes(version) }, count);
     for (const call of callsOf(request, group, await catalog.graph(workflow, version))) {

@@ -34,16 +34,25 @@ export async function getRecovery({ db }: Context, id: string): Promise<Recovery
   return recovery;
 }
 
-export async function listRecoveries({ db }: Context, query: { limit: number; cursor?: string; open?: boolean }) {
+export async function listRecoveries(
+  { db }: Context,
+  query: { limit: number; cursor?: string; open?: boolean },
+) {
   const { limit, cursor, open } = query;
-  if (cursor !== undefined && !isId(cursor)) throw Problem.of([{ path: 'cursor', message: 'is not a nextCursor' }]);
+  if (cursor !== undefined && !isId(cursor))
+    throw Problem.of([{ path: 'cursor', message: 'is not a nextCursor' }]);
   const found = await readRecoveries(db.reports, { limit: limit + 1, before: cursor, open });
   const items = found.slice(0, limit);
   return { items, nextCursor: found.length > limit ? (items.at(-1)?.id ?? null) : null };
 }
 
 /** Asking for the status that it already has changes nothing, so a second click is harmless. */
-export async function controlRecovery(context: Context, id: string, control: keyof typeof CONTROLS, actor: string) {
+export async function controlRecovery(
+  context: Context,
+  id: string,
+  control: keyof typeof CONTROLS,
+  actor: string,
+) {
   const { from, to } = CONTROLS[control];
   await getRecovery(context, id);
   await context.db.transaction(async (sql) => {
@@ -57,6 +66,7 @@ export async function controlRecovery(context: Context, id: string, control: key
   if (recovery.status !== to && control !== 'resume') {
     throw new Problem(409, `The recovery is already ${recovery.status}`);
   }
-  if (recovery.status === 'ABORTED' && control === 'resume') throw new Problem(409, 'The recovery was aborted');
+  if (recovery.status === 'ABORTED' && control === 'resume')
+    throw new Problem(409, 'The recovery was aborted');
   return recovery;
 }

@@ -37,7 +37,8 @@ function checkInput(graph: Graph, input: Json, text: string, place: Path): void 
   }
   const issues = graph.checkInput(input);
   if (issues.length === 0) return;
-  const below = (inner: string) => (inner === '' || inner.startsWith('[') ? path + inner : `${path}.${inner}`);
+  const below = (inner: string) =>
+    inner === '' || inner.startsWith('[') ? path + inner : `${path}.${inner}`;
   throw Problem.of(issues.map((issue) => ({ ...issue, path: below(issue.path) })));
 }
 
@@ -47,15 +48,29 @@ export function chooseVersion({ epoch, liveVersion, candidateVersion, candidateP
 }
 
 /** Every run, from any trigger, gets its version and has its input checked here. `place` names the input. */
-export async function routeRun(catalog: Catalog, request: RunRequest, place: Path = ['input']): Promise<RoutedRun> {
+export async function routeRun(
+  catalog: Catalog,
+  request: RunRequest,
+  place: Path = ['input'],
+): Promise<RoutedRun> {
   const { workflow, input, trigger, key, item, links } = request;
   if (workflow === DEPLOY_WORKFLOW && trigger !== 'deploy') {
     throw Problem.of([{ path: 'workflow', message: `${workflow} is started by creating a deployment` }]);
   }
   const routing = await catalog.routing(workflow);
   const { epoch } = routing;
-  const version = request.version === 'live' ? routing.liveVersion : (request.version ?? chooseVersion(routing).version);
-  const graph = await catalog.graph(workflow, version);
+  let version =
+    request.version === 'live' ? routing.liveVersion : (request.version ?? chooseVersion(routing).version);
+  let graph = await catalog.graph(workflow, version);
+  // A version on trial must not turn away callers that the live one serves.
+  if (
+    request.version === undefined &&
+    version !== routing.liveVersion &&
+    graph.checkInput(input).length > 0
+  ) {
+    version = routing.liveVersion;
+    graph = await catalog.graph(workflow, version);
+  }
   const inputText = stringifyJson(input);
   checkInput(graph, input, inputText, place);
   return {

@@ -20,9 +20,15 @@ export async function sendSignal(
     throw new Problem(413, "A signal's payload is limited to 1 MiB");
   }
   await db.transaction(async (sql) => {
-    const status = await postMailIfStatus(sql, id, { type: 'signal', at: Date.now(), name, payload, actor }, LISTENING);
+    const status = await postMailIfStatus(
+      sql,
+      id,
+      { type: 'signal', at: Date.now(), name, payload, actor },
+      LISTENING,
+    );
     if (!status) throw noSuchRun(id);
-    if (!LISTENING.includes(status)) throw new Problem(409, `The run is ${status}, so nothing can use a signal`);
+    if (!LISTENING.includes(status))
+      throw new Problem(409, `The run is ${status}, so nothing can use a signal`);
     await recordAudit(sql, { actor, action: 'run.signal', subject: id, detail: { name } });
   });
   engine.wake();

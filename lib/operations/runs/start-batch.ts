@@ -13,6 +13,7 @@ export async function startBatch(
   { workflow, trigger, runs }: BatchRequest,
   placeOf = (index: number): Path => ['runs', index, 'input'],
 ): Promise<string[]> {
+  db.requireSpace();
   const ids = await withFreshRouting(catalog, async () => {
     await catalog.routing(workflow);
     const routed: RoutedRun[] = [];

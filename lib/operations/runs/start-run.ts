@@ -5,8 +5,13 @@ import { getRun } from './get-run';
 import { routeRun, type RunRequest, withFreshRouting } from './route-run';
 
 /** `created` is false when the key was known; `run` is then the one that has it. */
-export function startRun(context: Context, request: RunRequest, waitMs = 0): Promise<{ run: Run; created: boolean }> {
+export function startRun(
+  context: Context,
+  request: RunRequest,
+  waitMs = 0,
+): Promise<{ run: Run; created: boolean }> {
   const { catalog, db, engine } = context;
+  db.requireSpace();
   return withFreshRouting(catalog, async () => {
     const routed = await routeRun(catalog, request);
     const outcome = await engine.start(routed, waitMs);

@@ -10,6 +10,7 @@ import { runRoutes } from './runs';
 import { secretRoutes } from './secrets';
 import { serviceRoutes } from './service';
 import { signInRoutes } from './sign-in';
+import { workflowRoutes } from './workflows';
 
 /** Everything under /api/v1. A new route also needs its line in ../access/every-route.db.test.ts. */
 export const endpoints: Endpoint[] = [
@@ -22,4 +23,5 @@ export const endpoints: Endpoint[] = [
   ...secretRoutes,
   ...serviceRoutes,
   ...signInRoutes,
+  ...workflowRoutes,
 ];

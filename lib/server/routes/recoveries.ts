@@ -1,14 +1,21 @@
 import * as contract from '@/lib/contracts/recoveries';
 import { checkRequest } from '@/lib/operations/recoveries/check-request';
 import { previewRecovery } from '@/lib/operations/recoveries/preview';
-import { controlRecovery, createRecovery, getRecovery, listRecoveries } from '@/lib/operations/recoveries/recoveries';
+import {
+  controlRecovery,
+  createRecovery,
+  getRecovery,
+  listRecoveries,
+} from '@/lib/operations/recoveries/recoveries';
 import { handle } from '../http/handle';
 import { withStatus } from '../http/reply';
 
 export const recoveryRoutes = [
   handle(contract.createRecovery, async ({ context, body, actor }) => {
     await checkRequest(context, body);
-    return body.dryRun ? withStatus(200, await previewRecovery(context, body)) : createRecovery(context, body, actor);
+    return body.dryRun
+      ? withStatus(200, await previewRecovery(context, body))
+      : createRecovery(context, body, actor);
   }),
   handle(contract.listRecoveries, ({ context, query }) => listRecoveries(context, query)),
   handle(contract.getRecovery, ({ context, params }) => getRecovery(context, params.id)),

@@ -61,13 +61,21 @@ function describeStep({ name, type, after }: Pick<Vertex, 'name' | 'type' | 'aft
 }
 
 /** A run's state as the API shows it. */
-export function describeSteps(graph: Graph, state: RunState, running: boolean): Pick<Run, 'steps' | 'signals'> {
+export function describeSteps(
+  graph: Graph,
+  state: RunState,
+  running: boolean,
+): Pick<Run, 'steps' | 'signals'> {
   const steps: Run['steps'] = {};
   const movesOn = running && !state.undoing && !state.cancelled && state.failed.size === 0;
   for (const vertex of graph.vertices.values()) {
     const step = describeStep(vertex, state);
     // The journal has no event for joining an admission queue.
-    if (movesOn && step.status === 'PENDING' && vertex.after.every((name) => endedWell(state.steps.get(name)))) {
+    if (
+      movesOn &&
+      step.status === 'PENDING' &&
+      vertex.after.every((name) => endedWell(state.steps.get(name)))
+    ) {
       step.status = 'RUNNING';
     }
     steps[vertex.name] = step;
@@ -77,6 +85,11 @@ export function describeSteps(graph: Graph, state: RunState, running: boolean): 
     const after = leaves.map(({ name }) => name);
     steps[OUTPUT_STEP] = describeStep({ name: OUTPUT_STEP, type: 'TRANSFORM', after }, state);
   }
-  const signals = state.signals.map(({ name, payload, actor, at }) => ({ name, payload, actor, at: iso(at) }));
+  const signals = state.signals.map(({ name, payload, actor, at }) => ({
+    name,
+    payload,
+    actor,
+    at: iso(at),
+  }));
   return { steps, signals };
 }

@@ -164,7 +164,8 @@ export class RunMachine {
   private offerNextUndo(): void {
     const [name] = undoableVertices(this.graph, this.state);
     const undo = name === undefined ? undefined : this.graph.vertices.get(name)?.undo;
-    if (name !== undefined && undo && !this.halted) this.frontier.set(undoStepOf(name), { step: callOnce(undo) });
+    if (name !== undefined && undo && !this.halted)
+      this.frontier.set(undoStepOf(name), { step: callOnce(undo) });
   }
 
   private consider(name: string, runnable: Runnable, now: number): void {
@@ -227,10 +228,14 @@ export class RunMachine {
     }
     if (this.halted) return;
     if (state?.startedAt === undefined) {
-      const { until, signal } = decision.type === 'sleep' ? decision : { until: undefined, signal: undefined };
+      const { until, signal } =
+        decision.type === 'sleep' ? decision : { until: undefined, signal: undefined };
       this.record({ type: 'wait', at: now, step, until, signal });
     }
-    this.wants.set(step, decision.type === 'sleep' ? { type: 'sleep', until: decision.until ?? Infinity } : decision);
+    this.wants.set(
+      step,
+      decision.type === 'sleep' ? { type: 'sleep', until: decision.until ?? Infinity } : decision,
+    );
   }
 
   private endWell(event: Extract<RunEvent, { type: 'done' | 'skip' }>): void {
@@ -253,7 +258,11 @@ export class RunMachine {
     this.fail(step, { kind: 'expression', effect: 'none', message }, now);
   }
 
-  private resolve({ at, step = [...this.state.failed][0], output }: Extract<Mail, { type: 'resolve' }>): void {
+  private resolve({
+    at,
+    step = [...this.state.failed][0],
+    output,
+  }: Extract<Mail, { type: 'resolve' }>): void {
     if (step === undefined || !this.state.failed.has(step)) return;
     try {
       this.record({ type: 'resolved', at, step, output: compileTemplate(output, ['output'])(this.scope) });
@@ -267,7 +276,10 @@ export class RunMachine {
     const { steps, resumedAt = this.facts.createdAt } = this.state;
     const after = this.frontier.get(step)?.after ?? [];
     const ownLastAnswer = steps.get(step)?.attempts.at(-1)?.endedAt ?? 0;
-    return after.reduce((at, name) => Math.max(at, steps.get(name)?.endedAt ?? 0), Math.max(resumedAt, ownLastAnswer));
+    return after.reduce(
+      (at, name) => Math.max(at, steps.get(name)?.endedAt ?? 0),
+      Math.max(resumedAt, ownLastAnswer),
+    );
   }
 
   private end(now: number): void {
