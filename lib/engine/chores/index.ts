@@ -1,5 +1,14 @@
 import type { Chore } from './chore';
+import { deliverAlertsChore } from './deliver-alerts';
+import { expireRecords } from './expire-records';
+import { queueAlertsChore } from './queue-alerts';
 import { recoveries } from './recoveries';
 import { resumeParents } from './resume-parents';
 
-export const CHORES: Chore[] = [recoveries, resumeParents];
+export const CHORES: Chore[] = [
+  recoveries,
+  resumeParents,
+  queueAlertsChore,
+  deliverAlertsChore,
+  expireRecords,
+];

@@ -1,0 +1,5 @@
+import { deliverAlerts } from '@/lib/operations/alerts/deliveries';
+import type { Chore } from './chore';
+
+/** One message a second is also what Slack allows a webhook. */
+export const deliverAlertsChore: Chore = { name: 'deliver-alerts', everyMs: 1000, run: deliverAlerts };

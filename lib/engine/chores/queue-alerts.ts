@@ -1,0 +1,4 @@
+import { queueAlerts } from '@/lib/operations/alerts/queue-alerts';
+import type { Chore } from './chore';
+
+export const queueAlertsChore: Chore = { name: 'queue-alerts', everyMs: 2000, run: queueAlerts };
