@@ -5,10 +5,17 @@ import { decodeText } from '@/lib/core/decode-text';
 import { type Json, parseUserJson } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import type { RunFilter } from '@/lib/core/run-filter';
+import { note } from './output';
 
 /** `-` is standard input. */
 export async function readBytes(file: string): Promise<Uint8Array<ArrayBuffer>> {
   return new Uint8Array(await (file === '-' ? buffer(process.stdin) : readFile(file)));
+}
+
+/** From standard input, which keeps it out of the shell's history and the process list. */
+export async function readSecret(): Promise<string> {
+  if (process.stdin.isTTY) note('Paste the value, then press Enter and Ctrl-D');
+  return decodeText(await readBytes('-')).replace(/\n$/, '');
 }
 
 /** JSON as typed, or `@FILE`. */

@@ -4,8 +4,10 @@ import { plural } from '@/lib/core/words';
 import type { OnProgress } from '@/lib/db/backup/format';
 import type { Loaded } from '@/lib/db/backup/load';
 import type { DatabaseOptions } from '@/lib/db/connect';
+import type { Database } from '@/lib/db/database';
+import { requireCluster } from '@/lib/db/embedded/layout';
 import { readConfig } from '@/lib/server/config';
-import { filled } from '../arguments';
+import { filled, readSecret } from '../arguments';
 import { CliError } from '../exit';
 import { note, printResult, showProgress } from '../output';
 
@@ -13,6 +15,15 @@ import { note, printResult, showProgress } from '../output';
 function readDatabase(): DatabaseOptions {
   const { databaseUrl, dataDir } = readConfig(process.env);
   return { databaseUrl, dataDir, wait: false };
+}
+
+/** A mistyped data folder is refused, not created. */
+async function withDatabase<Result>(work: (db: Database) => Promise<Result>): Promise<Result> {
+  const { openDatabase } = await import('@/lib/db/open-database');
+  const options = readDatabase();
+  if (!options.databaseUrl) requireCluster(options.dataDir);
+  const db = await openDatabase(options);
+  return work(db).finally(() => db.close());
 }
 
 const onProgress: OnProgress = (table, rows) => showProgress(`${table}: ${plural(rows, 'row')}`);
@@ -82,16 +93,26 @@ export function addDatabaseCommands(program: Command): void {
     .description('make an address an admin, and print a link to choose its password')
     .argument('<email>')
     .action(async (email: string) => {
-      const { openDatabase } = await import('@/lib/db/open-database');
       const { recoverAdmin } = await import('@/lib/operations/access/links');
-      const { requireCluster } = await import('@/lib/db/embedded/layout');
-      const options = readDatabase();
-      if (!options.databaseUrl) requireCluster(options.dataDir);
-      const db = await openDatabase(options);
-      const link = await recoverAdmin({ db }, email).finally(() => db.close());
+      const link = await withDatabase((db) => recoverAdmin({ db }, email));
       printResult(
         { link },
         `While Seawall is running, this link sets the password of ${email}, once:\n\n  ${link}`,
       );
+    });
+
+  program
+    .command('change-key')
+    .description('encrypt the secrets under a new key, read from standard input; stop every server first')
+    .option('--lost', 'the present key is gone: delete the secrets and alert channels')
+    .action(async ({ lost }: { lost?: boolean }) => {
+      const { changeSecretKey } = await import('@/lib/server/secret-key');
+      const newKey = await readSecret();
+      const deleted = await withDatabase((db) => changeSecretKey(db, readConfig(process.env), newKey, lost));
+      const lines = [
+        ...deleted.secrets.map((name) => `Deleted the secret ${name}`),
+        ...deleted.alertChannels.map((name) => `Deleted the alert channel ${name}`),
+      ];
+      printResult(deleted, [...lines, 'Start with the new key as SEAWALL_SECRET_KEY'].join('\n'));
     });
 }

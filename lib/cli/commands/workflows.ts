@@ -4,7 +4,7 @@ import { publishWorkflow } from '@/lib/contracts/workflows';
 import { decodeText } from '@/lib/core/decode-text';
 import { type Issue, Problem } from '@/lib/core/problem';
 import { api } from '../api';
-import { filled, readBytes } from '../arguments';
+import { filled, readBytes, readSecret } from '../arguments';
 import { EXIT } from '../exit';
 import { printResult } from '../output';
 
@@ -65,12 +65,10 @@ export function addWorkflowCommands(program: Command): void {
 
   program
     .command('set-secret')
-    .description(
-      "store a secret. Its value comes from standard input, which keeps it out of the shell's history",
-    )
+    .description('store standard input as a secret')
     .argument('<name>', 'as in secrets.NAME', filled)
     .action(async (name: string) => {
-      const value = decodeText(await readBytes('-')).replace(/\r?\n$/, '');
+      const value = await readSecret();
       await api(setSecret, { params: { name }, body: { value } });
       printResult({ name }, `Stored the secret ${name}`);
     });

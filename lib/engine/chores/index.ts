@@ -1,4 +1,5 @@
 import type { Chore } from './chore';
+import { databaseUpkeep } from './database-upkeep';
 import { deliverAlertsChore } from './deliver-alerts';
 import { expireRecords } from './expire-records';
 import { queueAlertsChore } from './queue-alerts';
@@ -6,6 +7,7 @@ import { recoveries } from './recoveries';
 import { resumeParents } from './resume-parents';
 
 export const CHORES: Chore[] = [
+  databaseUpkeep,
   recoveries,
   resumeParents,
   queueAlertsChore,

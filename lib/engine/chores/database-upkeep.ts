@@ -1,0 +1,11 @@
+import { checkpointIfDue, vacuumNeediestTable } from '@/lib/db/upkeep';
+import type { Chore } from './chore';
+
+export const databaseUpkeep: Chore = {
+  name: 'database upkeep',
+  everyMs: 2000,
+  async run({ db }) {
+    await checkpointIfDue(db);
+    await vacuumNeediestTable(db);
+  },
+};
