@@ -66,7 +66,7 @@ export const deployment = z.object({
   stage: z.number().describe('The index of the stage that it is in, or ended in'),
   stageProgress: z.object({ since: timestamp, finishedRuns: z.number() }),
   evidence: z
-    .object({ ...sides, byStage: z.array(z.object({ passed: z.boolean(), ...sides })) })
+    .object({ ...sides, byStage: z.array(z.object(sides)) })
     .describe('First outcomes, as of the last look'),
   canRollBack: z.boolean().describe('While it is active, and after promotion until another deployment'),
   actor: z.string(),

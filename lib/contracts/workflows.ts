@@ -53,6 +53,7 @@ const validation = z.object({
     }),
   ),
   name: z.string().nullable(),
+  latestVersion: z.number().nullable().describe('Of the workflow of that name, if there is one'),
   vertices: vertices.describe('As far as they could be read'),
 });
 export type Validation = z.infer<typeof validation>;

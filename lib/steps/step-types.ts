@@ -1,6 +1,7 @@
 import { agent } from './agent/agent';
 import { assert } from './assert';
 import { delay } from './delay';
+import { deployStage } from './deploy-stage';
 import { forEach } from './for-each';
 import { gateway } from './gateway';
 import type { StepType } from './step';
@@ -18,4 +19,4 @@ export const STEP_TYPES: Record<string, StepType<unknown>> = {
 };
 
 /** Only Seawall's own workflows can use these. */
-export const SYSTEM_STEP_TYPES: Record<string, StepType<unknown>> = {};
+export const SYSTEM_STEP_TYPES: Record<string, StepType<unknown>> = { DEPLOY_STAGE: deployStage };

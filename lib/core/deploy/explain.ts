@@ -1,34 +1,34 @@
+import { formatCount } from '../words';
 import { failures, finished, total, type Tally } from './periods';
 import type { Plan } from './plan';
 import type { Verdict } from './verdict';
 
-const count = new Intl.NumberFormat('en-US').format;
 export const formatRate = new Intl.NumberFormat('en-US', { style: 'percent', maximumFractionDigits: 1 })
   .format;
 
 function record(version: string, tally: Tally): string {
   if (finished(tally) === 0) return `${version} has no finished run`;
   const notes = [formatRate(failures(tally) / finished(tally))];
-  if (tally.overdue > 0) notes.push(`counting ${count(tally.overdue)} long overdue`);
-  return `${version} failed ${count(failures(tally))} of ${count(finished(tally))} (${notes.join(', ')})`;
+  if (tally.overdue > 0) notes.push(`counting ${formatCount(tally.overdue)} long overdue`);
+  return `${version} failed ${formatCount(failures(tally))} of ${formatCount(finished(tally))} (${notes.join(', ')})`;
 }
 
 /** A verdict in plain words. */
 export function explain(
-  { finding, basis }: Verdict,
+  { finding, basis }: Pick<Verdict, 'finding' | 'basis'>,
   { plan, version, previousVersion }: { plan: Plan; version: number; previousVersion: number },
 ): string {
   const [next, live] = [`v${version}`, `v${previousVersion}`];
   const tally = total(basis, 'candidate');
   const own = record(next, tally);
   const both = `${own}, and ${record(live, total(basis, 'live'))}`;
-  const progress = `${next} has finished ${count(finished(tally))} of the ${count(plan.minRunsPerStage)} runs that this stage needs`;
+  const progress = `${next} has finished ${formatCount(finished(tally))} of the ${formatCount(plan.minRunsPerStage)} runs that this stage needs`;
 
   switch (finding) {
     case 'gathering':
       return finished(tally) < plan.minRunsPerStage
         ? `${progress}.`
-        : `${next} has enough runs, and the stage lasts at least ${count(plan.minStageSeconds)} s.`;
+        : `${next} has enough runs, and the stage lasts at least ${formatCount(plan.minStageSeconds)} s.`;
     case 'awaiting_runs':
       return `${next} has started enough runs for this stage. Waiting to see how they end.`;
     case 'passed':

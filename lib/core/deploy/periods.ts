@@ -51,6 +51,12 @@ export function currentPeriod(periods: Period[]): Period {
   return current;
 }
 
+/** The periods that count towards passing the current stage. */
+export function currentVisit(periods: Period[]): [Period, ...Period[]] {
+  const previous = periods.at(-2);
+  return previous?.state === 'closed' ? [previous, currentPeriod(periods)] : [currentPeriod(periods)];
+}
+
 /** Replaces the last `count` periods by one. */
 function merge(periods: Period[], count: number, state: Period['state']): Period[] {
   const parts = periods.slice(-count);
@@ -73,9 +79,6 @@ export function applyMove(periods: Period[], move: Move, now: number): Period[] 
     case 'advance':
       return [...merge(periods, 2, 'passed'), next(current.stage + 1)];
     case 'step_back':
-      return [
-        ...merge(periods, periods.at(-2)?.state === 'closed' ? 2 : 1, 'rejected'),
-        next(current.stage - 1),
-      ];
+      return [...merge(periods, currentVisit(periods).length, 'rejected'), next(current.stage - 1)];
   }
 }

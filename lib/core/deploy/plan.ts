@@ -34,7 +34,15 @@ export interface Baseline {
 /** "Slow" is the time that this share of the live version's runs exceeds. */
 export const SLOW_SHARE = 0.1;
 
-/** `liveSlowMs` counts unfinished runs by their age, so nothing is overdue while the live version waits too. */
-export function overdueAfterMs(plan: Plan, liveSlowMs: number): number {
-  return plan.overdueSeconds === null ? 30_000 + 3 * liveSlowMs : plan.overdueSeconds * 1000;
+/**
+ * A run is overdue after `ms` plus `timesSlow` times the live version's slow time. That counts unfinished runs by
+ * their age, so nothing becomes overdue while the live version's runs wait too.
+ */
+export function overdueRule({ overdueSeconds }: Plan) {
+  return overdueSeconds === null ? { ms: 30_000, timesSlow: 3 } : { ms: overdueSeconds * 1000, timesSlow: 0 };
 }
+
+export const percentAt = (plan: Plan, stage: number) => plan.stages[stage] ?? 100;
+
+/** With no stage at which both versions run, there is nothing to compare. */
+export const switchesAtOnce = ({ stages }: Plan) => stages[0] === 100;

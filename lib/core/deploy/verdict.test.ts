@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { simulateDeployment, simulateDeployments } from '@/lib/testing/deploy-simulation';
 import { explain } from './explain';
 import { openPeriod } from './periods';
-import { DEFAULT_PLAN, overdueAfterMs } from './plan';
+import { DEFAULT_PLAN } from './plan';
 import { judge } from './verdict';
 
 const period = (live, candidate, more = {}) => {
@@ -79,11 +79,6 @@ describe('one look', () => {
     expect(look(periods).status).toBe('RUNNING');
     expect(look(periods, { maxFailureRate: 0.05 })).toMatchObject({ finding: 'over_limit' });
     expect(look(periods, { maxFailureRate: 0.005 })).toMatchObject({ finding: 'both_failing' });
-  });
-
-  test('overdue follows the live version unless it is given', () => {
-    expect(overdueAfterMs(DEFAULT_PLAN, 86_400_000)).toBeGreaterThan(3 * 86_400_000);
-    expect(overdueAfterMs({ ...DEFAULT_PLAN, overdueSeconds: 5 }, 86_400_000)).toBe(5000);
   });
 });
 

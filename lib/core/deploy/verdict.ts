@@ -1,6 +1,7 @@
 import { oddsOfWorse, oddsOfWorseSinceAnyPeriod } from './odds';
 import {
   currentPeriod,
+  currentVisit,
   failures,
   finished,
   started,
@@ -127,9 +128,7 @@ function judgeSample(evidence: Evidence, sample: Period, visit: Period[]): Verdi
 export function judge(evidence: Evidence, now: number): Verdict {
   const { plan, periods, usualRate } = evidence;
   const current = currentPeriod(periods);
-  const previous = periods.at(-2);
-  const sample = previous?.state === 'closed' ? previous : undefined;
-  const visit = sample ? [sample, current] : [current];
+  const visit = currentVisit(periods);
 
   if (oddsOfWorseSinceAnyPeriod(periods, usualRate) >= SIGNIFICANT_ODDS) {
     // Runs at 100% have no counterpart, so they would only blur the comparison that is reported.
@@ -144,7 +143,7 @@ export function judge(evidence: Evidence, now: number): Verdict {
     if (breaksLimitAlone(evidence, atThisStage)) return verdict('over_limit', atThisStage);
   }
 
-  if (sample) return judgeSample(evidence, sample, visit);
+  if (visit[0].state === 'closed') return judgeSample(evidence, visit[0], visit);
   if (now - current.from < plan.minStageSeconds * 1000) return waiting(evidence, visit, 'gathering');
   return started(current.candidate) < plan.minRunsPerStage
     ? waiting(evidence, visit, 'too_few_runs')

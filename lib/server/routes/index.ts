@@ -4,6 +4,7 @@ import { withStatus } from '../http/reply';
 import { openApiDocument } from '../openapi';
 import { accessRoutes } from './access';
 import { alertRoutes } from './alerts';
+import { deploymentRoutes } from './deployments';
 import { monitorRoutes } from './monitor';
 import { recoveryRoutes } from './recoveries';
 import { runRoutes } from './runs';
@@ -17,6 +18,7 @@ export const endpoints: Endpoint[] = [
   handle(getOpenApi, () => withStatus(200, openApiDocument(endpoints.map(({ route }) => route)))),
   ...accessRoutes,
   ...alertRoutes,
+  ...deploymentRoutes,
   ...monitorRoutes,
   ...recoveryRoutes,
   ...runRoutes,

@@ -1,7 +1,18 @@
-import * as contract from '@/lib/contracts/workflows';
+import * as routes from '@/lib/contracts/workflows';
+import { decodeText } from '@/lib/core/decode-text';
 import { publishWorkflow } from '@/lib/operations/publish';
+import { getWorkflow, listWorkflows } from '@/lib/operations/workflows/list';
+import { validateWorkflow } from '@/lib/operations/workflows/validate';
+import { getVersion, listVersions } from '@/lib/operations/workflows/versions';
 import { handle } from '../http/handle';
 
 export const workflowRoutes = [
-  handle(contract.publishWorkflow, ({ context, raw, actor }) => publishWorkflow(context, raw.toString(), actor)),
+  handle(routes.publishWorkflow, ({ context, raw, actor }) =>
+    publishWorkflow(context, decodeText(raw), actor),
+  ),
+  handle(routes.validateWorkflow, ({ context, raw }) => validateWorkflow(context, decodeText(raw))),
+  handle(routes.listWorkflows, ({ context, query }) => listWorkflows(context, query)),
+  handle(routes.getWorkflow, ({ context, params }) => getWorkflow(context, params.name)),
+  handle(routes.listVersions, ({ context, params, query }) => listVersions(context, params.name, query)),
+  handle(routes.getVersion, ({ context, params }) => getVersion(context, params.name, params.version)),
 ];

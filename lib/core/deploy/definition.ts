@@ -1,0 +1,33 @@
+import type { JsonObject } from '../json';
+import { DEPLOY_WORKFLOW } from './plan';
+
+/** The system workflow for one list of stages: a vertex for each, and one for each way to end. */
+export function deployDefinition(stages: number[]): JsonObject {
+  const names = stages.map((percent) => `at_${percent}_percent`);
+  const lastReached = names.reduce(
+    (earlier, name) => `has(steps.${name}) ? steps.${name} : (${earlier})`,
+    'input',
+  );
+
+  const stageVertex = (name: string, stage: number): [string, JsonObject] => {
+    const before = names[stage - 1];
+    const order = before && { after: [before], when: `steps.${before}.status == 'PASSED'` };
+    return [name, { type: 'DEPLOY_STAGE', ...order, config: { stage } }];
+  };
+  const ending = (status: string) => ({
+    type: 'TRANSFORM',
+    after: names,
+    when: `(${lastReached}).status == '${status}'`,
+    config: { value: `{{ (${lastReached}).reason }}` },
+  });
+
+  return {
+    name: DEPLOY_WORKFLOW,
+    vertices: {
+      ...Object.fromEntries(names.map(stageVertex)),
+      promoted: ending('PROMOTED'),
+      rolled_back: ending('ROLLED_BACK'),
+    },
+    output: `{{ ${lastReached} }}`,
+  };
+}

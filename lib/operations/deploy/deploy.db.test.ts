@@ -1,0 +1,274 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { listRuns } from '@/lib/contracts/monitor';
+import { finished, started } from '@/lib/core/deploy/periods';
+import { publishVersions } from '@/lib/testing/deployments';
+import { startDestination } from '@/lib/testing/destination';
+import { readRun, recover, until, whenEnded } from '@/lib/testing/runs';
+import { startTestApp, type TestApp } from '@/lib/testing/test-app';
+
+const GOOD = { work: { type: 'TRANSFORM', config: { value: 1 } } };
+const BAD = { work: { type: 'ASSERT', config: { that: 'false' } } };
+const AS_TOLD = { work: { type: 'ASSERT', config: { that: '!has(input.fail)' } } };
+const WAITS = { work: { type: 'WAIT', config: { signal: 'go' } } };
+
+let app: TestApp;
+beforeAll(async () => void (app = await startTestApp()));
+afterAll(() => app.close());
+
+const publish = (name: string, ...versions: object[]) => publishVersions(app.api, name, ...versions);
+const is = (status: string) => (deployment) => deployment.status === status;
+const runOf = (id: string) => readRun(app.api, id);
+const ended = (id: string) => whenEnded(app.api, id);
+const stepsOf = (run) => Object.entries<any>(run.steps).map(([name, step]) => `${name} ${step.status}`);
+const versionOfNext = async (workflow) => (await runOf((await workflow.start(1))[0])).version;
+
+describe.concurrent('a deployment', () => {
+  test('promotes a good version, with a vertex for each stage', async () => {
+    const workflow = await publish('good', GOOD, GOOD);
+    expect(await versionOfNext(workflow)).toBe(1);
+    const deployment = await workflow.deploy({ minRunsPerStage: 5 });
+
+    expect(await deployment.until(is('PROMOTED'), () => workflow.start(20))).toMatchObject({
+      percent: 100,
+      stage: 3,
+    });
+    expect(await versionOfNext(workflow)).toBe(2);
+    const run = await ended(deployment.runId);
+    expect(run).toMatchObject({
+      workflow: 'gradual_deploy',
+      status: 'SUCCEEDED',
+      output: { status: 'PROMOTED' },
+    });
+    expect(stepsOf(run)).toEqual([
+      ...[5, 25, 50, 100].map((percent) => `at_${percent}_percent SUCCEEDED`),
+      'promoted SUCCEEDED',
+      'rolled_back SKIPPED',
+    ]);
+  });
+
+  test('rolls a bad version back, and no later run starts on it', async () => {
+    const workflow = await publish('bad', GOOD, BAD);
+    const deployment = await workflow.deploy({ stages: [25, 100] });
+
+    const verdict = await deployment.until(is('ROLLED_BACK'), () => workflow.start(10));
+    expect(verdict).toMatchObject({ percent: 0, canRollBack: false });
+    expect(verdict.reason).toMatch(/^v2 fails significantly more than v1/);
+    await workflow.start(200);
+    const later = await app.api(listRuns, {
+      query: { workflow: ['bad'], from: verdict.endedAt, limit: 1000 },
+    });
+    expect(later.items.length).toBeGreaterThanOrEqual(200);
+    expect(new Set(later.items.map((run) => run.version))).toEqual(new Set([1]));
+
+    const run = await ended(deployment.runId);
+    expect(run).toMatchObject({ status: 'SUCCEEDED', incident: null, output: { status: 'ROLLED_BACK' } });
+    expect(stepsOf(run).slice(1)).toEqual([
+      'at_100_percent SKIPPED',
+      'promoted SKIPPED',
+      'rolled_back SUCCEEDED',
+    ]);
+    const audit = await app.api.get(`/audit?q=${deployment.id}`);
+    expect(audit.body.items.map((entry) => entry.action)).toEqual([
+      'deployment.roll_back',
+      'deployment.start',
+    ]);
+
+    const preview = await app.api.post('/recoveries', {
+      action: 'retry',
+      filter: { workflow: 'bad', status: 'FAILED' },
+      dryRun: true,
+    });
+    expect(preview.body.versions).toMatchObject([{ version: 2, liveVersion: 1, rolledBack: true }]);
+  });
+
+  test('splits traffic as each stage says, and counts every run once', async () => {
+    const workflow = await publish('split', GOOD, GOOD);
+    const deployment = await workflow.deploy({ stages: [10, 60, 100], minRunsPerStage: 30 });
+    for (const [stage, percent] of [10, 60].entries()) {
+      await workflow.start(1000);
+      const { evidence } = await deployment.until((now) => now.stage > stage);
+      const { live, candidate } = evidence.byStage[stage];
+      expect(started(live) + started(candidate)).toBe(1000);
+      const deviation = Math.sqrt(1000 * (percent / 100) * (1 - percent / 100));
+      expect(Math.abs(started(candidate) - 10 * percent)).toBeLessThan(5.5 * deviation);
+    }
+  });
+
+  test('keeps a failure in the evidence after a Retry or a Resolve', async () => {
+    const destination = await startDestination();
+    let status = 400;
+    const calls = {
+      work: { type: 'GATEWAY', config: { method: 'GET', url: destination.on('/', () => status) } },
+    };
+    const workflow = await publish('recovered', calls, calls);
+    const deployment = await workflow.deploy({ stages: [50], minRunsPerStage: 1000 });
+    const ids = await workflow.start(6);
+    await Promise.all(ids.map(ended));
+
+    status = 200;
+    await recover(app.api, { action: 'retry', runIds: ids.slice(0, 2) });
+    await recover(app.api, { action: 'resolve', mode: 'continue', output: {}, runIds: ids.slice(2, 4) });
+    await recover(app.api, { action: 'start_over', runIds: ids.slice(4) });
+    await workflow.start(1);
+    const { live, candidate } = (
+      await deployment.until(({ evidence }) => evidence.live.succeeded + evidence.candidate.succeeded > 0)
+    ).evidence;
+    expect(await workflow.counts()).toMatchObject({ FAILED: 0 });
+    expect([live.failed + candidate.failed, live.succeeded + candidate.succeeded]).toEqual([6, 1]);
+    await destination.close();
+  });
+
+  test('holds with no traffic, and goes on checking while it is held', async () => {
+    const workflow = await publish('quiet', GOOD, BAD);
+    const deployment = await workflow.deploy({ stages: [50, 100] });
+    expect(await deployment.until(is('HELD'))).toMatchObject({
+      percent: 50,
+      reason: expect.stringMatching(/^Too little evidence/),
+    });
+    await workflow.start(80);
+    await deployment.until(is('ROLLED_BACK'));
+  });
+
+  test('holds on one failure in three runs', async () => {
+    const workflow = await publish('few', AS_TOLD, AS_TOLD);
+    const deployment = await workflow.deploy({ stages: [50, 100] });
+    for (const input of [{}, { fail: true }, {}]) {
+      await until(async () => (await runOf((await workflow.start(1, input))[0])).version === 2);
+    }
+    const seen = await deployment.until(({ evidence }) => finished(evidence.candidate) === 3);
+    expect(seen).toMatchObject({ status: 'HELD', evidence: { candidate: { succeeded: 2, failed: 1 } } });
+  });
+
+  test('holds while both versions fail, and goes on when they recover', async () => {
+    const workflow = await publish('outage', AS_TOLD, AS_TOLD);
+    const deployment = await workflow.deploy({ stages: [50], minRunsPerStage: 10, maxFailureRate: 0.1 });
+    await workflow.start(100, { fail: true });
+    const held = await deployment.until(({ reason }) => reason.startsWith('Both versions are failing'));
+    expect(held.status).toBe('HELD');
+    await deployment.until(is('PROMOTED'), () => workflow.start(10));
+  });
+
+  test('rolls back a version that hangs, though its runs began long before the look', async () => {
+    const workflow = await publish('hangs', GOOD, WAITS);
+    const deployment = await workflow.deploy({ stages: [50, 100], overdueSeconds: 6 });
+    await workflow.start(80);
+    const { reason, evidence } = await deployment.until(is('ROLLED_BACK'));
+    expect(reason).toMatch(/long overdue/);
+    expect(evidence.candidate.overdue + evidence.live.succeeded).toBe(80);
+  });
+
+  test('counts runs that end long after they began, once', async () => {
+    const sleeps = { work: { type: 'DELAY', config: { seconds: 6 } } };
+    const workflow = await publish('slow', sleeps, sleeps);
+    const deployment = await workflow.deploy({ stages: [50], minRunsPerStage: 5 });
+    await workflow.start(60);
+    const { live, candidate } = (await deployment.until(is('PROMOTED'))).evidence;
+    expect(started(live) + started(candidate)).toBe(60);
+    expect(candidate).toMatchObject({ running: 0, succeeded: (await workflow.counts(2)).SUCCEEDED });
+  });
+
+  test('goes back a stage when runs fail at 100%, and rolls back if the live version does well', async () => {
+    const workflow = await publish('late', GOOD, AS_TOLD);
+    const deployment = await workflow.deploy({ stages: [50, 100], minRunsPerStage: 30 });
+    await workflow.start(150);
+    await deployment.until(({ percent }) => percent === 100);
+    await workflow.start(20, { fail: true });
+    expect(await deployment.until(({ percent }) => percent === 50)).toMatchObject({ status: 'HELD' });
+    await deployment.until(is('ROLLED_BACK'), () => workflow.start(10, { fail: true }));
+  });
+});
+
+describe.concurrent('an operator', () => {
+  test('switches at once: Retry stays on v1 and says so, and Start over names its version', async () => {
+    const workflow = await publish('fixed', BAD, GOOD);
+    const [retried, startedOver] = await workflow.start(2);
+    await Promise.all([retried, startedOver].map(ended));
+    const deployment = await workflow.deploy({ stages: [100] });
+    expect(await deployment.read()).toMatchObject({ status: 'PROMOTED', percent: 100 });
+
+    const versions = async (action, id) =>
+      (await app.api.post('/recoveries', { action, runIds: [id], dryRun: true })).body.versions;
+    expect(await versions('retry', retried)).toMatchObject([{ version: 1, liveVersion: 2 }]);
+    expect(await versions('start_over', startedOver)).toMatchObject([{ version: 2 }]);
+    await recover(app.api, { action: 'retry', runIds: [retried] });
+    await recover(app.api, { action: 'start_over', runIds: [startedOver] });
+    expect(await ended(retried)).toMatchObject({ status: 'FAILED', version: 1 });
+    expect(await ended((await runOf(startedOver)).supersededBy)).toMatchObject({
+      status: 'SUCCEEDED',
+      version: 2,
+    });
+    expect(await ended(deployment.runId)).toMatchObject({ status: 'SUCCEEDED' });
+  });
+
+  test('promotes now, and returns in one step', async () => {
+    const workflow = await publish('by_hand', GOOD, GOOD, GOOD);
+    const control = (id, name) => app.api.post(`/deployments/${id}/${name}`, { reason: 'Checked by eye' });
+    const first = await workflow.deploy();
+    for (const _twice of [1, 2])
+      expect((await control(first.id, 'promote')).body).toMatchObject({
+        status: 'PROMOTED',
+        canRollBack: true,
+      });
+    expect(await versionOfNext(workflow)).toBe(2);
+    expect((await ended(first.runId)).output).toMatchObject({
+      reason: expect.stringContaining('Checked by eye'),
+    });
+
+    expect((await app.api.post(`/deployments/${first.id}/rollback`)).body).toMatchObject({
+      status: 'ROLLED_BACK',
+    });
+    expect(await versionOfNext(workflow)).toBe(1);
+    expect((await control(first.id, 'promote')).status).toBe(409);
+
+    const second = await workflow.deploy({ stages: [100] });
+    expect((await app.api.get('/workflows/by_hand/versions/2')).body.rolledBack).toBe(false);
+    const third = await workflow.deploy({ version: 3, stages: [99] });
+    expect((await control(second.id, 'rollback')).status).toBe(409);
+    expect((await control(third.id, 'rollback')).body).toMatchObject({ status: 'ROLLED_BACK' });
+    expect(await versionOfNext(workflow)).toBe(2);
+
+    const page = (await app.api.get('/workflows/by_hand/deployments?limit=2')).body;
+    const rest = (await app.api.get(`/workflows/by_hand/deployments?cursor=${page.nextCursor}`)).body;
+    expect([...page.items, ...rest.items].map(({ id }) => id)).toEqual([third.id, second.id, first.id]);
+  });
+
+  test('has one active deployment for each workflow, however many ask at once', async () => {
+    await publish('raced', GOOD, GOOD);
+    const asked = Array.from({ length: 5 }, () =>
+      app.api.post('/workflows/raced/deployments', { version: 2 }),
+    );
+    expect((await Promise.all(asked)).map(({ status }) => status).sort()).toEqual([201, 409, 409, 409, 409]);
+  });
+
+  test('is told what is wrong with a request, and nothing is stored', async () => {
+    await publish('refused', GOOD, GOOD);
+    for (const [name, body, status, words] of [
+      ['refused', { version: 1 }, 409, 'already live'],
+      ['refused', { version: 3 }, 404, 'no version 3'],
+      ['refused', { version: 2, stages: [50, 25] }, 400, 'stages: each stage must be larger'],
+      ['refused', { version: 2, stages: [0.05, 1] }, 400, 'stages[0]: must be a whole percent'],
+      ['refused', { version: 2, maxFailureRate: 5 }, 400, '0.05 for 5%'],
+      ['missing', { version: 2 }, 404, 'no workflow named'],
+      ['gradual_deploy', { version: 1 }, 400, 'built in'],
+    ] as const) {
+      const answer = await app.api.post(`/workflows/${name}/deployments`, body);
+      expect([answer.status, answer.body.detail]).toEqual([status, expect.stringContaining(words)]);
+    }
+    expect((await app.api.get('/workflows/refused/deployments')).body.items).toEqual([]);
+    expect((await app.api.get('/deployments/nothing')).status).toBe(404);
+  });
+
+  test('cannot publish, start or cancel the system workflow', async () => {
+    const deployment = await (await publish('guarded', GOOD, GOOD)).deploy();
+    const stage = { work: { type: 'DEPLOY_STAGE', config: { stage: 0 } } };
+    for (const [path, body] of [
+      ['/workflows', { name: 'gradual_deploy', vertices: GOOD }],
+      ['/workflows', { name: 'imitation', vertices: stage }],
+      ['/runs', { workflow: 'gradual_deploy', input: { deployment: deployment.id } }],
+    ] as const) {
+      expect([400, 403, 404]).toContain((await app.api.post(path, body)).status);
+    }
+    await recover(app.api, { action: 'cancel', runIds: [deployment.runId] });
+    expect((await runOf(deployment.runId)).status).toBe('RUNNING');
+  });
+});

@@ -1,0 +1,36 @@
+import { recordAudit } from '@/lib/db/audit';
+import type { Sql } from '@/lib/db/database';
+import { updateDeployment, type StoredDeployment } from '@/lib/db/deploy/deployments';
+import { forgetWatchedRuns } from '@/lib/db/deploy/evidence';
+import { markRolledBack, writeRouting } from '@/lib/db/deploy/routing';
+
+interface Ending {
+  status: 'PROMOTED' | 'ROLLED_BACK';
+  reason: string;
+  actor: string;
+}
+
+/** The verdict, the routing and the audit entry, in the caller's transaction. Refresh the catalog after it. */
+export async function endDeployment(
+  sql: Sql,
+  deployment: StoredDeployment,
+  { status, reason, actor }: Ending,
+) {
+  const { id, workflow, version, previousVersion } = deployment;
+  const promoted = status === 'PROMOTED';
+  await forgetWatchedRuns(sql, id);
+  await markRolledBack(sql, workflow, version, !promoted);
+  const action = promoted ? 'deployment.promote' : 'deployment.roll_back';
+  await recordAudit(sql, {
+    actor,
+    action,
+    subject: id,
+    reason,
+    detail: { workflow, version, previousVersion },
+  });
+
+  const now = await writeRouting(sql, workflow, { liveVersion: promoted ? version : previousVersion });
+  const ended = { ...deployment, status, reason, endedAt: new Date(now) };
+  await updateDeployment(sql, ended);
+  return ended;
+}

@@ -1,0 +1,82 @@
+import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
+import { explain } from '@/lib/core/deploy/explain';
+import { currentPeriod } from '@/lib/core/deploy/periods';
+import { DEPLOY_WORKFLOW, isActive, LOOK_EVERY_MS, overdueRule, percentAt } from '@/lib/core/deploy/plan';
+import { addCounts, moveProgress } from '@/lib/core/deploy/progress';
+import { judge } from '@/lib/core/deploy/verdict';
+import type { Json } from '@/lib/core/json';
+import type { Sql } from '@/lib/db/database';
+import { updateDeployment, type StoredDeployment } from '@/lib/db/deploy/deployments';
+import { observeRuns } from '@/lib/db/deploy/evidence';
+import { readClock, writeRouting } from '@/lib/db/deploy/routing';
+import type { TaskDecision } from '@/lib/steps/step';
+import type { Context } from '../context';
+import { endDeployment } from './end';
+import { lockDeployment } from './read';
+
+/** A run's id is taken before its commit, so the newest runs are counted afresh at each look. */
+const RECOUNTED_MS = 5000;
+/** With a great many unfinished runs, looks are spaced so that they take a tenth of the time. */
+const REST_PER_MS_LOOKING = 9;
+const LONGEST_REST_MS = 30_000;
+
+const stageArgs = z.object({ id: z.string(), stage: z.number() });
+
+async function gatherEvidence(sql: Sql, deployment: StoredDeployment, now: number) {
+  const { progress, plan } = deployment;
+  const until = Math.max(progress.countedUntil, now - RECOUNTED_MS);
+  const seen = await observeRuns(sql, deployment, { now, until, overdue: overdueRule(plan) });
+  const counted = addCounts(progress, seen.counts);
+  return {
+    progress: {
+      ...counted,
+      countedUntil: until,
+      baseline: { ...progress.baseline, slowMs: seen.liveSlowMs },
+    },
+    changed: seen.wasPassed || !isDeepStrictEqual(counted, progress),
+  };
+}
+
+/** Writes nothing when nothing has changed, so a deployment that waits for traffic costs no disk. */
+async function look(sql: Sql, before: StoredDeployment) {
+  const { plan, workflow, version, previousVersion } = before;
+  const now = await readClock(sql);
+  const { progress, changed } = await gatherEvidence(sql, before, now);
+  const lookedMs = (await readClock(sql)) - now;
+  const verdict = judge({ plan, periods: progress.periods, usualRate: progress.baseline.failureRate }, now);
+  const { status, move } = verdict;
+  const after = { ...before, progress, status, reason: explain(verdict, before) };
+
+  if (status === 'PROMOTED' || status === 'ROLLED_BACK') {
+    const ended = await endDeployment(sql, after, { status, reason: after.reason, actor: DEPLOY_WORKFLOW });
+    return { deployment: ended, rerouted: true, lookedMs };
+  }
+  const rerouted = move === 'advance' || move === 'step_back';
+  if (move) after.progress = moveProgress(progress, move, now);
+  if (move && rerouted) {
+    const candidate = { version, percent: percentAt(plan, currentPeriod(after.progress.periods).stage) };
+    const since = await writeRouting(sql, workflow, { liveVersion: previousVersion, candidate });
+    after.progress = moveProgress(progress, move, since);
+  }
+  if (changed || move || after.reason !== before.reason) await updateDeployment(sql, after);
+  return { deployment: after, rerouted, lookedMs };
+}
+
+/** The task behind a stage's vertex. All of its state is in the deployment's row, so it can be asked any time. */
+export async function watchStage(context: Context, args: Json): Promise<TaskDecision> {
+  const { id, stage } = stageArgs.parse(args);
+  const { deployment, rerouted, lookedMs } = await context.db.transaction(async (sql) => {
+    const found = await lockDeployment(sql, id);
+    return isActive(found.status) ? look(sql, found) : { deployment: found, rerouted: false, lookedMs: 0 };
+  });
+  if (rerouted) await context.catalog.refresh();
+
+  const { status, reason, progress } = deployment;
+  if (progress.periods.some((period) => period.stage > stage)) {
+    return { type: 'done', output: { status: 'PASSED', reason } };
+  }
+  if (!isActive(status)) return { type: 'done', output: { status, reason } };
+  const restMs = Math.min(Math.max(LOOK_EVERY_MS, lookedMs * REST_PER_MS_LOOKING), LONGEST_REST_MS);
+  return { type: 'sleep', until: Date.now() + restMs };
+}

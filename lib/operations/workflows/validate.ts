@@ -1,0 +1,27 @@
+import type { Validation } from '@/lib/contracts/workflows';
+import { outlineOf } from '@/lib/core/definition/outline';
+import { readDefinition } from '@/lib/core/definition/read-definition';
+import type { Json } from '@/lib/core/json';
+import { Problem } from '@/lib/core/problem';
+import { selectWorkflow } from '@/lib/db/workflows/workflows';
+import type { Context } from '../context';
+import { checkSource } from '../publish';
+
+function readDraft(source: string): Json {
+  try {
+    return readDefinition(source).definition;
+  } catch {
+    return null;
+  }
+}
+
+export async function validateWorkflow({ db }: Context, source: string): Promise<Validation> {
+  try {
+    const { definition, graph } = checkSource(source);
+    const latestVersion = (await selectWorkflow(db, graph.name))?.latestVersion ?? null;
+    return { valid: true, issues: [], latestVersion, ...outlineOf(definition) };
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    return { valid: false, issues: error.issues, latestVersion: null, ...outlineOf(readDraft(source)) };
+  }
+}

@@ -1,0 +1,86 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { publishVersions } from '@/lib/testing/deployments';
+import { whenAllEnded } from '@/lib/testing/runs';
+import { startTestApp, type TestApp } from '@/lib/testing/test-app';
+
+const AS_TOLD = { work: { type: 'ASSERT', config: { that: '!has(input.fail)' } } };
+const YAML = { 'content-type': 'application/yaml' };
+
+let app: TestApp;
+beforeAll(async () => void (app = await startTestApp()));
+afterAll(() => app.close());
+
+test('the list has each workflow with its health, and not the system workflow', async () => {
+  const busy = await publishVersions(app.api, 'list_busy', AS_TOLD, AS_TOLD);
+  await publishVersions(app.api, 'list_idle', AS_TOLD);
+  await Promise.all([busy.start(3), busy.start(2, { fail: true })]);
+  await whenAllEnded(app.api, 'list_busy');
+  const { id } = await busy.deploy();
+
+  const first = (await app.api.get('/workflows?limit=1&q=LIST_')).body;
+  expect(first.items).toMatchObject([
+    {
+      name: 'list_busy',
+      liveVersion: 1,
+      latestVersion: 2,
+      deployment: { id, percent: 5 },
+      health: { running: 0, openFailures: 2 },
+    },
+  ]);
+  const sum = (key) => first.items[0].health.hours.slice(-2).reduce((all, hour) => all + hour[key], 0);
+  expect([sum('succeeded'), sum('failed')]).toEqual([3, 2]);
+  expect((await app.api.get(`/workflows?q=list_&cursor=${first.nextCursor}`)).body).toMatchObject({
+    items: [{ name: 'list_idle', deployment: null }],
+    nextCursor: null,
+  });
+  expect((await app.api.get('/workflows?q=gradual')).body.items).toEqual([]);
+});
+
+test('a version keeps its text and its digits', async () => {
+  const source =
+    '# Kept\nname: kept\nvertices:\n  a: { type: TRANSFORM, config: { value: 9007199254740993 } }\n';
+  for (const version of [1, 2]) {
+    expect(await app.api.post('/workflows', source, YAML)).toMatchObject({
+      status: 201,
+      body: { name: 'kept', version },
+    });
+  }
+  expect((await app.api.get('/workflows/kept/versions/1')).body).toMatchObject({
+    source,
+    definition: { vertices: { a: { config: { value: 9007199254740993n } } } },
+    vertices: [{ name: 'a', type: 'TRANSFORM', after: [] }],
+  });
+  expect((await app.api.get('/workflows/kept/versions?limit=1')).body).toMatchObject({
+    items: [{ version: 2 }],
+    nextCursor: '2',
+  });
+  expect((await app.api.get('/workflows/kept/versions?cursor=2')).body.items).toMatchObject([{ version: 1 }]);
+  for (const path of ['kept/versions/3', 'missing', 'missing/versions']) {
+    expect((await app.api.get(`/workflows/${path}`)).status).toBe(404);
+  }
+});
+
+test('validation places each fault, still gives the graph, and stores nothing', async () => {
+  const validate = async (source: string) => (await app.api.post('/workflows/validate', source, YAML)).body;
+  const draft = 'name: draft\nvertices:\n  a:\n    type: TRANSFORM\n    config: { value: 1 }\n';
+
+  expect(await validate(draft)).toMatchObject({
+    valid: true,
+    issues: [],
+    name: 'draft',
+    latestVersion: null,
+  });
+  expect(await validate(`${draft}    after: [nothing]\n`)).toMatchObject({
+    valid: false,
+    issues: [{ path: 'vertices.a.after[0]', line: 6 }],
+    vertices: [{ name: 'a', after: ['nothing'] }],
+  });
+  expect(await validate('{"name": "draft",\n "vertices": }')).toMatchObject({
+    valid: false,
+    issues: [{ line: 2 }],
+    vertices: [],
+  });
+  expect(await validate(draft.replace('draft', 'gradual_deploy'))).toMatchObject({ valid: false });
+  expect(await validate(draft.replace('draft', '"a\\0"'))).toMatchObject({ valid: false });
+  expect((await app.api.get('/workflows/draft')).status).toBe(404);
+});
