@@ -1,0 +1,163 @@
+import { execFile } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { packagePath } from '@/lib/db/package-path';
+import { TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
+import { createTestDatabase } from '@/lib/testing/database';
+import { startDestination } from '@/lib/testing/destination';
+import { freePort } from '@/lib/testing/free-port';
+import { startTestApp } from '@/lib/testing/test-app';
+
+let app;
+let destination;
+let folder: string;
+
+/** The command as it is installed: the launcher and the bundle. */
+function seawall(command: string | string[], { stdin = '', env = {} } = {}) {
+  const args = typeof command === 'string' ? command.split(' ') : command;
+  const options = {
+    cwd: folder,
+    env: {
+      PATH: process.env.PATH,
+      SEAWALL_URL: app.url,
+      SEAWALL_TOKEN: TEST_ADMIN_TOKEN,
+      ...app.database.env,
+      ...env,
+    },
+  };
+  return new Promise<{ code: number; stdout: string; stderr: string; json: any }>((resolve) => {
+    const child = execFile(
+      process.execPath,
+      [packagePath('lib/scripts/seawall.js'), ...args],
+      options,
+      (_, stdout, stderr) =>
+        resolve({
+          code: child.exitCode,
+          stdout,
+          stderr,
+          json: args.includes('--json') && JSON.parse(stdout),
+        }),
+    );
+    child.stdin.end(stdin);
+  });
+}
+
+const write = (name: string, text: string) => writeFileSync(join(folder, name), text);
+
+/** A workflow of one POST, whose destination gives these replies in turn. */
+function definition(name: string, ...replies: unknown[]) {
+  const config = {
+    url: destination.on(`/${name}`, ...replies),
+    method: 'POST',
+    body: '{{ input }}',
+    destination: name,
+  };
+  return { name, vertices: { post: { type: 'GATEWAY', config } } };
+}
+const publish = (name: string, ...replies: unknown[]) =>
+  app.api.post('/workflows', definition(name, ...replies));
+const runToEnd = async (workflow: string) => (await app.api.post('/runs?wait=30', { workflow })).body.id;
+
+beforeAll(async () => {
+  [app, destination] = await Promise.all([startTestApp(), startDestination()]);
+  folder = app.database.options.dataDir;
+  await seawall('--version');
+});
+afterAll(() => Promise.all([app.close(), destination.close()]));
+
+describe.concurrent('seawall', () => {
+  test('validates with no server, and names the line of a fault', async () => {
+    write('good.json', JSON.stringify(definition('good', 200)));
+    write(
+      'bad.yaml',
+      'name: bad\nvertices:\n  a:\n    type: TRANSFORM\n    after: [b]\n    config: {value: 1}\n',
+    );
+    const { code, stdout } = await seawall('validate good.json bad.yaml', { env: { SEAWALL_TOKEN: '' } });
+    expect(stdout).toMatch(/^good.json: valid\nbad.yaml:5:\d+: vertices.a.after/);
+    expect(code).toBe(1);
+    expect((await seawall('publish bad.yaml')).stderr).toMatch(/^bad.yaml:5:\d+: vertices.a.after/);
+  });
+
+  test('publishes, runs with exact digits, and deploys the next version', async () => {
+    write('ship.json', JSON.stringify(definition('ship', 200)));
+    expect((await seawall('publish ship.json --json')).json).toEqual({ name: 'ship', version: 1 });
+    const run = await seawall('run ship --input @- --wait', { stdin: '{"id": 9007199254740993}' });
+    expect(run).toMatchObject({ code: 0, stdout: expect.stringContaining('SUCCEEDED') });
+    expect(destination.arrivalsAt('/ship')[0].body).toBe('{"id":9007199254740993}');
+
+    await app.api.post('/workflows', { ...definition('ship', 200), output: 2 });
+    const deploy = await seawall('deploy ship --stages 100 --json');
+    expect(deploy).toMatchObject({ code: 0, json: { status: 'PROMOTED', version: 2 } });
+  });
+
+  test('starts a file once, and fails if one of its runs does', async () => {
+    await publish('rows', 200, 400, 200);
+    write('rows.csv', 'customer\r\n007\r\n008\r\n009\r\n');
+    const first = await seawall('run rows --file rows.csv --wait --json');
+    expect(first).toMatchObject({ code: 1, json: { started: 3, succeeded: 2 } });
+    expect((await seawall('run rows --file rows.csv --json')).json).toMatchObject({ started: 0, known: 3 });
+  });
+
+  test('retries by filter, only when told to go ahead', async () => {
+    await publish('outage', { status: 400, json: { error: '\x1b[2Jgone' } }, 400, 200);
+    const ids = [await runToEnd('outage'), await runToEnd('outage')];
+    const list = await seawall('list --workflow outage --status FAILED');
+    expect(
+      list.stdout
+        .split('\n')
+        .slice(1, 3)
+        .map((line) => line.slice(0, 36)),
+    ).toEqual(ids.reverse());
+    expect(list.stdout).not.toContain('\x1b');
+
+    expect(await seawall('retry --workflow outage')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('--yes'),
+    });
+    expect(destination.arrivalsAt('/outage')).toHaveLength(2);
+    const retry = await seawall('retry --workflow outage --yes --reason fixed --json');
+    expect(retry).toMatchObject({ code: 0, json: { status: 'DONE', succeeded: 2, reason: 'fixed' } });
+  });
+
+  test('skips a write that may have gone through, and can resolve it', async () => {
+    await publish('doubt', 'reset');
+    const id = await runToEnd('doubt');
+    expect(await seawall(`retry ${id}`)).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('1 skipped'),
+    });
+    expect((await seawall(`resolve ${id} --mode continue --output {"status":200}`)).code).toBe(0);
+    expect((await seawall(`show ${id} --json`)).json.status).toBe('SUCCEEDED');
+    expect(destination.arrivalsAt('/doubt')).toHaveLength(1);
+  });
+
+  test('starts over with a new input', async () => {
+    await publish('again', 400, 200);
+    expect((await seawall(`start-over ${await runToEnd('again')} --input {"fixed":true}`)).code).toBe(0);
+    expect(destination.arrivalsAt('/again')[1].body).toBe('{"fixed":true}');
+  });
+
+  test('tells bad usage, a refusal and a server that is down apart', async () => {
+    const down = { SEAWALL_URL: `http://127.0.0.1:${await freePort()}` };
+    expect((await seawall(['cancel', '--workflow', '', '--yes'])).code).toBe(2);
+    expect((await seawall('deploy ship --version 2')).code).toBe(2);
+    expect(await seawall('run absent --json')).toMatchObject({
+      code: 1,
+      json: { error: expect.stringContaining('absent') },
+    });
+    expect(await seawall('list', { env: down })).toMatchObject({
+      code: 3,
+      stderr: expect.stringContaining('ECONNREFUSED'),
+    });
+  });
+
+  test('backs up a running server, restores it, and lets a locked-out admin in', async () => {
+    const target = await createTestDatabase({ blank: true });
+    expect((await seawall('backup all.gz')).code).toBe(0);
+    expect((await seawall('restore all.gz --unfinished resume', { env: target.env })).code).toBe(0);
+    const { json } = await seawall('recover-admin admin@example.com --json', { env: target.env });
+    expect(json.link).toContain(`${app.url}/set-password#`);
+    await target.drop();
+  });
+});
