@@ -25,8 +25,8 @@ export function BatchUploadDialog({ workflow, onClose }: { workflow: string; onC
   const preview = useApiMutation(previewFile, { inlineError: true });
   const start = useApiMutation(startFile, {
     inlineError: true,
-    onSuccess({ ids }) {
-      toast.success(`${plural(ids.length, 'row')} of the file ${ids.length === 1 ? 'has' : 'have'} a run`);
+    onSuccess({ started }) {
+      toast.success(`Started ${plural(started, 'run')}`);
       router.push(monitorHref({ workflow: [workflow] }));
     },
   });

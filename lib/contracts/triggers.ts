@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { LIMITS } from '@/lib/core/limits';
 import { storableText } from '@/lib/core/run-filter';
+import { FIRING_RESULTS } from '@/lib/core/triggers/firing';
 import { byWorkflow } from './deployments';
 import { json, route, timestamp } from './route';
 
@@ -16,7 +17,7 @@ const schedule = z.object({
   last: z
     .object({
       at: timestamp,
-      result: z.enum(['starting', 'started', 'overlapped', 'missed', 'refused']),
+      result: z.enum(FIRING_RESULTS),
       error: z.string().nullable(),
       runId: z.string().nullable().describe('The last run that it started'),
     })
@@ -72,7 +73,11 @@ const fileQuery = z.strictObject({
   workflow: storableText,
   format: batchFormat.optional().describe("Otherwise told by the file's first character"),
   keyColumn: z.string().optional().describe("The column that holds each run's key"),
-  repeat: z.string().max(200).optional().describe('Without `keyColumn`, a new value starts the same rows again'),
+  repeat: z
+    .string()
+    .max(200)
+    .optional()
+    .describe('Without `keyColumn`, a new value starts the same rows again'),
 });
 export type FileQuery = z.infer<typeof fileQuery>;
 

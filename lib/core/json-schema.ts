@@ -6,7 +6,7 @@ import { remainder } from './expression/arithmetic';
 import type { Compiler } from './expression/compiler';
 import { resetMeter } from './expression/cost';
 import type { Numeric } from './expression/value';
-import { isJsonObject, stringifyJson, type Json, type JsonObject } from './json';
+import { canonicalJson, isJsonObject, stringifyJson, type Json, type JsonObject } from './json';
 import { formatPath, type Issue } from './problem';
 
 const MAX_ISSUES = 20;
@@ -36,14 +36,6 @@ function exactly(value: Json, holder: object, key: string | number): Json {
   return original ? (original[key] as Json) : value;
 }
 
-/** Equal for equal values, whatever the order of their keys. */
-function canonical(value: Json): string {
-  if (Array.isArray(value)) return `[${value.map(canonical).join()}]`;
-  if (!isJsonObject(value)) return stringifyJson(value);
-  const members = Object.entries(value).map(([key, item]) => `${JSON.stringify(key)}:${canonical(item)}`);
-  return `{${members.sort().join()}}`;
-}
-
 function keyword<Rule extends Json, Data extends Json>(
   name: string,
   type: FuncKeywordDefinition['type'],
@@ -70,8 +62,8 @@ const numeric = (name: string, demand: string, test: (data: Numeric, rule: Numer
   keyword(name, 'number', demand, (rule: Numeric) => (data: Numeric) => test(data, rule));
 
 function oneOf(values: Json[]): (data: Json) => boolean {
-  const allowed = new Set(values.map(canonical));
-  return (data) => allowed.has(canonical(data));
+  const allowed = new Set(values.map(canonicalJson));
+  return (data) => allowed.has(canonicalJson(data));
 }
 
 /** Ajv's own would round large integers, deny that 19.99 is a multiple of 0.01, or take quadratic time. */
@@ -90,7 +82,8 @@ const EXACT_KEYWORDS = [
     'uniqueItems',
     'array',
     'must not repeat an item',
-    (unique: boolean) => (items: Json[]) => !unique || new Set(items.map(canonical)).size === items.length,
+    (unique: boolean) => (items: Json[]) =>
+      !unique || new Set(items.map(canonicalJson)).size === items.length,
   ),
 ];
 

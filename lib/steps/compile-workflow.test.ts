@@ -104,8 +104,8 @@ describe('refuses, and says where', () => {
       'name',
       'vertices.a.extra',
       'vertices.a.config.value',
-      'output',
       'inputSchema.type',
+      'output',
     ]);
   });
 

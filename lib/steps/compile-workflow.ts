@@ -8,6 +8,7 @@ import { isJsonObject, type Json, type JsonObject } from '@/lib/core/json';
 import { compileSchema } from '@/lib/core/json-schema';
 import { LIMITS } from '@/lib/core/limits';
 import { formatPath, Problem, type Issue } from '@/lib/core/problem';
+import { compileTriggers } from '@/lib/core/triggers/compile-triggers';
 import type { Graph, Vertex } from './graph';
 import { callConfig, compileCall } from './http/compile-call';
 import { STEP_TYPES, SYSTEM_STEP_TYPES } from './step-types';
@@ -18,6 +19,7 @@ const workflowShape = z.strictObject({
   name: workflowName,
   description: z.string().max(2000).optional(),
   inputSchema: checkedLater,
+  triggers: checkedLater,
   vertices: z.custom<JsonObject>(
     (value) => isJsonObject(value as Json) && Object.keys(value as JsonObject).length > 0,
     'must be an object that holds at least one vertex, by name',
@@ -116,6 +118,8 @@ export function compileWorkflow(definition: Json, { system = false } = {}): Grap
   }
 
   const { inputSchema, output } = definition;
+  const checkInput =
+    inputSchema === undefined ? () => [] : compileSchema(inputSchema, root.at('inputSchema'));
   const graph: Graph = {
     name: definition.name as string,
     vertices,
@@ -126,7 +130,9 @@ export function compileWorkflow(definition: Json, { system = false } = {}): Grap
         : reading(() => true)
             .at('output')
             .value(output),
-    checkInput: inputSchema === undefined ? () => [] : compileSchema(inputSchema, root.at('inputSchema')),
+    inputSchema,
+    checkInput,
+    triggers: compileTriggers(definition.triggers, checkInput, issues),
   };
   if (issues.length) throw Problem.of(issues);
   for (const vertex of vertices.values()) vertex.readFields = [...(reads.get(vertex.name) ?? [])];

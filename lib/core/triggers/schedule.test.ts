@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { compileTriggers } from './compile-triggers';
-import { decideFiring, parseSchedule } from './schedule';
+import { decideFiring } from './firing';
+import { parseSchedule } from './schedule';
 
 /** Looks every ten minutes, as a worker would, and lists what starts. */
 function firings(cron, from, to) {

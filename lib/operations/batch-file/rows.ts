@@ -1,6 +1,7 @@
 import type { Json } from '@/lib/core/json';
 import { LIMITS } from '@/lib/core/limits';
 import { Problem, type Issue } from '@/lib/core/problem';
+import { formatCount } from '@/lib/core/words';
 
 export interface Row {
   /** As a person finds it in the file: `line 3`, or in a JSON list `item 2`. */
@@ -17,6 +18,6 @@ export interface Rows {
 
 export function refuseTooManyRows(count: number): void {
   if (count > LIMITS.batchRuns) {
-    throw new Problem(413, `The file is past the limit of ${LIMITS.batchRuns.toLocaleString('en-US')} rows`);
+    throw new Problem(413, `The file is past the limit of ${formatCount(LIMITS.batchRuns)} rows`);
   }
 }

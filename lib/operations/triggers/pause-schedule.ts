@@ -1,0 +1,24 @@
+import { Problem } from '@/lib/core/problem';
+import { recordAudit } from '@/lib/db/audit';
+import { setSchedulePaused, type ScheduleKey } from '@/lib/db/triggers/schedules';
+import type { Context } from '../context';
+import { liveGraph } from './live-graph';
+import { syncSchedules } from './sync-schedules';
+
+export async function pauseSchedule(
+  context: Context,
+  key: ScheduleKey,
+  paused: boolean,
+  actor: string,
+): Promise<void> {
+  const { workflow, name } = key;
+  const trigger = (await liveGraph(context.catalog, workflow)).triggers.get(name);
+  if (trigger?.type !== 'cron')
+    throw new Problem(404, `The live version of ${workflow} has no schedule named "${name}"`);
+  await syncSchedules(context, workflow);
+  await context.db.transaction(async (sql) => {
+    if (!(await setSchedulePaused(sql, key, paused, trigger.schedule.nextAfter(new Date())))) return;
+    const action = paused ? 'schedule.pause' : 'schedule.resume';
+    await recordAudit(sql, { actor, action, subject: workflow, detail: { trigger: name } });
+  });
+}

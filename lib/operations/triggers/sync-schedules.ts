@@ -1,0 +1,23 @@
+import { listOutdated, replaceSchedulesIfOutdated } from '@/lib/db/triggers/schedules';
+import type { Context } from '../context';
+
+/** Makes the stored schedules those of the live versions, however a version came to be live. */
+export async function syncSchedules({ db, catalog, log }: Context, workflow?: string): Promise<void> {
+  for (const live of await listOutdated(db, workflow)) {
+    try {
+      const { triggers } = await catalog.graph(live.workflow, live.version);
+      const schedules = [...triggers].flatMap(([name, trigger]) =>
+        trigger.type === 'cron'
+          ? {
+              name,
+              timing: `${trigger.cron} ${trigger.timezone}`,
+              nextAt: trigger.schedule.nextAfter(live.now),
+            }
+          : [],
+      );
+      await replaceSchedulesIfOutdated(db, live, schedules);
+    } catch (error) {
+      log.warn({ err: error, workflow: live.workflow }, 'its schedules could not be updated');
+    }
+  }
+}
