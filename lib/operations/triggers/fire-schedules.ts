@@ -9,7 +9,7 @@ import { recordAudit } from '@/lib/db/audit';
 import type { Sql } from '@/lib/db/database';
 import { claimFiring, finishFiringIfStarting, listDue, type DueSchedule } from '@/lib/db/triggers/schedules';
 import type { Context } from '../context';
-import { startBatch } from '../runs/start-batch';
+import { startRun } from '../runs/start-run';
 
 const SKIPS: Record<string, string> = {
   overlapped: 'The previous run was still going',
@@ -29,10 +29,14 @@ async function startFiring(
 ): Promise<void> {
   const outcome: { runId?: string; error?: string } = {};
   try {
-    const runs = [{ key: `cron:${due.name}:${formatTimestamp(at)}`, input: trigger.inputAt(at) }];
-    [outcome.runId] = await startBatch(context, { workflow: due.workflow, trigger: 'cron', runs }, () => [
-      'input',
-    ]);
+    const key = `cron:${due.name}:${formatTimestamp(at)}`;
+    const request = { workflow: due.workflow, trigger: 'cron', key, input: trigger.inputAt(at) };
+    const { run } = await startRun(context, request).catch((error: unknown) => {
+      if (!(error instanceof Problem)) throw error;
+      // The input is the live version's. One being deployed may refuse it, and nobody would send it again.
+      return startRun(context, { ...request, version: due.version });
+    });
+    outcome.runId = run.id;
   } catch (error) {
     const isForGood = error instanceof ExpressionError || (error instanceof Problem && error.status < 500);
     if (!isForGood) throw error;
