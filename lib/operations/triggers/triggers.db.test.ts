@@ -1,0 +1,255 @@
+import { createHmac, randomUUID } from 'node:crypto';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { claimFiring, listDue } from '@/lib/db/triggers/schedules';
+import { createApiClient } from '@/lib/testing/api-client';
+import { startTestApp, type TestApp } from '@/lib/testing/test-app';
+import { fireSchedules } from './fire-schedules';
+
+const KEY = Buffer.from('a signing key for these tests');
+const ECHO = { echo: { type: 'TRANSFORM', config: { value: '{{ input }}' } } };
+
+let app: TestApp;
+beforeAll(async () => {
+  app = await startTestApp();
+  await app.api.put('/secrets/HOOK', { value: `whsec_${KEY.toString('base64')}` });
+});
+afterAll(() => app.close());
+
+async function publish(name, triggers, rest = {}) {
+  const { status, text, body } = await app.api.post('/workflows', {
+    name,
+    triggers,
+    vertices: ECHO,
+    ...rest,
+  });
+  expect(status, text).toBe(201);
+  return body.version;
+}
+const runsOf = async (workflow) => (await app.api.get(`/runs?workflow=${workflow}`)).body.items.reverse();
+const keysOf = async (workflow) => (await runsOf(workflow)).map(({ key }) => key);
+const triggersOf = async (workflow) => (await app.api.get(`/workflows/${workflow}/triggers`)).body;
+const until = (read) => expect.poll(read, { timeout: 20_000 });
+
+describe('schedules', () => {
+  // Each test has a year of its own, far ahead, and plays the workers' part with a clock set to it.
+  let year = 2100;
+  const at = (time) => new Date(`${year}-${time}Z`);
+  const cron = (expression, rest) => ({ tick: { type: 'cron', cron: expression, ...rest } });
+  const fireAt = (time, workers = 1) =>
+    Promise.all(Array.from({ length: workers }, () => fireSchedules(app.context, at(time))));
+
+  async function schedule(name, triggers, rest) {
+    year++;
+    await publish(name, triggers, rest);
+    await triggersOf(name);
+  }
+
+  async function deploy(name, version, plan) {
+    const { id } = (await app.api.post(`/workflows/${name}/deployments`, { version, ...plan })).body;
+    return async () => (await app.api.get(`/deployments/${id}`)).body;
+  }
+
+  test('many workers start one run, for the latest of the missed firings', async () => {
+    const input = { day: "{{ timestamp(trigger.scheduledAt).date('America/New_York') }}" };
+    await schedule('nightly', cron('30 22 * * *', { timezone: 'America/New_York', input }));
+    await fireAt('01-10T12:00', 5);
+    await fireAt('01-10T12:01', 5);
+    expect(await runsOf('nightly')).toMatchObject([
+      { trigger: 'cron', key: `cron:tick:${year}-01-10T03:30:00Z`, input: { day: `${year}-01-09` } },
+    ]);
+    expect((await triggersOf('nightly')).schedules).toMatchObject([
+      { nextAt: at('01-11T03:30').toISOString(), last: { result: 'started' } },
+    ]);
+  });
+
+  test('a firing is skipped, and audited, while the last run is going', async () => {
+    await schedule('slow', cron('@daily'), {
+      vertices: { hold: { type: 'WAIT', config: { signal: 'go' } } },
+    });
+    await fireAt('01-01T00:00');
+    await fireAt('01-02T00:00', 3);
+    const [first, ...others] = await runsOf('slow');
+    expect(others).toEqual([]);
+    expect((await triggersOf('slow')).schedules[0].last).toMatchObject({
+      result: 'overlapped',
+      runId: first.id,
+    });
+    const audit = (await app.api.get('/audit')).body.items;
+    expect(
+      audit.filter(({ action, subject }) => action === 'schedule.skip' && subject === 'slow'),
+    ).toHaveLength(1);
+
+    await app.api.post(`/runs/${first.id}/signals/go`);
+    await until(async () => (await runsOf('slow'))[0].status).toBe('SUCCEEDED');
+    await fireAt('01-03T00:00');
+    expect(await runsOf('slow')).toHaveLength(2);
+  });
+
+  test('a firing whose worker died after claiming it still starts', async () => {
+    await schedule('orphan', cron('@daily'));
+    const due = (await listDue(app.context.db, at('01-01T00:00'))).find(
+      ({ workflow }) => workflow === 'orphan',
+    );
+    await claimFiring(app.context.db, due, {
+      at: at('01-01T00:00'),
+      result: 'starting',
+      nextAt: at('01-02T00:00'),
+    });
+    await until(() => keysOf('orphan')).toEqual([`cron:tick:${year}-01-01T00:00:00Z`]);
+  });
+
+  test('an edit applies once it is live, and the old schedule stops', async () => {
+    await schedule('edited', cron('0 1 1 1 *', { missed: 'skip' }));
+    const version = await publish('edited', cron('0 2 1 1 *', { missed: 'skip' }));
+    expect((await triggersOf('edited')).schedules[0].cron).toBe('0 1 1 1 *');
+    await until(await deploy('edited', version, { stages: [100] })).toMatchObject({ status: 'PROMOTED' });
+    await until(async () => (await triggersOf('edited')).schedules[0].cron).toBe('0 2 1 1 *');
+    await fireAt('01-01T01:00');
+    await fireAt('01-01T02:00');
+    expect(await keysOf('edited')).toEqual([`cron:tick:${year}-01-01T02:00:00Z`]);
+  });
+
+  test('a version being deployed cannot lose a firing by refusing its input', async () => {
+    await schedule('strict', cron('@daily', { overlap: 'allow' }));
+    const version = await publish('strict', {}, { inputSchema: { required: ['other'] } });
+    await until(await deploy('strict', version, { stages: [99, 100] })).toMatchObject({ percent: 99 });
+    await fireAt('01-01T00:00');
+    expect(await runsOf('strict')).toMatchObject([{ version: 1 }]);
+  });
+
+  test('the engine fires by itself, until the schedule is paused', async () => {
+    await publish('often', cron('* * * * * *'));
+    await until(async () => (await runsOf('often'))[0]?.status).toBe('SUCCEEDED');
+    expect((await app.api.patch('/workflows/often/triggers/tick', { paused: true })).status).toBe(204);
+    await fireAt('06-01T00:00');
+    expect((await keysOf('often')).filter((key) => key.includes(`${year}-06-01`))).toEqual([]);
+    expect((await triggersOf('often')).schedules).toMatchObject([{ paused: true, nextAt: null }]);
+  });
+});
+
+describe('webhooks', () => {
+  beforeAll(async () => {
+    await publish('hooked', {
+      paid: { type: 'webhook', secret: 'HOOK' },
+      unset: { type: 'webhook', secret: 'NONE' },
+    });
+    await publish(
+      'typed',
+      { paid: { type: 'webhook', secret: 'HOOK' } },
+      { inputSchema: { required: ['id'] } },
+    );
+  });
+
+  function deliver(
+    body,
+    { path = 'hooked/paid', id = randomUUID(), age = 0, signed = body, type = 'application/json' } = {},
+  ) {
+    const time = Math.floor(Date.now() / 1000) - age;
+    const signature = createHmac('sha256', KEY).update(`${id}.${time}.`).update(signed).digest('base64');
+    return createApiClient(app.url, {}).post(`/webhooks/${path}`, body, {
+      'content-type': type,
+      'webhook-id': id,
+      'webhook-timestamp': String(time),
+      'webhook-signature': `v1,b2xkIGtleQ== v1,${signature}`,
+    });
+  }
+
+  test.each([
+    ['odd spacing', '{ "id" :\r\n\t9007199254740993 }\n', undefined, { id: 9007199254740993n }],
+    [
+      'a declared charset',
+      Buffer.from('{"name":"Zoë"}', 'latin1'),
+      'application/json; charset=iso-8859-1',
+      { name: 'Zoë' },
+    ],
+    ['bytes that are not UTF-8', Buffer.from([0xff, 0xfe, 0]), undefined, { base64: '//4A' }],
+    ['text', 'a=1', 'text/plain', { text: 'a=1' }],
+  ])('verifies %s on the raw bytes', async (_name, body, type, input) => {
+    const { status, body: answer } = await deliver(body, { type });
+    expect(status).toBe(201);
+    expect((await app.api.get(`/runs/${answer.id}`)).body).toMatchObject({ trigger: 'webhook', input });
+  });
+
+  test('redeliveries, even at once, make one run', async () => {
+    const id = 'long'.repeat(1000);
+    const answers = await Promise.all([0, 1, 2, 3].map((age) => deliver('{}', { id, age })));
+    expect(answers.map(({ status }) => status).sort()).toEqual([200, 200, 200, 201]);
+    expect(new Set(answers.map(({ body }) => body.id)).size).toBe(1);
+  });
+
+  test('what is not signed right starts nothing, and learns nothing', async () => {
+    const before = await keysOf('hooked');
+    const faults = [
+      { signed: '{ }' },
+      { age: 400 },
+      { age: -400 },
+      { path: 'hooked/unset' },
+      { path: 'hooked/no' },
+      { path: 'no/paid' },
+    ];
+    const answers = await Promise.all(faults.map((fault) => deliver('{}', fault)));
+    expect([...new Set(answers.map(({ text }) => text))]).toEqual([expect.stringContaining('"status":401')]);
+    expect(await keysOf('hooked')).toEqual(before);
+    expect((await triggersOf('hooked')).webhooks).toMatchObject([
+      { url: `${app.url}/api/v1/webhooks/hooked/paid`, fault: null },
+      { fault: expect.stringContaining('not set') },
+    ]);
+  });
+
+  test('a signed body must still be usable', async () => {
+    expect((await deliver('{}', { path: 'typed/paid' })).body.detail).toBe('input.id: is required');
+    expect((await deliver('{"a":')).body.detail).toContain('Not valid JSON');
+    expect((await deliver(' '.repeat(1024 * 1024 + 1))).status).toBe(413);
+  });
+});
+
+describe('files', () => {
+  const inputSchema = { required: ['amount'], properties: { amount: { type: 'number', minimum: 0 } } };
+  const start = (query, text) => app.api.post(`/runs/file?workflow=${query}`, text);
+  const preview = async (query, text) =>
+    (await app.api.post(`/runs/file/preview?workflow=${query}`, text)).body;
+
+  test('a preview starts nothing, and Start twice starts once', async () => {
+    await publish('filed', {}, { inputSchema });
+    const text = 'id,amount\n007,19.99\n007,19.99\n';
+    expect(await preview('filed', text)).toMatchObject({
+      total: 2,
+      known: 0,
+      invalid: 0,
+      sample: [{ input: { id: '007', amount: 19.99 } }, {}],
+    });
+    expect(await runsOf('filed')).toEqual([]);
+
+    const [first, second] = await Promise.all([start('filed', text), start('filed', text)]);
+    expect(first.body.ids).toEqual(second.body.ids);
+    expect([first.body.started, second.body.started].sort()).toEqual([0, 2]);
+    expect(await preview('filed', '\uFEFFamount;id\r\n19,99;007\r\n19,99;007')).toMatchObject({ known: 2 });
+    expect((await start('filed&repeat=march', text)).body.started).toBe(2);
+    await until(async () => (await app.api.get('/runs/counts?workflow=filed')).body.SUCCEEDED).toBe(4);
+  });
+
+  test('a key column holds across files', async () => {
+    await publish('keyed', {});
+    await start('keyed&keyColumn=id', 'id\n1\n2');
+    expect((await start('keyed&keyColumn=id', '[{"id":2},{"id":3}]')).body).toMatchObject({
+      started: 1,
+      known: 1,
+    });
+    expect(await keysOf('keyed')).toEqual(['1', '2', '3']);
+  });
+
+  test('one bad row stops them all, and each is named', async () => {
+    await publish('faulty', {}, { inputSchema });
+    const text = 'id,amount\na,1\nb,-1\nc,ten\na,2\n,3\nd,';
+    const { issues } = (await start('faulty&keyColumn=id', text)).body;
+    expect(issues.map(({ path, message }) => `${path}: ${message}`)).toEqual([
+      'line 3, amount: must be at least 0',
+      expect.stringContaining('line 4, amount: "ten" is not a plain number'),
+      'line 5, id: repeats the key of line 2',
+      expect.stringContaining('line 6, id: is the key'),
+      'line 7, amount: is required',
+    ]);
+    expect(await preview('faulty&keyColumn=id', text)).toMatchObject({ total: 6, invalid: 5, issues });
+    expect(await runsOf('faulty')).toEqual([]);
+  });
+});
