@@ -1,6 +1,7 @@
 import type { Scope } from '@/lib/core/expression/compiler';
 import type { Json } from '@/lib/core/json';
 import type { Issue } from '@/lib/core/problem';
+import type { Trigger } from '@/lib/core/triggers/compile-triggers';
 import type { CompiledCall, CompiledStep } from './step';
 
 export interface Vertex {
@@ -22,6 +23,8 @@ export interface Graph {
   vertices: Map<string, Vertex>;
   roots: Vertex[];
   output?: (scope: Scope) => Json;
+  triggers: Map<string, Trigger>;
+  inputSchema?: Json;
   /** What `inputSchema` finds wrong, with paths that begin below the input. */
   checkInput(input: Json): Issue[];
 }

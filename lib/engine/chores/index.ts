@@ -5,11 +5,13 @@ import { expireRecords } from './expire-records';
 import { queueAlertsChore } from './queue-alerts';
 import { recoveries } from './recoveries';
 import { resumeParents } from './resume-parents';
+import { schedules } from './schedules';
 
 export const CHORES: Chore[] = [
   databaseUpkeep,
   recoveries,
   resumeParents,
+  schedules,
   queueAlertsChore,
   deliverAlertsChore,
   expireRecords,

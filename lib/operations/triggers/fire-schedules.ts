@@ -31,12 +31,7 @@ async function startFiring(
   try {
     const key = `cron:${due.name}:${formatTimestamp(at)}`;
     const request = { workflow: due.workflow, trigger: 'cron', key, input: trigger.inputAt(at) };
-    const { run } = await startRun(context, request).catch((error: unknown) => {
-      if (!(error instanceof Problem)) throw error;
-      // The input is the live version's. One being deployed may refuse it, and nobody would send it again.
-      return startRun(context, { ...request, version: due.version });
-    });
-    outcome.runId = run.id;
+    outcome.runId = (await startRun(context, request)).run.id;
   } catch (error) {
     const isForGood = error instanceof ExpressionError || (error instanceof Problem && error.status < 500);
     if (!isForGood) throw error;

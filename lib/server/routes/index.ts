@@ -11,6 +11,7 @@ import { runRoutes } from './runs';
 import { secretRoutes } from './secrets';
 import { serviceRoutes } from './service';
 import { signInRoutes } from './sign-in';
+import { triggerRoutes } from './triggers';
 import { workflowRoutes } from './workflows';
 
 /** Everything under /api/v1. A new route also needs its line in ../access/every-route.db.test.ts. */
@@ -25,5 +26,6 @@ export const endpoints: Endpoint[] = [
   ...secretRoutes,
   ...serviceRoutes,
   ...signInRoutes,
+  ...triggerRoutes,
   ...workflowRoutes,
 ];
