@@ -3,6 +3,7 @@ import { Webhook } from 'standardwebhooks';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { startDestination } from '@/lib/testing/destination';
 import { modelSays } from '@/lib/testing/model-replies';
+import { readRun, recover, until, whenEnded } from '@/lib/testing/runs';
 import { startTestApp, type TestApp } from '@/lib/testing/test-app';
 import { fireSchedules } from './triggers/fire-schedules';
 
@@ -33,9 +34,7 @@ afterAll(() => Promise.all([app.close(), mock.close()]));
 
 const bodiesAt = (path) => mock.arrivalsAt(path).map(({ body }) => JSON.parse(body));
 const runsOf = async (query) => (await app.api.get(`/runs?${query}`)).body.items;
-const until = (read) => expect.poll(read, { timeout: 20_000 });
-const untilRun = (id) => until(async () => (await app.api.get(`/runs/${id}`)).body);
-const recover = (action, { id }) => app.api.post('/recoveries', { action, runIds: [id], reason: 'test' });
+const ended = (id) => whenEnded(app.api, id);
 
 test.concurrent('nightly renewals: charge, decline, retry and undo', async () => {
   const due = (...ids) => ({ json: { subscriptions: ids.map((id) => ({ id, price: 19.99 })) } });
@@ -50,20 +49,24 @@ test.concurrent('nightly renewals: charge, decline, retry and undo', async () =>
     await app.api.get('/workflows/nightly_renewals/triggers');
     await fireSchedules(app.context, new Date(time));
     const [parent] = await runsOf('workflow=nightly_renewals');
-    await untilRun(parent.id).toMatchObject({ status: 'FAILED', error: { kind: 'child_failed' } });
+    expect(await ended(parent.id)).toMatchObject({ status: 'FAILED', error: { kind: 'child_failed' } });
     return { parent, failed: (await runsOf(`parent=${parent.id}&status=FAILED`))[0] };
   }
 
   const first = await night('2100-01-10T07:30Z');
-  await recover('retry', first.failed);
-  await untilRun(first.parent.id).toMatchObject({ status: 'SUCCEEDED', output: { paid: 2, declined: 1 } });
+  await recover(app.api, { action: 'retry', runIds: [first.failed.id] });
+  await until(async () => (await readRun(app.api, first.parent.id)).status === 'SUCCEEDED');
+  expect(await ended(first.parent.id)).toMatchObject({
+    status: 'SUCCEEDED',
+    output: { paid: 2, declined: 1 },
+  });
   expect(mock.arrivalsAt('/billing/subscriptions')[0].url).toBe('/billing/subscriptions?due=2100-01-10');
   expect(bodiesAt('/payments/charges').map(({ cents }) => cents)).toEqual([1999, 1999, 1999]);
   expect(bodiesAt('/billing/dunning')).toEqual([{ subscription: 'declined' }]);
 
   const second = await night('2100-01-11T07:30Z');
-  await recover('undo', second.failed);
-  await untilRun(second.failed.id).toMatchObject({ status: 'UNDONE' });
+  await recover(app.api, { action: 'undo', runIds: [second.failed.id] });
+  expect(await ended(second.failed.id)).toMatchObject({ status: 'UNDONE' });
   expect(bodiesAt('/payments/refunds')).toEqual([{ charge: 'ch_closed' }]);
   expect(mock.arrivalsAt('/payments/refunds')[0].headers.authorization).toBe('Bearer pay-key');
 });
@@ -81,16 +84,18 @@ test.concurrent('a reconciliation books a difference only when it is approved', 
       })
     ).body;
     if (approved === undefined) return id;
-    await untilRun(id).toMatchObject({ steps: { decision: { status: 'WAITING' } } });
+    await until(async () => (await readRun(app.api, id)).steps.decision.status === 'WAITING');
     await app.api.post(`/runs/${id}/signals/decision`, { approved });
     return id;
   }
 
-  await untilRun(await payout('even', 0.3)).toMatchObject({ output: { difference: 0, adjusted: false } });
-  await untilRun(await payout('approved', 0.31, true)).toMatchObject({
+  expect(await ended(await payout('even', 0.3))).toMatchObject({
+    output: { difference: 0, adjusted: false },
+  });
+  expect(await ended(await payout('approved', 0.31, true))).toMatchObject({
     output: { difference: 0.01, adjusted: true },
   });
-  await untilRun(await payout('refused', 5, false)).toMatchObject({
+  expect(await ended(await payout('refused', 5, false))).toMatchObject({
     error: { kind: 'assertion', message: 'The difference of 4.70 was not approved' },
   });
   expect(bodiesAt('/chat/messages')[0].text).toContain('Payout approved is off by 0.01.');

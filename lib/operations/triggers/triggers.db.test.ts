@@ -28,10 +28,10 @@ async function publish(name, triggers, rest = {}) {
 const runsOf = async (workflow) => (await app.api.get(`/runs?workflow=${workflow}`)).body.items.reverse();
 const keysOf = async (workflow) => (await runsOf(workflow)).map(({ key }) => key);
 const triggersOf = async (workflow) => (await app.api.get(`/workflows/${workflow}/triggers`)).body;
-const until = (read) => expect.poll(read, { timeout: 20_000 });
+const eventually = (read) => expect.poll(read, { timeout: 20_000 });
 
 describe('schedules', () => {
-  // Each test has a year of its own, far ahead, and plays the workers' part with a clock set to it.
+  // Each test plays the workers' part with a clock set to a year of its own, far ahead.
   let year = 2100;
   const at = (time) => new Date(`${year}-${time}Z`);
   const cron = (expression, rest) => ({ tick: { type: 'cron', cron: expression, ...rest } });
@@ -80,7 +80,7 @@ describe('schedules', () => {
     ).toHaveLength(1);
 
     await app.api.post(`/runs/${first.id}/signals/go`);
-    await until(async () => (await runsOf('slow'))[0].status).toBe('SUCCEEDED');
+    await eventually(async () => (await runsOf('slow'))[0].status).toBe('SUCCEEDED');
     await fireAt('01-03T00:00');
     expect(await runsOf('slow')).toHaveLength(2);
   });
@@ -95,15 +95,17 @@ describe('schedules', () => {
       result: 'starting',
       nextAt: at('01-02T00:00'),
     });
-    await until(() => keysOf('orphan')).toEqual([`cron:tick:${year}-01-01T00:00:00Z`]);
+    await eventually(() => keysOf('orphan')).toEqual([`cron:tick:${year}-01-01T00:00:00Z`]);
   });
 
   test('an edit applies once it is live, and the old schedule stops', async () => {
     await schedule('edited', cron('0 1 1 1 *', { missed: 'skip' }));
     const version = await publish('edited', cron('0 2 1 1 *', { missed: 'skip' }));
     expect((await triggersOf('edited')).schedules[0].cron).toBe('0 1 1 1 *');
-    await until(await deploy('edited', version, { stages: [100] })).toMatchObject({ status: 'PROMOTED' });
-    await until(async () => (await triggersOf('edited')).schedules[0].cron).toBe('0 2 1 1 *');
+    await eventually(await deploy('edited', version, { stages: [100] })).toMatchObject({
+      status: 'PROMOTED',
+    });
+    await eventually(async () => (await triggersOf('edited')).schedules[0].cron).toBe('0 2 1 1 *');
     await fireAt('01-01T01:00');
     await fireAt('01-01T02:00');
     expect(await keysOf('edited')).toEqual([`cron:tick:${year}-01-01T02:00:00Z`]);
@@ -112,14 +114,14 @@ describe('schedules', () => {
   test('a version being deployed cannot lose a firing by refusing its input', async () => {
     await schedule('strict', cron('@daily', { overlap: 'allow' }));
     const version = await publish('strict', {}, { inputSchema: { required: ['other'] } });
-    await until(await deploy('strict', version, { stages: [99, 100] })).toMatchObject({ percent: 99 });
+    await eventually(await deploy('strict', version, { stages: [99, 100] })).toMatchObject({ percent: 99 });
     await fireAt('01-01T00:00');
     expect(await runsOf('strict')).toMatchObject([{ version: 1 }]);
   });
 
   test('the engine fires by itself, until the schedule is paused', async () => {
     await publish('often', cron('* * * * * *'));
-    await until(async () => (await runsOf('often'))[0]?.status).toBe('SUCCEEDED');
+    await eventually(async () => (await runsOf('often'))[0]?.status).toBe('SUCCEEDED');
     expect((await app.api.patch('/workflows/often/triggers/tick', { paused: true })).status).toBe(204);
     await fireAt('06-01T00:00');
     expect((await keysOf('often')).filter((key) => key.includes(`${year}-06-01`))).toEqual([]);
@@ -225,7 +227,7 @@ describe('files', () => {
     expect([first.body.started, second.body.started].sort()).toEqual([0, 2]);
     expect(await preview('filed', '\uFEFFamount;id\r\n19,99;007\r\n19,99;007')).toMatchObject({ known: 2 });
     expect((await start('filed&repeat=march', text)).body.started).toBe(2);
-    await until(async () => (await app.api.get('/runs/counts?workflow=filed')).body.SUCCEEDED).toBe(4);
+    await eventually(async () => (await app.api.get('/runs/counts?workflow=filed')).body.SUCCEEDED).toBe(4);
   });
 
   test('a key column holds across files', async () => {
