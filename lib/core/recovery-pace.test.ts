@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
 import { atOnce, simulate } from '@/lib/testing/admission-simulation';
 import { tokenBucket } from '@/lib/testing/limiters';
-import { paceRecovery } from './recovery-pace';
+import { paceRecovery as paceAt } from './recovery-pace';
+
+const paceRecovery = (pace, counts) => paceAt(pace, counts, (pace?.at ?? 0) + 50);
 
 const none = { queued: 2000, issued: 0, cured: 0, relapsed: 0, failed: 0 };
 

@@ -10,23 +10,25 @@ export interface RecoveryCounts {
   failed: number;
 }
 
-/** Stored with the recovery as JSON. Time is counted in rounds, one for each call. */
+/** Stored with the recovery as JSON. It need only be stored when runs are issued. */
 export interface Pace {
-  /** The counts of the last round. */
+  /** The time and the counts of the last call. */
+  at: number;
   passed: number;
   relapsed: number;
   /** Runs that got past their failure since the start or the last resume. */
   proven: number;
-  /** How many rounds the first runs took to get past it. */
-  roundTrip: number;
+  /** How long the first runs took to get past it. */
+  roundTripMs: number;
   /** Runs that got past it in about the last two round trips. */
   recent: number;
-  /** While the last news is a relapse: how many more runs may be tried, and how many relapses end it. */
+  /** While relapses outnumber passes: how many more runs may be tried, and how many relapses end it. */
   trial: { runs: number; relapses: number } | null;
 }
 
 /** Even at the 16 sends of an endless 429, these stay under 100 sends. */
 const TRIAL_RUNS = 5;
+const LEAST_ROUND_TRIP_MS = 100;
 const MIN_WINDOW = 16;
 const MAX_WINDOW = 4000;
 
@@ -38,22 +40,33 @@ const MAX_WINDOW = 4000;
 export function paceRecovery(
   pace: Pace | null,
   counts: RecoveryCounts,
+  now: number,
 ): { pace: Pace; issue: number; pause: boolean } {
   const { queued, issued, relapsed } = counts;
   // Another failure is no reason to stop: the run got past the cause that was to be cured.
   const passed = counts.cured + counts.failed;
   const freshTrial = { runs: TRIAL_RUNS, relapses: issued + TRIAL_RUNS };
-  const before = pace ?? { passed, relapsed, proven: 0, roundTrip: 0, recent: 0, trial: freshTrial };
+  const before = pace ?? {
+    at: now,
+    passed,
+    relapsed,
+    proven: 0,
+    roundTripMs: 0,
+    recent: 0,
+    trial: freshTrial,
+  };
   const passes = Math.max(0, passed - before.passed);
   const relapses = Math.max(0, relapsed - before.relapsed);
 
   const proven = before.proven + passes;
-  const roundTrip = before.roundTrip + (before.proven < TRIAL_RUNS / 2 ? 1 : 0);
-  const recent = before.recent * (1 - 1 / (2 * roundTrip)) + passes;
+  const elapsedMs = Math.max(0, now - before.at);
+  const roundTripMs = before.roundTripMs + (before.proven < TRIAL_RUNS / 2 ? elapsedMs : 0);
+  const recent =
+    before.recent * Math.exp(-elapsedMs / (2 * Math.max(LEAST_ROUND_TRIP_MS, roundTripMs))) + passes;
 
   let trial = before.trial && { ...before.trial, relapses: before.trial.relapses - relapses };
-  if (passes > 0) trial = null;
-  else if (relapses > 0) trial ??= freshTrial;
+  if (relapses > passes) trial ??= freshTrial;
+  else if (passes > 0) trial = null;
   // Runs of the trial may be skipped or cancelled, and then others take their place.
   if (trial && issued === 0) trial.runs = Math.max(0, Math.min(TRIAL_RUNS, trial.relapses));
 
@@ -61,5 +74,5 @@ export function paceRecovery(
   const window = Math.min(TRIAL_RUNS + 2 * proven, MIN_WINDOW + Math.floor(recent), MAX_WINDOW);
   const issue = pause ? 0 : Math.max(0, Math.min(queued, trial ? trial.runs : window - issued));
   if (trial) trial.runs -= issue;
-  return { pace: { passed, relapsed, proven, roundTrip, recent, trial }, issue, pause };
+  return { pace: { at: now, passed, relapsed, proven, roundTripMs, recent, trial }, issue, pause };
 }

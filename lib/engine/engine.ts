@@ -4,6 +4,7 @@ import { StaleRouting } from '@/lib/db/engine/insert-runs';
 import { dismissSilentWorkers, resignWorker } from '@/lib/db/engine/workers';
 import type { Context, EnginePort, EngineStats } from '@/lib/operations/context';
 import type { RoutedRun } from '@/lib/operations/runs/route-run';
+import { DestinationSync } from './admission/destination-sync';
 import { Gates } from './admission/gates';
 import { CHORES } from './chores';
 import { Claimer } from './claimer';
@@ -25,7 +26,12 @@ export class Engine implements EnginePort, CommitListener {
   private readonly lease = new Lease();
   private readonly starts = new Starts();
   private readonly waiters = new Waiters();
-  private readonly gates = new Gates(() => this.claimer.refill());
+  private readonly gates = new Gates(
+    this.lease,
+    () => this.claimer.refill(),
+    () => this.destinations.soon(),
+  );
+  private readonly destinations: DestinationSync;
   private readonly holdings: Holdings;
   private readonly committer: Committer;
   private readonly claimer: Claimer;
@@ -40,6 +46,7 @@ export class Engine implements EnginePort, CommitListener {
     const committer = (this.committer = new Committer(context, lease, this));
     const holdings = (this.holdings = new Holdings(context, gates, (run) => committer.add(run)));
     this.claimer = new Claimer(context, { lease, gates, holdings, committer });
+    this.destinations = new DestinationSync(context, gates);
     const isHeld = (id: string) => holdings.get(id) !== undefined;
     this.addChore('waiters', WAITER_POLL_MS, () => this.waiters.poll(context.db.engine, isHeld));
     this.addChore('dismiss-workers', DISMISS_EVERY_MS, () => this.dismissOthers());
@@ -51,6 +58,7 @@ export class Engine implements EnginePort, CommitListener {
     await this.lease.acquire(db.engine);
     // The folder's lock proves that every other worker of an embedded database is dead.
     if (db.kind === 'embedded') await dismissSilentWorkers(db.engine, this.lease.workerId, 0);
+    await this.destinations.start();
     this.heartbeat = setInterval(() => {
       if (this.lease.age >= HEARTBEAT_MS / 2) this.committer.heartbeat();
       this.starts.giveUpOnOverdue();
@@ -82,6 +90,10 @@ export class Engine implements EnginePort, CommitListener {
 
   runChoreSoon(name: string): void {
     this.chores.get(name)?.runSoon();
+  }
+
+  syncDestinations(): Promise<void> {
+    return this.destinations.now();
   }
 
   alive(): boolean {
@@ -155,6 +167,7 @@ export class Engine implements EnginePort, CommitListener {
     for (const run of holdings.all()) run.drive();
     // Once the lease has run out, whatever is unrecorded is another worker's to settle.
     while ((holdings.size > 0 || !loopsStopped) && lease.age < 3 * LEASE_MS) await sleep(10);
+    await this.destinations.stop();
     clearInterval(this.heartbeat);
     this.waiters.wakeAll();
     if (committer.trouble !== undefined) return committer.abandon();

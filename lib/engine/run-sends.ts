@@ -1,8 +1,10 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Ticket } from '@/lib/core/admission/controller';
 import type { RunMachine, Want } from '@/lib/steps/run-machine/run-machine';
 import type { PreparedCall } from '@/lib/steps/step';
-import type { Gate, Waiter } from './admission/gate';
+import type { Gate } from './admission/gate';
 import type { Gates } from './admission/gates';
+import type { Waiter } from './admission/waiting-line';
 
 type CallWant = Extract<Want, { type: 'call' }>;
 
@@ -28,6 +30,7 @@ const spanId = () => (Math.floor(Math.random() * 2 ** 52) + 1).toString(16).padS
 export class RunSends {
   announced: AnnouncedSend[] = [];
   private readonly places = new Map<string, Place>();
+  private isUnderWay = false;
 
   constructor(
     private readonly machine: RunMachine,
@@ -44,13 +47,14 @@ export class RunSends {
     const place = this.places.get(step);
     if (place?.queued) return 'sending';
     this.places.delete(step);
-    if (!place && want.isResend && !gate.allowsResend(this.routeOf(step), now)) {
+    if (!place && want.isResend && !gate.allowsResend(this.routeOf(step))) {
       this.machine.holdBack(step, now);
       return 'ended';
     }
-    const ticket = place?.ticket ?? gate.tryAdmit(now);
+    const ticket = place?.ticket ?? gate.tryAdmit();
     if (!ticket) return this.queue(step, gate, mustStay) ? 'sending' : 'blocked';
     this.lastTurn = gate.name;
+    this.isUnderWay = true;
     const send = this.machine.beginSend(step, now);
     if (send) this.announced.push({ step, call: send.call, key: send.key, gate, ticket });
     else gate.settle(ticket);
@@ -69,6 +73,8 @@ export class RunSends {
   }
 
   async send({ step, call, key, gate, ticket }: AnnouncedSend): Promise<void> {
+    const delayMs = gate.departureDelay(ticket);
+    if (delayMs > 0) await sleep(delayMs);
     const result = await call.send({ key, traceparent: `00-${this.traceId}-${spanId()}-01` });
     this.machine.finishSend(step, result, Date.now());
     gate.settle(ticket, { route: this.routeOf(step), timeoutMs: call.policy.timeoutMs, result });
@@ -86,7 +92,8 @@ export class RunSends {
       this.onChange();
     };
     const place: Place = { gate, queued: true, admit: leaveQueue, dismiss: leaveQueue };
-    if (!gate.tryQueue(place, { hadTurn: this.lastTurn === gate.name, mustStay })) return false;
+    const { isUnderWay, lastTurn } = this;
+    if (!gate.tryQueue(place, { hadTurn: lastTurn === gate.name, isUnderWay, mustStay })) return false;
     this.places.set(step, place);
     return true;
   }

@@ -24,6 +24,8 @@ export interface EnginePort {
   wake(): void;
   /** Runs a chore now rather than at its next turn. */
   runChoreSoon(name: string): void;
+  /** Resolves once the destinations' stored controls hold in this process. */
+  syncDestinations(): Promise<void>;
   alive(): boolean;
   stats(): EngineStats;
   /** Lets calls in flight finish, records them, and hands every run back. */

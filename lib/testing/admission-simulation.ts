@@ -126,12 +126,12 @@ export function simulate(simulation: Simulation) {
   }
 
   function recover(pace: Pace | null) {
-    const next = paceRecovery(pace, counts);
+    const next = paceRecovery(pace, counts, now);
     const first = runs.length - counts.queued;
     runs.slice(first, first + next.issue).forEach(start);
     counts.queued -= next.issue;
     counts.issued += next.issue;
-    if (!next.pause) return at(now + 50, () => recover(next.pace));
+    if (!next.pause) return at(now + 50, () => recover(next.issue > 0 ? next.pace : pace));
     report.paused = true;
     open -= counts.queued;
   }

@@ -37,6 +37,8 @@ const UNPACED_CALLS = 8;
 const OPEN_BURST_MS = 50;
 const CUT_BURST_MS = 10;
 const MAX_SPREAD_MS = 50;
+/** Well within the time for which a commit proves the worker's lease. */
+const MAX_DELAY_MS = 1000;
 /** First sends to a destination that is down: soon red, but no flood. */
 const DOWN_RATE = 500;
 const AGE_EVERY_MS = 1000;
@@ -48,7 +50,7 @@ export class AdmissionController {
   private readonly rate = new AdaptiveRate();
   private readonly bound = new InFlightBound();
   private readonly background = new BackgroundFailures();
-  private readonly health = new Health();
+  private health = new Health();
   private readonly routes = new Map<string, RouteHealth>();
   private readonly tokens: TokenBucket;
   private sequence = 0;
@@ -79,12 +81,33 @@ export class AdmissionController {
     this.isCutFounded = true;
   }
 
+  hold(until: number): void {
+    this.heldUntil = Math.max(this.heldUntil, until);
+  }
+
+  /** Drops what it has learned about the destination. */
+  forget(): void {
+    this.rate.reopen();
+    this.health = new Health();
+    this.routes.clear();
+  }
+
+  get isCut(): boolean {
+    return this.rate.isCut;
+  }
+
+  get isDown(): boolean {
+    return this.health.isDown(this.now);
+  }
+
+  get perSecond(): number {
+    return Math.min(this.rate.perSecond, this.controls.maxRate ?? Infinity);
+  }
+
   /** Cut, down, held, paused or capped, as of the last call that gave the time. */
   get constrained(): boolean {
     const { paused, maxRate, maxConcurrency } = this.controls;
-    return (
-      paused || maxRate !== null || maxConcurrency !== null || this.rate.isCut || this.health.isDown(this.now)
-    );
+    return paused || maxRate !== null || maxConcurrency !== null || this.isCut || this.isDown;
   }
 
   /** Every ticket must be settled. */
@@ -121,7 +144,7 @@ export class AdmissionController {
     const departsAt = Math.max(now, this.nextDepartureAt);
     this.nextDepartureAt = departsAt + Math.min(MAX_SPREAD_MS, 0.9 * ticket.spacingMs);
     const delayMs = departsAt - now;
-    return delayMs < 1 ? 0 : delayMs;
+    return delayMs < 1 ? 0 : Math.min(delayMs, MAX_DELAY_MS);
   }
 
   /** Without an outcome, the send was admitted but never left. */
@@ -154,16 +177,12 @@ export class AdmissionController {
 
   private get state(): AdmissionSnapshot['state'] {
     if (this.controls.paused) return 'PAUSED';
-    if (this.health.isDown(this.now)) return 'DOWN';
+    if (this.isDown) return 'DOWN';
     return this.rate.isCut ? 'THROTTLED' : 'HEALTHY';
   }
 
   private get isOpen(): boolean {
     return !this.rate.isCut && this.controls.maxRate === null;
-  }
-
-  private get perSecond(): number {
-    return Math.min(this.rate.perSecond, this.controls.maxRate ?? Infinity);
   }
 
   private get maxInFlight(): number {
@@ -236,7 +255,7 @@ export class AdmissionController {
     }
 
     const holdMs = result.ok ? 0 : (result.retryAfterMs ?? 0);
-    this.heldUntil = Math.max(this.heldUntil, now + holdMs);
+    this.hold(now + holdMs);
     this.isCutFounded = (this.rate.isCut && this.isCutFounded) || route.workedLately(now);
     this.lastCutBy = route;
     const followsSuccess = route.loadFailures++ === 0;

@@ -22,7 +22,7 @@ export async function selectDestinations(sql: Sql, query: DestinationQuery): Pro
     `with judged as (
        select d.*, case
            when paused then 'PAUSED'
-           when down_at > coalesce(last_success_at, '-infinity') then 'DOWN'
+           when down then 'DOWN'
            when cut_rate is not null then 'THROTTLED'
            else 'HEALTHY' end as state
        from destination d

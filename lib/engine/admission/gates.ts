@@ -1,35 +1,77 @@
-import { Gate } from './gate';
+import type { Restriction } from '@/lib/db/destinations/sync';
+import type { Lease } from '../lease';
+import { Gate, type GateHost } from './gate';
+
+/** Run data can name any number of hosts, so a gate that is not in use is dropped: sooner if there are many. */
+const IDLE = { ms: 300_000, crowd: 2000, crowdedMs: 2000 };
 
 /** This worker's gates, by destination. */
-export class Gates {
+export class Gates implements GateHost {
+  closed = false;
+  readonly backlogged = new Set<Gate>();
+  readonly active = new Set<Gate>();
   private readonly gates = new Map<string, Gate>();
-  private closed = false;
+  private restrictions = new Map<string, Restriction>();
 
-  constructor(private readonly onRoom: () => void) {}
+  constructor(
+    private readonly lease: Lease,
+    readonly onRoom: () => void,
+    readonly onNeedsKeeper: () => void,
+  ) {}
+
+  get workerId(): number {
+    return this.lease.workerId;
+  }
 
   of(destination: string): Gate {
     let gate = this.gates.get(destination);
     if (!gate) {
-      this.gates.set(destination, (gate = new Gate(destination, this.onRoom)));
-      if (this.closed) gate.close();
+      this.gates.set(destination, (gate = new Gate(destination, this)));
+      gate.restrict(this.restrictions.get(destination));
     }
     return gate;
   }
 
-  /** How many runs to take from each lane, at most `most` in all. */
+  /** How many runs to take from each lane, about `most` in all. */
   rooms(most: number): Map<string, number> {
     const rooms = new Map<string, number>();
-    for (const gate of this.gates.values()) {
-      const { room } = gate;
-      if (room > 0) rooms.set(gate.name, room);
+    for (const { name, room } of this.backlogged) {
+      if (room > 0) rooms.set(name, room);
+      if (rooms.size === most) break;
     }
     const share = Math.ceil(most / rooms.size);
-    for (const [name, room] of rooms) rooms.set(name, Math.min(room, share));
+    for (const [name, room] of rooms) {
+      rooms.set(name, Math.min(room, share));
+      // To the back, so that every lane gets its turn.
+      const gate = this.of(name);
+      this.backlogged.delete(gate);
+      this.backlogged.add(gate);
+    }
     return rooms;
   }
 
+  restrict(restrictions: Restriction[]): void {
+    const before = this.restrictions;
+    this.restrictions = new Map(restrictions.map((restriction) => [restriction.name, restriction]));
+    for (const name of before.keys())
+      if (!this.restrictions.has(name)) this.gates.get(name)?.restrict(undefined);
+    for (const restriction of restrictions) {
+      const { name, keeper, cutRate } = restriction;
+      // A cut whose keeper is gone is taken over even with nothing to send, so that it comes to an end.
+      (keeper === null && cutRate !== null ? this.of(name) : this.gates.get(name))?.restrict(restriction);
+    }
+  }
+
+  dropIdle(): void {
+    const idleSince = performance.now() - (this.gates.size > IDLE.crowd ? IDLE.crowdedMs : IDLE.ms);
+    for (const gate of this.gates.values()) {
+      if (gate.usedAt < idleSince && !this.active.has(gate) && !gate.hasBacklog) this.gates.delete(gate.name);
+    }
+  }
+
+  /** Admits nothing more, and sends whoever waits back to the lane. */
   close(): void {
     this.closed = true;
-    for (const gate of this.gates.values()) gate.close();
+    for (const gate of this.active) gate.pump();
   }
 }

@@ -3,12 +3,14 @@ import { databaseUpkeep } from './database-upkeep';
 import { deliverAlertsChore } from './deliver-alerts';
 import { expireRecords } from './expire-records';
 import { queueAlertsChore } from './queue-alerts';
+import { pruneDestinationsChore } from './prune-destinations';
 import { recoveries } from './recoveries';
 import { resumeParents } from './resume-parents';
 import { schedules } from './schedules';
 
 export const CHORES: Chore[] = [
   databaseUpkeep,
+  pruneDestinationsChore,
   recoveries,
   resumeParents,
   schedules,

@@ -35,7 +35,7 @@ function nextMove({ request, progress, queued, issued, relapsed, failed }: Job) 
     return { pace: null, issue: Math.max(0, queued - Math.floor(issued / 5)), pause: false };
   }
   const cured = progress.acted - issued - relapsed - failed;
-  return paceRecovery(progress.pace, { queued, issued, cured, relapsed, failed });
+  return paceRecovery(progress.pace, { queued, issued, cured, relapsed, failed }, Date.now());
 }
 
 async function act(

@@ -8,6 +8,7 @@ import { deploymentRoutes } from './deployments';
 import { monitorRoutes } from './monitor';
 import { recoveryRoutes } from './recoveries';
 import { runRoutes } from './runs';
+import { destinationRoutes } from './destinations';
 import { secretRoutes } from './secrets';
 import { serviceRoutes } from './service';
 import { signInRoutes } from './sign-in';
@@ -23,6 +24,7 @@ export const endpoints: Endpoint[] = [
   ...monitorRoutes,
   ...recoveryRoutes,
   ...runRoutes,
+  ...destinationRoutes,
   ...secretRoutes,
   ...serviceRoutes,
   ...signInRoutes,

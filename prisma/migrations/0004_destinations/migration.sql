@@ -5,7 +5,7 @@ CREATE TABLE "destination" (
     "max_concurrency" INTEGER,
     "last_success_at" TIMESTAMPTZ(3),
     "last_failure_at" TIMESTAMPTZ(3),
-    "down_at" TIMESTAMPTZ(3),
+    "down" BOOLEAN,
     "keeper" INTEGER,
     "cut_rate" DOUBLE PRECISION,
     "held_until" TIMESTAMPTZ(3),
@@ -14,7 +14,7 @@ CREATE TABLE "destination" (
 );
 
 CREATE INDEX "destination_restricted_idx" ON "destination"("name")
-    WHERE (paused OR max_rate IS NOT NULL OR max_concurrency IS NOT NULL OR keeper IS NOT NULL);
+    WHERE (paused OR max_rate IS NOT NULL OR max_concurrency IS NOT NULL OR keeper IS NOT NULL OR cut_rate IS NOT NULL);
 
 CREATE TABLE "destination_sample" (
     "destination" TEXT NOT NULL,

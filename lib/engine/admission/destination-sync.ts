@@ -1,0 +1,72 @@
+import { addSamples, reportGates, type SampleReport, selectRestrictions } from '@/lib/db/destinations/sync';
+import type { Context } from '@/lib/operations/context';
+import { Loop } from '../loop';
+import type { Gates } from './gates';
+
+const EVERY_MS = 250;
+/** With nothing to report it reads less often, but still hears of an operator's change within a second. */
+const IDLE_READ_MS = 600;
+const DROP_EVERY_MS = 2000;
+/** Of each report, so that the samples of a thousand destinations take no more room than those of the busiest. */
+const MOST_SAMPLES = 100;
+
+const weightOf = (sample: SampleReport) =>
+  sample.succeeded + sample.rejected + sample.failed + sample.inFlight + sample.waiting;
+
+/** Tells the database what this worker's gates have seen, and the gates what operators and other workers did. */
+export class DestinationSync {
+  private readonly loop: Loop;
+  private latest: Promise<unknown> = Promise.resolve();
+  private readAt = -Infinity;
+  private droppedAt = 0;
+
+  constructor(
+    private readonly context: Context,
+    private readonly gates: Gates,
+  ) {
+    this.loop = new Loop('destinations', EVERY_MS, context.log, async () => {
+      if (gates.active.size > 0 || performance.now() - this.readAt > IDLE_READ_MS) await this.now();
+    });
+  }
+
+  /** Before the first send, so that controls hold from it. */
+  async start(): Promise<void> {
+    await this.now();
+    this.soon();
+  }
+
+  soon(): void {
+    this.loop.runSoon();
+  }
+
+  /** One at a time, or an older answer could undo a newer one. */
+  now(): Promise<void> {
+    const sync = this.latest.then(() => this.sync());
+    this.latest = sync.catch(() => {});
+    return sync;
+  }
+
+  /** Ends with a last report, which leaves the rates that it found for the next worker. */
+  async stop(): Promise<void> {
+    this.soon();
+    await this.loop.stop();
+  }
+
+  private async sync(): Promise<void> {
+    const { gates } = this;
+    const sql = this.context.db.engine;
+    const taken = Array.from(gates.active, (gate) => gate.takeReport());
+    const reports = taken.flatMap(({ report }) => report ?? []);
+    const samples = taken.flatMap((each) => each.samples);
+    if (reports.length > 0) await reportGates(sql, gates.workerId, reports);
+    gates.restrict(await selectRestrictions(sql));
+    this.readAt = performance.now();
+    if (samples.length > 0) {
+      const busiest = samples.sort((a, b) => weightOf(b) - weightOf(a)).slice(0, MOST_SAMPLES);
+      await addSamples(sql, gates.workerId, busiest);
+    }
+    if (this.readAt - this.droppedAt < DROP_EVERY_MS) return;
+    this.droppedAt = this.readAt;
+    gates.dropIdle();
+  }
+}

@@ -1,0 +1,37 @@
+import type { SendResult } from '@/lib/core/call';
+
+interface Second {
+  second: number;
+  succeeded: number;
+  rejected: number;
+  failed: number;
+}
+
+const REJECTIONS = [429, 503, 529];
+
+/** A destination's answers since its gate last reported. */
+export class Traffic {
+  readonly seconds: Second[] = [];
+  succeededAt: number | undefined;
+  failedAt: number | undefined;
+
+  count(result: SendResult, now: number): void {
+    const counts = this.thisSecond();
+    if (result.ok) {
+      counts.succeeded += 1;
+      this.succeededAt = now;
+    } else {
+      counts[REJECTIONS.includes(result.response?.status ?? 0) ? 'rejected' : 'failed'] += 1;
+      this.failedAt = now;
+    }
+  }
+
+  thisSecond(): Second {
+    const second = Math.floor(Date.now() / 1000);
+    let counts = this.seconds.at(-1);
+    if (!counts || counts.second < second) {
+      this.seconds.push((counts = { second, succeeded: 0, rejected: 0, failed: 0 }));
+    }
+    return counts;
+  }
+}

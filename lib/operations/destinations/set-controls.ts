@@ -1,0 +1,28 @@
+import type { Destination } from '@/lib/contracts/destinations';
+import type { Controls } from '@/lib/core/admission/controller';
+import { Problem } from '@/lib/core/problem';
+import { recordAudit } from '@/lib/db/audit';
+import { updateControls } from '@/lib/db/destinations/controls';
+import type { Context } from '../context';
+import { destinationName, findDestination } from './find-destination';
+
+/** It holds in this process once it answers, and in other workers within a second. */
+export async function setControls(
+  context: Context,
+  actor: string,
+  typedName: string,
+  { reason, ...change }: Partial<Controls> & { reason: string },
+): Promise<Destination> {
+  if (Object.keys(change).length === 0) throw new Problem(400, 'Give paused, maxRate or maxConcurrency');
+  const name = destinationName(typedName);
+  if (/^https?:\/\/[^/]*\//.test(name)) {
+    throw new Problem(400, `A destination is a whole origin, without a path: "${name}" has one`);
+  }
+  const verb = change.paused === undefined ? 'cap' : change.paused ? 'pause' : 'resume';
+  await context.db.transaction(async (sql) => {
+    await updateControls(sql, name, change);
+    await recordAudit(sql, { actor, action: `destination.${verb}`, subject: name, reason, detail: change });
+  });
+  await context.engine.syncDestinations();
+  return findDestination(context, name);
+}
