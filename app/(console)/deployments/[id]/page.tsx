@@ -1,0 +1,1 @@
+export { DeploymentPage as default } from '@/components/deploy/deployment-page';

@@ -1,0 +1,1 @@
+export { NewWorkflowPage as default } from '@/components/workflows/editor-pages';

@@ -1,0 +1,1 @@
+export { EditWorkflowPage as default } from '@/components/workflows/editor-pages';

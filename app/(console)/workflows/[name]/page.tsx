@@ -1,0 +1,1 @@
+export { WorkflowPage as default } from '@/components/workflows/workflow-page';

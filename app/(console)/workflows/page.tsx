@@ -1,0 +1,1 @@
+export { WorkflowList as default } from '@/components/workflows/workflow-list';

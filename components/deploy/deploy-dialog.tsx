@@ -1,0 +1,141 @@
+'use client';
+import { Rocket } from 'lucide-react';
+import { useRouter } from 'next/navigation';
+import { useState } from 'react';
+import { Button } from '@/components/ui/button';
+import { Dialog } from '@/components/ui/dialog';
+import { Choice, Field, Input } from '@/components/ui/field';
+import { ErrorNote, Note } from '@/components/ui/note';
+import { useApi, useApiMutation } from '@/lib/client/hooks';
+import { createDeployment, deploymentRequest } from '@/lib/contracts/deployments';
+import { getVersion, type Workflow } from '@/lib/contracts/workflows';
+import { DEFAULT_PLAN } from '@/lib/core/deploy/plan';
+
+const SETTINGS = {
+  stages: { label: 'Stages', hint: 'Percent of new runs, rising', className: 'col-span-2' },
+  minRunsPerStage: { label: 'Runs per stage', hint: 'At least, on the new version' },
+  minStageSeconds: { label: 'Seconds per stage', hint: 'At least' },
+  maxFailureRate: { label: 'Failure limit, %', hint: 'Optional' },
+  overdueSeconds: { label: 'Overdue after, seconds', hint: 'Set it if this version is meant to take longer' },
+};
+type Setting = keyof typeof SETTINGS;
+
+const INITIAL: Record<Setting, string> = {
+  stages: DEFAULT_PLAN.stages.join(', '),
+  minRunsPerStage: String(DEFAULT_PLAN.minRunsPerStage),
+  minStageSeconds: String(DEFAULT_PLAN.minStageSeconds),
+  maxFailureRate: '',
+  overdueSeconds: '',
+};
+
+function readPlan(texts: Record<Setting, string>) {
+  const number = (text: string, divisor = 1) =>
+    text.trim() ? Number(text.replace('%', '')) / divisor : undefined;
+  return {
+    stages: texts.stages
+      .split(/[\s,%]+/)
+      .filter(Boolean)
+      .map(Number),
+    minRunsPerStage: number(texts.minRunsPerStage),
+    minStageSeconds: number(texts.minStageSeconds),
+    maxFailureRate: number(texts.maxFailureRate, 100),
+    overdueSeconds: number(texts.overdueSeconds),
+  };
+}
+
+export function DeployDialog({
+  workflow,
+  version,
+  onClose,
+}: {
+  workflow: Workflow;
+  version: number;
+  onClose: () => void;
+}) {
+  const { name, liveVersion } = workflow;
+  const router = useRouter();
+  const [atOnce, setAtOnce] = useState(false);
+  const [texts, setTexts] = useState(INITIAL);
+  const [reason, setReason] = useState('');
+  const wasRolledBack = useApi(getVersion, { params: { name, version } }).data?.rolledBack;
+  const deploy = useApiMutation(createDeployment, {
+    inlineError: true,
+    onSuccess: ({ id }) => router.push(`/deployments/${id}`),
+  });
+
+  const body = { version, reason, ...(atOnce ? { stages: [100] } : readPlan(texts)) };
+  const issues = deploymentRequest.safeParse(body).error?.issues ?? [];
+  function errorIn(setting: Setting) {
+    const message = issues.find(({ path }) => path[0] === setting)?.message;
+    // The API takes a share, where this form takes a percent.
+    return message && setting === 'maxFailureRate' ? 'must be a percent from 0 to 100' : message;
+  }
+
+  return (
+    <Dialog
+      title={`Deploy ${name} v${version}`}
+      description={`v${liveVersion} is live. Runs that have started stay on their version.`}
+      onClose={onClose}
+      onSubmit={() => deploy.mutate({ params: { name }, body })}
+      footer={
+        <>
+          <Button variant="ghost" onClick={onClose}>
+            Not now
+          </Button>
+          <Button
+            type="submit"
+            variant="primary"
+            icon={Rocket}
+            busy={deploy.isPending || deploy.isSuccess}
+            disabledReason={issues.length > 0 && 'Correct the settings first'}
+          >
+            {atOnce ? `Switch to v${version}` : 'Start deployment'}
+          </Button>
+        </>
+      }
+    >
+      {wasRolledBack && (
+        <Note tone="warning">v{version} was rolled back the last time that it was deployed.</Note>
+      )}
+      <div role="radiogroup" aria-label="How to deploy" className="flex flex-col gap-2.5">
+        <Choice
+          type="radio"
+          name="pace"
+          label="In stages"
+          hint={`Rolls back by itself if v${version} fails more than v${liveVersion}.`}
+          checked={!atOnce}
+          onChange={() => setAtOnce(false)}
+        />
+        <Choice
+          type="radio"
+          name="pace"
+          label="At once"
+          hint="Every new run, with no checks. One step takes it back."
+          checked={atOnce}
+          onChange={() => setAtOnce(true)}
+        />
+      </div>
+      {!atOnce && (
+        <div className="grid grid-cols-2 gap-3">
+          {(Object.keys(SETTINGS) as Setting[]).map((setting) => (
+            <Field key={setting} {...SETTINGS[setting]} error={errorIn(setting)}>
+              <Input
+                value={texts[setting]}
+                onChange={(event) => setTexts({ ...texts, [setting]: event.target.value })}
+              />
+            </Field>
+          ))}
+        </div>
+      )}
+      <Field label="Reason (optional)">
+        <Input
+          value={reason}
+          maxLength={2000}
+          placeholder="For the audit log"
+          onChange={(event) => setReason(event.target.value)}
+        />
+      </Field>
+      <ErrorNote error={deploy.error} />
+    </Dialog>
+  );
+}

@@ -1,0 +1,71 @@
+'use client';
+import { ChevronsUp, Undo2 } from 'lucide-react';
+import { useState } from 'react';
+import { Button } from '@/components/ui/button';
+import { Dialog } from '@/components/ui/dialog';
+import { Field, Input } from '@/components/ui/field';
+import { ErrorNote } from '@/components/ui/note';
+import { useApiMutation } from '@/lib/client/hooks';
+import { controlDeployment, type Deployment } from '@/lib/contracts/deployments';
+import { isActive } from '@/lib/core/deploy/plan';
+
+function controlsOf({ status, version, previousVersion, canRollBack }: Deployment) {
+  const rollback = {
+    control: 'rollback',
+    icon: Undo2,
+    label: isActive(status) ? 'Roll back now' : `Return to v${previousVersion}`,
+    consequence: `Every new run starts on v${previousVersion}. Runs that got v${version} stay on it, and you can start the failed ones over.`,
+  } as const;
+  const promote = {
+    control: 'promote',
+    icon: ChevronsUp,
+    label: 'Promote now',
+    consequence: `Every new run starts on v${version}, and the checks stop. One step returns to v${previousVersion}.`,
+  } as const;
+  if (isActive(status)) return [rollback, promote];
+  return canRollBack ? [rollback] : [];
+}
+type Control = ReturnType<typeof controlsOf>[number];
+
+function Confirmation({ id, choice, onClose }: { id: string; choice: Control; onClose: () => void }) {
+  const { control, icon, label, consequence } = choice;
+  const [reason, setReason] = useState('');
+  const send = useApiMutation(controlDeployment, { inlineError: true, onSuccess: onClose });
+  return (
+    <Dialog
+      title={label}
+      description={consequence}
+      onClose={onClose}
+      onSubmit={() => send.mutate({ params: { id, control }, body: { reason } })}
+      footer={
+        <Button type="submit" variant="primary" icon={icon} busy={send.isPending}>
+          {label}
+        </Button>
+      }
+    >
+      <Field label="Reason (optional)">
+        <Input
+          value={reason}
+          maxLength={2000}
+          placeholder="For the audit log"
+          onChange={(event) => setReason(event.target.value)}
+        />
+      </Field>
+      <ErrorNote error={send.error} />
+    </Dialog>
+  );
+}
+
+export function DeploymentControls({ deployment }: { deployment: Deployment }) {
+  const [choice, setChoice] = useState<Control>();
+  return (
+    <>
+      {controlsOf(deployment).map((each) => (
+        <Button key={each.control} icon={each.icon} needs="operator" onClick={() => setChoice(each)}>
+          {each.label}
+        </Button>
+      ))}
+      {choice && <Confirmation id={deployment.id} choice={choice} onClose={() => setChoice(undefined)} />}
+    </>
+  );
+}

@@ -1,0 +1,95 @@
+'use client';
+import Link from 'next/link';
+import { useState } from 'react';
+import { ACTIONS } from '@/components/recovery/actions';
+import { RecoveryDialog, type RecoveryIntent } from '@/components/recovery/recovery-dialog';
+import { RunTable } from '@/components/run/run-table';
+import { Button } from '@/components/ui/button';
+import { Section } from '@/components/ui/card';
+import { Note } from '@/components/ui/note';
+import { Loaded } from '@/components/ui/states';
+import { Status, STATUS_LOOKS } from '@/components/ui/status';
+import { formatCount, plural } from '@/lib/client/format';
+import { useApi } from '@/lib/client/hooks';
+import { monitorHref } from '@/lib/client/run-filter';
+import type { Deployment } from '@/lib/contracts/deployments';
+import { countRuns, listRuns } from '@/lib/contracts/monitor';
+import { getWorkflow } from '@/lib/contracts/workflows';
+import { RUN_STATUSES, type RunStatus } from '@/lib/core/run/status';
+
+const SHOWN = 10;
+const LIVE = { everyMs: 1500 };
+
+/** The runs that got a version that was rolled back, and the way to move them to the good one. */
+export function ExposedRuns({ deployment: { workflow, version, createdAt } }: { deployment: Deployment }) {
+  const filter = { workflow: [workflow], version, from: createdAt };
+  const counts = useApi(countRuns, { query: filter }, LIVE).data;
+  const unwell: RunStatus[] = ['FAILED', 'RUNNING', 'CANCELLED', 'SUPERSEDED'];
+  const runs = useApi(listRuns, { query: { ...filter, status: unwell, limit: SHOWN, brief: true } }, LIVE);
+  const liveVersion = useApi(getWorkflow, { params: { name: workflow } }).data?.liveVersion;
+  const [intent, setIntent] = useState<RecoveryIntent>();
+
+  const offer = (action: 'start_over' | 'cancel', status: RunStatus, label: (runs: string) => string) => {
+    const count = counts?.[status] ?? 0;
+    const words = plural(count, `${status === 'RUNNING' ? 'unfinished' : status.toLowerCase()} run`);
+    const target = { filter: { ...filter, status: [status] } };
+    return (
+      count > 0 && (
+        <Button
+          variant={status === 'FAILED' ? 'primary' : 'secondary'}
+          icon={ACTIONS[action].icon}
+          needs="operator"
+          onClick={() => setIntent({ action, target, subject: `${words} of ${workflow} v${version}` })}
+        >
+          {label(words)}
+        </Button>
+      )
+    );
+  };
+  const startOver = (words: string) => `Start over ${words}${liveVersion ? ` on v${liveVersion}` : ''}`;
+
+  return (
+    <Section
+      title={`Runs that got v${version}`}
+      description={`They stay on v${version}, and so would a Retry. Start over runs them again on the live version.`}
+    >
+      <div className="flex flex-wrap items-center gap-x-5 gap-y-3">
+        {RUN_STATUSES.filter((status) => counts?.[status]).map((status) => (
+          <Link
+            key={status}
+            href={monitorHref({ ...filter, status: [status] })}
+            prefetch={false}
+            className="flex hover:underline"
+          >
+            <Status
+              {...STATUS_LOOKS[status]}
+              label={`${formatCount(counts?.[status] ?? 0)} ${status.toLowerCase()}`}
+            />
+          </Link>
+        ))}
+        <div className="flex flex-wrap gap-2 md:ml-auto">
+          {offer('cancel', 'RUNNING', (words) => `Cancel ${words}`)}
+          {offer('start_over', 'CANCELLED', startOver)}
+          {offer('start_over', 'FAILED', startOver)}
+        </div>
+      </div>
+      <Loaded query={runs}>
+        {({ items, nextCursor }) =>
+          items.length ? (
+            <>
+              <RunTable label={`Runs that got v${version}`} runs={items} />
+              {nextCursor && (
+                <Link href={monitorHref(filter)} className="link self-start">
+                  Show all in the monitor
+                </Link>
+              )}
+            </>
+          ) : (
+            <Note>No run of v{version} is failed or unfinished.</Note>
+          )
+        }
+      </Loaded>
+      {intent && <RecoveryDialog {...intent} onClose={() => setIntent(undefined)} />}
+    </Section>
+  );
+}

@@ -1,0 +1,48 @@
+import { Rocket } from 'lucide-react';
+import { DEPLOYMENT_LOOKS, headline } from '@/components/deploy/deployment-status';
+import { Button, ButtonLink } from '@/components/ui/button';
+import { Note } from '@/components/ui/note';
+import type { Workflow } from '@/lib/contracts/workflows';
+import { isActive } from '@/lib/core/deploy/plan';
+
+/** What is worth saying besides the live version: a deployment under way or rolled back, or a newer version. */
+export function releaseNews({ deployment, latestVersion, liveVersion }: Workflow) {
+  if (deployment && isActive(deployment.status)) return { deployment };
+  if (latestVersion > Math.max(liveVersion, deployment?.version ?? 0, deployment?.previousVersion ?? 0)) {
+    return { undeployed: latestVersion };
+  }
+  return deployment?.status === 'ROLLED_BACK' ? { deployment } : {};
+}
+
+export function ReleaseNote({
+  workflow,
+  onDeploy,
+}: {
+  workflow: Workflow;
+  onDeploy: (version: number) => void;
+}) {
+  const { deployment, undeployed } = releaseNews(workflow);
+  if (deployment) {
+    const view = (
+      <ButtonLink size="sm" href={`/deployments/${deployment.id}`}>
+        View deployment
+      </ButtonLink>
+    );
+    return (
+      <Note tone={DEPLOYMENT_LOOKS[deployment.status].tone} title={headline(deployment)} action={view}>
+        {deployment.reason}
+      </Note>
+    );
+  }
+  if (!undeployed) return null;
+  const deploy = (
+    <Button size="sm" variant="primary" icon={Rocket} needs="operator" onClick={() => onDeploy(undeployed)}>
+      Deploy v{undeployed}
+    </Button>
+  );
+  return (
+    <Note tone="accent" title={`v${undeployed} is published and gets no runs yet`} action={deploy}>
+      New runs start on v{workflow.liveVersion} until it is deployed.
+    </Note>
+  );
+}

@@ -1,0 +1,147 @@
+'use client';
+import { Play } from 'lucide-react';
+import { useRouter } from 'next/navigation';
+import { useState } from 'react';
+import { Button } from '@/components/ui/button';
+import { Dialog } from '@/components/ui/dialog';
+import { Field, Input, Select } from '@/components/ui/field';
+import { JsonField, useJsonDraft } from '@/components/ui/json-field';
+import { ErrorNote } from '@/components/ui/note';
+import { Loaded } from '@/components/ui/states';
+import { useApi, useApiMutation } from '@/lib/client/hooks';
+import { inputFields, inputFromForm, type InputField } from '@/lib/client/input-form';
+import { startRun } from '@/lib/contracts/runs';
+import { getVersion, type Workflow } from '@/lib/contracts/workflows';
+import { isActive } from '@/lib/core/deploy/plan';
+import { stringifyJson, type Json } from '@/lib/core/json';
+import { Problem } from '@/lib/core/problem';
+
+interface ControlProps {
+  field: InputField;
+  text: string;
+  error?: string;
+  onChange: (text: string) => void;
+}
+
+function Control({ field, text, error, onChange }: ControlProps) {
+  const { label, description, required, kind, choices } = field;
+  const shared = {
+    value: text,
+    required,
+    onChange: (event: { target: { value: string } }) => onChange(event.target.value),
+  };
+  return (
+    <Field
+      label={required ? label : `${label} (optional)`}
+      hint={description ?? (kind === 'json' && 'As JSON')}
+      error={error}
+    >
+      {kind === 'choice' ? (
+        <Select {...shared}>
+          <option value="">{required ? 'Choose' : 'Not set'}</option>
+          {choices.map((choice) => (
+            <option key={stringifyJson(choice)} value={stringifyJson(choice)}>
+              {typeof choice === 'string' ? choice : stringifyJson(choice)}
+            </option>
+          ))}
+        </Select>
+      ) : (
+        <Input {...shared} autoComplete="off" className={kind === 'text' ? undefined : 'font-mono'} />
+      )}
+    </Field>
+  );
+}
+
+function routingOf({ liveVersion, deployment }: Workflow): string {
+  if (!deployment || !isActive(deployment.status)) return `It runs on v${liveVersion}.`;
+  return `${deployment.percent}% of new runs go to v${deployment.version}, and the rest to v${liveVersion}.`;
+}
+
+export function StartRunDialog({ workflow, onClose }: { workflow: Workflow; onClose: () => void }) {
+  const { name, liveVersion } = workflow;
+  const router = useRouter();
+  const live = useApi(getVersion, { params: { name, version: liveVersion } }, { keepPrevious: true });
+  const start = useApiMutation(startRun, {
+    inlineError: true,
+    onSuccess: ({ id }) => router.push(`/runs/${id}`),
+  });
+  const [typed, setTyped] = useState<ReadonlyMap<string, string>>(new Map());
+  const [json, setJson] = useState<string>();
+  const [key, setKey] = useState('');
+  const [unreadable, setUnreadable] = useState<Error | null>(null);
+
+  const fields = inputFields(live.data?.definition ?? null);
+  const texts = fields.map((field) => typed.get(field.name) ?? field.initial);
+  const jsonText = json ?? (fields.length ? undefined : '{}');
+  const draft = useJsonDraft(jsonText ?? '{}');
+  const error = unreadable ?? start.error;
+  const issues = error instanceof Problem && jsonText === undefined ? error.issues : [];
+  const errors = fields.map((field) => issues.find(({ path }) => path === `input.${field.name}`)?.message);
+  const isShownInPlace = issues.length > 0 && errors.filter(Boolean).length === issues.length;
+
+  function withInput(then: (input: Json) => void) {
+    try {
+      then(jsonText === undefined ? inputFromForm(fields, texts) : (draft.value ?? null));
+      setUnreadable(null);
+    } catch (problem) {
+      setUnreadable(problem as Error);
+    }
+  }
+
+  return (
+    <Dialog
+      title={`Start a run of ${name}`}
+      description={routingOf(workflow)}
+      onClose={onClose}
+      onSubmit={() =>
+        withInput((input) => start.mutate({ body: { workflow: name, input, key: key || undefined } }))
+      }
+      footer={
+        <>
+          {jsonText === undefined && (
+            <Button
+              variant="ghost"
+              className="mr-auto"
+              onClick={() => withInput((input) => setJson(stringifyJson(input, 2)))}
+            >
+              Edit as JSON
+            </Button>
+          )}
+          <Button
+            type="submit"
+            variant="primary"
+            icon={Play}
+            busy={start.isPending || start.isSuccess}
+            disabledReason={live.data ? draft.problem?.message : 'Wait for the form'}
+          >
+            Start run
+          </Button>
+        </>
+      }
+    >
+      <Loaded query={live}>
+        {() => (
+          <>
+            {jsonText === undefined ? (
+              fields.map((field, index) => (
+                <Control
+                  key={field.name}
+                  field={field}
+                  text={texts[index] ?? ''}
+                  error={errors[index]}
+                  onChange={(text) => setTyped(new Map(typed).set(field.name, text))}
+                />
+              ))
+            ) : (
+              <JsonField label="Input" draft={draft} onChange={setJson} />
+            )}
+            <Field label="Key (optional)" hint="If a run has this key already, it opens and nothing starts.">
+              <Input value={key} onChange={(event) => setKey(event.target.value)} autoComplete="off" />
+            </Field>
+          </>
+        )}
+      </Loaded>
+      <ErrorNote error={isShownInPlace ? null : error} />
+    </Dialog>
+  );
+}
