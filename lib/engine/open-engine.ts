@@ -3,7 +3,9 @@ import { Catalog } from '@/lib/operations/catalog';
 import type { Context } from '@/lib/operations/context';
 import { Engine } from './engine';
 
-export async function openEngine(services: Pick<Context, 'db' | 'log' | 'secretKey'>): Promise<Context> {
+export async function openEngine(
+  services: Pick<Context, 'db' | 'log' | 'secretKey' | 'retention'>,
+): Promise<Context> {
   await installEngineRoutines(services.db);
   const catalog = new Catalog(services.db, services.secretKey);
   await catalog.refresh();

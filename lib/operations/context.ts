@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { Run } from '@/lib/contracts/runs';
 import type { Database } from '@/lib/db/database';
 import type { Catalog } from './catalog';
+import type { Retention } from './retention/retention';
 import type { RoutedRun } from './runs/route-run';
 
 export interface EngineStats {
@@ -38,4 +39,5 @@ export interface Context {
   engine: EnginePort;
   log: Logger;
   secretKey: Buffer;
+  retention: Retention;
 }

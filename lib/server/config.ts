@@ -30,6 +30,13 @@ const variables = z.object({
     .regex(/^[!-~]+$/, 'must be ASCII without spaces')
     .optional(),
   SEAWALL_SECRET_KEY: z.string().optional(),
+  SEAWALL_RETENTION_DAYS: z
+    .string()
+    .refine((days) => /^\d*\.?\d+$/.test(days) && +days > 0 && +days <= 36_500, {
+      error: 'must be a number of days above 0 and at most 36500, such as 30 or 0.5',
+    })
+    .transform(Number)
+    .default(30),
   SEAWALL_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
   SEAWALL_OIDC_ISSUER: httpUrl.optional(),
   SEAWALL_OIDC_CLIENT_ID: z.string().optional(),
@@ -66,6 +73,7 @@ export function readConfig(source: Record<string, string | undefined>) {
     dataDir: resolve(env.SEAWALL_DATA_DIR),
     adminToken: env.SEAWALL_ADMIN_TOKEN,
     secretKey: env.SEAWALL_SECRET_KEY,
+    retentionDays: env.SEAWALL_RETENTION_DAYS,
     logLevel: env.SEAWALL_LOG_LEVEL,
     oidc: readOidc(env),
   };

@@ -6,6 +6,7 @@ import { packagePath } from '@/lib/db/package-path';
 import { openEngine } from '@/lib/engine/open-engine';
 import { createSetUpLink } from '@/lib/operations/access/links';
 import type { Context } from '@/lib/operations/context';
+import { Retention } from '@/lib/operations/retention/retention';
 import { Gate } from './access/gate';
 import type { Config } from './config';
 import { createApi } from './http/api';
@@ -53,7 +54,8 @@ async function openContext(config: Config, log: Logger): Promise<Context> {
   }
   const db = await openDatabase({ databaseUrl: config.databaseUrl, dataDir: config.dataDir, log });
   try {
-    return await openEngine({ db, log, secretKey: await openSecretKey(db, config) });
+    const retention = new Retention(db, config.retentionDays);
+    return await openEngine({ db, log, retention, secretKey: await openSecretKey(db, config) });
   } catch (error) {
     await db.close();
     throw error;

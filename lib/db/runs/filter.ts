@@ -37,10 +37,8 @@ export function isRolledUp(filter: RunFilter): boolean {
 /** A condition over `run r`. Its parameters are appended to `values`. */
 export function runFilterSql(filter: RunFilter, values: unknown[]): string {
   const conditions = [cellFilterSql(filter, values)];
-  // Only a FAILED run has a cause. Saying so lets the planner use the index of failures.
-  if (filter.kind || filter.effect || filter.destination !== undefined || filter.incident !== undefined) {
-    conditions.push(`r.status = 'FAILED'`);
-  }
+  // Only a FAILED run is in an incident. Saying so lets the planner use the index of failures.
+  if (filter.incident !== undefined) conditions.push(`r.status = 'FAILED'`);
   const { from, to } = startTimes(filter);
   if (filter.from) conditions.push(`r.id >= ${bind(values, firstRunIdAt(from))}`);
   if (filter.to) conditions.push(`r.id < ${bind(values, firstRunIdAt(to))}`);

@@ -2,9 +2,11 @@ import type { Chore } from './chore';
 import { databaseUpkeep } from './database-upkeep';
 import { deliverAlertsChore } from './deliver-alerts';
 import { expireRecords } from './expire-records';
+import { indexRuns } from './index-runs';
 import { queueAlertsChore } from './queue-alerts';
 import { pruneDestinationsChore } from './prune-destinations';
 import { recoveries } from './recoveries';
+import { removeOldRuns } from './remove-old-runs';
 import { resumeParents } from './resume-parents';
 import { schedules } from './schedules';
 
@@ -17,4 +19,6 @@ export const CHORES: Chore[] = [
   queueAlertsChore,
   deliverAlertsChore,
   expireRecords,
+  indexRuns,
+  removeOldRuns,
 ];

@@ -36,6 +36,7 @@ const state = fc.constantFrom<object>(
   failedOf('slow', { destination: 'pay', kind: 'timeout', effect: 'unknown' }),
   failedOf('slow', { destination: 'pay', kind: 'timeout' }),
   failedOf('off', { kind: 'assertion' }),
+  { ...failedOf('', { destination: 'pay', kind: 'timeout' }), status: 'SUPERSEDED', incident: null },
   { ...failedOf('', { kind: 'child_failed' }), incident: null },
 );
 const newRun = fc

@@ -15,6 +15,7 @@ CREATE INDEX "run_cell_id_idx" ON "run" (
 );
 CREATE INDEX "run_workflow_id_idx" ON "run" ("workflow", "id");
 CREATE INDEX "run_incident_ended_at_idx" ON "run" ("incident", "ended_at") WHERE ("status" = 'FAILED');
+CREATE INDEX "run_failed_loop_idx" ON "run" ("id") WHERE ("status" = 'FAILED' AND "kind" = 'child_failed');
 CREATE INDEX "run_ended_at_id_idx" ON "run" ("ended_at", "id") WHERE ("status" <> 'RUNNING' AND "status" <> 'FAILED');
 
 CREATE TABLE "run_count" (

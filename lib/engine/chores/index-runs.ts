@@ -1,0 +1,14 @@
+import { foldRunCounts } from '@/lib/db/monitor/fold-counts';
+import { sketchRuns } from '@/lib/db/search/sketch-runs';
+import type { Chore } from './chore';
+import { inBatches } from './in-batches';
+
+/** Keeps counts and search quick. Both are right without it. */
+export const indexRuns: Chore = {
+  name: 'index-runs',
+  everyMs: 1000,
+  async run({ db }) {
+    await inBatches(() => foldRunCounts(db));
+    await inBatches(() => sketchRuns(db));
+  },
+};
