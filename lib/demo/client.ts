@@ -1,9 +1,10 @@
-import { type AnyInput, type ApiInput, apiUrl, bodyOf } from '@/lib/contracts/api-call';
+import { type AnyInput, type ApiInput, type ApiOutput, apiUrl, bodyOf } from '@/lib/contracts/api-call';
 import type { Route } from '@/lib/contracts/route';
+import { parseJson } from '@/lib/core/json';
 
-/** Makes calls of the API whose answers the story has no use for, and throws if one is refused. */
+/** Calls the demo's own server. The story has no use for a refusal but to stop. */
 export function createClient(origin: string, token: string) {
-  return async <R extends Route>(route: R, input: ApiInput<R>): Promise<void> => {
+  return async <R extends Route>(route: R, input: ApiInput<R>): Promise<ApiOutput<R>> => {
     const { body, headers } = bodyOf((input as AnyInput).body);
     const response = await fetch(origin + apiUrl(route, input), {
       method: route.method,
@@ -12,6 +13,7 @@ export function createClient(origin: string, token: string) {
     });
     const text = await response.text();
     if (!response.ok) throw new Error(`${route.method} ${route.path} answered ${response.status}: ${text}`);
+    return parseJson(text || 'null') as ApiOutput<R>;
   };
 }
 

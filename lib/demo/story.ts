@@ -19,7 +19,7 @@ export const GUIDE = [
   `newsletter      Its key was rotated. Set the secret NEWSLETTER_KEY to ${NEWSLETTER_KEY}, then Retry.`,
 ];
 
-function order(invoiceId: string) {
+export function order(invoiceId: string) {
   const number = invoiceId.replace('inv_', '');
   return { customerId: `cus_${number}`, invoiceId, email: `customer${number}@example.com` };
 }

@@ -8,9 +8,10 @@ export function demoWorkflows(urls: Mock['urls']) {
   });
   const mail = (template: string, fields: object) =>
     call('mail', 'POST', '/messages', { body: { template, to: '{{ input.email }}', ...fields } });
+  const headers = { Authorization: 'Bearer {{ secrets.PAYMENTS_KEY }}' };
   const charge = (path: string, config: object) => ({
     ...call('payments', 'POST', path, {
-      headers: { Authorization: 'Bearer {{ secrets.PAYMENTS_KEY }}' },
+      headers,
       body: {
         customer: '{{ input.customerId }}',
         invoice: '{{ input.invoiceId }}',
@@ -20,6 +21,11 @@ export function demoWorkflows(urls: Mock['urls']) {
       ...config,
     }),
     after: ['invoice'],
+    undo: call('payments', 'POST', '/v1/refunds', {
+      headers,
+      idempotent: true,
+      body: { charge: '{{ steps.charge.body.id }}', customer: '{{ input.customerId }}' },
+    }).config,
   });
   const invoice = call('billing', 'GET', '/invoices/{{ input.invoiceId }}');
   const receipt = { ...mail('receipt', { charge: '{{ steps.charge.body.id }}' }), after: ['charge'] };

@@ -12,6 +12,8 @@ export class MockGateway {
   state: 'up' | 'down' = 'up';
   /** How often each customer's card was charged. */
   readonly ledger = new Map<string, number>();
+  /** The ids of the charges that were paid back, which the ledger no longer counts. */
+  readonly refunded = new Set<string>();
   private readonly answers = new Map<string, MockAnswer>();
   private readonly allowance = new TokenBucket(Infinity, 0);
 
@@ -20,6 +22,7 @@ export class MockGateway {
 
   readonly routes: MockRoutes = {
     'POST /v1/charges': (request) => this.refusal(request) ?? this.chargeOnce(request),
+    'POST /v1/refunds': (request) => this.refusal(request) ?? this.refund(request.body),
     // The old endpoint knows no idempotency keys, and it loses its answer to a customer's first charge.
     'POST /legacy/charges': (request) => this.refusal(request) ?? this.chargeInSilence(request.body),
   };
@@ -42,6 +45,16 @@ export class MockGateway {
     const isFirst = !this.ledger.has(String(body.customer));
     const answer = this.charge(body);
     return isFirst ? 'silence' : answer;
+  }
+
+  private refund({ charge, customer }: JsonObject): MockAnswer {
+    if (!this.refunded.has(String(charge))) {
+      this.refunded.add(String(charge));
+      const remaining = (this.ledger.get(String(customer)) ?? 0) - 1;
+      if (remaining > 0) this.ledger.set(String(customer), remaining);
+      else this.ledger.delete(String(customer));
+    }
+    return ok({ charge: String(charge), status: 'refunded' });
   }
 
   private charge({ customer, invoice, card, amount }: JsonObject): MockAnswer {
