@@ -80,7 +80,8 @@ function delayAfter(call: CallState, failure: SendFailure, mayRedispatch: boolea
   const { maxAutoRetries } = call.policy;
   if (maxAutoRetries === 0 || failure.forbidsRetry) return undefined;
   if (failure.kind === 'interrupted') return call.interruptions < MAX_INTERRUPTIONS ? 0 : undefined;
-  const stillWorking = failure.response?.status === 409 && call.effect === 'unknown';
+  const hasKey = call.key !== undefined || call.policy.repeat === 'keyed';
+  const stillWorking = hasKey && failure.response?.status === 409 && call.effect === 'unknown';
   if (!failure.transient && !stillWorking) return undefined;
   if (isResend(call)) return BACKOFF_MS[(call.tries % SENDS_PER_DISPATCH) - 1];
   const hasBudget = call.tries / SENDS_PER_DISPATCH <= maxAutoRetries;

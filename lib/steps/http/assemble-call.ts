@@ -84,7 +84,7 @@ export function assembleCall(template: CallTemplate): CompiledCall {
     }
 
     const { origin } = url;
-    const rules = { policy, accepted, mask, host: target.secretHost ?? mask.text(url.host) };
+    const rules = { policy, accepted, mask, host: namedDestination ?? mask.text(url.host) };
     return {
       destination: namedDestination ?? mask.text(origin),
       policy,

@@ -1,0 +1,270 @@
+import { afterAll, beforeAll, describe, expect, test as base, vi } from 'vitest';
+import { startDestination } from '@/lib/testing/destination';
+import { modelSays } from '@/lib/testing/model-replies';
+import { call, publish, readRun, recover, runToEnd } from '@/lib/testing/runs';
+import { startTestApp } from '@/lib/testing/test-app';
+
+vi.setConfig({ maxConcurrency: 50 });
+
+let app;
+beforeAll(async () => void (app = await startTestApp()));
+afterAll(() => app.close());
+
+// An origin for each test, so that admission judges each alone.
+const test = base.extend({
+  async server({}, provide) {
+    const server = await startDestination();
+    await provide(server);
+    await server.close();
+  },
+}).concurrent;
+
+const run = async (vertices, input = {}) => runToEnd(app.api, await publish(app.api, vertices), input);
+const post = (url: string, config = {}) =>
+  run({ call: call(url, { body: { id: '{{ run.id }}' }, ...config }) });
+
+/** A bulk Retry of the run's workflow. Gives the run and the recovery as they end. */
+async function retry({ id, workflow }, options = {}) {
+  const recovery = await recover(app.api, { action: 'retry', filter: { workflow }, ...options });
+  return { ...(await readRun(app.api, id)), recovery };
+}
+
+const keysOf = (server) =>
+  server.arrivals.map(({ key }) => server.arrivals.findIndex((first) => first.key === key));
+
+/** Never early. A busy machine may be late, but not by as much as the next longer wait. */
+function expectWaits(server, seconds: number[]) {
+  const waits = server.arrivals.slice(1).map(({ time }, index) => time - server.arrivals[index].time);
+  expect(waits.map((wait) => Math.floor((wait + 5) / 1000))).toEqual(seconds);
+}
+
+describe('automatic resends', () => {
+  test('a lone 503 arrives at 0, 1, 3 and 7 s, and its Retry too has the same key and bytes', async ({
+    server,
+  }) => {
+    const failed = await post(server.on('/', 503, 503, 503, 503, 200));
+    expect(failed.error).toMatchObject({
+      vertex: 'call',
+      kind: 'http_error',
+      effect: 'none',
+      httpStatus: 503,
+      sends: 4,
+    });
+    expectWaits(server, [1, 2, 4]);
+    expect((await retry(failed)).status).toBe('SUCCEEDED');
+    expect(server.arrivals[0].key).toBeTruthy();
+    expect(server.arrivals.map(({ key, body }) => [key, body])).toEqual(
+      Array(5).fill([server.arrivals[0].key, `{"id":"${failed.id}"}`]),
+    );
+  });
+
+  test.for([408, 429, 529])('%i is resent, even for a plain POST', async (status, { server }) => {
+    expect((await post(server.on('/', status, 200))).status).toBe('SUCCEEDED');
+    expect(keysOf(server)).toEqual([0, 0]);
+  });
+
+  test.for([
+    [500, { method: 'PUT' }],
+    ['reset', { method: 'DELETE' }],
+    [502, { idempotent: true }],
+    ['hang', { idempotent: true, timeoutMs: 1500 }],
+  ])('%j is resent, being repeatable', async ([reply, config], { server }) => {
+    expect((await post(server.on('/', reply, 200), config)).status).toBe('SUCCEEDED');
+    expect(keysOf(server)).toEqual([0, 0]);
+  });
+
+  test.for([
+    [400, {}, 'none'],
+    [409, { idempotent: true }, 'none'],
+    [500, {}, 'unknown'],
+    ['reset', { method: 'PATCH' }, 'unknown'],
+    [500, { method: 'PUT', idempotent: false }, 'unknown'],
+    [500, { idempotent: true, idempotencyTtlHours: 0.0001 }, 'unknown'],
+    [429, { maxAutoRetries: 0 }, 'none'],
+    [{ status: 500, headers: { 'Stripe-Should-Retry': 'false' } }, { idempotent: true }, 'unknown'],
+    [{ status: 429, headers: { 'x-should-retry': 'false' } }, {}, 'none'],
+    [{ body: '{', headers: { 'content-type': 'application/json' } }, { idempotent: true }, 'applied'],
+  ])('%j arrives once', async ([reply, config, effect], { server }) => {
+    expect(await post(server.on('/', reply, 200), config)).toMatchObject({
+      status: 'FAILED',
+      error: { effect },
+    });
+    expect(server.arrivals).toHaveLength(1);
+  });
+
+  test.for([429, 503])('Retry-After on %i is honoured', async (status, { server }) => {
+    await post(server.on('/', { status, headers: { 'retry-after': '3' } }, 200));
+    expectWaits(server, [3]);
+  });
+
+  test('409 after an unknown send means that it is still working', async ({ server }) => {
+    expect((await post(server.on('/', 'reset', 409, 200), { idempotent: true })).status).toBe('SUCCEEDED');
+    expect(keysOf(server)).toEqual([0, 0, 0]);
+  });
+
+  test('409 to a request without a key is final', async ({ server }) => {
+    expect((await post(server.on('/', 'reset', 409, 200), { method: 'PUT' })).error.httpStatus).toBe(409);
+  });
+
+  test('unknown outlasts a 429', async ({ server }) => {
+    const url = server.on('/', 'reset', { status: 429, headers: { 'x-should-retry': 'false' } });
+    expect((await post(url, { idempotent: true })).error).toMatchObject({
+      httpStatus: 429,
+      effect: 'unknown',
+    });
+  });
+});
+
+describe("an operator's Retry", () => {
+  test('skips a plain POST that timed out, until allowRepeat', async ({ server }) => {
+    const failed = await post(server.on('/', 'hang', 200), { timeoutMs: 1500 });
+    expect(failed.error).toMatchObject({ kind: 'timeout', effect: 'unknown' });
+    expect(await retry(failed)).toMatchObject({ status: 'FAILED', recovery: { total: 1, skipped: 1 } });
+    expect(server.arrivals).toHaveLength(1);
+    expect((await retry(failed, { allowRepeat: true })).status).toBe('SUCCEEDED');
+    expect(keysOf(server)).toEqual([0, 0]);
+  });
+
+  test('allowRepeat allows one repeat, not a run of them', async ({ server }) => {
+    const again = await retry(await post(server.on('/', 500)), { allowRepeat: true });
+    expect([again.error.effect, server.arrivals.length]).toEqual(['unknown', 2]);
+  });
+
+  test('skips a plain POST whose 200 could not be read', async ({ server }) => {
+    const failed = await post(server.on('/', { body: '{', headers: { 'content-type': 'application/json' } }));
+    expect((await retry(failed)).recovery.skipped).toBe(1);
+  });
+
+  test('has a new key after a definite refusal', async ({ server }) => {
+    expect((await retry(await post(server.on('/', 400, 503, 200)))).status).toBe('SUCCEEDED');
+    expect(keysOf(server)).toEqual([0, 1, 1]);
+  });
+
+  test('keeps the key when something unknown came before the refusal', async ({ server }) => {
+    const failed = await post(server.on('/', 'reset', 400, 200), { idempotent: true });
+    expect(failed.error).toMatchObject({ httpStatus: 400, effect: 'none' });
+    expect((await retry(failed)).status).toBe('SUCCEEDED');
+    expect(keysOf(server)).toEqual([0, 0, 0]);
+  });
+});
+
+describe('data', () => {
+  test('big integers keep their digits from input and answer to the next request and the API', async ({
+    server,
+  }) => {
+    const first = call(server.on('/a', { json: { id: -12345678901234567891n } }));
+    const body = { a: '{{ input.id }}', b: '{{ steps.first.body.id }}' };
+    const second = call(`${server.url}/b/{{ input.id }}`, { body }, { after: ['first'] });
+    const { id } = await run({ first, second }, { id: 9007199254740993n });
+    expect(server.arrivals[1]).toMatchObject({
+      url: '/b/9007199254740993',
+      body: '{"a":9007199254740993,"b":-12345678901234567891}',
+    });
+    const { text } = await app.api.get(`/runs/${id}`);
+    expect(text).toContain('"input":{"id":9007199254740993}');
+    expect(text).toContain('"body":{"id":-12345678901234567891}');
+  });
+
+  test('NUL and lone surrogates are stored, from an input, an answer and an error', async ({ server }) => {
+    const odd = 'a\0b\ud800';
+    const first = call(server.on('/a', { json: { [odd]: odd } }));
+    const url = server.on('/b', { status: 400, body: 'no\0' });
+    const { id } = await run(
+      { first, second: call(url, { body: '{{ input }}' }, { after: ['first'] }) },
+      { odd },
+    );
+    expect((await app.api.get(`/runs/${id}`)).body).toMatchObject({
+      status: 'FAILED',
+      input: { odd },
+      error: { body: 'no\0' },
+      steps: { first: { output: { body: { [odd]: odd } } } },
+    });
+  });
+
+  test('a value that would climb the path fails the step, and nothing is sent', async ({ server }) => {
+    const failed = await run({ call: call(`${server.url}/a/{{ input.id }}`) }, { id: '..' });
+    expect([failed.error.kind, server.arrivals]).toEqual(['expression', []]);
+  });
+});
+
+async function everyStoredRow(): Promise<string> {
+  const { db } = app.context;
+  const tables = await db.query("SELECT tablename FROM pg_tables WHERE schemaname = 'public'");
+  const rows = await Promise.all(
+    tables.map(({ tablename }) => db.query(`SELECT t::text AS row FROM "${tablename}" t`)),
+  );
+  return JSON.stringify(rows);
+}
+
+test('an echoed secret is masked in store, API and logs, and a Retry sends the current value', async ({
+  server,
+}) => {
+  const echo = (status) => (arrival) => ({ status, headers: { 'x-url': arrival.url }, json: arrival });
+  const url = `${server.on('/', echo(401), echo(200))}?key={{ secrets.ECHOED }}`;
+  await app.api.put('/secrets/ECHOED', { value: 'zq7Wx/old+1' });
+  const failed = await post(url, {
+    headers: { 'X-Key': '{{ secrets.ECHOED }}' },
+    body: ['{{ secrets.ECHOED }}'],
+  });
+  expect(failed.error.body.url).toBe('/?key=[secret:ECHOED]');
+
+  await app.api.put('/secrets/ECHOED', { value: 'zq7Wx/new+2' });
+  expect((await retry(failed)).status).toBe('SUCCEEDED');
+  expect(server.arrivals.map(({ headers }) => headers['x-key'])).toEqual(['zq7Wx/old+1', 'zq7Wx/new+2']);
+
+  const paths = [`/runs/${failed.id}`, '/runs', '/incidents', '/destinations', '/secrets', '/audit'];
+  const answers = await Promise.all(paths.map((path) => app.api.get(path)));
+  const stored = await everyStoredRow();
+  expect(stored).toContain('[secret:ECHOED]');
+  expect([stored, ...answers.map(({ text }) => text), ...app.logs].join()).not.toContain('zq7Wx');
+});
+
+describe('an agent', () => {
+  const says = modelSays.openai;
+  const agent = (server, tool = {}) =>
+    run({
+      ask: {
+        type: 'AGENT',
+        config: {
+          provider: 'openai',
+          baseUrl: server.url,
+          model: 'm',
+          prompt: 'Refund',
+          tools: { refund: { url: `${server.url}/refunds/{{ args.id }}`, method: 'POST', ...tool } },
+        },
+      },
+    });
+  const pathsOf = (server) => server.arrivals.map(({ path }) => path.replace('/chat/completions', 'model'));
+  const twoRefunds = says({
+    tools: [
+      ['refund', { id: 1 }],
+      ['refund', { id: 2 }],
+    ],
+  });
+
+  test.for([
+    ['quota', { status: 429, json: { error: { type: 'insufficient_quota' } } }],
+    ['bad_response', says({ text: 'Half', stop: 'truncated' })],
+  ])('resumes at the turn that failed on %s, and repeats no tool call', async ([kind, reply], { server }) => {
+    server.on('/chat/completions', twoRefunds, reply, says({ text: 'Done' }));
+    const failed = await agent(server);
+    expect(failed.error.kind).toBe(kind);
+
+    const { steps } = await retry(failed);
+    expect(steps.ask.output).toMatchObject({ text: 'Done', usage: { turns: 2 } });
+    expect(pathsOf(server)).toEqual(['model', '/refunds/1', '/refunds/2', 'model', 'model']);
+    expect(server.arrivals[4].body).toBe(server.arrivals[3].body);
+    expect(keysOf(server).slice(0, 4)).toEqual([0, 1, 2, 3]);
+  });
+
+  test('stops at a tool that may have gone through, and resumes there with allowRepeat', async ({
+    server,
+  }) => {
+    server.on('/chat/completions', 500, twoRefunds, says({ text: 'Done' }));
+    server.on('/refunds/2', 'reset', 200);
+    const failed = await agent(server);
+    expect((await retry(failed)).recovery.skipped).toBe(1);
+    expect((await retry(failed, { allowRepeat: true })).status).toBe('SUCCEEDED');
+    expect(pathsOf(server)).toEqual(['model', 'model', '/refunds/1', '/refunds/2', '/refunds/2', 'model']);
+  });
+});
