@@ -12,6 +12,7 @@ afterAll(() => app.close());
 
 // An origin for each test, so that admission judges each alone.
 const test = base.extend({
+  // eslint-disable-next-line no-empty-pattern -- Vitest reads what a fixture needs from this pattern.
   async server({}, provide) {
     const server = await startDestination();
     await provide(server);

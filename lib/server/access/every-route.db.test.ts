@@ -73,6 +73,7 @@ const LEAST_ROLE = {
   'POST /workflows/:name/deployments': 'operator',
   'GET /workflows/:name/triggers': 'viewer',
   'PATCH /workflows/:name/triggers/:trigger': 'operator',
+  'POST /workflows/:name/drills': 'operator',
   'GET /workflows/:name/versions': 'viewer',
   'GET /workflows/:name/versions/:version': 'viewer',
   'POST /workflows/validate': 'viewer',

@@ -5,6 +5,7 @@ import { openApiDocument } from '../openapi';
 import { accessRoutes } from './access';
 import { alertRoutes } from './alerts';
 import { deploymentRoutes } from './deployments';
+import { drillRoutes } from './drills';
 import { monitorRoutes } from './monitor';
 import { recoveryRoutes } from './recoveries';
 import { runRoutes } from './runs';
@@ -21,6 +22,7 @@ export const endpoints: Endpoint[] = [
   ...accessRoutes,
   ...alertRoutes,
   ...deploymentRoutes,
+  ...drillRoutes,
   ...monitorRoutes,
   ...recoveryRoutes,
   ...runRoutes,

@@ -1,0 +1,1 @@
+export { DrillPage as default } from '@/components/drill/drill-page';

@@ -1,0 +1,28 @@
+import { expect, test } from './support/fixtures';
+
+test('a drill shows where each fault stops a run, and sends nothing', async ({
+  page,
+  publish,
+  destination,
+}) => {
+  const post = { url: `${destination.url}/x`, method: 'POST' };
+  const name = await publish({
+    charge: { type: 'GATEWAY', config: { ...post, idempotent: true, acceptStatus: [402] }, undo: post },
+    receipt: { type: 'GATEWAY', after: ['charge'], when: 'steps.charge.status != 402', config: post },
+  });
+  await page.goto(`/workflows/${name}/drill`);
+
+  const row = (table: string) =>
+    page.getByRole('table', { name: table }).getByRole('row', { name: /^receipt/ });
+  await expect(row('Writes')).toContainText('a person must check');
+  await expect(row('Faults').getByRole('cell').nth(1)).toContainText('Stops after 4 sends, 7s');
+  await expect(row('Faults').getByRole('cell').last()).toContainText(/May have gone through.*Wrote charge/);
+
+  await page.getByRole('button', { name: 'Edit data' }).click();
+  await page
+    .getByRole('textbox', { name: 'Input and outputs' })
+    .fill('{"outputs": {"charge": {"status": 402}}}');
+  await page.getByRole('button', { name: 'Run the drill' }).click();
+  await expect(row('Faults')).toContainText('Branch forced');
+  expect(destination.arrivals).toEqual([]);
+});

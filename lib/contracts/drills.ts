@@ -1,0 +1,63 @@
+import { z } from 'zod';
+import { EFFECTS, FAILURE_KINDS } from '@/lib/core/failure';
+import { byWorkflow, versionNumber } from './deployments';
+import { json, route } from './route';
+
+export const FAULTS = ['503', '400', '429', 'timeout'] as const;
+export type Fault = (typeof FAULTS)[number];
+
+const vertexPath = z.string().describe("A vertex; `LOOP/VERTEX` in a loop's child; `AGENT/TOOL` for a tool");
+
+const drillCase = z.object({
+  fault: z.enum(FAULTS),
+  stopsAt: vertexPath.nullable().describe('Null when the call accepts this status and the run goes on'),
+  kind: z.enum(FAILURE_KINDS).nullable(),
+  effect: z.enum(EFFECTS),
+  sends: z.number(),
+  seconds: z.number().describe('From the first send to the last outcome'),
+  retrySafe: z.boolean().describe('Whether a Retry takes the run without `allowRepeat`'),
+  written: z.array(vertexPath).describe('The writes that had gone through: the latest 25, in order'),
+  writtenCount: z.number(),
+  withoutUndoCount: z.number(),
+});
+export type DrillCase = z.infer<typeof drillCase>;
+
+const drilledCall = z.object({
+  vertex: vertexPath,
+  method: z.string(),
+  destination: z.string().nullable(),
+  write: z.boolean(),
+  idempotent: z.boolean(),
+  undo: z.boolean(),
+  forced: z.boolean().describe("The drill's data skips it, so its branch was taken regardless"),
+  cases: z.array(drillCase),
+});
+export type DrilledCall = z.infer<typeof drilledCall>;
+
+const drillReport = z.object({
+  workflow: z.string(),
+  version: z.number(),
+  sampleRunId: z.string().nullable().describe('The successful run that lent its input and answers'),
+  calls: z.array(drilledCall),
+  warnings: z
+    .array(z.object({ vertex: vertexPath, message: z.string() }))
+    .describe("What failed on the drill's data with no fault injected. The drill went on past it"),
+});
+export type DrillReport = z.infer<typeof drillReport>;
+
+const drillRequest = z.strictObject({
+  version: versionNumber.optional().describe('The live version unless given'),
+  input: json.optional(),
+  outputs: z.record(vertexPath, json).optional().describe('What a call, an agent or a wait gives, by vertex'),
+});
+export type DrillRequest = z.infer<typeof drillRequest>;
+
+export const runDrill = route({
+  method: 'POST',
+  path: '/workflows/:name/drills',
+  summary: 'Play each fault at each call of a version, in memory. Sends nothing and stores nothing',
+  access: 'operator',
+  params: byWorkflow,
+  body: drillRequest,
+  response: drillReport,
+});
