@@ -1,0 +1,4 @@
+import type { Scenario } from '../support/scenario';
+import { chain3Scenarios } from './chain3';
+
+export const SCENARIOS: Scenario[] = [...chain3Scenarios];

@@ -1,0 +1,18 @@
+export interface Figure {
+  what: string;
+  value: number | string;
+  unit?: string;
+  /** The target, if it has one. */
+  atMost?: number;
+  atLeast?: number;
+}
+
+export interface Scenario {
+  /** `group:name`. Naming the group runs all of it. */
+  name: string;
+  summary: string;
+  /** It takes many minutes, so it runs only when it is named. */
+  long?: boolean;
+  /** `size` scales the work: 1 is the documented size. Each figure is printed as it is reported. */
+  run(options: { size: number; report: (figure: Figure) => void }): Promise<void>;
+}
