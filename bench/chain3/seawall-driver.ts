@@ -14,7 +14,7 @@ const IN_FLIGHT = 256;
 
 export async function startBackend(): Promise<string> {
   const backend = startProcess(process.execPath, ['--import', 'tsx', packagePath('bench/chain3/backend.ts')]);
-  return (await backend.ready()).trim();
+  return backend.ready();
 }
 
 /** Plain POSTs, so each send is announced on disk before it leaves. */

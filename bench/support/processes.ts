@@ -1,6 +1,8 @@
 import { spawn, type SpawnOptions } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
 import { afterScenario } from './clean-up';
 
 const TICKS_PER_SECOND = 100;
@@ -19,12 +21,14 @@ export function startProcess(command: string, args: string[], options: SpawnOpti
     child,
     pid: child.pid ?? 0,
     end,
-    /** Resolves with its first output, which is how each of ours says that it is ready. */
-    async ready(): Promise<string> {
-      const died = exited.then(() => Promise.reject(new Error(`${command} ${args.join(' ')} exited`)));
-      const [output] = await Promise.race([once(child.stdout ?? child, 'data'), died]);
-      child.stdout?.resume();
-      return String(output);
+    /** Resolves with the first line of its output that matches. */
+    async ready(pattern = /./): Promise<string> {
+      for await (const line of createInterface(child.stdout as Readable)) {
+        if (!pattern.test(line)) continue;
+        setImmediate(() => child.stdout?.resume());
+        return line;
+      }
+      throw new Error(`${command} ${args.join(' ')} exited before it was ready`);
     },
   };
 }

@@ -52,7 +52,7 @@ export async function startSeawall({ database = 'postgres', workers = 0, env: ex
     const running = startProcess(process.execPath, [packagePath('dist/main.js'), command], {
       env: { ...env, ...more },
     });
-    await running.ready();
+    await running.ready(/ is running/);
     return running;
   }
   const server = await launch('start');
