@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { test } from 'vitest';
 import { createApiClient } from '@/lib/testing/api-client';
 import { createTestDatabase } from '@/lib/testing/database';
 import { startDestination } from '@/lib/testing/destination';
@@ -12,7 +12,7 @@ const patiently = { timeout: 40_000, interval: 100 };
 
 test.concurrent(
   'SIGTERM lets a call in flight finish, and answers whoever waits',
-  async ({ onTestFinished }) => {
+  async ({ expect, onTestFinished }) => {
     const [database, destination] = await Promise.all([createTestDatabase(), startDestination()]);
     const server = await startServerProcess({ env: database.env });
     onTestFinished(() => server.kill().then(() => Promise.all([database.drop(), destination.close()])));
@@ -45,7 +45,7 @@ test.concurrent(
 
 test.concurrent(
   'without its database it answers 503, signs nobody out, and comes back',
-  async ({ onTestFinished }) => {
+  async ({ expect, onTestFinished }) => {
     const [postgres, port] = await Promise.all([startPostgres(), freePort()]);
     await postgres.stop();
     const starting = startTestApp({ env: { DATABASE_URL: postgres.url, PORT: String(port) } });

@@ -41,7 +41,7 @@ const call = (path, replies, destination) => ({
 const start = (workflow, count) => app.api.post('/runs/batch', { workflow, runs: Array(count).fill({}) });
 const failed = async (workflow) => (await app.api.get(`/runs/counts?workflow=${workflow}`)).body.FAILED;
 
-test.concurrent('an outage is one alert however many workers look, and so is its end', async () => {
+test.concurrent('an outage is one alert however many workers look, and so is its end', async ({ expect }) => {
   await publish('renewal', call('/charge', 502, 'payments'));
   await start('renewal', 8);
   const crowd = () =>
@@ -64,7 +64,7 @@ test.concurrent('an outage is one alert however many workers look, and so is its
   ]);
 });
 
-test.concurrent('a recovery that pauses itself is announced', async () => {
+test.concurrent('a recovery that pauses itself is announced', async ({ expect }) => {
   await publish('sync', call('/sync', 401, 'crm'));
   await start('sync', 60);
   await expect.poll(() => failed('sync'), patiently).toBe(60);
@@ -74,7 +74,7 @@ test.concurrent('a recovery that pauses itself is announced', async () => {
     .toMatchObject([{ data: { url: `${app.url}/recoveries/${id}` } }]);
 });
 
-test.concurrent("a rollback is announced, and in Slack its author's words stay text", async () => {
+test.concurrent("a rollback is announced, and in Slack its author's words stay text", async ({ expect }) => {
   for (const value of [1, 2]) await publish('report', { type: 'TRANSFORM', config: { value } });
   const { id } = (await app.api.post('/workflows/report/deployments', { version: 2 })).body;
   await app.api.post(`/deployments/${id}/rollback`, { reason: '<!channel> wrong totals' });
@@ -87,27 +87,30 @@ test.concurrent("a rollback is announced, and in Slack its author's words stay t
     .toContainEqual(expect.stringMatching(/^report was rolled back from v2 to v1.*&lt;!channel&gt;/));
 });
 
-test.concurrent('a delivery is retried under one id, unless it was refused or is an hour old', async () => {
-  const attempts = (await outside.waitFor('/flaky', 3)).slice(0, 3);
-  expect(new Set(attempts.map(({ headers, body }) => headers['webhook-id'] + body)).size).toBe(1);
-  const first = async (name) =>
-    (await app.api(listAlertDeliveries)).items.findLast(({ channel }) => channel === name);
-  await expect
-    .poll(() => first('flaky'), patiently)
-    .toMatchObject({ status: 'DELIVERED', attempts: 3, error: null });
-  expect(await first('gone')).toMatchObject({
-    status: 'FAILED',
-    attempts: 1,
-    error: expect.stringContaining('answered 404'),
-  });
+test.concurrent(
+  'a delivery is retried under one id, unless it was refused or is an hour old',
+  async ({ expect }) => {
+    const attempts = (await outside.waitFor('/flaky', 3)).slice(0, 3);
+    expect(new Set(attempts.map(({ headers, body }) => headers['webhook-id'] + body)).size).toBe(1);
+    const first = async (name) =>
+      (await app.api(listAlertDeliveries)).items.findLast(({ channel }) => channel === name);
+    await expect
+      .poll(() => first('flaky'), patiently)
+      .toMatchObject({ status: 'DELIVERED', attempts: 3, error: null });
+    expect(await first('gone')).toMatchObject({
+      status: 'FAILED',
+      attempts: 1,
+      error: expect.stringContaining('answered 404'),
+    });
 
-  expect((await first('down')).status).toBe('PENDING');
-  await app.context.db.query(
-    `update alert_delivery set created_at = now() - interval '1 h' where channel_id = $1`,
-    [channels.down.id],
-  );
-  await expect.poll(async () => (await first('down')).status, patiently).toBe('FAILED');
-});
+    expect((await first('down')).status).toBe('PENDING');
+    await app.context.db.query(
+      `update alert_delivery set created_at = now() - interval '1 h' where channel_id = $1`,
+      [channels.down.id],
+    );
+    await expect.poll(async () => (await first('down')).status, patiently).toBe('FAILED');
+  },
+);
 
 test('a worker that has lost its turn queues nothing', async () => {
   const { db } = app.context;

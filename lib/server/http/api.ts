@@ -53,6 +53,7 @@ class IncomingCall {
 /** Answers everything under /api. The returned function never rejects. */
 export function createApi(endpoints: readonly Endpoint[], context: Context, gate: Gate) {
   const router = new Router(endpoints);
+  const lastLogged = new Map<number, number>();
 
   async function call(endpoint: Endpoint, response: ServerResponse, path: string, search: string) {
     const { route } = endpoint;
@@ -76,6 +77,14 @@ export function createApi(endpoints: readonly Endpoint[], context: Context, gate
     return answer instanceof Reply ? answer : withStatus(route.status ?? 200, answer);
   }
 
+  /** In an outage every call fails alike, and once a second says it all. */
+  function isNews({ status }: Problem): boolean {
+    const second = Math.floor(performance.now() / 1000);
+    if (status !== 500 && lastLogged.get(status) === second) return false;
+    lastLogged.set(status, second);
+    return true;
+  }
+
   function refuseUnknown(method: string, path: string): Reply {
     const allow = router.methodsAt(path).join(', ');
     if (allow) return problemReply(new Problem(405, `This path takes ${allow}, not ${method}`), { allow });
@@ -94,7 +103,8 @@ export function createApi(endpoints: readonly Endpoint[], context: Context, gate
       await send(response, await call(endpoint, response, path, url.slice(mark + 1)));
     } catch (error) {
       const problem = asProblem(error);
-      if (problem !== error) context.log.error({ err: error, method, route }, 'request failed');
+      if (problem !== error && isNews(problem))
+        context.log.error({ err: error, method, route }, 'request failed');
       // Cut off, so that half an export cannot pass for a whole one.
       if (response.headersSent) response.destroy();
       else await send(response, problemReply(problem));

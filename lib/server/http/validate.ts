@@ -1,9 +1,8 @@
 import type { z } from 'zod';
+import { plainWords } from '@/lib/core/definition/check-shape';
 import { formatPath, Problem, type Issue } from '@/lib/core/problem';
 
-const wording: z.core.ParseContext<z.core.$ZodIssue> = {
-  error: (issue) => (issue.code === 'invalid_type' && issue.input === undefined ? 'is required' : undefined),
-};
+const wording = { error: plainWords };
 
 /** Throws a 400 Problem that names each place, under `root` if the value is not the body. */
 export function validate<Output>(schema: z.ZodType<Output>, value: unknown, ...root: string[]): Output {
