@@ -204,7 +204,7 @@ describe.concurrent('an operator', () => {
     const workflow = await publish('by_hand', GOOD, GOOD, GOOD);
     const control = (id, name) => app.api.post(`/deployments/${id}/${name}`, { reason: 'Checked by eye' });
     const first = await workflow.deploy();
-    for (const _twice of [1, 2])
+    for (let time = 0; time < 2; time++)
       expect((await control(first.id, 'promote')).body).toMatchObject({
         status: 'PROMOTED',
         canRollBack: true,
