@@ -1,5 +1,6 @@
 import { AdmissionController, type SendOutcome, type Ticket } from '@/lib/core/admission/controller';
 import type { GateReport, Restriction, SampleReport } from '@/lib/db/destinations/sync';
+import { Standing } from './standing';
 import { Traffic } from './traffic';
 import { type Waiter, WaitingLine } from './waiting-line';
 
@@ -19,7 +20,8 @@ export interface GateHost {
 /** Beyond about a second's worth, a run waits in the lane in the database, where it costs no memory. */
 const QUEUE = { least: 128, most: 1024 };
 const REFILL = { seconds: 0.25, least: 16, most: 256 };
-const UNRESTRICTED = { paused: false, maxRate: null, maxConcurrency: null, keeper: null, cutRate: null };
+/** A keeper with nothing to send lets go after this, unless it knows a limit. */
+const KEEP_IDLE_MS = 5000;
 
 const within = (value: number, { least, most }: typeof QUEUE) => Math.min(Math.max(value, least), most);
 /** Steps of the wall clock must not stall or flood a destination. */
@@ -30,7 +32,7 @@ export class Gate {
   usedAt = clock();
   private readonly controller = new AdmissionController(this.usedAt);
   private readonly line = new WaitingLine();
-  private restriction: Omit<Restriction, 'name' | 'heldForMs'> = UNRESTRICTED;
+  private readonly standing: Standing;
   private traffic = new Traffic();
   private wasBusy = false;
   private timer: NodeJS.Timeout | undefined;
@@ -40,7 +42,9 @@ export class Gate {
   constructor(
     readonly name: string,
     private readonly host: GateHost,
-  ) {}
+  ) {
+    this.standing = new Standing(host);
+  }
 
   /** Runs are parked in this destination's lane. */
   get hasBacklog(): boolean {
@@ -54,14 +58,14 @@ export class Gate {
 
   /** How many runs to take from the lane now. */
   get room(): number {
-    if (!this.hasBacklog || this.isShut) return 0;
+    if (!this.hasBacklog || this.standing.isShut) return 0;
     const wanted = within(Math.ceil(this.controller.perSecond * REFILL.seconds), REFILL);
     return this.line.size * 2 <= wanted ? wanted - this.line.size : 0;
   }
 
   tryAdmit(): Ticket | undefined {
     this.host.active.add(this);
-    return this.line.size > 0 || !this.maySend ? undefined : this.controller.tryAdmit(clock());
+    return this.line.size > 0 || !this.standing.maySend ? undefined : this.controller.tryAdmit(clock());
   }
 
   /** A newcomer may not queue ahead of runs that are parked. A run that must stay in memory anyway may. */
@@ -71,7 +75,7 @@ export class Gate {
       : this.hasBacklog
         ? 0
         : within(this.controller.perSecond, QUEUE);
-    if (this.isShut || (this.line.size >= most && !run.mustStay)) return false;
+    if (this.standing.isShut || (this.line.size >= most && !run.mustStay)) return false;
     this.line.add(waiter, run.isUnderWay);
     if (this.line.size === 1) this.schedule();
     return true;
@@ -83,7 +87,7 @@ export class Gate {
 
   /** Waiting spends no retry, so a gate that is shut leaves the question to whoever sends. */
   allowsResend(route: string): boolean {
-    return this.isShut || this.controller.allowsResend(route, clock());
+    return this.standing.isShut || this.controller.allowsResend(route, clock());
   }
 
   departureDelay(ticket: Ticket): number {
@@ -95,7 +99,7 @@ export class Gate {
     const now = (this.usedAt = clock());
     this.controller.settle(ticket, outcome, now);
     if (outcome) this.traffic.count(outcome.result, now);
-    if (this.restriction.keeper === null && this.controller.constrained) this.host.onNeedsKeeper();
+    if (this.standing.terms.keeper === null && this.controller.constrained) this.host.onNeedsKeeper();
     this.pump();
   }
 
@@ -105,20 +109,19 @@ export class Gate {
     if (this.room > 0) this.host.onRoom();
   }
 
-  /** Takes in what the database says, which is nothing for a destination that is open to all. */
+  /** Takes in what the database says. */
   restrict(restriction: Restriction | undefined): void {
-    const { keeper } = this.restriction;
-    const next = (this.restriction = restriction ?? UNRESTRICTED);
-    this.controller.setControls(next);
+    const { standing, controller } = this;
+    const formerKeeper = standing.terms.keeper;
+    standing.update(restriction);
+    const { keeper, cutRate } = standing.terms;
+    controller.setControls(standing.terms);
     // What it learned before another worker took over is out of date.
-    if (keeper !== null && keeper !== next.keeper) this.controller.forget();
-    if (restriction?.cutRate && restriction.keeper === null && !this.controller.isCut) {
-      this.controller.adopt(restriction.cutRate, clock());
-      this.host.active.add(this);
-    }
-    if (next.keeper === this.host.workerId) this.host.active.add(this);
-    if (restriction?.heldForMs && keeper !== this.host.workerId)
-      this.controller.hold(clock() + restriction.heldForMs);
+    if (formerKeeper !== null && formerKeeper !== keeper) controller.forget();
+    const isOrphaned = keeper === null && cutRate !== null;
+    if (isOrphaned && !controller.isCut) controller.adopt(cutRate, clock());
+    if (isOrphaned || standing.isKeeper) this.host.active.add(this);
+    if (restriction?.heldForMs && !standing.isKeeper) controller.hold(clock() + restriction.heldForMs);
     this.pump();
   }
 
@@ -128,12 +131,12 @@ export class Gate {
     if (this.line.size > 0) {
       this.pumping = true;
       const now = clock();
-      if (this.isShut)
+      if (this.standing.isShut)
         this.line.serve(
           () => true,
           (waiter) => waiter.dismiss(),
         );
-      else if (this.maySend)
+      else if (this.standing.maySend)
         this.line.serve(
           () => this.controller.tryAdmit(now),
           (waiter, ticket) => waiter.admit(ticket),
@@ -146,70 +149,42 @@ export class Gate {
 
   /** What has changed since the last report. It leaves the active gates once nothing more can. */
   takeReport(): { report?: GateReport; samples: SampleReport[] } {
-    const { name, traffic, controller, restriction, host } = this;
+    const { name, traffic, controller, standing } = this;
     const now = clock();
     const { inFlight, heldUntil } = controller.snapshot(now);
-    const isBusy = inFlight + this.line.size > 0;
-    const isKeeper = restriction.keeper === host.workerId;
-    // A worker that is stopping hands the destination on as soon as its own calls cannot break a cap.
-    const isWanted = host.closed
-      ? inFlight > 0 && restriction.maxConcurrency !== null
-      : isBusy || controller.isCut || now - this.usedAt < 5000;
-    const keeps = isWanted && controller.constrained && !this.isKeptElsewhere;
-    const cutRate = controller.isCut && !this.isKeptElsewhere ? controller.perSecond : null;
-    if (isKeeper && !keeps) this.restriction = { ...restriction, keeper: null, cutRate };
+    const waiting = this.line.size;
+    const isBusy = inFlight + waiting > 0;
+    const keeps = this.wantsToKeep(inFlight, now);
+    const rate = standing.isKeptElsewhere ? 0 : controller.perSecond;
+    const cutRate = controller.isCut && !standing.isKeptElsewhere ? rate : null;
+    const hasAnswers = traffic.seconds.length > 0;
+    const termsChanged = keeps !== standing.isKeeper || (keeps && cutRate !== standing.terms.cutRate);
+    const hasNews = hasAnswers || termsChanged || isBusy !== this.wasBusy;
 
-    const hasNews =
-      traffic.seconds.length > 0 ||
-      isBusy !== this.wasBusy ||
-      keeps !== isKeeper ||
-      (isKeeper && cutRate !== restriction.cutRate);
+    if (standing.isKeeper && !keeps) standing.letGo(cutRate);
+    if (!isBusy && !keeps) this.host.active.delete(this);
     if (isBusy || this.wasBusy) traffic.thisSecond();
     this.wasBusy = isBusy;
     this.traffic = new Traffic();
-    if (!isBusy && !keeps) host.active.delete(this);
 
-    const limited = !this.isKeptElsewhere && (cutRate !== null || restriction.maxRate !== null);
-    const rate = this.isKeptElsewhere ? 0 : controller.perSecond;
-    const samples = traffic.seconds.map((counts) => ({
-      ...counts,
-      name,
-      rate,
-      limited,
-      inFlight,
-      waiting: this.line.size,
-    }));
+    const limited = cutRate !== null || rate === standing.terms.maxRate;
+    const samples = traffic.seconds.map((counts) => ({ ...counts, name, rate, limited, inFlight, waiting }));
     if (!hasNews) return { samples };
-    const ago = (time: number | undefined) => (time === undefined ? null : now - time);
-    const report = {
-      name,
-      successAgoMs: ago(traffic.succeededAt),
-      failureAgoMs: ago(traffic.failedAt),
-      down: (traffic.succeededAt ?? traffic.failedAt) === undefined ? null : controller.isDown,
-      keeps,
-      cutRate,
-      heldForMs: heldUntil === null ? null : heldUntil - now,
-    };
-    return { report, samples };
+    const down = hasAnswers ? controller.isDown : null;
+    const heldForMs = heldUntil === null ? null : heldUntil - now;
+    return { report: { name, keeps, cutRate, down, heldForMs, ...traffic.agesAt(now) }, samples };
   }
 
-  private get isKeptElsewhere(): boolean {
-    return this.restriction.keeper !== null && this.restriction.keeper !== this.host.workerId;
-  }
-
-  /** Nothing will be sent from here soon, so nothing should wait here. */
-  private get isShut(): boolean {
-    return this.host.closed || this.restriction.paused || this.isKeptElsewhere;
-  }
-
-  /** A limit that is already known holds from the first send, so only its keeper sends. */
-  private get maySend(): boolean {
-    const { keeper, maxRate, maxConcurrency, cutRate } = this.restriction;
-    return !this.isShut && (keeper !== null || (maxRate ?? maxConcurrency ?? cutRate) === null);
+  private wantsToKeep(inFlight: number, now: number): boolean {
+    const { controller, standing } = this;
+    if (!controller.constrained || standing.isKeptElsewhere) return false;
+    // A worker that is stopping hands it on as soon as its own calls cannot break a cap.
+    if (this.host.closed) return inFlight > 0 && standing.terms.maxConcurrency !== null;
+    return inFlight + this.line.size > 0 || controller.isCut || now - this.usedAt < KEEP_IDLE_MS;
   }
 
   private schedule(): void {
-    if (!this.maySend) return this.host.onNeedsKeeper();
+    if (!this.standing.maySend) return this.host.onNeedsKeeper();
     const now = clock();
     const at = this.controller.nextAdmitAt(now);
     if (at >= this.timerAt) return;

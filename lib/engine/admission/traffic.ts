@@ -12,8 +12,8 @@ const REJECTIONS = [429, 503, 529];
 /** A destination's answers since its gate last reported. */
 export class Traffic {
   readonly seconds: Second[] = [];
-  succeededAt: number | undefined;
-  failedAt: number | undefined;
+  private succeededAt: number | undefined;
+  private failedAt: number | undefined;
 
   count(result: SendResult, now: number): void {
     const counts = this.thisSecond();
@@ -24,6 +24,12 @@ export class Traffic {
       counts[REJECTIONS.includes(result.response?.status ?? 0) ? 'rejected' : 'failed'] += 1;
       this.failedAt = now;
     }
+  }
+
+  /** As ages, which the database turns into times by its own clock. */
+  agesAt(now: number) {
+    const ago = (time: number | undefined) => (time === undefined ? null : now - time);
+    return { successAgoMs: ago(this.succeededAt), failureAgoMs: ago(this.failedAt) };
   }
 
   thisSecond(): Second {
