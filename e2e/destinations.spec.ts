@@ -1,0 +1,42 @@
+import { tokenBucket } from '@/lib/testing/limiters';
+import { call, startMany, whenAllEnded } from '@/lib/testing/runs';
+import { expect, test } from './support/fixtures';
+
+test('an operator sees a limit being found, then pauses, caps and resumes the destination', async ({
+  page,
+  publish,
+  seawall,
+  destination,
+}) => {
+  const limiter = tokenBucket(10, 1);
+  const url = destination.on('/charge', () => (limiter(performance.now()) ? 200 : 429));
+  const name = 'pay/ments eu';
+  const workflow = await publish({ charge: call(url, { destination: name }) });
+  await startMany(seawall.api, workflow, 400);
+  await destination.waitFor('/charge', 30);
+
+  await page.goto('/destinations');
+  const row = page.getByRole('row').filter({ hasText: name });
+  await row.getByRole('link').click();
+  await expect(page.getByRole('heading', { name })).toBeVisible();
+  await expect(row).toContainText('Throttled');
+  await expect(page.getByRole('img', { name: /[1-9]\d* succeeded, [1-9]\d* rejected/ })).toBeVisible();
+
+  const dialog = page.getByRole('dialog');
+  await page.getByRole('button', { name: 'Pause' }).click();
+  await dialog.getByLabel('Reason').fill('Vendor maintenance');
+  await dialog.getByRole('button', { name: 'Pause' }).click();
+  await expect(row).toContainText('Paused');
+
+  await page.getByRole('button', { name: 'Set caps' }).click();
+  await dialog.getByLabel('Sends per second').fill('500');
+  await dialog.getByLabel('Calls in flight').fill('20');
+  await dialog.getByRole('button', { name: 'Save caps' }).click();
+  await expect(row).toContainText('500/s, 20 at once');
+
+  await seawall.api.post('/recoveries', { action: 'cancel', filter: { workflow } });
+  await page.getByRole('button', { name: 'Resume' }).click();
+  await dialog.getByRole('button', { name: 'Resume' }).click();
+  await expect(row).not.toContainText('Paused');
+  expect(await whenAllEnded(seawall.api, workflow)).toMatchObject({ FAILED: 0 });
+});
