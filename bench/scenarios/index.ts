@@ -1,5 +1,12 @@
 import type { Scenario } from '../support/scenario';
 import { admissionScenarios } from './admission';
 import { chain3Scenarios } from './chain3';
+import { consoleScenarios } from './console';
+import { recoveryScenarios } from './recovery';
 
-export const SCENARIOS: Scenario[] = [...chain3Scenarios, ...admissionScenarios];
+export const SCENARIOS: Scenario[] = [
+  ...chain3Scenarios,
+  ...consoleScenarios,
+  ...recoveryScenarios,
+  ...admissionScenarios,
+];
