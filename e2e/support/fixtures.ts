@@ -1,10 +1,20 @@
 import { randomBytes } from 'node:crypto';
 import { test as base, expect } from '@playwright/test';
+import { listRuns } from '@/lib/contracts/monitor';
+import { startBatch } from '@/lib/contracts/runs';
 import { publishWorkflow } from '@/lib/contracts/workflows';
+import type { RunStatus } from '@/lib/core/run/status';
 import { startDestination, type Destination } from '@/lib/testing/destination';
 import { startSeawall, type Seawall } from './seawall';
 
 export { expect };
+
+/** A vertex that posts the run's input once, so that a failure is red at once. */
+export const post = (url: string, config?: object, rest?: object) => ({
+  type: 'GATEWAY',
+  config: { url, method: 'POST', body: '{{ input }}', maxAutoRetries: 0, ...config },
+  ...rest,
+});
 
 interface Shared {
   /** One server for all the tests of a Playwright worker. They run in turn, and each names its own workflows. */
@@ -16,6 +26,10 @@ interface Own {
   destination: Destination;
   /** Publishes a workflow under a new name, and gives that name. */
   publish: (vertices: object, rest?: object) => Promise<string>;
+  /** Starts runs keyed `order-1`, `order-2` and so on, and waits until all of them have the status. */
+  startRuns: (workflow: string, count: number, status: RunStatus) => Promise<string[]>;
+  /** `count` runs, red from a 503 at `/charge`, which answers 200 from then on. */
+  outage: (count: number) => Promise<{ workflow: string; ids: string[] }>;
 }
 
 /** `page` is signed in to `seawall` as an admin, and an uncaught error in it fails the test. */
@@ -53,6 +67,33 @@ export const test = base.extend<Own, Shared>({
       const definition = { name: `flow_${randomBytes(3).toString('hex')}`, vertices, ...rest };
       const body = new Blob([JSON.stringify(definition)], { type: 'application/json' });
       return (await seawall.api(publishWorkflow, { body })).name;
+    });
+  },
+
+  async startRuns({ seawall }, provide) {
+    let started = 0;
+    await provide(async (workflow, count, status) => {
+      const runs = Array.from({ length: count }, () => ({
+        key: `order-${++started}`,
+        input: { customer: `cus_${4700 + started}` },
+      }));
+      const { ids } = await seawall.api(startBatch, { body: { workflow, runs } });
+      const reached = async () =>
+        (await seawall.api(listRuns, { query: { workflow: [workflow], status: [status], limit: 1000 } }))
+          .items;
+      await expect
+        .poll(async () => (await reached()).filter(({ id }) => ids.includes(id)).length, { timeout: 60_000 })
+        .toBe(count);
+      return ids;
+    });
+  },
+
+  async outage({ destination, publish, startRuns }, provide) {
+    await provide(async (count) => {
+      const workflow = await publish({ charge: post(destination.on('/charge', 503), { idempotent: true }) });
+      const ids = await startRuns(workflow, count, 'FAILED');
+      destination.on('/charge', 200);
+      return { workflow, ids };
     });
   },
 });

@@ -1,0 +1,21 @@
+import { expect, type Locator, type Page } from '@playwright/test';
+
+export const button = (within: Page | Locator, name: string | RegExp) =>
+  within.getByRole('button', { name, exact: true });
+export const region = (page: Page, name: string) => page.getByRole('region', { name, exact: true });
+export const dialog = (page: Page) => page.getByRole('dialog');
+export const sheet = (page: Page) => page.getByRole('complementary', { name: 'Run detail' });
+export const rows = (page: Page) =>
+  page.getByRole('table', { name: 'Runs' }).getByRole('rowgroup').getByRole('row');
+export const incident = (page: Page, text: string) =>
+  region(page, 'Incidents').getByRole('listitem').filter({ hasText: text });
+
+/** Presses a dialog's submit button once its preview has enabled it. */
+export async function confirm(page: Page, name: string) {
+  await button(dialog(page), name).click();
+  await expect(dialog(page)).toBeHidden();
+}
+
+export async function typeJson(page: Page, label: string, text: string) {
+  await dialog(page).getByRole('textbox', { name: label }).fill(text);
+}
