@@ -110,7 +110,7 @@ test('an empty install, which says how to start a first run', async ({ page, con
     await expect(page.getByText(`curl ${empty.url}/api/v1/runs`)).toBeVisible();
     await check(page, 'the empty monitor');
     await page.getByRole('link', { name: 'New workflow' }).click();
-    await expect(page).toHaveURL(/workflows\/new/);
+    await expect(page).toHaveURL(/\/new$/);
   } finally {
     await empty.stop();
   }

@@ -152,10 +152,10 @@ test('Retry says that it stays on an old version, and Start over moves on with a
   await typeJson(page, 'Input', '{"id": 9007199254740993,}');
   await expect(dialog(page)).toContainText('Not valid JSON');
   await expect(button(dialog(page), 'Start over 1 run')).toBeDisabled();
-  await typeJson(page, 'Input', '{"id": 9007199254740993, "was": "{{ input.customer }}"}');
+  await typeJson(page, 'Input', '{"id": 9007199254740993, "note": "{{ text }}"}');
   await confirm(page, 'Start over 1 run');
   const [arrival] = await destination.waitFor('/v2');
-  expect(arrival?.body).toBe('{"id":9007199254740993,"was":"cus_4701"}');
+  expect(arrival?.body).toBe('{"id":9007199254740993,"note":"{{ text }}"}');
 });
 
 test('a running run is cancelled, and what it had written is undone', async ({

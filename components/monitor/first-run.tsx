@@ -4,6 +4,7 @@ import Link from 'next/link';
 import type { ReactNode } from 'react';
 import { ButtonLink } from '@/components/ui/button';
 import { CodeBlock } from '@/components/ui/code-block';
+import { NEW_WORKFLOW_HREF, workflowHref } from '@/components/workflows/links';
 import { useApi } from '@/lib/client/hooks';
 import { listWorkflows } from '@/lib/contracts/workflows';
 
@@ -44,13 +45,13 @@ export function FirstRun() {
           <p className="text-muted">
             A workflow is a graph of steps, in YAML or JSON. The editor opens with an example.
           </p>
-          <ButtonLink variant={workflow ? 'secondary' : 'primary'} href="/workflows/new">
+          <ButtonLink variant={workflow ? 'secondary' : 'primary'} href={NEW_WORKFLOW_HREF}>
             New workflow
           </ButtonLink>
         </Step>
         <Step mark={2} title="Start a run">
           {workflow && (
-            <ButtonLink variant="primary" href={`/workflows/${encodeURIComponent(workflow)}`}>
+            <ButtonLink variant="primary" href={workflowHref(workflow)}>
               Open {workflow}
             </ButtonLink>
           )}

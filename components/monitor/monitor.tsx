@@ -6,7 +6,7 @@ import { Button } from '@/components/ui/button';
 import { Menu, MenuItem } from '@/components/ui/menu';
 import { Page } from '@/components/ui/page';
 import { EmptyState } from '@/components/ui/states';
-import { apiUrl, searchOf } from '@/lib/client/api';
+import { apiUrl, searchOf } from '@/lib/contracts/api-call';
 import { useApi } from '@/lib/client/hooks';
 import { pollEveryMs, useRunFilter, type ChangeFilter } from '@/lib/client/run-filter';
 import { countRuns, exportRuns, listIncidents } from '@/lib/contracts/monitor';

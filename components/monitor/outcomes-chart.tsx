@@ -12,7 +12,7 @@ import {
 } from 'recharts';
 import { CHART, chartColor } from '@/components/ui/chart';
 import { STATUS_LOOKS } from '@/components/ui/status';
-import type { ApiOutput } from '@/lib/client/api';
+import type { ApiOutput } from '@/lib/contracts/api-call';
 import { formatClock, formatDayAndTime } from '@/lib/client/format';
 import type { getOutcomes } from '@/lib/contracts/monitor';
 import { RUN_STATUSES } from '@/lib/core/run/status';

@@ -13,8 +13,9 @@ import { EmptyState, Loaded } from '@/components/ui/states';
 import type { ChangeFilter } from '@/lib/client/run-filter';
 import { useHotkeys } from '@/lib/client/use-hotkeys';
 import type { Incident, RunCounts } from '@/lib/contracts/monitor';
+import { ACTION_STATUSES, type RecoveryAction } from '@/lib/core/recovery';
 import type { RunFilter } from '@/lib/core/run-filter';
-import { RUN_STATUSES, type RunStatus } from '@/lib/core/run/status';
+import { RUN_STATUSES } from '@/lib/core/run/status';
 import { RunRows } from './run-rows';
 import { SelectionBar } from './selection-bar';
 import { totalOf } from './status-counts';
@@ -80,15 +81,18 @@ export function RunList({ filter, counts, incident, recoveriesStarted, onFilter,
     },
   });
 
-  const selected = selection.everything
-    ? { target: { filter }, statuses: (filter.status ?? RUN_STATUSES).filter((status) => counts?.[status]) }
-    : {
-        target: { runIds: selection.chosen },
-        statuses: rows.filter(({ id }) => selection.has(id)).map(({ status }) => status),
-      };
+  const statuses = selection.everything
+    ? (filter.status ?? RUN_STATUSES).filter((status) => counts?.[status])
+    : rows.filter(({ id }) => selection.has(id)).map(({ status }) => status);
   const onSelected = {
-    statuses: selected.statuses,
-    onAction: (action: RecoveryIntent['action']) => onRecover({ action, target: selected.target }),
+    statuses,
+    onAction(action: RecoveryAction) {
+      const status = ACTION_STATUSES[action].filter((each) => statuses.includes(each));
+      onRecover({
+        action,
+        target: selection.everything ? { filter: { ...filter, status } } : { runIds: selection.chosen },
+      });
+    },
   };
 
   function keyTarget(): Parameters<typeof useActionKeys>[0] {
@@ -98,8 +102,10 @@ export function RunList({ filter, counts, incident, recoveriesStarted, onFilter,
         statuses: atCursor.id === cursor ? [atCursor.status] : [],
         onAction: (action) => onRecover({ action, ...runTarget(atCursor) }),
       };
-    const statuses: RunStatus[] = incident && !openId ? ['FAILED'] : [];
-    return { statuses, onAction: (action) => incident && onRecover(incidentIntent(action, incident)) };
+    return {
+      statuses: incident && !openId ? ['FAILED'] : [],
+      onAction: (action) => incident && onRecover(incidentIntent(action, incident)),
+    };
   }
   useActionKeys(keyTarget());
 

@@ -1,8 +1,9 @@
 import { useInfiniteQuery, useQuery } from '@tanstack/react-query';
 import { useEffect, useMemo, useState } from 'react';
-import { api, searchOf } from '@/lib/client/api';
+import { api } from '@/lib/client/api';
 import { useApi } from '@/lib/client/hooks';
 import { pollEveryMs } from '@/lib/client/run-filter';
+import { searchOf } from '@/lib/contracts/api-call';
 import { listRuns } from '@/lib/contracts/monitor';
 import type { RunSummary } from '@/lib/contracts/runs';
 import type { RunFilter } from '@/lib/core/run-filter';

@@ -1,6 +1,6 @@
 import { Ban, CheckCheck, ListRestart, RotateCw, Undo2, type LucideIcon } from 'lucide-react';
 import type { Incident } from '@/lib/contracts/monitor';
-import type { RecoveryAction } from '@/lib/core/recovery';
+import { ACTION_STATUSES, type RecoveryAction } from '@/lib/core/recovery';
 import type { RunStatus } from '@/lib/core/run/status';
 import type { RecoveryIntent } from './recovery-dialog';
 
@@ -11,7 +11,6 @@ interface ActionLook {
   /** Completes "will be". */
   done: string;
   consequence: string;
-  statuses: RunStatus[];
   /** Why it is disabled for runs in other statuses. */
   refusal: string;
 }
@@ -23,7 +22,6 @@ export const ACTIONS: Record<RecoveryAction, ActionLook> = {
     key: 'r',
     done: 'retried',
     consequence: 'Failed steps run again with a fresh budget. Finished steps do not.',
-    statuses: ['FAILED'],
     refusal: 'Only a failed run can be retried',
   },
   resolve: {
@@ -32,7 +30,6 @@ export const ACTIONS: Record<RecoveryAction, ActionLook> = {
     key: 'e',
     done: 'resolved',
     consequence: 'The failed step is not run again.',
-    statuses: ['FAILED'],
     refusal: 'Only a failed run can be resolved',
   },
   start_over: {
@@ -41,8 +38,7 @@ export const ACTIONS: Record<RecoveryAction, ActionLook> = {
     key: 's',
     done: 'started over',
     consequence: 'A new run begins at the first step, with new idempotency keys, and supersedes the old one.',
-    statuses: ['FAILED', 'SUCCEEDED', 'RESOLVED', 'CANCELLED', 'UNDONE'],
-    refusal: 'A run that is running or superseded can’t be started over',
+    refusal: 'Only a failed, cancelled or undone run can be started over',
   },
   undo: {
     label: 'Undo',
@@ -50,8 +46,7 @@ export const ACTIONS: Record<RecoveryAction, ActionLook> = {
     key: 'u',
     done: 'undone',
     consequence: 'The undo call of each step that went through is sent, last first.',
-    statuses: ['FAILED', 'SUCCEEDED', 'RESOLVED', 'CANCELLED', 'SUPERSEDED'],
-    refusal: 'A run that is running or undone can’t be undone',
+    refusal: 'Only a failed, cancelled or succeeded run can be undone',
   },
   cancel: {
     label: 'Cancel',
@@ -59,14 +54,13 @@ export const ACTIONS: Record<RecoveryAction, ActionLook> = {
     key: 'c',
     done: 'cancelled',
     consequence: 'Nothing new starts. Calls in flight finish and are recorded.',
-    statuses: ['RUNNING'],
     refusal: 'Only a running run can be cancelled',
   },
 };
 
 /** Why an action fits none of these statuses, if so. */
 export function refusalOf(action: RecoveryAction, statuses: RunStatus[]): string | false {
-  return !statuses.some((status) => ACTIONS[action].statuses.includes(status)) && ACTIONS[action].refusal;
+  return !statuses.some((status) => ACTION_STATUSES[action].includes(status)) && ACTIONS[action].refusal;
 }
 
 export function actionName({ action, mode }: { action: RecoveryAction; mode: string | null }): string {

@@ -21,11 +21,7 @@ export function StartOverOptions({ target, preview, onChange }: Props) {
 
   const id = 'runIds' in target && target.runIds.length === 1 ? target.runIds[0] : undefined;
   const input = useApi(getRun, { params: { id: id ?? '' } }, { enabled: Boolean(id) }).data?.input;
-  // The edited input is a template, so braces in the old one are escaped to stay text.
-  const original = useMemo(
-    () => (input === undefined ? '"{{ input }}"' : stringifyJson(input, 2).replaceAll('{{', "{{ '{{' }}")),
-    [input],
-  );
+  const original = useMemo(() => (id ? stringifyJson(input ?? null, 2) : '"{{ input }}"'), [id, input]);
   const draft = useJsonDraft(typed ?? original);
   const edited = editing && typed !== undefined;
 
@@ -56,12 +52,15 @@ export function StartOverOptions({ target, preview, onChange }: Props) {
           />
         </div>
       </div>
-      {editing && (
+      {editing && (!id || input !== undefined) && (
         <JsonField
           label="Input"
           draft={draft}
           onChange={setTyped}
-          hint="It replaces the whole input. A template such as {{ input.id }} is filled from each old run."
+          hint={
+            !id &&
+            'It replaces the whole input. A template such as {{ input.id }} is filled from each old run.'
+          }
         />
       )}
     </>

@@ -1,10 +1,11 @@
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
-import { api, type ApiInput } from '@/lib/client/api';
+import { useState } from 'react';
+import { api } from '@/lib/client/api';
 import { useConnection } from '@/lib/client/connection';
 import { useDebounced } from '@/lib/client/use-debounced';
+import type { ApiInput } from '@/lib/contracts/api-call';
 import { createRecovery, type RecoveryPreview } from '@/lib/contracts/recoveries';
 import { parseJson, stringifyJson } from '@/lib/core/json';
-import { useState } from 'react';
 
 export type RecoveryBody = ApiInput<typeof createRecovery>['body'];
 

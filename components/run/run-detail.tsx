@@ -9,6 +9,7 @@ import { JsonViewer } from '@/components/ui/json-viewer';
 import { Note } from '@/components/ui/note';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { Tabs } from '@/components/ui/tabs';
+import { workflowHref } from '@/components/workflows/links';
 import { shortId } from '@/lib/client/format';
 import { valueAt } from '@/lib/client/read-fields';
 import { monitorHref } from '@/lib/client/run-filter';
@@ -91,7 +92,7 @@ export function RunDetail({ run }: { run: Run }) {
       <Facts
         facts={{
           Workflow: (
-            <Link href={`/workflows/${encodeURIComponent(run.workflow)}`} prefetch={false} className="link">
+            <Link href={workflowHref(run.workflow)} prefetch={false} className="link">
               {run.workflow} v{run.version}
             </Link>
           ),

@@ -9,6 +9,7 @@ import type { RecoveryIntent } from '@/components/recovery/recovery-dialog';
 import { Kbd } from '@/components/ui/badge';
 import { CommandGroup, CommandItem, CommandList } from '@/components/ui/command';
 import { Modal } from '@/components/ui/dialog';
+import { workflowHref } from '@/components/workflows/links';
 import { isUuid, plural } from '@/lib/client/format';
 import { useApi } from '@/lib/client/hooks';
 import { useRoleRefusal } from '@/lib/client/role';
@@ -64,11 +65,7 @@ export function CommandPalette({ onShow }: { onShow: (next?: 'shortcuts' | Recov
           ))}
           {q &&
             workflows.map(({ name }) => (
-              <CommandItem
-                key={name}
-                value={`Workflow: ${name}`}
-                onSelect={go(`/workflows/${encodeURIComponent(name)}`)}
-              >
+              <CommandItem key={name} value={`Workflow: ${name}`} onSelect={go(workflowHref(name))}>
                 <Workflow />
                 {name}
               </CommandItem>

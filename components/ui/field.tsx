@@ -47,6 +47,10 @@ export function Input({ className, ...props }: ComponentProps<'input'>) {
   return <input {...useContext(FieldContext)} {...props} className={clsx(CONTROL, ONE_LINE, className)} />;
 }
 
+export function Textarea({ className, ...props }: ComponentProps<'textarea'>) {
+  return <textarea {...useContext(FieldContext)} {...props} className={clsx(CONTROL, 'py-1.5', className)} />;
+}
+
 /** Takes `<option>` children. Native, so a phone shows its own picker. */
 export function Select({ className, ...props }: ComponentProps<'select'>) {
   return (

@@ -12,7 +12,7 @@ import { freePort } from '@/lib/testing/free-port';
 export const PASSWORD = 'a password for tests';
 
 /** The built `seawall start` or `seawall demo`, on a database of its own. It resolves at the first link it prints. */
-export async function startSeawall(command: 'start' | 'demo' = 'start') {
+export async function startSeawall(command: 'start' | 'demo' = 'start', env: Record<string, string> = {}) {
   const [database, port] = await Promise.all([createTestDatabase(), freePort()]);
   const url = `http://127.0.0.1:${port}`;
   const child = spawn(process.execPath, [packagePath('dist/main.js'), command], {
@@ -22,6 +22,7 @@ export async function startSeawall(command: 'start' | 'demo' = 'start') {
       PORT: String(port),
       SEAWALL_ADMIN_TOKEN: TEST_ADMIN_TOKEN,
       ...database.env,
+      ...env,
     },
   });
   let log = '';

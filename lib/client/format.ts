@@ -1,4 +1,5 @@
-const whole = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 });
+export { formatCount, plural } from '@/lib/core/words';
+
 const exact = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'long' });
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' });
 const dayAndTime = new Intl.DateTimeFormat(undefined, {
@@ -10,12 +11,6 @@ const dayAndTime = new Intl.DateTimeFormat(undefined, {
 });
 
 type Instant = string | number;
-
-export const formatCount = (count: number) => whole.format(count);
-
-/** "1 run", "2,000 runs". */
-export const plural = (count: number, one: string, many = `${one}s`) =>
-  `${formatCount(count)} ${count === 1 ? one : many}`;
 
 /** With the date and the zone. */
 export const formatExactTime = (at: Instant) => exact.format(new Date(at));

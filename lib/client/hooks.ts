@@ -7,8 +7,9 @@ import {
 } from '@tanstack/react-query';
 import { useMemo } from 'react';
 import { toast } from 'sonner';
+import { apiUrl, type ApiInput, type ApiOutput } from '@/lib/contracts/api-call';
 import type { Route } from '@/lib/contracts/route';
-import { api, apiUrl, type ApiInput, type ApiOutput } from './api';
+import { api } from './api';
 
 interface QueryOptions<Data> {
   /** Poll this often. A function sees the latest data, and stops with `false`. */

@@ -1,9 +1,9 @@
 import { parseAsString, useQueryStates } from 'nuqs';
 import { useMemo } from 'react';
+import { searchOf } from '@/lib/contracts/api-call';
 import type { Effect, FailureKind } from '@/lib/core/failure';
 import { Problem, formatPath } from '@/lib/core/problem';
 import { runFilter, type RunFilter } from '@/lib/core/run-filter';
-import { searchOf } from './api';
 import { formatDayAndTime, shortId } from './format';
 
 export const KIND_LABELS: Record<FailureKind, string> = {
