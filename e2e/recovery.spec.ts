@@ -11,7 +11,7 @@ test('an outage is recovered in two clicks from the home page, and a third shows
   await page.goto('/');
   await button(incident(page, workflow), 'Retry').click();
   await expect(region(page, 'Preview')).toContainText('12 refused');
-  await expect(region(page, 'Preview')).toContainText('Up to 12 to');
+  await expect(region(page, 'Preview')).toContainText('12 to http://127.0.0.1');
   await confirm(page, 'Retry 12 runs');
   await page.getByRole('link', { name: 'Retry · 12 runs' }).click();
   await expect(region(page, 'Progress')).toContainText('Succeeded 12');

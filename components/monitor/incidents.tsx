@@ -33,21 +33,31 @@ function Sparkline({ values }: { values: number[] }) {
   );
 }
 
-/** Is it back, and is a Retry safe? */
-function Outlook({ incident: { destination, succeededSince, effects, count } }: { incident: Incident }) {
+/** Whether the destination is back. After a 401 or the like, other calls' success says little of these. */
+function DestinationBadge({ destination, succeededSince, kind, httpStatus }: Incident) {
+  if (!destination) return null;
+  if (!succeededSince) return <Badge icon={CircleDashed}>No success since</Badge>;
+  const refused = kind === 'quota' || (kind === 'http_error' && (httpStatus ?? 500) < 500);
   return (
-    <div className="flex shrink-0 gap-1 @3xl:w-48 @3xl:flex-col @3xl:items-start">
-      {succeededSince && (
-        <span title={`${destination} last succeeded at ${formatExactTime(succeededSince)}`} className="flex">
-          <Badge tone="success" icon={CircleCheck}>
-            Has succeeded since
-          </Badge>
-        </span>
-      )}
-      {destination && !succeededSince && <Badge icon={CircleDashed}>No success since</Badge>}
-      {effects.unknown > 0 && (
+    <span
+      title={`${destination} last succeeded at ${formatExactTime(succeededSince)}`}
+      className="relative flex"
+    >
+      <Badge tone={refused ? 'neutral' : 'success'} icon={CircleCheck}>
+        {refused ? 'Other calls succeed' : 'Destination is back'}
+      </Badge>
+    </span>
+  );
+}
+
+function Outlook({ incident }: { incident: Incident }) {
+  const { unknown } = incident.effects;
+  return (
+    <div className="flex shrink-0 flex-wrap gap-0.5 empty:@max-3xl:hidden @3xl:min-w-44 @3xl:flex-col @3xl:items-start">
+      <DestinationBadge {...incident} />
+      {unknown > 0 && (
         <Badge tone="warning" icon={CircleHelp}>
-          {effects.unknown === count ? 'May' : `${formatCount(effects.unknown)} may`} have gone through
+          {unknown === incident.count ? 'May' : `${formatCount(unknown)} may`} have gone through
         </Badge>
       )}
     </div>
@@ -69,12 +79,12 @@ function IncidentCard({ incident, current, leading, onToggle, onRecover }: CardP
   return (
     <li
       className={clsx(
-        'relative flex gap-x-4 gap-y-2.5 px-4 py-2.5 first:rounded-t-lg last:rounded-b-lg @max-3xl:flex-col @3xl:items-center',
+        'relative flex gap-x-4 gap-y-2.5 px-4 py-3 first:rounded-t-lg last:rounded-b-lg @max-3xl:flex-col @3xl:h-14.5 @3xl:items-center @3xl:py-0',
         current ? 'bg-accent-soft/60' : 'hover:bg-subtle/50',
       )}
     >
       <div className="flex min-w-0 flex-1 gap-4 @3xl:items-center">
-        <p className="shrink-0 text-right @max-3xl:order-last @3xl:w-16">
+        <p className="shrink-0 text-right @max-3xl:order-last @3xl:min-w-12">
           <span className="text-danger block text-lg leading-5 font-semibold tabular-nums">
             {formatCount(count)}
           </span>{' '}
@@ -106,6 +116,7 @@ function IncidentCard({ incident, current, leading, onToggle, onRecover }: CardP
       <Outlook incident={incident} />
       <div className="relative w-fit">
         <ActionButtons
+          quiet
           statuses={['FAILED']}
           primary={leading ? 'retry' : undefined}
           onAction={(action) => onRecover(incidentIntent(action, incident))}

@@ -14,6 +14,8 @@ interface Props {
   onAction: (action: RecoveryAction) => void;
   /** The action to draw the eye to, if any. */
   primary?: RecoveryAction;
+  /** For a list of them: only the first has a frame. */
+  quiet?: boolean;
 }
 
 /** Binds each action's key, where the action fits and the user may take it. */
@@ -24,18 +26,24 @@ export function useActionKeys({ statuses, onAction }: Props) {
 }
 
 /** The three usual actions as buttons, and the rest in a menu. Running runs get Cancel in their place. */
-export function ActionButtons({ statuses, onAction, primary }: Props) {
+export function ActionButtons({ statuses, onAction, primary, quiet }: Props) {
   const forbidden = useRoleRefusal('operator');
   const allRunning = statuses.every((status) => status === 'RUNNING');
   const shown: RecoveryAction[] = allRunning ? ['cancel'] : ['retry', 'resolve', 'start_over'];
   return (
-    <div className="flex items-center gap-1.5">
-      {shown.map((action) => (
+    <div className={quiet ? 'flex items-center gap-0.5' : 'flex items-center gap-1.5'}>
+      {shown.map((action, index) => (
         <Button
           key={action}
           size="sm"
           icon={ACTIONS[action].icon}
-          variant={action === primary && !refusalOf(action, statuses) ? 'primary' : 'secondary'}
+          variant={
+            action === primary && !refusalOf(action, statuses)
+              ? 'primary'
+              : quiet && index > 0
+                ? 'ghost'
+                : 'secondary'
+          }
           disabledReason={forbidden ?? refusalOf(action, statuses)}
           onClick={() => onAction(action)}
         >

@@ -68,5 +68,5 @@ export function actionName({ action, mode }: { action: RecoveryAction; mode: str
 }
 
 export function incidentIntent(action: RecoveryAction, { id, message }: Incident): RecoveryIntent {
-  return { action, target: { filter: { incident: id } }, subject: `Open failures of: ${message}` };
+  return { action, target: { filter: { incident: id } }, subject: `Incident: ${message}` };
 }

@@ -12,7 +12,7 @@ const SKIPPED_LINKS = 3;
 function Line({ name, children }: { name: string; children: ReactNode }) {
   return (
     <div className="flex gap-3 border-t px-3.5 py-2">
-      <dt className="text-muted w-22 shrink-0">{name}</dt>
+      <dt className="text-muted w-24 shrink-0">{name}</dt>
       <dd className="min-w-0 flex-1 wrap-anywhere">{children}</dd>
     </div>
   );
@@ -94,14 +94,14 @@ interface Props {
 
 export function Preview({ preview, request: { action, mode }, consequence }: Props) {
   const { total, eligible, skipped, versions, calls, estimatedSeconds } = preview;
+  const share = skipped ? `${formatCount(eligible)} of ${plural(total, 'run')}` : plural(total, 'run');
   const runsSteps = eligible > 0 && action !== 'cancel' && mode !== 'close';
   return (
     <>
       <section aria-label="Preview" className="bg-canvas/60 rounded-lg border">
         <div className="px-3.5 py-3">
           <p className="text-base font-semibold tabular-nums">
-            {skipped ? `${formatCount(eligible)} of ${plural(total, 'run')}` : plural(total, 'run')} will be{' '}
-            {ACTIONS[action].done}
+            {eligible ? share : 'No run'} will be {ACTIONS[action].done}
           </p>
           <p className="text-muted">{consequence}</p>
         </div>
@@ -126,10 +126,10 @@ export function Preview({ preview, request: { action, mode }, consequence }: Pro
             </Line>
           )}
           {runsSteps && calls.length > 0 && (
-            <Line name="Calls">
+            <Line name="Calls, at most">
               {calls.map(({ destination, count }) => (
                 <p key={destination}>
-                  Up to <Count of={count} /> to {destination}
+                  <Count of={count} /> to {destination}
                 </p>
               ))}
             </Line>

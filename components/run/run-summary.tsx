@@ -1,6 +1,7 @@
 import { CircleHelp } from 'lucide-react';
 import { Badge } from '@/components/ui/badge';
 import { formatDuration, shortId } from '@/lib/client/format';
+import { valueAt } from '@/lib/client/read-fields';
 import { EFFECT_LABELS } from '@/lib/client/run-filter';
 import type { RunSummary } from '@/lib/contracts/runs';
 import type { Effect, Failure } from '@/lib/core/failure';
@@ -16,6 +17,14 @@ export const runDuration = ({ createdAt, endedAt }: RunSummary) =>
 /** "payments.example.com answered 503, 4 tries". */
 export const failureWords = ({ message, sends = 0 }: Failure) =>
   sends > 1 ? `${message}, ${sends} tries` : message;
+
+/** Where APIs put the sentence that explains an error. */
+const REASON_FIELDS = ['error.message', 'message', 'detail', 'error_description', 'error'];
+
+function destinationSaid({ body, message }: Failure): string | undefined {
+  const reason = REASON_FIELDS.map((path) => valueAt(body, path)).find((value) => typeof value === 'string');
+  return reason && !message.includes(reason) ? `“${reason.slice(0, GLIMPSE)}”` : undefined;
+}
 
 /** Says nothing of a send that did nothing, so that the doubtful ones stand out. */
 export function EffectBadge({ effect }: { effect: Effect | null }) {
@@ -44,9 +53,10 @@ export function RunLine({ run: { status, error, input } }: { run: RunSummary }) 
     return <span className="text-muted block truncate">{glimpse(input)}</span>;
   return (
     <span className="flex min-w-0 items-center gap-2">
-      <span className="truncate" title={failureWords(error)}>
+      <span className="text-muted truncate" title={failureWords(error)}>
         <span className="text-muted">{error.vertex}: </span>
         <span className="text-danger">{failureWords(error)}</span>
+        <span className="text-muted ml-2">{destinationSaid(error)}</span>
       </span>
       <EffectBadge effect={error.effect} />
     </span>

@@ -125,7 +125,7 @@ export function StepDetail({ runId, name, step }: Props) {
       {status === 'SKIPPED' && (
         <p className="text-muted">Its condition was false, or every step before it was skipped.</p>
       )}
-      {error && error.message !== attempts.at(-1)?.error?.message && (
+      {error && !attempts.some((attempt) => attempt.error?.message === error.message) && (
         <Note tone={status === 'FAILED' ? 'danger' : 'neutral'}>{error.message}</Note>
       )}
       {status === 'WAITING' && step.waitingFor && <Waiting runId={runId} {...step.waitingFor} />}

@@ -8,9 +8,9 @@ import type { Role } from '@/lib/contracts/route';
 import { Tooltip } from './tooltip';
 
 const VARIANTS = {
-  primary: 'bg-primary text-white hover:brightness-95',
-  secondary: 'border border-line-strong bg-raised text-ink hover:bg-subtle',
-  ghost: 'text-muted hover:bg-subtle hover:text-ink',
+  primary: 'border-transparent bg-primary text-white hover:brightness-95',
+  secondary: 'border-line-strong bg-raised text-ink hover:bg-subtle',
+  ghost: 'border-transparent text-muted hover:bg-subtle hover:text-ink',
 };
 
 interface Look {
@@ -21,7 +21,7 @@ interface Look {
 
 function buttonClass({ variant = 'secondary', size = 'md', className }: Look, square = false) {
   return clsx(
-    'inline-flex shrink-0 items-center justify-center gap-1.5 rounded-md font-medium whitespace-nowrap select-none',
+    'inline-flex shrink-0 items-center justify-center gap-1.5 rounded-md border font-medium whitespace-nowrap select-none',
     'aria-disabled:cursor-not-allowed aria-disabled:opacity-50 [&>svg]:size-3.5 [&>svg]:shrink-0',
     size === 'sm' ? 'h-7 text-xs max-md:h-8' : 'h-8 text-sm max-md:h-10',
     square ? 'aspect-square' : size === 'sm' ? 'px-2.5' : 'px-3',
