@@ -22,7 +22,7 @@ async function check(page: Page, name: string) {
     await expect(page.locator('html')).toHaveClass(colorScheme);
     const axe = new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ['violations'] });
     // A theme changes colours and nothing else.
-    if (colorScheme === 'dark') axe.withTags(['cat.color']);
+    if (colorScheme === 'dark') axe.withRules(['color-contrast', 'link-in-text-block']);
     const serious = (await axe.analyze()).violations
       .filter(({ impact }) => impact === 'serious' || impact === 'critical')
       .flatMap(({ id, nodes }) =>

@@ -178,7 +178,7 @@ test('a running run is cancelled, and what it had written is undone', async ({
   await button(page, 'Cancel').click();
   await confirm(page, 'Cancel 1 run');
   await expect(button(page, 'Retry')).toBeDisabled();
-  await button(page, 'Retry').focus();
+  await button(page, 'Retry').hover();
   await expect(page.getByRole('tooltip')).toHaveText('Only a failed run can be retried');
 
   await button(page, 'More actions').click();

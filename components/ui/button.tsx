@@ -2,7 +2,8 @@
 import clsx from 'clsx';
 import { LoaderCircle, type LucideIcon } from 'lucide-react';
 import Link from 'next/link';
-import type { ComponentProps } from 'react';
+import type { ComponentProps, MouseEvent } from 'react';
+import { toast } from 'sonner';
 import { useRoleRefusal } from '@/lib/client/role';
 import type { Role } from '@/lib/contracts/route';
 import { Tooltip } from './tooltip';
@@ -56,6 +57,11 @@ export function Button(props: ButtonProps) {
   } = props;
   const reason = useRoleRefusal(needs) ?? disabledReason;
   const blocked = Boolean(reason) || busy;
+  function refuse(event: MouseEvent) {
+    event.preventDefault();
+    // A finger can't hover, and neither can Mod+Enter.
+    if (reason) toast(reason, { id: 'refusal' });
+  }
   return (
     <Tooltip content={reason || label}>
       <button
@@ -64,7 +70,7 @@ export function Button(props: ButtonProps) {
         {...rest}
         // Not `disabled`, which would hide the reason from the pointer and the keyboard.
         aria-disabled={blocked || undefined}
-        onClick={blocked ? (event) => event.preventDefault() : rest.onClick}
+        onClick={blocked ? refuse : rest.onClick}
         className={buttonClass({ variant, size, className }, !children)}
       >
         {busy ? <LoaderCircle className="animate-spin" /> : Icon && <Icon />}
