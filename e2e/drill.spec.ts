@@ -23,6 +23,6 @@ test('a drill shows where each fault stops a run, and sends nothing', async ({
     .getByRole('textbox', { name: 'Input and outputs' })
     .fill('{"outputs": {"charge": {"status": 402}}}');
   await page.getByRole('button', { name: 'Run the drill' }).click();
-  await expect(row('Faults')).toContainText('Branch forced');
+  await expect(row('Faults')).toContainText('After a 200');
   expect(destination.arrivals).toEqual([]);
 });

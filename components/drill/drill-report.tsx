@@ -28,6 +28,7 @@ function Call({ call }: { call: DrilledCall }) {
     <>
       <div className="flex flex-wrap items-center gap-x-2 font-medium wrap-anywhere">
         {call.vertex}
+        {call.reachedBy && <Badge>After a {call.reachedBy.status}</Badge>}
         {call.forced && <Badge>Branch forced</Badge>}
       </div>
       <div className="text-muted text-xs wrap-anywhere">
@@ -74,7 +75,7 @@ function Safeguard({ present, lack }: { present: boolean; lack: string }) {
   return (
     <>
       <Status label="No" tone="warning" icon={TriangleAlert} />
-      <div className="text-muted text-xs">{lack}</div>
+      <div className="text-muted text-xs max-md:hidden">{lack}</div>
     </>
   );
 }
@@ -82,7 +83,7 @@ function Safeguard({ present, lack }: { present: boolean; lack: string }) {
 const callColumn: Column<DrilledCall> = {
   header: 'Call',
   cell: (call) => <Call call={call} />,
-  className: 'w-1/5 min-w-36 align-top',
+  className: 'w-1/5 min-w-44 [&:is(td)]:align-top',
 };
 const WRITE_COLUMNS: Column<DrilledCall>[] = [
   callColumn,
@@ -91,12 +92,12 @@ const WRITE_COLUMNS: Column<DrilledCall>[] = [
     cell: (call) => (
       <Safeguard present={call.idempotent} lack="After a timeout, a person must check whether it happened" />
     ),
-    className: 'w-2/5 align-top',
+    className: 'w-2/5 [&:is(td)]:align-top',
   },
   {
     header: 'Has an undo',
     cell: (call) => <Safeguard present={call.undo} lack="It stays in place when the run is undone" />,
-    className: 'w-2/5 align-top',
+    className: 'w-2/5 [&:is(td)]:align-top',
   },
 ];
 const FAULT_COLUMNS: Column<DrilledCall>[] = [
@@ -104,7 +105,7 @@ const FAULT_COLUMNS: Column<DrilledCall>[] = [
   ...FAULTS.map((fault, index) => ({
     header: FAULT_NAMES[fault],
     cell: (call: DrilledCall) => <Outcome outcome={call.cases[index]!} />,
-    className: 'w-1/5 min-w-44 align-top',
+    className: 'w-1/5 min-w-44 [&:is(td)]:align-top',
   })),
 ];
 

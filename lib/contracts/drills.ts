@@ -29,7 +29,11 @@ const drilledCall = z.object({
   write: z.boolean(),
   idempotent: z.boolean(),
   undo: z.boolean(),
-  forced: z.boolean().describe("The drill's data skips it, so its branch was taken regardless"),
+  reachedBy: z
+    .object({ vertex: vertexPath, status: z.number() })
+    .nullable()
+    .describe("The drill's data skips it, so an earlier call was given this accepted status"),
+  forced: z.boolean().describe('No accepted status leads to it either, so its `when` was overruled'),
   cases: z.array(drillCase),
 });
 export type DrilledCall = z.infer<typeof drilledCall>;

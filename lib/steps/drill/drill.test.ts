@@ -79,14 +79,29 @@ test('says which writes lack undo or idempotent', () => {
   ]);
 });
 
-test('a branch that the data skips is forced, unless given outputs lead there', () => {
-  const forced = (request) =>
-    reportOf(sourceOf('renewal', renewal), { request })
-      .calls.filter((drilled) => drilled.forced)
-      .map(({ vertex }) => vertex);
-  expect(forced({})).toEqual(['dunning', 'flag']);
-  expect(forced({ outputs: { charge: { status: 402 } } })).toEqual(['receipt']);
-  expect(() => forced({ outputs: { chrage: {} } })).toThrow('outputs.chrage: names no vertex');
+test('a skipped branch is reached by an accepted status, or else forced', () => {
+  const vip = call('POST', ['invoice'], {}, { when: 'input.vip == true' });
+  const source = sourceOf('renewal', { ...renewal, vip, gift: call('POST', ['vip']) });
+  const { at } = reportOf(source);
+  expect(at.flag).toMatchObject({
+    reachedBy: { vertex: 'charge', status: 402 },
+    forced: false,
+    400: { written: ['dunning'] },
+  });
+  expect(at.gift).toMatchObject({
+    reachedBy: null,
+    forced: true,
+    400: { written: ['charge', 'vip', 'receipt'] },
+  });
+});
+
+test('given data comes first', () => {
+  const given = (outputs) => reportOf(sourceOf('renewal', renewal), { request: { outputs } }).at;
+  expect(given({ charge: { status: 402 } })).toMatchObject({
+    dunning: { reachedBy: null },
+    receipt: { reachedBy: { status: 200 }, 503: { written: ['charge'] } },
+  });
+  expect(() => given({ chrage: {} })).toThrow('outputs.chrage: names no vertex');
 });
 
 test("what fails on a recent run's data is a warning, and the drill goes on", () => {
@@ -157,7 +172,7 @@ test('goes into loops, past waits, and through an agent and its tools', () => {
     retrySafe: false,
     written: ['each/charge'],
   });
-  expect(at['each/flag'].forced).toBe(true);
+  expect(at['each/flag'].reachedBy).toEqual({ vertex: 'each/charge', status: 402 });
   expect(at['summary/note']).toMatchObject({ write: true, timeout: { retrySafe: false } });
   expect(at.summary).toMatchObject({
     write: false,

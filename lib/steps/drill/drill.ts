@@ -8,7 +8,7 @@ import {
 import { Problem } from '@/lib/core/problem';
 import type { Graph } from '../graph';
 import type { Settings } from '../step';
-import { playRun, type Injection, type Play } from './play';
+import { playRun, type Detour, type Injection, type Play } from './play';
 import { stageWorkflow, type DrillSource, type Role, type Stage } from './stage';
 import { standInGraph } from './stand-ins';
 
@@ -72,22 +72,46 @@ export function* drill(
     if (!graphs.has(staged)) graphs.set(staged, standInGraph(staged, prompter));
     return graphs.get(staged)!;
   }
-  function* played(injection?: Injection): Generator<void, Play> {
-    const play: Play = { graphOf, settings, injection, reached: new Set(), written: new Set() };
+  function* played(detour?: Detour, injection?: Injection): Generator<void, Play> {
+    const play: Play = { graphOf, settings, detour, injection, reached: new Set(), written: new Set() };
     yield* playRun(play, stage, { input }, now);
     return play;
   }
 
   const { reached } = yield* played();
   prompter.checksRequests = false;
+  const detours = new Map<Role, Detour>();
+  for (const {
+    calls: [call],
+  } of roles.filter((role) => reached.has(role))) {
+    for (const status of call?.acceptStatus.length ? new Set([200, ...call.acceptStatus]) : []) {
+      const detour = { call: call!, status };
+      for (const role of (yield* played(detour)).reached) {
+        if (!reached.has(role) && !detours.has(role)) detours.set(role, detour);
+      }
+    }
+  }
+
   const calls: DrilledCall[] = [];
   for (const role of roles) {
-    forced = new Set(wayTo(role, reached));
+    const detour = detours.get(role);
+    const reachedBy = detour ? { vertex: detour.call.vertex, status: detour.status } : null;
+    forced = new Set(detour ? [] : wayTo(role, reached));
     for (const call of role.calls) {
       const cases: DrillCase[] = [];
-      for (const fault of FAULTS) cases.push(caseOf({ call, fault }, yield* played({ call, fault })));
+      for (const fault of FAULTS) cases.push(caseOf({ call, fault }, yield* played(detour, { call, fault })));
       const { vertex, method, destination, write, idempotent, undo } = call;
-      calls.push({ vertex, method, destination, write, idempotent, undo, forced: forced.size > 0, cases });
+      calls.push({
+        vertex,
+        method,
+        destination,
+        write,
+        idempotent,
+        undo,
+        reachedBy,
+        forced: forced.size > 0,
+        cases,
+      });
     }
   }
   return {

@@ -15,11 +15,18 @@ export interface Injection {
   fault: Fault;
 }
 
+/** An accepted status that sends a run down another branch. */
+export interface Detour {
+  call: StagedCall;
+  status: number;
+}
+
 /** One run of a drill, children included: what it is given, and what it leaves behind. */
 export interface Play {
   graphOf(stage: Stage): Graph;
   settings: Settings;
   injection?: Injection;
+  detour?: Detour;
   reached: Set<Role>;
   /** In the order in which they went through. */
   written: Set<StagedCall>;
@@ -36,16 +43,22 @@ interface Flight {
 
 const answer = (status: number) => ({ status, headers: {}, body: null });
 
-function flightOf(step: string, call: StagedCall, injection: Injection | undefined, now: number): Flight {
-  const flight = { step, call, landsAt: now };
-  if (injection?.call !== call) return { ...flight, result: { ok: true, response: answer(200) } };
-  if (injection.fault === 'timeout') {
-    const { timeoutMs } = call.policy;
-    return { ...flight, landsAt: now + timeoutMs, result: interruption(DEADLINE, 'unknown', '', timeoutMs) };
-  }
+function resultOf(call: StagedCall, { injection, detour }: Play, now: number): SendResult {
+  if (injection?.call !== call)
+    return { ok: true, response: answer(detour?.call === call ? detour.status : call.status) };
+  if (injection.fault === 'timeout') return interruption(DEADLINE, 'unknown', '', call.policy.timeoutMs);
   const response = answer(Number(injection.fault));
-  const accepted = call.acceptStatus.includes(response.status);
-  return { ...flight, result: accepted ? { ok: true, response } : refusal(response, '', now) };
+  return call.acceptStatus.includes(response.status) ? { ok: true, response } : refusal(response, '', now);
+}
+
+function flightOf(step: string, call: StagedCall, play: Play, now: number): Flight {
+  const result = resultOf(call, play, now);
+  return {
+    step,
+    call,
+    result,
+    landsAt: !result.ok && result.kind === 'timeout' ? now + call.policy.timeoutMs : now,
+  };
 }
 
 function noteOutcome(play: Play, stage: Stage, machine: RunMachine, ending: RunEnding): void {
@@ -83,7 +96,7 @@ export function* playRun(
       else if (want.type === 'call' && want.notBefore > now) next = Math.min(next, want.notBefore);
       else if (want.type === 'call') {
         const call = role.calls.find(({ vertex }) => vertex === want.name)!;
-        if (machine.beginSend(step, now)) flights.push(flightOf(step, call, play.injection, now));
+        if (machine.beginSend(step, now)) flights.push(flightOf(step, call, play, now));
         else next = now;
       } else if (want.type === 'spawn') {
         machine.finishSpawn(step, want.children.length, now);

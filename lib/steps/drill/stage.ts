@@ -16,9 +16,11 @@ export interface DrillSource {
   sample?: { runId: string; input: Json; outputs: Map<string, Json> };
 }
 
-export interface StagedCall extends Omit<DrilledCall, 'forced' | 'cases'> {
+export interface StagedCall extends Omit<DrilledCall, 'reachedBy' | 'forced' | 'cases'> {
   policy: CallOutline['policy'];
-  acceptStatus: Json[];
+  acceptStatus: number[];
+  /** What it answers unless the play says otherwise. */
+  status: number;
 }
 
 /** A vertex in its place in the drill. A workflow that two loops start is staged twice. */
@@ -70,7 +72,8 @@ function outputOf(path: string, { name, type, readFields }: Vertex, stage: Stage
   return shape && isJsonObject(known) ? { ...shape, ...known } : known;
 }
 
-function callsOf(path: string, vertex: Vertex, stage: Stage, vars: JsonObject): StagedCall[] {
+function callsOf({ path, vertex, stage, output }: Omit<Role, 'calls'>, vars: JsonObject): StagedCall[] {
+  const status = member(output, 'status');
   const config = configOf(stage.source.definition, vertex.name);
   const tools = Object.entries((member(config, 'tools') ?? {}) as JsonObject);
   return (vertex.step.calls ?? []).map((call, index) => {
@@ -84,7 +87,8 @@ function callsOf(path: string, vertex: Vertex, stage: Stage, vars: JsonObject): 
       idempotent: policy.repeat !== 'never',
       undo: vertex.undo !== undefined,
       policy,
-      acceptStatus: (member(toolConfig ?? config, 'acceptStatus') ?? []) as Json[],
+      acceptStatus: (member(toolConfig ?? config, 'acceptStatus') ?? []) as number[],
+      status: vertex.type === 'GATEWAY' && typeof status === 'number' ? status : 200,
     };
   });
 }
@@ -103,8 +107,8 @@ export function stageWorkflow(root: DrillSource, setting: Setting): { stage: Sta
         );
       }
       const path = loop ? `${loop.path}/${vertex.name}` : vertex.name;
-      const calls = callsOf(path, vertex, stage, setting.vars);
-      const role: Role = { path, vertex, stage, calls, output: outputOf(path, vertex, stage, setting) };
+      const part = { path, vertex, stage, output: outputOf(path, vertex, stage, setting) };
+      const role: Role = { ...part, calls: callsOf(part, setting.vars) };
       stage.roles.set(vertex.name, role);
       roles.push(role);
       const name = childWorkflowOf(source, vertex);

@@ -41,7 +41,10 @@ function caller(role: Role, prompter: Prompter): CompiledStep['next'] {
     if (due === calls[0] && prompter.checksRequests) attempt(path, prompter, () => vertex.step.next(step));
     if (due) return stubbed(due, due.vertex);
     const { status } = step.answerTo(path)!;
-    return { type: 'done', output: status >= 400 && isJsonObject(output) ? { ...output, status } : output };
+    return {
+      type: 'done',
+      output: vertex.type === 'GATEWAY' && isJsonObject(output) ? { ...output, status } : output,
+    };
   };
 }
 

@@ -34,7 +34,7 @@ const NETWORK_ERRORS: Record<string, string> = {
 export function effectOfStatus(status: number): Effect {
   if (status < 300 || status === 303) return 'applied';
   // Servers answer 301 and 302 both to a form that they processed and to one sent to the wrong place.
-  if (status < 400) return status === 307 || status === 308 ? 'none' : 'unknown';
+  if (status === 301 || status === 302) return 'unknown';
   return status < 500 || status === 503 || status === 529 ? 'none' : 'unknown';
 }
 

@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import { buildConnector, Client } from 'undici';
-import { isPublicAddress, lookupPublic, notPublicError } from './public-address';
+import { lookupAmong } from './lookup';
+import { isPublicAddress, notPublicError } from './public-address';
 
 // undici's Pool scans all its connections for each request, never shrinks, and cannot tell how long one
 // has been idle. A stack of single connections for each origin does all three in constant time.
@@ -22,8 +23,8 @@ export interface Connection {
 }
 
 const CONNECT = { timeout: 10_000, autoSelectFamily: true, autoSelectFamilyAttemptTimeout: 1_000 };
-const connectAnywhere = buildConnector(CONNECT);
-const connectByPublicName = buildConnector({ ...CONNECT, lookup: lookupPublic });
+const connectAnywhere = buildConnector({ ...CONNECT, lookup: lookupAmong(() => true) });
+const connectByPublicName = buildConnector({ ...CONNECT, lookup: lookupAmong(isPublicAddress) });
 const connectPublic: buildConnector.connector = (options, callback) => {
   // An address in the URL is never looked up.
   if (isIP(options.hostname) && !isPublicAddress(options.hostname)) {

@@ -37,7 +37,7 @@ class Handler implements Dispatcher.DispatchHandler {
     timeoutMs: number,
     private readonly resolve: (exchange: Exchange) => void,
   ) {
-    this.timer = setTimeout(() => this.settle(DEADLINE), timeoutMs);
+    this.timer = setTimeout(() => this.expire(), timeoutMs);
   }
 
   onRequestStart(controller: Dispatcher.DispatchController): void {
@@ -69,6 +69,12 @@ class Handler implements Dispatcher.DispatchHandler {
 
   onResponseError(_: unknown, error: NodeJS.ErrnoException): void {
     this.settle(error.code ?? error.name);
+  }
+
+  private expire(): void {
+    // After a stall of this process timers fire before sockets are read, and the answer may be waiting there.
+    if (this.exchange.sent) setImmediate(() => this.settle(DEADLINE));
+    else this.settle(DEADLINE);
   }
 
   private settle(error: string | undefined): void {

@@ -64,9 +64,9 @@ function piecesOf(text: string): string[][] {
 
 /** Never looks inside a mask that it has just written. */
 function replaceAll(text: string, needles: Needle[]): string {
-  const [longest, ...others] = needles.filter((needle) =>
-    (needle.pattern ??= new RegExp(patternOf(needle.characters))).test(text),
-  );
+  const [longest, ...others] = needles
+    .filter((needle) => (needle.pattern ??= new RegExp(patternOf(needle.characters))).test(text))
+    .sort((a, b) => b.characters.length - a.characters.length);
   if (!longest) return text;
   return text
     .split(longest.pattern!)
@@ -76,31 +76,42 @@ function replaceAll(text: string, needles: Needle[]): string {
 
 /** Replaces secret values, in any of their spellings, with `[secret:NAME]`. */
 export class Mask {
-  /** Longest first. */
-  private readonly needles: Needle[] = [];
+  private readonly own: Needle[] = [];
   /** The needles' beginnings: one pass that clears nearly every text. */
-  private readonly suspect: RegExp | undefined;
+  private readonly beginnings: RegExp | undefined;
 
-  constructor(nameByValue: Iterable<readonly [value: string, name: string]>) {
+  /** `base` is shared, so that a value of one call alone does not cost as much as all the secrets. */
+  constructor(
+    nameByValue: Iterable<readonly [value: string, name: string]>,
+    private readonly base?: Mask,
+  ) {
     for (const [value, name] of nameByValue) {
       const trimmed = value.trim();
       if (!trimmed) continue;
       for (const form of new Set([trimmed, ...base64Forms(value), ...base64Forms(trimmed)])) {
-        for (const characters of piecesOf(form)) this.needles.push({ characters, mask: maskFor(name) });
+        for (const characters of piecesOf(form)) this.own.push({ characters, mask: maskFor(name) });
       }
     }
-    this.needles.sort((a, b) => b.characters.length - a.characters.length);
-    const beginnings = new Set(this.needles.map(({ characters }) => patternOf(characters.slice(0, 12))));
-    this.suspect = beginnings.size ? new RegExp([...beginnings].join('|')) : undefined;
+    const beginnings = new Set(this.own.map(({ characters }) => patternOf(characters.slice(0, 12))));
+    this.beginnings = beginnings.size ? new RegExp([...beginnings].join('|')) : undefined;
   }
 
   text(text: string): string {
-    return this.suspect?.test(text) ? replaceAll(text, this.needles) : text;
+    return this.suspects(text) ? replaceAll(text, this.needles()) : text;
   }
 
   /** `source` is the text that `value` was parsed from. Without an escape in it, a clean text is a clean value. */
   parsed(value: Json, source: string): Json {
-    return this.suspect && (source.includes('\\') || this.suspect.test(source)) ? this.json(value) : value;
+    const mayBeEscaped = (this.beginnings ?? this.base) && source.includes('\\');
+    return mayBeEscaped || this.suspects(source) ? this.json(value) : value;
+  }
+
+  private suspects(text: string): boolean {
+    return Boolean(this.beginnings?.test(text) || this.base?.suspects(text));
+  }
+
+  private needles(): Needle[] {
+    return this.base ? [...this.own, ...this.base.needles()] : this.own;
   }
 
   private json(value: Json): Json {
@@ -119,11 +130,11 @@ export class Mask {
 
   /** A key or a number. A short secret inside one is chance, and masking it would break the answer's shape. */
   private token(token: string): string {
-    if (!this.suspect?.test(token)) return token;
+    if (!this.suspects(token)) return token;
     const shortest = Math.min(DISTINCTIVE, token.length);
     return replaceAll(
       token,
-      this.needles.filter(({ characters }) => characters.length >= shortest),
+      this.needles().filter(({ characters }) => characters.length >= shortest),
     );
   }
 }

@@ -1,5 +1,4 @@
-import { lookup } from 'node:dns';
-import { BlockList, isIP, type LookupFunction } from 'node:net';
+import { BlockList, isIP } from 'node:net';
 
 export const NOT_PUBLIC = 'SEAWALL_NOT_PUBLIC';
 
@@ -41,15 +40,3 @@ export function isPublicAddress(address: string): boolean {
 }
 
 export const notPublicError = () => Object.assign(new Error('not a public address'), { code: NOT_PUBLIC });
-
-/** The socket connects to the very addresses checked here, so a name cannot change its answer in between. */
-export const lookupPublic: LookupFunction = (hostname, options, callback) => {
-  lookup(hostname, { ...options, all: true }, (error, found) => {
-    if (error) return callback(error, []);
-    const addresses = found.filter(({ address }) => isPublicAddress(address));
-    const [first] = addresses;
-    if (!first) callback(notPublicError(), []);
-    else if (options.all) callback(null, addresses);
-    else callback(null, first.address, first.family);
-  });
-};

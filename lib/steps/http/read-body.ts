@@ -20,8 +20,9 @@ const DECOMPRESSORS = new Map<string, (bytes: Buffer) => Promise<Buffer>>([
   ['br', (bytes) => promisify(brotliDecompress)(bytes, CAP)],
   // RFC 9110 §8.4.1.2: some servers leave out the zlib wrapper, whose first byte ends in 8.
   ['deflate', (bytes) => promisify((bytes[0]! & 0x0f) === 8 ? inflate : inflateRaw)(bytes, CAP)],
-  ['identity', (bytes) => Promise.resolve(bytes)],
 ]);
+/** Any other name, such as "identity" or a misplaced "utf-8", leaves the bytes as they are. */
+const UNREADABLE = ['zstd', 'compress'];
 
 /** Gives the plain bytes, or what is wrong with them. */
 export async function decompress(bytes: Buffer, contentEncoding: string): Promise<Buffer | string> {
@@ -29,7 +30,8 @@ export async function decompress(bytes: Buffer, contentEncoding: string): Promis
   if (codings.length > 3) return 'is compressed too many times over';
   for (const coding of codings.reverse()) {
     const decompressor = DECOMPRESSORS.get(coding);
-    if (!decompressor) return `is encoded as "${coding}", which Seawall cannot read`;
+    if (UNREADABLE.includes(coding)) return `is encoded as "${coding}", which Seawall cannot read`;
+    if (!decompressor) continue;
     try {
       bytes = await decompressor(bytes);
     } catch (error) {

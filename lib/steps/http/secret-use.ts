@@ -5,7 +5,17 @@ import type { Secrets } from '../step';
 import { DISTINCTIVE, Mask, maskFor } from './mask';
 
 const CACHED_MASKS = 200;
-const masks = new WeakMap<Secrets, Map<string, Mask>>();
+const cache = new WeakMap<Secrets, { base: Mask; extended: Map<string, Mask> }>();
+
+function masksOf(secrets: Secrets) {
+  let masks = cache.get(secrets);
+  if (!masks) {
+    const distinctive = Object.entries(secrets).filter(([, value]) => value.length >= DISTINCTIVE);
+    masks = { base: new Mask(distinctive.map(([name, value]) => [value, name])), extended: new Map() };
+    cache.set(secrets, masks);
+  }
+  return masks;
+}
 
 /** The secrets that a hole's source names. */
 export function secretsNamedBy(hole: Hole): string[] {
@@ -66,16 +76,13 @@ export class SecretUse {
 
   /** Complete once every hole is filled. */
   mask(): Mask {
-    let cache = masks.get(this.secrets);
-    if (!cache) masks.set(this.secrets, (cache = new Map<string, Mask>()));
-    const key = this.extra.size ? JSON.stringify([...this.extra]) : '';
-    let mask = cache.get(key);
+    const { base, extended } = masksOf(this.secrets);
+    if (this.extra.size === 0) return base;
+    const key = JSON.stringify([...this.extra]);
+    let mask = extended.get(key);
     if (!mask) {
-      if (cache.size >= CACHED_MASKS) cache.clear();
-      const distinctive = Object.entries(this.secrets)
-        .filter(([, value]) => value.length >= DISTINCTIVE)
-        .map(([name, value]) => [value, name] as const);
-      cache.set(key, (mask = new Mask([...this.extra, ...distinctive])));
+      if (extended.size >= CACHED_MASKS) extended.clear();
+      extended.set(key, (mask = new Mask(this.extra, base)));
     }
     return mask;
   }

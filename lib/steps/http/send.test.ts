@@ -35,6 +35,8 @@ describe.concurrent('reading an answer', () => {
     ['Latin-1', typed(`${JSON_TYPE};charset=ISO-8859-1`, Buffer.from('"caf\xe9"', 'latin1')), 'café'],
     ['windows-1252', typed('text/plain; charset=windows-1252', Buffer.from([0x80, 0x35])), '€5'],
     ['UTF-16', typed('text/plain; charset=utf-16le', Buffer.from('hé', 'utf16le')), 'hé'],
+    ['a coding that is none', encoded('UTF-8', Buffer.from(text)), { a: 1 }],
+    ['204 with a length', { status: 204, headers: { 'content-length': '5' } }, null],
     ['gzip', encoded('gzip', gzipSync(text)), { a: 1 }],
     ['deflate', encoded('deflate', deflateSync(text)), { a: 1 }],
     ['bare deflate', encoded('deflate', deflateRawSync(text)), { a: 1 }],
@@ -108,6 +110,12 @@ describe.concurrent('classifying', () => {
       effect: 'none',
       transient: false,
     });
+  });
+
+  test('a host name is looked up, for many calls at once', async () => {
+    const url = `${server.url.replace('127.0.0.1', 'localhost')}/named`;
+    await Promise.all(Array.from({ length: 20 }, () => sendOnce({ url })));
+    expect(server.arrivalsAt('/named')).toHaveLength(20);
   });
 
   test('acceptStatus adds to 2xx', async () => {
@@ -240,4 +248,12 @@ describe.concurrent('redirects', () => {
     const result = await answerOf(to(302, '/kept'), { acceptStatus: [302] });
     expect(result).toMatchObject({ ok: true, response: { headers: { location: '/kept' } } });
   });
+});
+
+test('an answer that arrived while this process was stalled is not a timeout', async () => {
+  const answerThenStall = (_, response) => {
+    response.end('done');
+    setImmediate(() => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600));
+  };
+  expect(await answerOf(answerThenStall, { ...POST, timeoutMs: 500 })).toMatchObject({ ok: true });
 });

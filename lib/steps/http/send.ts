@@ -39,7 +39,7 @@ function judge(answer: Exchange, read: ReadBody, { policy, accepted, mask, host 
   else if (read.problem) {
     const message = mask.text(`${host} answered ${status}, but its body ${read.problem}`);
     failure = { ok: false, kind: 'bad_response', effect: effectOfStatus(status), message, transient: false };
-  } else if (error) {
+  } else if (error && status !== 204) {
     failure = { ...interruption(error, 'applied', host, policy.timeoutMs), effect: effectOfStatus(status) };
     if (failure.effect === 'applied' && policy.repeat === 'never') failure.transient = false;
   }
