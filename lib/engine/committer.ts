@@ -121,7 +121,6 @@ export class Committer {
         if (this.trouble === undefined)
           this.context.log.error({ err: error }, 'Commits are failing; retrying');
         this.trouble = error;
-        this.lease.interrupt();
         if (kind === 'disk_full' && !inDoubt) changes = this.withoutStarts(changes, () => error);
         else inDoubt = true;
         await sleep(waitMs);

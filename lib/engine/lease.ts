@@ -26,12 +26,8 @@ export class Lease {
   /** `askedAt` is when the commit was sent, which is no later than the database's own time for it. */
   renew(askedAt: number): void {
     this.batch++;
-    if (askedAt - this.renewedAt > LEASE_MS / 2 || this.steadySince === Infinity) this.steadySince = askedAt;
+    if (askedAt - this.renewedAt > LEASE_MS / 2) this.steadySince = askedAt;
     this.renewedAt = askedAt;
-  }
-
-  interrupt(): void {
-    this.steadySince = Infinity;
   }
 
   get age(): number {
