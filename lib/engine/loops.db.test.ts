@@ -1,0 +1,128 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { startDestination } from '@/lib/testing/destination';
+import { call, publish, readRun, recover, runToEnd, until, whenAllEnded } from '@/lib/testing/runs';
+import { startTestApp } from '@/lib/testing/test-app';
+
+let app, api, backend;
+beforeAll(async () => {
+  [app, backend] = await Promise.all([startTestApp(), startDestination()]);
+  api = app.api;
+});
+afterAll(() => Promise.all([app.close(), backend.close()]));
+
+const range = (length) => Array.from({ length }, (_, n) => n);
+const loopOver = (workflow, config = {}) => ({
+  type: 'FOR_EACH',
+  config: { items: '{{ input }}', workflow, ...config },
+});
+const reaches = (id, status) => until(async () => (await readRun(api, id)).status === status);
+
+/** A parent over children that each POST their item; the items in `broken` are refused. */
+async function family(name, brokenItems, config = {}) {
+  const broken = new Set(brokenItems);
+  const url = backend.on(`/${name}`, ({ body }) =>
+    broken.has(Number(body)) ? 400 : { json: Number(body) * 2 },
+  );
+  const charge = call(url, { body: '{{ input }}', destination: name });
+  const child = await publish(api, { charge }, { output: '{{ steps.charge.body }}' });
+  const parent = await publish(api, { each: loopOver(child, config) }, { output: '{{ steps.each }}' });
+  const sent = () => backend.arrivalsAt(`/${name}`).map(({ body }) => Number(body));
+  const failedChildren = async (id) => (await api.get(`/runs?parent=${id}&status=FAILED`)).body.items;
+  return { broken, child, parent, sent, failedChildren };
+}
+
+test.concurrent("gives the children's outputs in order, within its concurrency", async () => {
+  let open = 0;
+  let mostOpen = 0;
+  const url = backend.on('/limited', (arrival, response) => {
+    mostOpen = Math.max(mostOpen, ++open);
+    response.on('finish', () => open--);
+    return { json: arrival.body, delayMs: 30 - Number(arrival.body) };
+  });
+  const child = await publish(
+    api,
+    { a: call(url, { body: '{{ input.n }}' }) },
+    { output: ['{{ steps.a.body }}', '{{ item }}'] },
+  );
+  const each = loopOver(child, { input: { n: '{{ item }}' }, concurrency: 3 });
+  const parent = await publish(api, { each }, { output: '{{ steps.each }}' });
+  const run = await runToEnd(api, parent, range(20));
+  expect(run.output).toEqual(range(20).map((n) => [String(n), n]));
+  expect(run.steps.each.children).toEqual({ started: 20, running: 0, succeeded: 20, failed: 0 });
+  expect(mostOpen).toBeLessThanOrEqual(3);
+  expect((await runToEnd(api, parent, [])).output).toEqual([]);
+});
+
+test.concurrent(
+  'retrying the parent reruns only the failed children, which the incident counts once',
+  async () => {
+    const { broken, parent, child, sent } = await family('retry', [3, 7]);
+    const run = await runToEnd(api, parent, range(10));
+    expect(run).toMatchObject({ status: 'FAILED', incident: null, error: { kind: 'child_failed' } });
+    const incidents = (await api.get('/incidents')).body.items;
+    const names = (incident) => incident.workflows.map(({ value }) => value);
+    expect(
+      incidents.filter((incident) => names(incident).some((name) => [parent, child].includes(name))),
+    ).toMatchObject([{ count: 2 }]);
+
+    broken.delete(3);
+    expect(await recover(api, { action: 'retry', runIds: [run.id] })).toMatchObject({
+      total: 3,
+      succeeded: 1,
+      failedAgain: 2,
+    });
+    broken.clear();
+    expect(await recover(api, { action: 'retry', filter: { workflow: [parent, child] } })).toMatchObject({
+      total: 2,
+      succeeded: 2,
+    });
+    expect((await readRun(api, run.id)).output).toEqual(range(10).map((n) => n * 2));
+    expect(sent().slice(10).sort()).toEqual([3, 7, 7]);
+  },
+);
+
+test.concurrent('recovering the last failed child, by any action, lets the parent go on', async () => {
+  const { broken, parent, failedChildren } = await family('last', [0, 1, 2]);
+  const { id } = await runToEnd(api, parent, range(4));
+  const ids = (await failedChildren(id)).sort((a, b) => a.input - b.input).map((child) => child.id);
+  broken.clear();
+  await recover(api, { action: 'retry', runIds: [ids[0]] });
+  await recover(api, { action: 'resolve', mode: 'close', runIds: [ids[1]] });
+  expect((await readRun(api, id)).status).toBe('FAILED');
+  await recover(api, { action: 'start_over', runIds: [ids[2]], input: 50 });
+  await reaches(id, 'SUCCEEDED');
+  expect((await readRun(api, id)).output).toEqual([0, null, 100, 6]);
+});
+
+test.concurrent('starting the parent over needs allowRepeat, and retires its failed children', async () => {
+  const { broken, parent, child, sent } = await family('over', [1]);
+  const { id } = await runToEnd(api, parent, range(2));
+  broken.clear();
+  expect(await recover(api, { action: 'start_over', runIds: [id] })).toMatchObject({ skipped: 1 });
+  await recover(api, { action: 'start_over', filter: { workflow: [parent, child] }, allowRepeat: true });
+  expect(await whenAllEnded(api, child)).toMatchObject({ SUCCEEDED: 3, SUPERSEDED: 1, FAILED: 0 });
+  expect(sent().sort()).toEqual([0, 0, 1, 1]);
+});
+
+test.concurrent('cancelling the parent cancels its children and starts no more', async () => {
+  const child = await publish(api, { wait: { type: 'WAIT', config: { signal: 'never' } } });
+  const parent = await publish(api, { each: loopOver(child, { concurrency: 4 }) });
+  const { id } = (await api.post('/runs', { workflow: parent, input: range(10) })).body;
+  await until(async () => (await readRun(api, id)).steps.each.children?.running === 4);
+  await recover(api, { action: 'cancel', runIds: [id] });
+  expect(await whenAllEnded(api, child)).toMatchObject({ CANCELLED: 4, SUCCEEDED: 0 });
+});
+
+test.concurrent(
+  'fails and says why: too many items, no list, no such workflow, endless nesting',
+  async () => {
+    const parent = await publish(api, { each: loopOver('absent') });
+    const messageFor = async (input) => (await runToEnd(api, parent, input)).error.message;
+    expect(await messageFor(range(10_001))).toContain('10,000');
+    expect(await messageFor({})).toContain('list');
+    expect(await messageFor([1])).toContain('"absent"');
+    await publish(api, { each: loopOver('endless', { items: [1] }) }, { name: 'endless' });
+    await runToEnd(api, 'endless');
+    expect(await whenAllEnded(api, 'endless')).toMatchObject({ FAILED: 6 });
+  },
+);
