@@ -1,23 +1,77 @@
-import { publishChain3, seawallDrivers, startBackend } from '../chain3/seawall-driver';
-import { measureChain3 } from '../chain3/workload';
+import { packagePath } from '@/lib/db/package-path';
+import { PEER_CASES, playCase, SEAWALL_CASES } from '../chain3/cases';
+import { installPeers, peerPath } from '../chain3/install-peers';
+import type { Chain3Result } from '../chain3/workload';
+import { startProcess } from '../support/processes';
 import type { Scenario } from '../support/scenario';
-import { startSeawall } from '../support/seawall';
 
-const CASES = [
-  { name: 'batch', database: 'postgres', submit: 'batch' },
-  { name: 'single', database: 'postgres', submit: 'single' },
-  { name: 'embedded', database: 'embedded', submit: 'batch' },
-] as const;
+type CaseName = keyof typeof SEAWALL_CASES | keyof typeof PEER_CASES;
 
-export const chain3Scenarios: Scenario[] = CASES.map(({ name, database, submit }) => ({
+const alone = Object.entries(SEAWALL_CASES).map(([name, each]): Scenario => ({
   name: `chain3:${name}`,
-  summary: `Three chained HTTP steps on ${database}, ${submit === 'batch' ? 'in batches' : 'one request for each run'}`,
+  summary: `Three chained HTTP steps on ${each.engine}; ${each.submitted}`,
   async run({ size, report }) {
-    const [seawall, backendUrl] = await Promise.all([startSeawall({ database }), startBackend()]);
-    const driver = seawallDrivers(seawall, await publishChain3(seawall, backendUrl))[submit];
-    const { runsPerSecond, p50Ms, p99Ms } = await measureChain3(driver, backendUrl, 10 * size);
+    const { runsPerSecond, p50Ms, p99Ms } = await playCase(each, size);
     report({ what: 'Throughput', value: runsPerSecond, unit: 'runs/s' });
     report({ what: 'One run at a time, p50', value: p50Ms, unit: 'ms' });
     report({ what: 'One run at a time, p99', value: p99Ms, unit: 'ms' });
   },
 }));
+
+/** In a network namespace that has only loopback, because Restate's check for updates cannot be turned off. */
+async function playIsolated(name: string, size: number): Promise<Chain3Result> {
+  const node = name.startsWith('restate') ? peerPath('.tools/bin/node') : process.execPath;
+  const command = [node, '--import', 'tsx', packagePath('bench/chain3/play-case.ts'), name, String(size)];
+  const env = { ...process.env, NODE_ENV: 'production' as const, DO_NOT_TRACK: '1' };
+  const child = startProcess(
+    'unshare',
+    ['--net', 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh', ...command],
+    { env },
+  );
+  return JSON.parse(await child.ready(/^{"runsPerSecond"/)) as Chain3Result;
+}
+
+const sideBySide: Scenario = {
+  name: 'peers',
+  summary: 'chain3 beside Restate, DBOS and Temporal. Needs Linux, root, iproute2 and micromamba',
+  long: true,
+  async run({ size, report }) {
+    installPeers();
+    const results = {} as Record<CaseName, Chain3Result>;
+    console.log(
+      '\n| Engine | Runs were submitted as | runs/s | p50 ms | p99 ms |\n| --- | --- | --: | --: | --: |',
+    );
+    for (const [name, { engine, submitted }] of Object.entries({ ...SEAWALL_CASES, ...PEER_CASES })) {
+      const { runsPerSecond, p50Ms, p99Ms } = (results[name as CaseName] = await playIsolated(name, size));
+      const rate = Math.round(runsPerSecond).toLocaleString('en');
+      console.log(`| ${engine} | ${submitted} | ${rate} | ${p50Ms.toFixed(1)} | ${p99Ms.toFixed(1)} |`);
+    }
+    console.log();
+
+    const peers = Object.keys(PEER_CASES).map((name) => results[name as CaseName]);
+    const fastest = Math.max(...peers.map(({ runsPerSecond }) => runsPerSecond));
+    for (const [name, atLeast] of [
+      ['batch', 2.5],
+      ['single', 1.5],
+      ['embedded', 1.5],
+    ] as const) {
+      report({
+        what: `chain3:${name} against the fastest peer`,
+        value: results[name].runsPerSecond / fastest,
+        unit: 'x',
+        atLeast,
+      });
+    }
+    for (const figure of ['p50Ms', 'p99Ms'] as const) {
+      const value = results.single[figure] / Math.min(...peers.map((peer) => peer[figure]));
+      report({
+        what: `One run at a time, ${figure.slice(0, 3)} against the best peer's`,
+        value,
+        unit: 'x',
+        atMost: 0.7,
+      });
+    }
+  },
+};
+
+export const chain3Scenarios = [...alone, sideBySide];
