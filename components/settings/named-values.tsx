@@ -1,9 +1,10 @@
 'use client';
+import clsx from 'clsx';
 import { Braces, KeyRound, Pencil } from 'lucide-react';
 import { useState } from 'react';
 import { useFields } from '@/components/access/form';
 import { Button } from '@/components/ui/button';
-import { Field, Input } from '@/components/ui/field';
+import { Field, Input, Textarea } from '@/components/ui/field';
 import { Note } from '@/components/ui/note';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { EmptyState, Loaded } from '@/components/ui/states';
@@ -81,11 +82,13 @@ function ValueDialog({
         </Field>
       )}
       <Field label="Value">
-        <Input
+        {/* Not a password input, which would drop the line breaks of a pasted PEM key. */}
+        <Textarea
           required={kind === 'secret'}
-          type={kind === 'secret' ? 'password' : 'text'}
-          className="font-mono"
-          autoComplete={kind === 'secret' ? 'new-password' : 'off'}
+          className={clsx('font-mono', kind === 'secret' && '[-webkit-text-security:disc]')}
+          autoFocus={Boolean(row)}
+          autoComplete="off"
+          autoCapitalize="off"
           spellCheck={false}
           {...bind('value')}
         />
@@ -104,7 +107,7 @@ export function NamedValues({ kind }: { kind: Kind }) {
   const [edited, setEdited] = useState<Row>();
 
   const columns: Column<Row>[] = [
-    { header: 'Name', cell: (row) => <code className="font-medium wrap-anywhere">{row.name}</code> },
+    { header: 'Name', cell: (row) => <code className="font-medium">{row.name}</code> },
     {
       header: 'Value',
       secondary: kind === 'secret',

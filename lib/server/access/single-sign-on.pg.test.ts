@@ -105,6 +105,16 @@ test('a provider that is down holds up nothing else', async () => {
   expect((await starting).body).toMatchObject({ status: 502, detail: expect.stringContaining('/down') });
 });
 
+test('behind TLS, the provider is sent to the public address and cookies are secure', async () => {
+  const other = await anotherServer({ SEAWALL_PUBLIC_URL: 'https://seawall.example.com' });
+  const { body, headers } = await other.api.post('/auth/oidc', {});
+  expect(new URL(body.url).searchParams.get('redirect_uri')).toBe(
+    'https://seawall.example.com/api/v1/auth/callback/oidc',
+  );
+  expect(headers.get('set-cookie')).toMatch(/^__Secure-.*; Secure/);
+  expect((await fetch(`${other.url}/sign-in`)).headers.has('strict-transport-security')).toBe(true);
+});
+
 function deferred() {
   let resolve;
   return { promise: new Promise((given) => (resolve = given)), resolve };
