@@ -16,7 +16,8 @@ export function deployDefinition(stages: number[]): JsonObject {
   };
   const ending = (status: string) => ({
     type: 'TRANSFORM',
-    after: names,
+    // The first stage is never skipped, and the last ends or is skipped after all the others.
+    after: names.filter((_, index) => index === 0 || index === names.length - 1),
     when: `(${lastReached}).status == '${status}'`,
     config: { value: `{{ (${lastReached}).reason }}` },
   });

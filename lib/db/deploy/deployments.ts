@@ -85,3 +85,16 @@ export async function updateDeployment(
     [id, status, reason, progress, endedAt],
   );
 }
+
+/** Moves the active deployments' runs that are due to the front of the queue. Says whether there were any. */
+export async function moveDeployRunsAhead(sql: Sql): Promise<boolean> {
+  const moved = await sql.query(
+    `update live_run set wake_at = 'epoch' where run_id = any(array(
+       select l.run_id from deployment d, lateral (
+         select run_id from live_run where run_id = d.run_id and wake_at > 'epoch' and wake_at <= now()
+         for update skip locked) l
+       where d.ended_at is null))
+     returning run_id`,
+  );
+  return moved.length > 0;
+}

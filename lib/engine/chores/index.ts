@@ -1,4 +1,5 @@
 import type { Chore } from './chore';
+import { hurryDeployments } from './hurry-deployments';
 import { databaseUpkeep } from './database-upkeep';
 import { deliverAlertsChore } from './deliver-alerts';
 import { expireRecords } from './expire-records';
@@ -21,4 +22,5 @@ export const CHORES: Chore[] = [
   expireRecords,
   indexRuns,
   removeOldRuns,
+  hurryDeployments,
 ];

@@ -1,9 +1,14 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { listRuns } from '@/lib/contracts/monitor';
-import { finished, started } from '@/lib/core/deploy/periods';
+import { finished, started, total } from '@/lib/core/deploy/periods';
+import { overdueRule } from '@/lib/core/deploy/plan';
+import { addCounts } from '@/lib/core/deploy/progress';
+import { judge } from '@/lib/core/deploy/verdict';
+import { selectDeployment } from '@/lib/db/deploy/deployments';
+import { observeRuns } from '@/lib/db/deploy/evidence';
 import { publishVersions } from '@/lib/testing/deployments';
 import { startDestination } from '@/lib/testing/destination';
-import { readRun, recover, until, whenEnded } from '@/lib/testing/runs';
+import { call, readRun, recover, until, whenEnded } from '@/lib/testing/runs';
 import { startTestApp, type TestApp } from '@/lib/testing/test-app';
 
 const GOOD = { work: { type: 'TRANSFORM', config: { value: 1 } } };
@@ -175,6 +180,55 @@ describe.concurrent('a deployment', () => {
     await workflow.start(20, { fail: true });
     expect(await deployment.until(({ percent }) => percent === 50)).toMatchObject({ status: 'HELD' });
     await deployment.until(is('ROLLED_BACK'), () => workflow.start(10, { fail: true }));
+  });
+});
+
+describe.concurrent('with the default overdue rule', () => {
+  /** What a look would find after `seconds`, if no more runs ended. */
+  async function later(id: string, seconds: number) {
+    const stored = await selectDeployment(app.context.db, id);
+    const now = Date.now() + seconds * 1000;
+    const { counts } = await observeRuns(app.context.db, stored, {
+      now,
+      until: 0,
+      overdue: overdueRule(stored.plan),
+    });
+    const { periods, baseline } = addCounts(stored.progress, counts);
+    const { status } = judge({ plan: stored.plan, periods, usualRate: baseline.failureRate }, now);
+    return { status, overdue: total(periods, 'live').overdue + total(periods, 'candidate').overdue };
+  }
+
+  test('a version that hangs rolls back, but not at once', async () => {
+    const workflow = await publish('hangs_by_default', GOOD, WAITS);
+    const deployment = await workflow.deploy({ stages: [50, 100] });
+    await workflow.start(80);
+    await deployment.until(({ evidence: { live } }) => live.succeeded > 0 && live.running === 0);
+    expect(await later(deployment.id, 0)).toEqual({ status: 'HELD', overdue: 0 });
+    expect(await later(deployment.id, 300)).toMatchObject({ status: 'ROLLED_BACK' });
+  });
+
+  test('nothing is overdue in a workflow that sleeps for days', async () => {
+    const sleeps = { work: { type: 'DELAY', config: { seconds: 7 * 86_400 } } };
+    const workflow = await publish('sleeps', sleeps, sleeps);
+    const deployment = await workflow.deploy({ stages: [50, 100] });
+    await workflow.start(80);
+    expect(await later(deployment.id, 6 * 86_400)).toEqual({ status: 'HELD', overdue: 0 });
+  });
+
+  test('nothing is overdue while a paused destination stalls both versions', async () => {
+    const destination = await startDestination();
+    const calls = { work: call(destination.on('/', 200), { destination: 'paused' }) };
+    const workflow = await publish('stalled', calls, calls);
+    await ended((await workflow.start(1))[0]);
+    await until(async () => (await app.api.patch('/destinations/paused', { paused: true })).status < 300);
+    const deployment = await workflow.deploy({ stages: [50], minRunsPerStage: 5 });
+    await workflow.start(60);
+    await deployment.until(({ evidence }) => evidence.live.running + evidence.candidate.running === 60);
+    expect((await later(deployment.id, 3600)).overdue).toBe(0);
+
+    await app.api.patch('/destinations/paused', { paused: false });
+    await deployment.until(is('PROMOTED'));
+    await destination.close();
   });
 });
 

@@ -17,9 +17,8 @@ import { lockDeployment } from './read';
 
 /** A run's id is taken before its commit, so the newest runs are counted afresh at each look. */
 const RECOUNTED_MS = 5000;
-/** With a great many unfinished runs, looks are spaced so that they take a tenth of the time. */
-const REST_PER_MS_LOOKING = 9;
-const LONGEST_REST_MS = 30_000;
+/** With a great many unfinished runs, looks are spaced to keep their cost down. */
+const RUNS_READ_PER_MS = 100;
 
 const stageArgs = z.object({ id: z.string(), stage: z.number() });
 
@@ -34,6 +33,7 @@ async function gatherEvidence(sql: Sql, deployment: StoredDeployment, now: numbe
       countedUntil: until,
       baseline: { ...progress.baseline, slowMs: seen.liveSlowMs },
     },
+    runsRead: seen.counts.reduce((sum, { runs }) => sum + runs, 0),
     changed: seen.wasPassed || !isDeepStrictEqual(counted, progress),
   };
 }
@@ -42,15 +42,14 @@ async function gatherEvidence(sql: Sql, deployment: StoredDeployment, now: numbe
 async function look(sql: Sql, before: StoredDeployment) {
   const { plan, workflow, version, previousVersion } = before;
   const now = await readClock(sql);
-  const { progress, changed } = await gatherEvidence(sql, before, now);
-  const lookedMs = (await readClock(sql)) - now;
+  const { progress, changed, runsRead } = await gatherEvidence(sql, before, now);
   const verdict = judge({ plan, periods: progress.periods, usualRate: progress.baseline.failureRate }, now);
   const { status, move } = verdict;
   const after = { ...before, progress, status, reason: explain(verdict, before) };
 
   if (status === 'PROMOTED' || status === 'ROLLED_BACK') {
     const ended = await endDeployment(sql, after, { status, reason: after.reason, actor: DEPLOY_WORKFLOW });
-    return { deployment: ended, rerouted: true, lookedMs };
+    return { deployment: ended, rerouted: true, runsRead };
   }
   const rerouted = move === 'advance' || move === 'step_back';
   if (move) after.progress = moveProgress(progress, move, now);
@@ -60,15 +59,15 @@ async function look(sql: Sql, before: StoredDeployment) {
     after.progress = moveProgress(progress, move, since);
   }
   if (changed || move || after.reason !== before.reason) await updateDeployment(sql, after);
-  return { deployment: after, rerouted, lookedMs };
+  return { deployment: after, rerouted, runsRead };
 }
 
 /** The task behind a stage's vertex. All of its state is in the deployment's row, so it can be asked any time. */
 export async function watchStage(context: Context, args: Json): Promise<TaskDecision> {
   const { id, stage } = stageArgs.parse(args);
-  const { deployment, rerouted, lookedMs } = await context.db.transaction(async (sql) => {
+  const { deployment, rerouted, runsRead } = await context.db.transaction(async (sql) => {
     const found = await lockDeployment(sql, id);
-    return isActive(found.status) ? look(sql, found) : { deployment: found, rerouted: false, lookedMs: 0 };
+    return isActive(found.status) ? look(sql, found) : { deployment: found, rerouted: false, runsRead: 0 };
   });
   if (rerouted) await context.catalog.refresh();
 
@@ -77,6 +76,6 @@ export async function watchStage(context: Context, args: Json): Promise<TaskDeci
     return { type: 'done', output: { status: 'PASSED', reason } };
   }
   if (!isActive(status)) return { type: 'done', output: { status, reason } };
-  const restMs = Math.min(Math.max(LOOK_EVERY_MS, lookedMs * REST_PER_MS_LOOKING), LONGEST_REST_MS);
+  const restMs = Math.max(LOOK_EVERY_MS, Math.round(runsRead / RUNS_READ_PER_MS));
   return { type: 'sleep', until: Date.now() + restMs };
 }
