@@ -2,6 +2,7 @@ import { startBatch, startRun } from '@/lib/contracts/runs';
 import { setSecret } from '@/lib/contracts/secrets';
 import { publishWorkflow } from '@/lib/contracts/workflows';
 import type { Json } from '@/lib/core/json';
+import { BAD_RELEASE_GUIDE, stageBadRelease } from './bad-release';
 import type { Client } from './client';
 import { GATEWAY_KEY } from './mock/gateway';
 import { DECLINED_INVOICE, type Mock, NEWSLETTER_KEY } from './mock/mock';
@@ -17,6 +18,7 @@ export const GUIDE = [
   `upgrade         The charge timed out but went through. Resolve with {"body": {"id": "ch_${UPGRADE_INVOICE}"}}.`,
   'reconciliation  The bank has posted the missing cent since. Start over reads its statement again.',
   `newsletter      Its key was rotated. Set the secret NEWSLETTER_KEY to ${NEWSLETTER_KEY}, then Retry.`,
+  BAD_RELEASE_GUIDE,
 ];
 
 export function order(invoiceId: string) {
@@ -34,6 +36,7 @@ export async function playStory(api: Client, mock: Mock, renewals: number): Prom
     const body = new Blob([JSON.stringify(definition, null, 2)], { type: 'application/json' });
     await api(publishWorkflow, { body });
   }
+  await stageBadRelease(api, mock);
 
   const day = new Date().toISOString().slice(0, 10);
   const finish = (workflow: string, key: string, input: Json) =>
