@@ -2,6 +2,7 @@ import type { Scenario } from '../support/scenario';
 import { admissionScenarios } from './admission';
 import { chain3Scenarios } from './chain3';
 import { consoleScenarios } from './console';
+import { deployScenarios } from './deploy';
 import { recoveryScenarios } from './recovery';
 
 export const SCENARIOS: Scenario[] = [
@@ -9,4 +10,5 @@ export const SCENARIOS: Scenario[] = [
   ...consoleScenarios,
   ...recoveryScenarios,
   ...admissionScenarios,
+  ...deployScenarios,
 ];
