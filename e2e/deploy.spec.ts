@@ -120,5 +120,7 @@ test('an operator promotes now, and returns in one step', async ({ page, seawall
   expect((await seawall.api.get(`/workflows/${name}`)).body).toMatchObject({ liveVersion: 1 });
 
   await page.goto(`/workflows?q=${name}`);
-  await expect(page.getByRole('row', { name })).toContainText('v2 rolled back');
+  await page.getByRole('link', { name }).click();
+  await page.getByRole('tab', { name: 'Deployments' }).click();
+  await expect(page.getByRole('row', { name: 'v1 → v2' })).toContainText('Rolled back');
 });

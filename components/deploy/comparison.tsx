@@ -15,7 +15,7 @@ function VersionRate({ deployment, side }: { deployment: Deployment; side: Side 
   const details = [
     `${formatCount(failures(tally))} of ${plural(finished(tally), 'finished run')}`,
     tally.overdue > 0 && `counting ${formatCount(tally.overdue)} long overdue`,
-    tally.running > 0 && `${formatCount(tally.running)} more had not ended`,
+    tally.running > 0 && `${formatCount(tally.running)} unfinished`,
   ];
   return (
     <div role="group" aria-label={`v${version}`} className="flex flex-col gap-2 rounded-lg border p-3 md:p-4">

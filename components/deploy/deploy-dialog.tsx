@@ -14,9 +14,12 @@ import { DEFAULT_PLAN } from '@/lib/core/deploy/plan';
 const SETTINGS = {
   stages: { label: 'Stages', hint: 'Percent of new runs, rising', className: 'col-span-2' },
   minRunsPerStage: { label: 'Runs per stage', hint: 'At least, on the new version' },
-  minStageSeconds: { label: 'Seconds per stage', hint: 'At least' },
-  maxFailureRate: { label: 'Failure limit, %', hint: 'Optional' },
-  overdueSeconds: { label: 'Overdue after, seconds', hint: 'Set it if this version is meant to take longer' },
+  minStageSeconds: { label: 'Seconds per stage', hint: 'At least, however many runs' },
+  maxFailureRate: { label: 'Failure limit, % (optional)', hint: 'Also roll back if it alone is over this' },
+  overdueSeconds: {
+    label: 'Overdue after, s (optional)',
+    hint: 'For a version that is meant to take longer',
+  },
 };
 type Setting = keyof typeof SETTINGS;
 

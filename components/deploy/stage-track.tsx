@@ -17,7 +17,7 @@ function lookOf({ stage, status }: Deployment, index: number): StatusLook {
 
 function Lines({ lines }: { lines: [label: string, value: string][] }) {
   return (
-    <dl className="text-xs leading-5">
+    <dl className="text-xs leading-5 empty:hidden">
       {lines.map(([label, value]) => (
         <div key={label} className="flex justify-between gap-2">
           <dt className="text-muted">{label}</dt>
@@ -61,8 +61,7 @@ function Needs({
   );
 }
 
-const record = (tally?: Tally) =>
-  tally && finished(tally) ? `${formatCount(failures(tally))} of ${formatCount(finished(tally))}` : '–';
+const record = (tally: Tally) => `${formatCount(failures(tally))} of ${formatCount(finished(tally))}`;
 
 export function StageTrack({ deployment }: { deployment: Deployment }) {
   const { stages, stage, status, version, previousVersion, evidence } = deployment;
@@ -71,6 +70,10 @@ export function StageTrack({ deployment }: { deployment: Deployment }) {
       {stages.map((percent, index) => {
         const look = lookOf(deployment, index);
         const { live, candidate } = evidence.byStage[index] ?? {};
+        const records = [
+          [previousVersion, live],
+          [version, candidate],
+        ] as const;
         return (
           <li
             key={percent}
@@ -95,10 +98,9 @@ export function StageTrack({ deployment }: { deployment: Deployment }) {
                   parts={[{ value: index > stage ? 0 : 1, tone: look.tone }]}
                 />
                 <Lines
-                  lines={[
-                    [`v${version} failed`, record(candidate)],
-                    [`v${previousVersion} failed`, record(live)],
-                  ]}
+                  lines={records.flatMap(([number, tally]) =>
+                    tally && finished(tally) ? [[`v${number} failed`, record(tally)]] : [],
+                  )}
                 />
               </>
             )}

@@ -6,12 +6,13 @@ import type { Workflow } from '@/lib/contracts/workflows';
 import { isActive } from '@/lib/core/deploy/plan';
 
 /** What is worth saying besides the live version: a deployment under way or rolled back, or a newer version. */
-export function releaseNews({ deployment, latestVersion, liveVersion }: Workflow) {
+export function releaseNews({ deployment, latestVersion, liveVersion, health }: Workflow) {
   if (deployment && isActive(deployment.status)) return { deployment };
   if (latestVersion > Math.max(liveVersion, deployment?.version ?? 0, deployment?.previousVersion ?? 0)) {
     return { undeployed: latestVersion };
   }
-  return deployment?.status === 'ROLLED_BACK' ? { deployment } : {};
+  // A rollback stops being news once nothing is left red.
+  return deployment?.status === 'ROLLED_BACK' && health.openFailures > 0 ? { deployment } : {};
 }
 
 export function ReleaseNote({
@@ -41,7 +42,7 @@ export function ReleaseNote({
     </Button>
   );
   return (
-    <Note tone="accent" title={`v${undeployed} is published and gets no runs yet`} action={deploy}>
+    <Note tone="accent" title={`v${undeployed} gets no runs yet`} action={deploy}>
       New runs start on v{workflow.liveVersion} until it is deployed.
     </Note>
   );

@@ -47,18 +47,21 @@ function useValidation(text: string) {
 function Problems({ issues }: { issues: Validation['issues'] }) {
   return (
     <ul aria-label="Problems" className="divide-y rounded-lg border">
-      {issues.map(({ path, message, line }, index) => (
-        <li key={index} className="flex gap-2.5 px-3 py-2">
-          <CircleX className="text-danger mt-[3px] size-3.5 shrink-0" />
-          <div className="min-w-0 wrap-anywhere">
-            <p>{message}</p>
-            <p className="text-muted text-xs">
-              {line && `Line ${line} `}
-              <code className="ml-1 first:ml-0">{path}</code>
-            </p>
-          </div>
-        </li>
-      ))}
+      {issues
+        .toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0))
+        .map(({ path, message, line }, index) => (
+          <li key={index} className="flex gap-2.5 px-3 py-2">
+            <CircleX className="text-danger mt-[3px] size-3.5 shrink-0" />
+            <div className="min-w-0 wrap-anywhere">
+              <p>{message}</p>
+              <p className="text-muted text-xs">
+                {line && `Line ${line} `}
+                {line && path && '· '}
+                <code>{path}</code>
+              </p>
+            </div>
+          </li>
+        ))}
     </ul>
   );
 }
@@ -106,6 +109,11 @@ export function WorkflowEditor({ title, parent, initial, base }: Props) {
   const other = language === 'json' ? 'yaml' : 'json';
   const issues = validation?.issues ?? [];
   const isUnchanged = text === initial && base?.version === validation?.latestVersion;
+
+  const marked = vertices.map((vertex) => {
+    const isAtFault = issues.some(({ path }) => `${path}.`.startsWith(`vertices.${vertex.name}.`));
+    return isAtFault ? { ...vertex, status: 'FAILED' as const } : vertex;
+  });
 
   function convert() {
     try {
@@ -159,7 +167,7 @@ export function WorkflowEditor({ title, parent, initial, base }: Props) {
       }
       actions={actions}
     >
-      <div className="grid items-start gap-4 [--editor:55dvh] lg:grid-cols-2 lg:[--editor:calc(100dvh-7rem)]">
+      <div className="grid items-start gap-4 [--editor:55dvh] lg:grid-cols-2 lg:[--editor:calc(100dvh-5.75rem)]">
         <div className="min-w-0">
           <Editor
             label="Definition"
@@ -171,7 +179,7 @@ export function WorkflowEditor({ title, parent, initial, base }: Props) {
           />
         </div>
         <div className="flex min-w-0 flex-col gap-4 max-lg:flex-col-reverse">
-          <WorkflowGraph vertices={vertices} className="h-56 lg:h-80" />
+          <WorkflowGraph vertices={marked} className="h-56 lg:h-80" />
           <ErrorNote error={error} />
           {issues.length > 0 && <Problems issues={issues} />}
           {validation?.valid && <Consequence validation={validation} base={base} />}
