@@ -10,6 +10,7 @@ import { canonicalJson, isJsonObject, stringifyJson, type Json, type JsonObject 
 import { formatPath, type Issue } from './problem';
 
 const MAX_ISSUES = 20;
+const FORMAT_EXAMPLES: Record<string, string> = { date: '2027-01-31', 'date-time': '2027-01-31T02:00:00Z' };
 
 /** Ajv knows no bigint, so it checks a copy with doubles. The keywords below find the digits again here. */
 const originals = new WeakMap<object, Json>();
@@ -125,6 +126,10 @@ function issuesOf(errors: ErrorObject[] | null | undefined): { path: PropertyKey
         );
       if (keyword === 'required')
         return { path: [...path, String(params.missingProperty)], message: 'is required' };
+      if (Array.isArray(params.allowedValues))
+        return { path, message: `must be one of ${params.allowedValues.join(', ')}` };
+      const example = FORMAT_EXAMPLES[String(params.format)];
+      if (example) return { path, message: `must be written like ${example}` };
       const extra: unknown = params.additionalProperty ?? params.unevaluatedProperty;
       return typeof extra === 'string'
         ? { path: [...path, extra], message: 'is not allowed' }

@@ -62,8 +62,18 @@ export function parseUserJson(source: string, { envelope = 0, lastKeyWins }: Use
   } catch (error) {
     const { message } = error as Error;
     const [, cause = message, position] = /^(.*?)(?: encountered)? at position (\d+)$/s.exec(message) ?? [];
-    throw refusalAt(text, position ? Number(position) : text.indexOf(numeral), `Not valid JSON: ${cause}`);
+    const offset = position ? Number(position) : text.indexOf(numeral);
+    throw refusalAt(text, offset, `Not valid JSON: ${commonSlip(text, offset) ?? cause}`);
   }
+}
+
+function commonSlip(text: string, offset: number): string | undefined {
+  const rest = text.slice(offset, offset + 30);
+  if (/^[\]}]/.test(rest) && text.slice(0, offset).trimEnd().endsWith(','))
+    return 'a comma after the last item';
+  if (/^\/[/*]/.test(rest)) return 'JSON has no comments';
+  const word = /^(NaN|Infinity|undefined|None|True|False)\b/.exec(rest)?.[0];
+  return word && `${word} is not a JSON value`;
 }
 
 /** Counts the keys, and refuses deep nesting before any parser recurses into it. */

@@ -35,6 +35,8 @@ test.each([
   ['{"a": 1, "a": 2}', "Duplicate key 'a'"],
   ['{"a": tru}', 'Not valid JSON'],
   ['message: Order #{{ input.id }} failed', '# begins a comment'],
+  ['a:\u00A0b\nc: d', 'no-break space'],
+  ['```yaml\na: b\n```', 'code fence'],
   ['zip: 01234', '01234 is not a JSON number'],
   ['a: .inf', 'not a JSON number'],
   ['a: 1e999', 'too large'],

@@ -2,6 +2,7 @@ import { Composer, isMap, isScalar, isSeq, Lexer, Parser, type CST, type Documen
 import { parseUserJson, TOO_DEEP, type Json } from '../json';
 import { LIMITS } from '../limits';
 import { positionAt, refusalAt } from '../text-position';
+import { refusePreamble } from '../preamble';
 import { formatPath, Problem, type Issue } from '../problem';
 import { yamlToJson, YamlFault } from './yaml-to-json';
 
@@ -80,6 +81,7 @@ function readYaml(text: string): Json {
 export function readDefinition(source: string): ReadDefinition {
   const text = source.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
   if (!text.trim()) throw Problem.of([{ path: '', message: 'The definition is empty', line: 1, column: 1 }]);
+  refusePreamble(text);
   // Broken JSON can be valid YAML that means something else, so what begins as JSON is held to it.
   const isJson = /^\s*\{\s*["}]/.test(text);
   return {

@@ -30,6 +30,7 @@ function refuseSyntax(document: Document.Parsed, text: string): void {
   let { message } = error;
   if (error.code === 'TAG_RESOLVE_FAILED') message = 'a value that begins with ! must be in quotes';
   else if (/^\s*(- |[^:]*: )\s*\{\{/.test(line)) message = QUOTE_TEMPLATE;
+  else if (line.includes('\u00A0')) message = 'this line holds a no-break space; use an ordinary one';
   else if (error.code === 'BLOCK_AS_IMPLICIT_KEY') message += '; a value that holds ": " must be in quotes';
   throw new YamlFault(message, offset);
 }

@@ -5,7 +5,11 @@ import { Problem } from '@/lib/core/problem';
 export type CellReader = (cell: string) => Json | undefined;
 
 /** A schema and those that it is made of, through `$ref`, `allOf`, `anyOf` and `oneOf`. */
-function partsOf(schema: Json | undefined, root: Json | undefined, parts = new Set<JsonObject>()): JsonObject[] {
+function partsOf(
+  schema: Json | undefined,
+  root: Json | undefined,
+  parts = new Set<JsonObject>(),
+): JsonObject[] {
   if (isJsonObject(schema) && !parts.has(schema)) {
     parts.add(schema);
     const pointer = typeof schema.$ref === 'string' ? schema.$ref.split('/').slice(1) : undefined;
@@ -29,8 +33,13 @@ export function fieldsOf(inputSchema: Json | undefined): Map<string, JsonObject[
 function typesOf({ type, enum: values, const: value }: JsonObject): Json[] {
   if (type !== undefined) return [type].flat();
   const examples = Array.isArray(values) ? values : value === undefined ? [] : [value];
-  return examples.map((example) => (example === null ? 'null' : (typeof example).replace('bigint', 'number')));
+  return examples.map((example) =>
+    example === null ? 'null' : (typeof example).replace('bigint', 'number'),
+  );
 }
+
+/** From twelve digits on, Excel saves a number as 1.23457E+11. */
+const ROUNDED_BY_SPREADSHEETS = 1e11;
 
 function refuse(cell: string, reason: string): never {
   throw new Problem(400, `"${cell.slice(0, 40)}" ${reason}`);
@@ -39,14 +48,19 @@ function refuse(cell: string, reason: string): never {
 /** Spreadsheets that write a decimal comma separate cells with semicolons, and group thousands with a point. */
 function readNumber(cell: string, delimiter: string): Json {
   const numeral = cell.replace(/^\u2212/, '-');
-  if (/^[+-]?[1-9]\d{0,2},\d{3}$/.test(numeral) || (delimiter === ';' && /^[+-]?[1-9]\d{0,2}\.\d{3}$/.test(numeral))) {
+  if (
+    /^[+-]?[1-9]\d{0,2},\d{3}$/.test(numeral) ||
+    (delimiter === ';' && /^[+-]?[1-9]\d{0,2}\.\d{3}$/.test(numeral))
+  ) {
     refuse(cell, 'could be thousands or a fraction; write thousands as 1234, and a fraction as 1.2340');
   }
   const plain = numeral.replace(',', '.');
   if (!/^[+-]?(\d+(\.\d+)?|\.\d+)(e[+-]?\d{1,2})?$/i.test(plain) || plain.length > 1000) {
     refuse(cell, 'is not a plain number; write it as 1234.5, without grouping, unit or currency');
   }
-  if (/e\+?\d/i.test(plain)) refuse(cell, 'may have been rounded by a spreadsheet; write all of its digits');
+  if (/e/i.test(plain) && Math.abs(Number(plain)) >= ROUNDED_BY_SPREADSHEETS) {
+    refuse(cell, 'may have been rounded by a spreadsheet; write all of its digits');
+  }
   return parseNumber(plain.replace(/^\+/, ''));
 }
 

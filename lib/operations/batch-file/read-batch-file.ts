@@ -1,12 +1,14 @@
 import type { BatchFormat } from '@/lib/contracts/triggers';
 import { decodeText } from '@/lib/core/decode-text';
 import { isJsonObject, parseUserJson, type Json } from '@/lib/core/json';
+import { refusePreamble } from '@/lib/core/preamble';
 import { Problem } from '@/lib/core/problem';
 import { readCsv } from './read-csv';
 import { refuseTooManyRows, type Row, type Rows } from './rows';
 
 const MAX_COLUMNS_SHOWN = 200;
-const JSON_RULE = 'A JSON file is a list of inputs, [{...}, {...}], and a JSON Lines file has one input on each line';
+const JSON_RULE =
+  'A JSON file is a list of inputs, [{...}, {...}], and a JSON Lines file has one input on each line';
 
 function readList(text: string): Row[] {
   const inputs = parseUserJson(text, { envelope: 1 });
@@ -49,6 +51,7 @@ export async function readBatchFile(
   { format: given, inputSchema }: { format?: BatchFormat; inputSchema?: Json },
 ): Promise<Rows & { format: BatchFormat }> {
   const text = decodeText(bytes);
+  refusePreamble(text);
   const format = given ?? formatOf(text);
   const read =
     format === 'csv'
@@ -56,7 +59,10 @@ export async function readBatchFile(
       : withColumns(format === 'json' ? readList(text) : readJsonLines(text));
   if (!read.rows.length) throw new Problem(400, 'The file has no rows of data');
   if (format === 'jsonl' && !given && read.rows.length === 1) {
-    throw new Problem(400, `The file is one object, which may be an input or a wrapper around them. ${JSON_RULE}; for a single line, give format=jsonl`);
+    throw new Problem(
+      400,
+      `The file is one object, which may be an input or a wrapper around them. ${JSON_RULE}; for a single line, give format=jsonl`,
+    );
   }
   return { ...read, format };
 }

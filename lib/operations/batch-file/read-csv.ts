@@ -11,6 +11,7 @@ import { refuseTooManyRows, type Row, type Rows } from './rows';
 const DELIMITERS = [',', ';', '\t', '|'];
 const CHUNK_BYTES = 64 * 1024;
 const DIALECT: Options = { trim: true, relax_column_count: true, relax_quotes: true, skip_empty_lines: true };
+const TOTAL_LABEL = /^((grand |sub-? ?)?total(s|e|es|t)?|totaal|sum|summe|gesamt):?$/i;
 const HEADER_RULE = 'The first line must name the columns, with no title or note above it';
 
 interface Line {
@@ -49,7 +50,10 @@ async function readLines(text: string, delimiter: string): Promise<Line[]> {
       refuseTooManyRows(lines.length - 1);
       if (start - lastRow.bytes > LIMITS.inputBytes + 2 * CHUNK_BYTES) {
         const limit = `the limit of ${LIMITS.inputBytes / MIB} MiB`;
-        throw new Problem(413, `The row after line ${lastRow.lines} is past ${limit}, or leaves a quote open`);
+        throw new Problem(
+          413,
+          `The row after line ${lastRow.lines} is past ${limit}, or leaves a quote open`,
+        );
       }
       yield bytes.subarray(start, start + CHUNK_BYTES);
       await setImmediate();
@@ -59,7 +63,10 @@ async function readLines(text: string, delimiter: string): Promise<Line[]> {
     await pipeline(chunks, parser.resume());
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
-    throw new Problem(400, `The row after line ${lastRow.lines} has a quote that is not closed or not doubled`);
+    throw new Problem(
+      400,
+      `The row after line ${lastRow.lines} has a quote that is not closed or not doubled`,
+    );
   }
   refuseTooManyRows(lines.length - 1);
   return lines;
@@ -88,13 +95,36 @@ function refuseMisshapen({ number, cells }: Line, header: Line, names: string[],
   const width = names.findLastIndex(Boolean) + 1;
   if (stray >= 0) {
     const fault = `Line ${number} has a value in column ${stray + 1}, which line ${header.number} does not name`;
-    throw new Problem(400, `${fault}. ${HEADER_RULE}, and a cell that holds "${delimiter}" must be in quotes`);
+    throw new Problem(
+      400,
+      `${fault}. ${HEADER_RULE}, and a cell that holds "${delimiter}" must be in quotes`,
+    );
   }
   if (cells.length < width) {
-    throw new Problem(400, `Line ${number} has ${cells.length} of the ${width} cells that line ${header.number} names`);
+    throw new Problem(
+      400,
+      `Line ${number} has ${cells.length} of the ${width} cells that line ${header.number} names`,
+    );
   }
   if (header.cells.every((cell, index) => cell === (cells[index] ?? ''))) {
     throw new Problem(400, `Line ${number} repeats the names of the columns; remove it`);
+  }
+}
+
+const hasDigit = (cell = '') => /\d/.test(cell);
+
+/** A report's totals and units are not data, and a run for the totals would pay everything a second time. */
+function refuseReportRows(lines: Line[]): void {
+  const total = lines.find(({ cells }) => {
+    const [label = '', ...figures] = cells.filter(Boolean);
+    return TOTAL_LABEL.test(label) && figures.length > 0 && figures.every(hasDigit);
+  });
+  if (total) throw new Problem(400, `Line ${total.number} looks like a row of totals; remove it`);
+  const [first, second] = lines;
+  const isUnit = (cell: string, index: number) =>
+    !hasDigit(cell) && /^-?[\d.,]+$/.test(second?.cells[index] ?? '');
+  if (first?.cells.includes('') && first.cells.every((cell, index) => !cell || isUnit(cell, index))) {
+    throw new Problem(400, `Line ${first.number} looks like a row of units; remove it`);
   }
 }
 
@@ -106,6 +136,7 @@ export async function readCsv(source: string, inputSchema: Json | undefined): Pr
   const [header, ...lines] = await readLines(text, delimiter);
   if (!header) return { columns: [], rows: [] };
 
+  refuseReportRows(lines);
   const fields = fieldsOf(inputSchema);
   const names = nameColumns(header, [...fields.keys()]);
   const readers = names.map((name) => cellReader(fields.get(name) ?? [], delimiter));
