@@ -41,6 +41,12 @@ test.each([
   [{ pattern: '(?=a)' }, 'a', 'not valid RE2 syntax'],
   [{ $ref: 'https://example.com/schema' }, 1, "can't resolve reference"],
   [{ $async: true }, 1, '$async is not supported'],
+  [
+    { type: ['array', 'null'], anyOf: [{ items: { $ref: '#' }, minItems: 0 }, { items: { $ref: '#' } }] },
+    JSON.parse(`${'['.repeat(60)}1${']'.repeat(60)}`),
+    'cost limit',
+  ],
+  [{ $ref: '#' }, 1, 'not a usable JSON Schema'],
   [null, 1, 'schema: '],
 ])('refuses %#', (schema, value, issue) =>
   expect(check(schema, value)).toEqual([expect.stringContaining(issue)]),

@@ -1,107 +1,35 @@
-import { Ajv, type AnySchema, type ErrorObject, type FuncKeywordDefinition, type Options } from 'ajv';
+import { Ajv, type AnySchema, type ErrorObject, type Options, type ValidateFunction } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import addFormats from 'ajv-formats';
 import { RE2JS } from 're2js';
-import { remainder } from './expression/arithmetic';
+import { EXACT_KEYWORDS, withDoubles } from './exact-keywords';
 import type { Compiler } from './expression/compiler';
-import { resetMeter } from './expression/cost';
-import type { Numeric } from './expression/value';
-import { canonicalJson, isJsonObject, stringifyJson, type Json, type JsonObject } from './json';
+import { OverLimit, resetMeter, spend } from './expression/cost';
+import { compilePattern } from './expression/pattern';
+import { Fault } from './expression/value';
+import { isJsonObject, stringifyJson, type Json } from './json';
 import { formatPath, type Issue } from './problem';
 
+const MAX_SCHEMA_LENGTH = 256 * 1024;
+/** Listing every fault can take quadratic time, so of a larger value only the first is named. */
+const MAX_LENGTH_FOR_ALL_ISSUES = 16 * 1024;
 const MAX_ISSUES = 20;
 const FORMAT_EXAMPLES: Record<string, string> = { date: '2027-01-31', 'date-time': '2027-01-31T02:00:00Z' };
 
-/** Ajv knows no bigint, so it checks a copy with doubles. The keywords below find the digits again here. */
-const originals = new WeakMap<object, Json>();
-
-function withDoubles(value: Json): Json {
-  if (typeof value === 'bigint')
-    return Math.max(-Number.MAX_VALUE, Math.min(Number.MAX_VALUE, Number(value)));
-  if (!holdsBigInt(value)) return value;
-  const copy = Array.isArray(value)
-    ? value.map(withDoubles)
-    : Object.fromEntries(Object.entries(value as JsonObject).map(([key, item]) => [key, withDoubles(item)]));
-  originals.set(copy, value);
-  return copy;
-}
-
-function holdsBigInt(value: Json): boolean {
-  if (typeof value !== 'object' || value === null) return typeof value === 'bigint';
-  return Object.values(value).some(holdsBigInt);
-}
-
-function exactly(value: Json, holder: object, key: string | number): Json {
-  if (typeof value === 'object' && value !== null) return originals.get(value) ?? value;
-  const original = typeof value === 'number' && (originals.get(holder) as JsonObject | undefined);
-  return original ? (original[key] as Json) : value;
-}
-
-function keyword<Rule extends Json, Data extends Json>(
-  name: string,
-  type: FuncKeywordDefinition['type'],
-  demand: string,
-  prepare: (rule: Rule) => (data: Data) => boolean,
-): FuncKeywordDefinition {
-  return {
-    keyword: name,
-    type,
-    errors: false,
-    error: {
-      message: ({ schema, parentSchema = {} }) =>
-        demand.replace('#', () => stringifyJson(exactly(schema as Json, parentSchema, name)).slice(0, 200)),
-    },
-    compile(rule: Json, schema) {
-      const test = prepare(exactly(rule, schema, name) as Rule);
-      return (data: Json, where) =>
-        test((where ? exactly(data, where.parentData, where.parentDataProperty) : data) as Data);
-    },
-  };
-}
-
-const numeric = (name: string, demand: string, test: (data: Numeric, rule: Numeric) => boolean) =>
-  keyword(name, 'number', demand, (rule: Numeric) => (data: Numeric) => test(data, rule));
-
-function oneOf(values: Json[]): (data: Json) => boolean {
-  const allowed = new Set(values.map(canonicalJson));
-  return (data) => allowed.has(canonicalJson(data));
-}
-
-/** Ajv's own would round large integers, deny that 19.99 is a multiple of 0.01, or take quadratic time. */
-const EXACT_KEYWORDS = [
-  numeric('minimum', 'must be at least #', (data, rule) => data >= rule),
-  numeric('maximum', 'must be at most #', (data, rule) => data <= rule),
-  numeric('exclusiveMinimum', 'must be more than #', (data, rule) => data > rule),
-  numeric('exclusiveMaximum', 'must be less than #', (data, rule) => data < rule),
-  numeric('multipleOf', 'must be a multiple of #', (data, rule) => {
-    resetMeter();
-    return remainder(data, rule) === 0;
-  }),
-  keyword('const', undefined, 'must be #', (rule) => oneOf([rule])),
-  keyword('enum', undefined, 'must be one of #', oneOf),
-  keyword(
-    'uniqueItems',
-    'array',
-    'must not repeat an item',
-    (unique: boolean) => (items: Json[]) =>
-      !unique || new Set(items.map(canonicalJson)).size === items.length,
-  ),
-];
-
 function linearPattern(pattern: string) {
-  try {
-    const compiled = RE2JS.compile(RE2JS.translateRegExp(pattern));
-    // Ajv tells patterns apart by their text.
-    return { test: (text: string) => compiled.test(text), toString: () => pattern };
-  } catch {
-    throw new Error(
-      `the pattern ${pattern} is not valid RE2 syntax, which has no lookahead or backreference`,
-    );
-  }
+  // Ajv tells patterns apart by their text.
+  return { test: compilePattern(RE2JS.translateRegExp(pattern)), toString: () => pattern };
+}
+
+/** References that branch can take exponential time, so each one that is followed is charged for. */
+function withMeters(schema: Json): Json {
+  if (Array.isArray(schema)) return schema.map(withMeters);
+  if (!isJsonObject(schema)) return schema;
+  const copy = Object.fromEntries(Object.entries(schema).map(([key, part]) => [key, withMeters(part)]));
+  return typeof (schema.$ref ?? schema.$dynamicRef) === 'string' ? { ...copy, $meter: true } : copy;
 }
 
 const OPTIONS: Options = {
-  allErrors: true,
   ownProperties: true,
   strictTypes: false,
   strictTuples: false,
@@ -137,45 +65,82 @@ function issuesOf(errors: ErrorObject[] | null | undefined): { path: PropertyKey
     });
 }
 
-function compileValidator(schema: Json, place: Compiler) {
-  const draft = isJsonObject(schema) && typeof schema.$schema === 'string' ? schema.$schema : '';
-  const Draft = draft.includes('draft-07') ? Ajv : Ajv2020;
-  const copy = withDoubles(schema) as AnySchema;
-  const metaChecker = metaCheckers.get(Draft) ?? new Draft({ logger: false });
-  metaCheckers.set(Draft, metaChecker);
-  if (isJsonObject(schema) && schema.$async) throw new Error('$async is not supported');
-  if (metaChecker.validateSchema(copy) !== true) {
-    for (const { path, message } of issuesOf(metaChecker.errors).slice(0, 1))
-      place.at(...path).refuse(message);
-    return undefined;
+function draftOf(schema: Json) {
+  const isDraft7 =
+    isJsonObject(schema) && typeof schema.$schema === 'string' && schema.$schema.includes('draft-07');
+  return isDraft7 ? Ajv : Ajv2020;
+}
+
+function faultOf(schema: Json): ReturnType<typeof issuesOf>[number] | undefined {
+  if (stringifyJson(schema).length > MAX_SCHEMA_LENGTH) {
+    return { path: [], message: `is past the limit of ${MAX_SCHEMA_LENGTH / 1024} KiB` };
   }
-  const ajv = new Draft(OPTIONS).addKeyword('example');
+  if (isJsonObject(schema) && schema.$async) return { path: [], message: '$async is not supported' };
+  const Draft = draftOf(schema);
+  const checker = metaCheckers.get(Draft) ?? new Draft({ logger: false });
+  metaCheckers.set(Draft, checker);
+  return checker.validateSchema(withDoubles(schema) as AnySchema) === true
+    ? undefined
+    : issuesOf(checker.errors)[0];
+}
+
+function compileValidator(schema: Json, allErrors: boolean): ValidateFunction {
+  const ajv = new (draftOf(schema))({ ...OPTIONS, allErrors }).addKeyword('example').addKeyword({
+    keyword: '$meter',
+    before: '$ref',
+    validate() {
+      spend(10);
+      return true;
+    },
+  });
   // The pattern that ajv-formats has for `url` backtracks.
   addFormats(ajv, { keywords: false }).addFormat('url', (text) => URL.canParse(text));
   for (const exact of EXACT_KEYWORDS) ajv.removeKeyword(exact.keyword as string).addKeyword(exact);
-  return ajv.compile(copy);
+  resetMeter();
+  return ajv.compile(withDoubles(withMeters(schema)) as AnySchema);
+}
+
+function issuesBy(validate: ValidateFunction, value: Json): Issue[] {
+  const holder = withDoubles([value]) as Json[];
+  const root = {
+    instancePath: '',
+    parentData: holder,
+    parentDataProperty: 0,
+    rootData: holder,
+    dynamicAnchors: {},
+  };
+  resetMeter();
+  if (validate(holder[0], root)) return [];
+  return issuesOf(validate.errors).map(({ path, message }) => ({ path: formatPath(path), message }));
 }
 
 /** JSON Schema 2020-12, or draft-07 where `$schema` says so. A bad schema is refused at `place`. */
 export function compileSchema(schema: Json, place: Compiler): (value: Json) => Issue[] {
-  let validate: ReturnType<typeof compileValidator>;
+  let quick: ValidateFunction | undefined;
+  let thorough: ValidateFunction | undefined;
   try {
-    validate = compileValidator(schema, place);
-    // A schema that refers to itself without descending overflows the stack on any value.
-    void validate?.(null);
+    const fault = faultOf(schema);
+    if (fault) place.at(...fault.path).refuse(fault.message);
+    // A schema that refers to itself without descending overflows the stack.
+    else issuesBy((quick = compileValidator(schema, false)), null);
   } catch (error) {
-    place.refuse(`is not a usable JSON Schema: ${(error as Error).message.replace('strict mode: ', '')}`);
+    const culprit = error instanceof Fault && error.culprit ? `: ${error.culprit}` : '';
+    place.refuse(
+      `is not a usable JSON Schema: ${(error as Error).message.replace('strict mode: ', '')}${culprit}`,
+    );
+    quick = undefined;
   }
   return (value) => {
-    const holder = withDoubles([value]) as Json[];
-    const root = {
-      instancePath: '',
-      parentData: holder,
-      parentDataProperty: 0,
-      rootData: holder,
-      dynamicAnchors: {},
-    };
-    if (!validate || validate(holder[0], root) === true) return [];
-    return issuesOf(validate.errors).map(({ path, message }) => ({ path: formatPath(path), message }));
+    let issues: Issue[] = [];
+    try {
+      if (quick) issues = issuesBy(quick, value);
+      if (!issues.length || stringifyJson(value).length > MAX_LENGTH_FOR_ALL_ISSUES) return issues;
+      return issuesBy((thorough ??= compileValidator(schema, true)), value);
+    } catch (error) {
+      if (!(error instanceof OverLimit || error instanceof RangeError)) throw error;
+      return issues.length
+        ? issues
+        : [{ path: '', message: `could not be checked against the schema: ${error.message}` }];
+    }
   };
 }

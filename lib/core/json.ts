@@ -1,4 +1,4 @@
-import { parse, type DuplicateKeyInfo } from 'lossless-json';
+import { explainFault } from './json-fault';
 import { LIMITS } from './limits';
 import { refusalAt } from './text-position';
 
@@ -24,14 +24,47 @@ export function parseNumber(numeral: string): number | bigint {
   return number;
 }
 
-const keepLast = ({ newValue }: DuplicateKeyInfo) => newValue;
+/** Node 20 can neither read nor write raw digits, so a bigint passes as a string under a mark that data cannot foresee. */
+const newMark = () => `${Math.random()}${Math.random()}`.replaceAll('.', '#');
+
+function endOfString(text: string, start: number): number {
+  let at = start;
+  while (++at < text.length && text[at] !== '"') if (text[at] === '\\') at++;
+  return at;
+}
+
+/** `text` is valid JSON. Undefined when doubles hold all of its numbers. */
+function parseWithBigInts(text: string): Json | undefined {
+  const mark = newMark();
+  const integers: bigint[] = [];
+  const token = /"|-?\d[\d.eE+-]{4,}/g;
+  let marked = '';
+  let copied = 0;
+  for (let found = token.exec(text); found; found = token.exec(text)) {
+    if (found[0] === '"') {
+      token.lastIndex = endOfString(text, found.index) + 1;
+      continue;
+    }
+    let number: number | bigint;
+    try {
+      number = parseNumber(found[0]);
+    } catch (error) {
+      throw refusalAt(text, found.index, `Not valid JSON: ${(error as Error).message}`);
+    }
+    if (typeof number === 'number') continue;
+    marked += `${text.slice(copied, found.index)}"${mark}${integers.push(number) - 1}"`;
+    copied = token.lastIndex;
+  }
+  if (!integers.length) return undefined;
+  const unmark = (_key: string, value: unknown) =>
+    typeof value === 'string' && value.startsWith(mark) ? integers[Number(value.slice(mark.length))] : value;
+  return JSON.parse(marked + text.slice(copied), unmark) as Json;
+}
 
 /** For text that Seawall wrote or has already checked. Of two equal keys the last wins. */
 export function parseJson(text: string): Json {
-  const value: unknown = BEYOND_DOUBLE.test(text)
-    ? parse(text, null, { parseNumber, onDuplicateKey: keepLast })
-    : JSON.parse(text);
-  return value as Json;
+  const value = JSON.parse(text) as Json;
+  return BEYOND_DOUBLE.test(text) ? (parseWithBigInts(text) ?? value) : value;
 }
 
 interface UserJsonOptions {
@@ -45,35 +78,14 @@ interface UserJsonOptions {
 export function parseUserJson(source: string, { envelope = 0, lastKeyWins }: UserJsonOptions = {}): Json {
   const text = source.replace(/^\uFEFF/, '');
   const keys = scanStructure(text, LIMITS.nesting + envelope);
-  if (!BEYOND_DOUBLE.test(text)) {
-    try {
-      const value = JSON.parse(text) as Json;
-      if (lastKeyWins || countKeys(value) === keys) return value;
-    } catch {
-      // V8 often leaves out the position, so the slower parser says what is wrong.
-    }
-  }
-  let numeral = '';
+  let value: Json;
   try {
-    return parse(text, null, {
-      parseNumber: (digits) => parseNumber((numeral = digits)),
-      onDuplicateKey: lastKeyWins ? keepLast : undefined,
-    }) as Json;
+    value = parseJson(text);
   } catch (error) {
-    const { message } = error as Error;
-    const [, cause = message, position] = /^(.*?)(?: encountered)? at position (\d+)$/s.exec(message) ?? [];
-    const offset = position ? Number(position) : text.indexOf(numeral);
-    throw refusalAt(text, offset, `Not valid JSON: ${commonSlip(text, offset) ?? cause}`);
+    throw error instanceof SyntaxError ? explainFault(text, error.message) : error;
   }
-}
-
-function commonSlip(text: string, offset: number): string | undefined {
-  const rest = text.slice(offset, offset + 30);
-  if (/^[\]}]/.test(rest) && text.slice(0, offset).trimEnd().endsWith(','))
-    return 'a comma after the last item';
-  if (/^\/[/*]/.test(rest)) return 'JSON has no comments';
-  const word = /^(NaN|Infinity|undefined|None|True|False)\b/.exec(rest)?.[0];
-  return word && `${word} is not a JSON value`;
+  if (!lastKeyWins && countKeys(value) !== keys) throw explainFault(text, 'an object repeats a key');
+  return value;
 }
 
 /** Counts the keys, and refuses deep nesting before any parser recurses into it. */
@@ -82,9 +94,8 @@ function scanStructure(text: string, maxDepth: number): number {
   let keys = 0;
   for (let at = 0; at < text.length; at++) {
     const character = text[at];
-    if (character === '"') {
-      while (++at < text.length && text[at] !== '"') if (text[at] === '\\') at++;
-    } else if (character === ':') keys++;
+    if (character === '"') at = endOfString(text, at);
+    else if (character === ':') keys++;
     else if (character === ']' || character === '}') depth--;
     else if ((character === '[' || character === '{') && ++depth > maxDepth) {
       throw refusalAt(text, at, `The JSON ${TOO_DEEP}`);
@@ -106,8 +117,7 @@ export function stringifyJson(value: unknown, indent?: number): string {
   try {
     return JSON.stringify(value, null, indent);
   } catch {
-    // Node 20 cannot emit raw digits, so each bigint passes as a string under a mark that data cannot foresee.
-    const mark = `${Math.random()}${Math.random()}`.replaceAll('.', '#');
+    const mark = newMark();
     const markBigInt = (_key: string, member: unknown) =>
       typeof member === 'bigint' ? `${mark}${member}` : member;
     return JSON.stringify(value, markBigInt, indent).replace(new RegExp(`"${mark}(-?\\d+)"`, 'g'), '$1');

@@ -43,13 +43,12 @@ function compileVertex(
   written: JsonObject,
   types: typeof STEP_TYPES,
   compiler: Compiler,
-  undoCompiler: Compiler,
 ): Pick<Vertex, 'type' | 'when' | 'step' | 'undo'> | undefined {
   checkShape(vertexShape, written, compiler);
   const test = checkShape(condition.optional(), written.when, compiler.at('when'));
   const when = test === undefined ? undefined : compiler.at('when').condition(test);
-  const undoConfig = checkShape(callConfig.optional(), written.undo, undoCompiler);
-  const undo = undoConfig && compileCall(undoConfig, undoCompiler);
+  const undoConfig = checkShape(callConfig.optional(), written.undo, compiler.at('undo'));
+  const undo = undoConfig && compileCall(undoConfig, compiler.at('undo'));
 
   if (typeof written.type !== 'string') return undefined;
   const type = checkShape(z.enum(Object.keys(types)), written.type, compiler.at('type'));
@@ -65,7 +64,17 @@ export function compileWorkflow(definition: Json, { system = false } = {}): Grap
     throw Problem.of([{ path: '', message: 'A definition is an object with a name and vertices' }]);
   }
   const issues: Issue[] = [];
-  const root = createCompiler({ issues });
+  const reads = new Map<string, Set<string>>();
+  const root: Compiler = createCompiler({
+    issues,
+    onStepRead(vertex, fields, [section, reader, part]) {
+      if (!written.has(vertex)) return unknownVertex(vertex, [...written.keys()]);
+      reads.set(vertex, (reads.get(vertex) ?? new Set<string>()).add(formatPath(fields)));
+      const isOwnUndo = part === 'undo' && reader === vertex;
+      if (section === 'output' || isOwnUndo || order.isAncestor(vertex, String(reader))) return undefined;
+      return `steps.${vertex} is not an ancestor of this vertex; "after" must lead to it`;
+    },
+  });
   checkShape(workflowShape, definition, root);
   const written = new Map(Object.entries(isJsonObject(definition.vertices) ? definition.vertices : {}));
   if (written.size > LIMITS.vertices) {
@@ -82,29 +91,11 @@ export function compileWorkflow(definition: Json, { system = false } = {}): Grap
   }
   const order = orderVertices(edges, root.at('vertices'));
 
-  const reads = new Map([...written.keys()].map((name) => [name, new Set<string>()]));
-  const reading = (mayRead: (vertex: string) => boolean) =>
-    createCompiler({
-      issues,
-      onStepRead(vertex, fields) {
-        reads.get(vertex)?.add(formatPath(fields));
-        if (!reads.has(vertex)) return unknownVertex(vertex, [...written.keys()]);
-        if (mayRead(vertex)) return undefined;
-        return `steps.${vertex} is not an ancestor of this vertex; "after" must lead to it`;
-      },
-    });
-
   const types = system ? { ...STEP_TYPES, ...SYSTEM_STEP_TYPES } : STEP_TYPES;
   const vertices = new Map<string, Vertex>();
   for (const name of order.names) {
     const source = written.get(name);
-    const own = reading((other) => order.isAncestor(other, name)).at('vertices', name);
-    const undo = reading((other) => other === name || order.isAncestor(other, name)).at(
-      'vertices',
-      name,
-      'undo',
-    );
-    const compiled = isJsonObject(source) && compileVertex(source, types, own, undo);
+    const compiled = isJsonObject(source) && compileVertex(source, types, root.at('vertices', name));
     if (!compiled) continue;
     const vertex: Vertex = {
       name,
@@ -124,12 +115,7 @@ export function compileWorkflow(definition: Json, { system = false } = {}): Grap
     name: definition.name as string,
     vertices,
     roots: [...vertices.values()].filter(({ after }) => !after.length),
-    output:
-      output === undefined
-        ? undefined
-        : reading(() => true)
-            .at('output')
-            .value(output),
+    output: output === undefined ? undefined : root.at('output').value(output),
     inputSchema,
     checkInput,
     triggers: compileTriggers(definition.triggers, checkInput, issues),

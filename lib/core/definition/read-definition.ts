@@ -14,11 +14,20 @@ export interface ReadDefinition {
 
 /** The levels above a vertex's data: the definition, `vertices`, the vertex and its `config`. */
 const ENVELOPE = 4;
+/** About a second of parsing. */
+const MAX_YAML_TOKENS = 500_000;
 
 /** Stops at the nesting limit: the library recurses, and a stack overflow inside it can end the process. */
 function* yamlTokens(text: string): Generator<CST.Token> {
   const parser = new Parser();
+  let count = 0;
   for (const lexeme of new Lexer().lex(text)) {
+    if (++count > MAX_YAML_TOKENS) {
+      throw new YamlFault(
+        `it is past the limit of ${MAX_YAML_TOKENS} tokens; write it as JSON`,
+        parser.offset,
+      );
+    }
     yield* parser.next(lexeme);
     if (parser.stack.length > 2 * LIMITS.nesting) throw new YamlFault(`it ${TOO_DEEP}`, parser.offset);
   }
@@ -63,8 +72,13 @@ function offsetOf(document: Document, path: string): number {
 
 /** JSON is YAML too, so one parser places the issues of both. */
 function locateIn(text: string, issues: Issue[]): Issue[] {
-  const document = parseYaml(text);
-  return issues.map((issue) => ({ ...positionAt(text, offsetOf(document, issue.path)), ...issue }));
+  try {
+    const document = parseYaml(text);
+    return issues.map((issue) => ({ ...positionAt(text, offsetOf(document, issue.path)), ...issue }));
+  } catch (error) {
+    if (error instanceof YamlFault) return issues;
+    throw error;
+  }
 }
 
 function readYaml(text: string): Json {

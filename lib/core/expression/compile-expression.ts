@@ -6,7 +6,7 @@ import { fromInteger } from './arithmetic';
 import { compileFunction } from './compile-function';
 import { compilePath } from './compile-path';
 import type { Scope } from './compiler';
-import { resetMeter, spend } from './cost';
+import { spend } from './cost';
 import { OPERATORS } from './operators';
 import { decide, truth, type Program, type Reference, type Surroundings } from './program';
 import { Fault, is, keyText, kindOf, type Value, type ValueMap } from './value';
@@ -109,7 +109,6 @@ export function compileExpression(source: string): { program: Program; reference
   if (source.length > MAX_LENGTH) throw new Fault(`it is past the limit of ${MAX_LENGTH} characters`);
   const references: Reference[] = [];
   try {
-    resetMeter();
     const { ast } = parser.parse(source);
     return { program: compileNode(ast, { variables: [], references, compile: compileNode }), references };
   } catch (error) {

@@ -1,7 +1,8 @@
 import { serialize, type ASTNode, type Optional } from '@marcbachmann/cel-js';
 import { compilePath, isAccess } from './compile-path';
 import { spend, spendOnText } from './cost';
-import { compilePattern, FUNCTIONS } from './functions';
+import { FUNCTIONS } from './functions';
+import { compilePattern } from './pattern';
 import { decide, truth, type Program, type Surroundings } from './program';
 import { Fault, is, keysOf, kindOf, type Value } from './value';
 

@@ -16,6 +16,8 @@ export function resetMeter(): void {
   resultBytes = 0;
 }
 
+export const costSoFar = () => cost;
+
 export function spend(units: number): void {
   if ((cost += units) > MAX_COST) throw new OverLimit(`it is past the cost limit of ${MAX_COST} operations`);
 }

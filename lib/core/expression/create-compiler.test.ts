@@ -119,6 +119,7 @@ describe('fails the step', () => {
     ['input.many.all(a, input.many.all(b, b.x)) || true', 'cost limit'],
     ['input.many.map(a, input.long + "b")', 'cost limit'],
     ['input.many.map(a, input.long)', 'size limit of 16 MiB'],
+    ['input.long.lastIndexOf(input.long.substring(0, 50000) + "b")', 'cost limit'],
     ['input.many.join(input.long)', 'cost limit'],
     ['input.long.matches("(a|b){500}c")', 'cost limit'],
     [`${'cel.bind(input, [input, input], '.repeat(40)}input${')'.repeat(40)}`, 'size limit'],
@@ -164,6 +165,7 @@ test.each([
   [`{{ ${'('.repeat(200)}1${')'.repeat(200)} }}`, 'maxDepth'],
   [`{{ ${'!'.repeat(9000)}true }}`, /limit|maxAstNodes/],
   [`{{ "${'a'.repeat(1_000_000)}" }}`, 'limit of 10000 characters'],
+  [Array(1000).fill(`{{ input.a.matches("${'a{999}'.repeat(20)}") }}`), 'operations to compile'],
   [{ '{{ input.key }}': 1 }, 'a key cannot hold'],
 ])('refuses template %# before any run', (template, message) => {
   expect(() => compileTemplate(template, 'output')).toThrow(message);

@@ -2,7 +2,7 @@ import { isJsonObject, setKey, stringifyJson, type Json, type JsonObject } from 
 import { formatPath, Problem, type Issue, type Path } from '../problem';
 import { compileExpression } from './compile-expression';
 import { ExpressionError, type Compiler, type Hole, type Scope } from './compiler';
-import { OverLimit, resetMeter } from './cost';
+import { costSoFar, MAX_COST, OverLimit, resetMeter } from './cost';
 import type { Reference } from './program';
 import { splitTemplate } from './split-template';
 import { Fault, kindOf, toJson, toText } from './value';
@@ -18,7 +18,7 @@ interface CompilerOptions {
   /** The top-level names, where they are not those of a run. */
   roots?: string[];
   /** Sees each read of a step's output, and answers with the reason if it is not allowed. */
-  onStepRead?: (vertex: string, fields: Reference['fields']) => string | undefined;
+  onStepRead?: (vertex: string, fields: Reference['fields'], place: Path) => string | undefined;
 }
 
 const ROOTS = ['input', 'steps', 'run', 'vars', 'item'];
@@ -43,7 +43,7 @@ function metered<Result>(fill: Fill<Result>): Fill<Result> {
 
 class TemplateCompiler implements Compiler {
   constructor(
-    private readonly options: CompilerOptions,
+    private readonly options: CompilerOptions & { compileCost: number },
     private readonly path: Path,
     private readonly roots: string[],
   ) {}
@@ -119,11 +119,18 @@ class TemplateCompiler implements Compiler {
   }
 
   private compileOrRefuse(source: string): ReturnType<typeof compileExpression> {
+    if (this.options.compileCost > MAX_COST) {
+      const message = `the expressions up to here are past the cost limit of ${MAX_COST} operations to compile`;
+      throw Problem.of([{ path: formatPath(this.path), message }]);
+    }
     try {
+      resetMeter();
       return compileExpression(source);
     } catch (error) {
       this.refuse(explain(error, source));
       return { program: () => null, references: [] };
+    } finally {
+      this.options.compileCost += costSoFar() + 100 + source.length;
     }
   }
 
@@ -137,7 +144,7 @@ class TemplateCompiler implements Compiler {
     }
     if (root !== 'steps' && root !== 'secrets') return undefined;
     if (typeof name !== 'string') return `${root} must be read by a name that is written out: ${root}.NAME`;
-    return root === 'steps' ? this.options.onStepRead?.(name, fields) : undefined;
+    return root === 'steps' ? this.options.onStepRead?.(name, fields, this.path) : undefined;
   }
 
   /** Undefined for a value without holes, which is shared between runs. */
@@ -178,7 +185,7 @@ function fillText(parts: (string | MeteredHole)[]): Fill<string> {
 }
 
 export function createCompiler(options: CompilerOptions = {}): Compiler {
-  return new TemplateCompiler(options, [], options.roots ?? ROOTS);
+  return new TemplateCompiler({ ...options, compileCost: 0 }, [], options.roots ?? ROOTS);
 }
 
 /** For an operator's Resolve `output` and Start over `input`. Throws a Problem; the result, ExpressionError. */

@@ -1,8 +1,8 @@
-import { RE2JS } from 're2js';
 import { parseNumber, parseUserJson, stringifyJson } from '../json';
 import { add, round, toFixed } from './arithmetic';
 import { spend, spendOnText } from './cost';
 import { compare } from './operators';
+import { compilePattern } from './pattern';
 import { parseDuration, parseTimestamp, timestampAt, wallClock } from './time';
 import {
   encodeBase64,
@@ -90,8 +90,14 @@ function join(items: Value[], separator = ''): string {
   return texts.join(separator);
 }
 
+/** V8's search takes the product of the two lengths at worst. */
+function searched(text: string, part: string): string {
+  spend((Math.max(0, text.length - part.length) * part.length) / 512);
+  return text;
+}
+
 function split(text: string, separator: string): string[] {
-  return separator ? text.split(separator) : characters(text);
+  return separator ? searched(text, separator).split(separator) : characters(text);
 }
 
 function sum(items: Value[]): Numeric {
@@ -125,22 +131,6 @@ function clockField(read: (time: Date) => Value, msPerUnit?: number): Overload[]
   ];
 }
 
-export function compilePattern(pattern: string): (text: string) => boolean {
-  if (pattern.length > 1000) throw new Fault('the pattern is past the limit of 1000 characters');
-  let compiled: RE2JS;
-  try {
-    compiled = RE2JS.compile(pattern);
-  } catch {
-    throw new Fault('the pattern is not valid RE2 syntax, which has no lookahead or backreference', pattern);
-  }
-  const size = compiled.programSize();
-  spend(500 + size * 50);
-  return (text) => {
-    spend(10 + (text.length * size) / 16);
-    return compiled.test(text);
-  };
-}
-
 /** Each is called as `f(x, y)` or as `x.f(y)`. The caller charges for the length of arguments and results. */
 export const FUNCTIONS: Record<string, Overload[]> = {
   type: [on(['any'], kindOf)],
@@ -168,12 +158,14 @@ export const FUNCTIONS: Record<string, Overload[]> = {
     on(['map'], (map) => keysOf(map).length),
     on(['bytes'], (bytes) => bytes.length),
   ],
-  contains: [on(['string', 'string'], (text, part) => text.includes(part))],
+  contains: [on(['string', 'string'], (text, part) => searched(text, part).includes(part))],
   startsWith: [on(['string', 'string'], (text, part) => text.startsWith(part))],
   endsWith: [on(['string', 'string'], (text, part) => text.endsWith(part))],
   matches: [on(['string', 'string'], (text, pattern) => compilePattern(pattern)(text))],
-  indexOf: [on(['string', 'string'], (text, part) => position(text, text.indexOf(part)))],
-  lastIndexOf: [on(['string', 'string'], (text, part) => position(text, text.lastIndexOf(part)))],
+  indexOf: [on(['string', 'string'], (text, part) => position(text, searched(text, part).indexOf(part)))],
+  lastIndexOf: [
+    on(['string', 'string'], (text, part) => position(text, searched(text, part).lastIndexOf(part))),
+  ],
   lowerAscii: [on(['string'], (text) => text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase()))],
   upperAscii: [on(['string'], (text) => text.replace(/[a-z]+/g, (letters) => letters.toUpperCase()))],
   trim: [on(['string'], (text) => text.trim())],
