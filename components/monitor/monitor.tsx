@@ -4,6 +4,7 @@ import { useState } from 'react';
 import { RecoveryDialog, type RecoveryIntent } from '@/components/recovery/recovery-dialog';
 import { Button } from '@/components/ui/button';
 import { Menu, MenuItem } from '@/components/ui/menu';
+import { Note } from '@/components/ui/note';
 import { Page } from '@/components/ui/page';
 import { EmptyState } from '@/components/ui/states';
 import { apiUrl, searchOf } from '@/lib/contracts/api-call';
@@ -44,7 +45,8 @@ function FilteredMonitor({ filter, onChange }: { filter: RunFilter; onChange: Ch
   const [intent, setIntent] = useState<RecoveryIntent>();
   // Counts the recoveries started here; each one clears the selection.
   const [started, setStarted] = useState(0);
-  const incidents = useApi(listIncidents, {}, { everyMs: 2000 }).data?.items;
+  const listed = useApi(listIncidents, {}, { everyMs: 2000 });
+  const incidents = listed.data?.items;
   const counted = useApi(
     countRuns,
     { query: { ...filter, status: undefined } },
@@ -64,10 +66,17 @@ function FilteredMonitor({ filter, onChange }: { filter: RunFilter; onChange: Ch
     <Page title="Monitor" actions={<ExportMenu filter={filter} />}>
       <Steady
         above={
-          <>
-            <RecentRecoveries />
-            <Incidents incidents={incidents} filter={filter} onFilter={onChange} onRecover={setIntent} />
-          </>
+          !listed.isFetched ? undefined : (
+            <>
+              {!incidents && (
+                <Note tone="warning" title="Incidents could not be loaded">
+                  {listed.error?.message}
+                </Note>
+              )}
+              <RecentRecoveries />
+              <Incidents incidents={incidents} filter={filter} onFilter={onChange} onRecover={setIntent} />
+            </>
+          )
         }
       >
         <section aria-label="Runs" className="flex flex-col gap-3">

@@ -15,7 +15,7 @@ import { listRecoveries } from '@/lib/contracts/recoveries';
 const LIMIT = 3;
 const LINGERS_MS = 60_000;
 
-/** Every kind of unfinished recovery, and the latest one for a minute after its end. */
+/** Unfinished recoveries, and the latest one for a minute after its end. */
 export function RecentRecoveries() {
   const open =
     useApi(

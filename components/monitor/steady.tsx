@@ -1,19 +1,26 @@
 'use client';
 import { useRef, type PointerEvent, type ReactNode } from 'react';
+import { LoadingState } from '@/components/ui/states';
 
-const AT_REST_MS = 5000;
+const AT_REST_MS = 3000;
 
-/** Holds the height of `above` while a mouse works below it, so that an incident's coming or going moves no row. */
-export function Steady({ above, children }: { above: ReactNode; children: ReactNode }) {
+interface Props {
+  /** Undefined while it loads. What is below loads meanwhile, out of sight. */
+  above: ReactNode;
+  children: ReactNode;
+}
+
+/** Holds the height of `above` while a mouse works in the table below, so that no incident moves a row under it. */
+export function Steady({ above, children }: Props) {
   const top = useRef<HTMLDivElement>(null);
   const timer = useRef<ReturnType<typeof setTimeout>>(undefined);
 
   function release() {
     top.current?.removeAttribute('style');
   }
-  function hold({ pointerType, currentTarget, target }: PointerEvent) {
-    // React also brings events from dialogs and menus here.
-    if (pointerType !== 'mouse' || !top.current || !currentTarget.contains(target as Node)) return;
+  function hold({ pointerType, target }: PointerEvent) {
+    if (pointerType !== 'mouse' || !top.current || !(target as Element).closest('[role=table]'))
+      return release();
     top.current.style.height ||= `${top.current.getBoundingClientRect().height}px`;
     clearTimeout(timer.current);
     timer.current = setTimeout(release, AT_REST_MS);
@@ -21,9 +28,13 @@ export function Steady({ above, children }: { above: ReactNode; children: ReactN
   return (
     <div>
       <div ref={top} className="overflow-y-clip">
-        <div className="flex flex-col gap-3 pb-5 empty:hidden">{above}</div>
+        <div className="flex flex-col gap-3 pb-5">{above ?? <LoadingState />}</div>
       </div>
-      <div onPointerMove={hold} onPointerLeave={release}>
+      <div
+        onPointerMove={hold}
+        onPointerLeave={release}
+        className={above ? undefined : 'pointer-events-none opacity-0'}
+      >
         {children}
       </div>
     </div>

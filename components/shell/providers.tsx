@@ -3,7 +3,7 @@ import { QueryClient, QueryClientProvider } from '@tanstack/react-query';
 import { ThemeProvider } from 'next-themes';
 import { NuqsAdapter } from 'nuqs/adapters/next/app';
 import { Tooltip } from 'radix-ui';
-import { Suspense, useState, type ReactNode } from 'react';
+import { useState, type ReactNode } from 'react';
 import { Toaster } from 'sonner';
 
 // `always`, or a change made while offline would be queued and sent later, when nobody expects it.
@@ -22,7 +22,7 @@ export function Providers({ nonce, children }: { nonce?: string; children: React
       <QueryClientProvider client={client}>
         <NuqsAdapter>
           <Tooltip.Provider delayDuration={300} disableHoverableContent>
-            <Suspense>{children}</Suspense>
+            {children}
           </Tooltip.Provider>
         </NuqsAdapter>
         <Toaster toastOptions={{ className: 'bg-raised! text-ink! border-line! font-sans!' }} />
