@@ -16,7 +16,7 @@ const ROUTES = readdirSync(packagePath('app'), { recursive: true, encoding: 'utf
 async function check(page: Page, name: string) {
   await expect(page.getByRole('heading').first()).toBeVisible();
   await expect(page.getByRole('status', { name: 'Loading' })).toHaveCount(0);
-  await expect(page.getByText('This could not be loaded')).toHaveCount(0);
+  await expect(page.getByRole('main').getByRole('alert')).toHaveCount(0);
   for (const colorScheme of ['light', 'dark'] as const) {
     await page.emulateMedia({ colorScheme, reducedMotion: 'reduce' });
     await expect(page.locator('html')).toHaveClass(colorScheme);
@@ -36,7 +36,7 @@ async function check(page: Page, name: string) {
   await page.setViewportSize({ width: 1440, height: 900 });
 }
 
-test('every page', async ({ page, seawall, destination, publish, startRuns, outage }) => {
+test('every page', async ({ page, context, admin, seawall, destination, publish, startRuns, outage }) => {
   test.slow();
   const { workflow, ids } = await outage(3);
   await startRuns(workflow, 2, 'SUCCEEDED');
@@ -59,6 +59,8 @@ test('every page', async ({ page, seawall, destination, publish, startRuns, outa
 
   expect(ROUTES).toContain('/runs/[id]');
   for (const route of [...ROUTES, '/no-such-page']) {
+    // Whoever is signed in is sent on from there.
+    await (route === '/sign-in' ? context.clearCookies() : context.addCookies(admin.storageState.cookies));
     await page.goto(route.replace(/\[\w+\]/, () => parameters[route.split('/')[1]]));
     if (route.endsWith('/new') || route.endsWith('/edit'))
       await expect(page.locator('.cm-content')).toBeVisible();

@@ -177,12 +177,12 @@ test('a running run is cancelled, and what it had written is undone', async ({
   await expect(page.getByRole('button', { name: 'Waiting approval' }).first()).toBeVisible();
   await button(page, 'Cancel').click();
   await confirm(page, 'Cancel 1 run');
-  await expect(button(page, 'Retry')).toBeDisabled();
-  await button(page, 'Retry').hover();
-  await expect(page.getByRole('tooltip')).toHaveText('Only a failed run can be retried');
-
+  await expect(button(page, 'Undo')).toBeVisible();
   await button(page, 'More actions').click();
-  await page.getByRole('menuitem', { name: 'Undo' }).click();
+  await expect(page.getByRole('menuitem', { name: 'Only a failed run can be retried' })).toBeDisabled();
+  await page.keyboard.press('Escape');
+
+  await button(page, 'Undo').click();
   await confirm(page, 'Undo 1 run');
   await region(page, 'Timeline')
     .getByRole('button', { name: /Succeeded undo charge/ })

@@ -42,11 +42,16 @@ export function AuditLog() {
   const [shown, setShown] = useState<AuditEntry>();
   const columns: Column<AuditEntry>[] = [
     { header: 'When', cell: ({ at }) => <RelativeTime at={at} />, className: 'text-muted' },
-    { header: 'Who', cell: ({ actor }) => actor, className: 'max-w-24 truncate md:max-w-56' },
+    { header: 'Who', cell: ({ actor }) => actor, secondary: true, className: 'max-w-56 truncate' },
     {
       header: 'Action',
-      cell: ({ action }) => <code className="text-xs">{action}</code>,
-      className: 'max-md:wrap-anywhere',
+      cell: ({ action, actor }) => (
+        <>
+          <code className="text-xs">{action}</code>
+          <span className="text-muted block truncate text-xs md:hidden">{actor}</span>
+        </>
+      ),
+      className: 'max-md:w-full max-md:max-w-0 truncate',
     },
     {
       header: 'Subject',
@@ -76,7 +81,7 @@ export function AuditLog() {
       actions={
         <SearchBox
           label="Search the audit log"
-          placeholder="Person, action, subject or reason"
+          placeholder="Who, what or why"
           value={q}
           onSearch={(text) => void setQ(text)}
         />

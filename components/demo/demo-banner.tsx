@@ -23,13 +23,13 @@ export function DemoBanner() {
           <Badge tone="violet">Demo</Badge>
         </span>
         {down
-          ? 'The mock payment gateway is down. Bring it back, then Retry its incident.'
-          : 'The mock payment gateway is up, with a rate limit that Seawall was not told.'}
+          ? 'The mock gateway is down. Bring it back, then Retry its incident.'
+          : 'The mock gateway is up, with a hidden rate limit.'}
       </p>
       <p className="text-muted text-xs tabular-nums max-md:flex-1">
-        Its ledger: <span className="text-ink font-medium">{formatCount(chargedOnce)}</span> of{' '}
-        {formatCount(customers)} charged once,{' '}
-        <span className="text-ink font-medium">{formatCount(chargedTwice)}</span> twice
+        <span className="max-md:hidden">Its ledger: </span>
+        <span className="text-ink font-medium">{formatCount(chargedOnce)}</span> of {formatCount(customers)}{' '}
+        charged once, <span className="text-ink font-medium">{formatCount(chargedTwice)}</span> twice
       </p>
       <Button
         size="sm"

@@ -7,12 +7,13 @@ import {
   ReactFlow,
   useReactFlow,
   type Edge,
+  type FitViewOptions,
   type Node,
   type NodeProps,
 } from '@xyflow/react';
 import clsx from 'clsx';
 import { Minus, Plus, Scan } from 'lucide-react';
-import { useMemo } from 'react';
+import { useEffect, useMemo, useRef } from 'react';
 import { Button } from '@/components/ui/button';
 import { Status, STATUS_LOOKS } from '@/components/ui/status';
 import { NODE, positionVertices, type Shape } from './layout';
@@ -30,6 +31,12 @@ const HANDLES: VertexNode['handles'] = [
   { type: 'target', position: Position.Left, x: 0, y: NODE.height / 2, width: 1, height: 1 },
   { type: 'source', position: Position.Right, x: NODE.width - 1, y: NODE.height / 2, width: 1, height: 1 },
 ];
+
+const viewAround = (id?: string): FitViewOptions => ({
+  nodes: id ? [{ id }] : undefined,
+  maxZoom: id ? 0.85 : 1,
+  padding: '14px',
+});
 
 function Vertex({ data: { vertex, current, onSelect } }: NodeProps<VertexNode>) {
   const { name, type, status } = vertex;
@@ -60,19 +67,21 @@ function Vertex({ data: { vertex, current, onSelect } }: NodeProps<VertexNode>) 
 }
 const NODE_TYPES = { vertex: Vertex };
 
-function ZoomControls() {
-  const flow = useReactFlow();
+/** Keeps the whole graph in view as its frame is resized, or of a large one the vertex `around`. */
+function Viewpoint({ around }: { around: string | undefined }) {
+  const { fitView, zoomIn, zoomOut } = useReactFlow();
+  const controls = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    const frame = controls.current?.closest('.react-flow');
+    const observer = new ResizeObserver(() => void fitView(viewAround(around)));
+    if (frame) observer.observe(frame);
+    return () => observer.disconnect();
+  }, [fitView, around]);
   return (
-    <Panel position="bottom-right" className="m-1! flex">
-      <Button variant="ghost" size="sm" icon={Minus} label="Zoom out" onClick={() => void flow.zoomOut()} />
-      <Button variant="ghost" size="sm" icon={Plus} label="Zoom in" onClick={() => void flow.zoomIn()} />
-      <Button
-        variant="ghost"
-        size="sm"
-        icon={Scan}
-        label="Fit"
-        onClick={() => void flow.fitView({ maxZoom: 1 })}
-      />
+    <Panel ref={controls} position="top-left" className="m-1! flex">
+      <Button variant="ghost" size="sm" icon={Minus} label="Zoom out" onClick={() => void zoomOut()} />
+      <Button variant="ghost" size="sm" icon={Plus} label="Zoom in" onClick={() => void zoomIn()} />
+      <Button variant="ghost" size="sm" icon={Scan} label="Fit" onClick={() => void fitView(viewAround())} />
     </Panel>
   );
 }
@@ -113,7 +122,7 @@ export default function GraphCanvas({ vertices, selected, onSelect }: GraphProps
       : all;
   }, [shape, selected]);
 
-  const focus = nodes.length > FITS_WHOLE ? [{ id: selected ?? nodes[0]?.id ?? '' }] : undefined;
+  const around = nodes.length > FITS_WHOLE ? (selected ?? nodes[0]?.id) : undefined;
   return (
     <ReactFlow
       key={shapeText}
@@ -123,7 +132,7 @@ export default function GraphCanvas({ vertices, selected, onSelect }: GraphProps
       nodeTypes={NODE_TYPES}
       defaultEdgeOptions={{ style: { stroke: 'var(--color-control)' } }}
       fitView
-      fitViewOptions={{ nodes: focus, maxZoom: focus ? 0.85 : 1, padding: 0.06 }}
+      fitViewOptions={viewAround(around)}
       minZoom={0.15}
       onlyRenderVisibleElements
       nodesDraggable={false}
@@ -138,7 +147,7 @@ export default function GraphCanvas({ vertices, selected, onSelect }: GraphProps
       attributionPosition="bottom-left"
       className="bg-transparent! [&_.react-flow\_\_attribution]:bg-transparent! [&_a]:text-muted!"
     >
-      <ZoomControls />
+      <Viewpoint around={around} />
     </ReactFlow>
   );
 }

@@ -82,7 +82,7 @@ export default function OutcomesChart({
             width={AXIS_WIDTH}
             tickCount={3}
             allowDecimals={false}
-            tickFormatter={(count: number) => compact.format(count)}
+            tickFormatter={(count: number) => (count ? compact.format(count) : '')}
           />
           <Tooltip
             {...CHART.tooltip}

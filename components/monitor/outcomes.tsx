@@ -17,7 +17,7 @@ export function Outcomes({ filter, onChange }: { filter: RunFilter; onChange: Ch
     <div
       role="img"
       aria-label="Runs by start time and status. Drag across it to filter by time."
-      className="h-22 select-none max-md:hidden"
+      className="h-18 touch-pan-y select-none md:h-22"
     >
       {data && <OutcomesChart {...data} onRange={onChange} />}
     </div>

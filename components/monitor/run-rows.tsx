@@ -38,7 +38,7 @@ function Tick({
         checked={checked}
         readOnly
         onClick={(event) => onToggle(event.shiftKey)}
-        className="accent-primary size-3.5 cursor-pointer"
+        className="tick"
       />
     </label>
   );

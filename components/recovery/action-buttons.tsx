@@ -25,11 +25,10 @@ export function useActionKeys({ statuses, onAction }: Props) {
   useHotkeys(Object.fromEntries(allowed.map((action) => [ACTIONS[action].key, () => onAction(action)])));
 }
 
-/** The three usual actions as buttons, and the rest in a menu. Running runs get Cancel in their place. */
+/** The first three actions that fit as buttons. The rest are in a menu, which says why one does not. */
 export function ActionButtons({ statuses, onAction, primary, quiet }: Props) {
   const forbidden = useRoleRefusal('operator');
-  const allRunning = statuses.every((status) => status === 'RUNNING');
-  const shown: RecoveryAction[] = allRunning ? ['cancel'] : ['retry', 'resolve', 'start_over'];
+  const shown = RECOVERY_ACTIONS.filter((action) => !refusalOf(action, statuses)).slice(0, 3);
   return (
     <div className={quiet ? 'flex items-center gap-0.5' : 'flex items-center gap-1.5'}>
       {shown.map((action, index) => (
@@ -37,14 +36,8 @@ export function ActionButtons({ statuses, onAction, primary, quiet }: Props) {
           key={action}
           size="sm"
           icon={ACTIONS[action].icon}
-          variant={
-            action === primary && !refusalOf(action, statuses)
-              ? 'primary'
-              : quiet && index > 0
-                ? 'ghost'
-                : 'secondary'
-          }
-          disabledReason={forbidden ?? refusalOf(action, statuses)}
+          variant={action === primary ? 'primary' : quiet && index > 0 ? 'ghost' : 'secondary'}
+          needs="operator"
           onClick={() => onAction(action)}
         >
           {ACTIONS[action].label}

@@ -26,12 +26,14 @@ export const isOpen = ({ status }: Recovery) => status === 'RUNNING' || status =
 export const recoveryTitle = (recovery: Recovery) =>
   `${actionName(recovery)} · ${plural(recovery.total, 'run')}`;
 
-export function RecoveryStatus({ recovery: { status, failedAgain, skipped } }: Props) {
+export function RecoveryStatus({ recovery: { status, succeeded, failedAgain, skipped } }: Props) {
   if (status === 'RUNNING') return <Status label="Running" tone="accent" icon={CircleDotDashed} />;
   if (status === 'PAUSED') return <Status label="Paused" tone="warning" icon={CirclePause} />;
   if (status === 'ABORTED') return <Status label="Aborted" tone="neutral" icon={CircleSlash} />;
-  if (failedAgain) return <Status label="Done" tone="danger" icon={CircleX} />;
-  if (skipped) return <Status label="Done" tone="warning" icon={TriangleAlert} />;
+  if (failedAgain)
+    return <Status label={succeeded ? 'Some failed' : 'Failed again'} tone="danger" icon={CircleX} />;
+  if (skipped)
+    return <Status label={succeeded ? 'Some skipped' : 'Skipped'} tone="warning" icon={TriangleAlert} />;
   return <Status label="Done" tone="success" icon={CircleCheck} />;
 }
 

@@ -42,7 +42,7 @@ function glimpse(input: Json): string {
   if (!isJsonObject(input)) return text(input).slice(0, GLIMPSE);
   const fields = Object.entries(input).slice(0, 8);
   return fields
-    .map(([name, value]) => `${name} ${text(value)}`)
+    .map(([name, value]) => `${name}: ${text(value)}`)
     .join('  ·  ')
     .slice(0, GLIMPSE);
 }

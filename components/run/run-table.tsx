@@ -5,13 +5,24 @@ import type { RunSummary } from '@/lib/contracts/runs';
 import { RunLine, runName } from './run-summary';
 
 const COLUMNS: Column<RunSummary>[] = [
-  { header: 'Run', cell: runName, className: 'max-w-40 truncate md:min-w-44 md:max-w-56' },
+  {
+    header: 'Run',
+    cell: (run) => (
+      <>
+        {runName(run)}
+        <span className="block text-xs font-normal md:hidden">
+          <RunLine run={run} />
+        </span>
+      </>
+    ),
+    className: 'truncate max-md:w-full max-md:max-w-0 md:max-w-56 md:min-w-44',
+  },
   { header: 'Status', cell: ({ status }) => <Status {...STATUS_LOOKS[status]} />, className: 'md:min-w-32' },
   {
     header: 'Workflow',
     secondary: true,
     cell: (run) => `${run.workflow} v${run.version}`,
-    className: 'max-w-48 truncate',
+    className: 'max-w-48 min-w-40 truncate',
   },
   {
     header: 'Error or input',
@@ -21,6 +32,7 @@ const COLUMNS: Column<RunSummary>[] = [
   },
   {
     header: 'Started',
+    secondary: true,
     numeric: true,
     cell: (run) => <RelativeTime at={run.createdAt} />,
     className: 'text-muted',

@@ -15,7 +15,7 @@ export function Section({ title, description, actions, className, children }: Pr
     <section className={clsx('flex min-w-0 flex-col gap-3', className)}>
       {title && (
         <div className="flex flex-wrap items-center gap-2">
-          <div className="min-w-0 flex-1">
+          <div className="min-w-0 flex-1 basis-32">
             <h2 className="font-semibold">{title}</h2>
             {description && <p className="text-muted">{description}</p>}
           </div>
@@ -34,7 +34,7 @@ export function Card({ className, ...props }: Props) {
 /** Labelled values in a wrapping row. `large` is for headline figures. Falsy entries are left out. */
 export function Facts({ facts, large }: { facts: Record<string, ReactNode>; large?: boolean }) {
   return (
-    <dl className="flex flex-wrap gap-x-8 gap-y-3">
+    <dl className="flex flex-wrap gap-x-6 gap-y-3 md:gap-x-8">
       {Object.entries(facts)
         .filter(([, value]) => value || value === 0)
         .map(([label, value]) => (

@@ -73,7 +73,7 @@ export function Choice({
 }: { label: ReactNode; hint?: ReactNode } & ComponentProps<'input'>) {
   return (
     <label className="flex cursor-pointer items-start gap-2.5">
-      <input type="checkbox" {...props} className="accent-primary mt-[3px] size-3.5 shrink-0" />
+      <input type="checkbox" {...props} className="tick mt-[3px]" />
       <span className="min-w-0">
         <span className="font-medium">{label}</span>
         {hint && <span className="text-muted block text-xs">{hint}</span>}

@@ -66,7 +66,7 @@ function Name({ name }: { name?: string }) {
 
 function Branch({ name, value, budget }: EntryProps<Json[] | JsonObject>) {
   const keys = useMemo(() => Object.keys(value), [value]);
-  const [open, setOpen] = useState(name === undefined || keys.length <= budget);
+  const [open, setOpen] = useState(name === undefined || (keys.length <= budget && name !== 'headers'));
   const [shown, setShown] = useState(ENTRIES_PER_PAGE);
   const summary = Array.isArray(value)
     ? `[${keys.length ? plural(keys.length, 'item') : ''}]`

@@ -1,5 +1,6 @@
-import { Inbox, TriangleAlert, type LucideIcon } from 'lucide-react';
+import { Inbox, SearchX, TriangleAlert, type LucideIcon } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { Problem } from '@/lib/core/problem';
 import { Button } from './button';
 
 interface EmptyProps {
@@ -23,12 +24,13 @@ export function EmptyState({ icon: Icon = Inbox, title, action, children }: Empt
 }
 
 export function ErrorState({ error, onRetry }: { error: Error; onRetry: () => unknown }) {
+  const missing = error instanceof Problem && error.status === 404;
   return (
     <div role="alert">
       <EmptyState
-        icon={TriangleAlert}
-        title="This could not be loaded"
-        action={<Button onClick={() => void onRetry()}>Try again</Button>}
+        icon={missing ? SearchX : TriangleAlert}
+        title={missing ? 'Not found' : 'This could not be loaded'}
+        action={!missing && <Button onClick={() => void onRetry()}>Try again</Button>}
       >
         {error.message}
       </EmptyState>

@@ -38,7 +38,11 @@ export function Table<Row>({ label, columns, rows, rowKey, href }: Props<Row>) {
         <thead>
           <tr className="bg-canvas/60 text-muted h-8 text-xs whitespace-nowrap">
             {columns.map((column) => (
-              <th key={column.header} scope="col" className={clsx(cellClass(column), 'font-medium')}>
+              <th
+                key={column.header}
+                scope="col"
+                className={clsx(cellClass(column), 'align-middle! font-medium')}
+              >
                 <span className={clsx(column.hideHeader && 'sr-only')}>{column.header}</span>
               </th>
             ))}
