@@ -53,10 +53,10 @@ export async function findRunIds(
   const { from, to } = startTimes(filter);
   const end = firstRunIdAt(to);
   const wanted: Wanted = { filter, limit, ids: [firstRunIdAt(from), before && before < end ? before : end] };
-  const find = async (strategy: Strategy) => {
+  const find = async (strategy: Strategy, order = 'id') => {
     const values: unknown[] = [];
     const rows = await sql.query<{ id: string }>(
-      `select id from (${strategy(wanted, values)}) found order by id desc limit ${limit}`,
+      `select id from (${strategy(wanted, values)}) found order by ${order} desc limit ${limit}`,
       values,
     );
     return rows.map((row) => row.id);
@@ -66,7 +66,6 @@ export async function findRunIds(
   const newest = await find(amongNewest);
   if (newest.length === limit) return newest;
   if (isRolledUp(filter)) return find(byCell);
-  const searching = matchingIn(await searchedRunsSql(sql, filter));
-  // `offset 0` hides the order, which would have the planner walk down the primary key in place of a parallel scan.
-  return find((wanted, values) => `${searching(wanted, values)} offset 0`);
+  // The same order, but not the primary key's, which the planner would walk in place of a parallel scan.
+  return find(matchingIn(await searchedRunsSql(sql, filter)), 'uuid_send(id)');
 }

@@ -37,10 +37,10 @@ export function searchPhrases(text: string): string[] {
 
 /** A condition over `run r`: its id ends in `text`, or its key, input or error holds it. */
 export function searchSql(text: string, values: unknown[]): string {
-  const conditions = [containsSql('r.key', text, values)];
-  for (const form of jsonForms(text)) {
-    conditions.push(containsSql('r.input', form, values), containsSql('r.error', form, values));
-  }
+  const conditions = ['r.error', 'r.input'].flatMap((column) =>
+    jsonForms(text).map((form) => containsSql(column, form, values)),
+  );
+  conditions.push(containsSql('r.key', text, values));
   if (END_OF_ID.test(text)) conditions.push(`r.id::text like ${bind(values, `%${text.toLowerCase()}`)}`);
   return `(${conditions.join(' or ')})`;
 }

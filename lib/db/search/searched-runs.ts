@@ -5,7 +5,7 @@ import { firstRunIdAt, namesItsRuns } from '../runs/filter';
 import { searchPhrases } from '../runs/search';
 
 /** Past this share of the runs, fetching them one by one costs more than reading them all. */
-const WORTH_NARROWING = 0.15;
+const WORTH_NARROWING = 0.2;
 const FEW_SAMPLED = 500;
 const TESTED_BITS = 90;
 
