@@ -31,7 +31,7 @@ function Call({ call }: { call: DrilledCall }) {
         {call.reachedBy && <Badge>After a {call.reachedBy.status}</Badge>}
         {call.forced && <Badge>Branch forced</Badge>}
       </div>
-      <div className="text-muted text-xs wrap-anywhere">
+      <div className="text-muted text-xs wrap-anywhere max-md:max-w-28 max-md:truncate">
         {call.method} {call.destination?.replace(/^https?:\/\//, '') ?? 'a host not known in advance'}
       </div>
     </>
@@ -83,7 +83,7 @@ function Safeguard({ present, lack }: { present: boolean; lack: string }) {
 const callColumn: Column<DrilledCall> = {
   header: 'Call',
   cell: (call) => <Call call={call} />,
-  className: 'w-1/5 min-w-44 [&:is(td)]:align-top',
+  className: 'w-1/5 min-w-36 [&:is(td)]:align-top',
 };
 const WRITE_COLUMNS: Column<DrilledCall>[] = [
   callColumn,

@@ -1,5 +1,6 @@
 import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
 import { isJsonObject } from '@/lib/core/json';
+import { OUTPUT_STEP } from '@/lib/core/run/state';
 import type { Graph, Vertex } from '../graph';
 import type { ChildRequest, CompiledStep, Decision, StepView } from '../step';
 import { childWorkflowOf, type Role, type Stage, type StagedCall } from './stage';
@@ -105,7 +106,7 @@ export function standInGraph({ source, roles, loop }: Stage, prompter: Prompter)
     vertices.set(name, copy);
     for (const parent of vertex.after) vertices.get(parent)?.successors.push(copy);
   }
-  const outputPath = loop ? `${loop.path}/(output)` : '(output)';
+  const outputPath = loop ? `${loop.path}/${OUTPUT_STEP}` : OUTPUT_STEP;
   return {
     ...source.graph,
     vertices,
