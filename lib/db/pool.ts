@@ -55,12 +55,12 @@ export async function inTransaction<Result>(
   work: (sql: Sql) => Promise<Result>,
   setUp = '',
 ): Promise<Result> {
+  // In PGlite this limit would end the only session, so the embedded database's thread keeps it instead.
+  const idleMs = pool.options.stream ? 0 : IDLE_TRANSACTION_MS;
   const client = await pool.connect();
   let broken = false;
   try {
-    await client.query(
-      `begin; set local idle_in_transaction_session_timeout = ${IDLE_TRANSACTION_MS}; ${setUp}`,
-    );
+    await client.query(`begin; set local idle_in_transaction_session_timeout = ${idleMs}; ${setUp}`);
     const result = await work(sqlOn(client));
     const { command } = await client.query('commit');
     if (command !== 'COMMIT') throw new Error('The transaction was rolled back by an error that was caught');

@@ -13,7 +13,7 @@ const TARGETS = {
     output: 'lib/db/generated',
     // Naming any executable stops Prisma from downloading its schema engine, which `generate` does not run.
     build: () =>
-      mustRun(['prisma', 'generate', '--schema=prisma/schema', '--no-hints'], {
+      mustRun(['prisma', 'generate', '--no-hints'], {
         PRISMA_SCHEMA_ENGINE_BINARY: process.execPath,
       }),
   },

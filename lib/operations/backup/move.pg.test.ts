@@ -8,6 +8,7 @@ import { openDatabase } from '@/lib/db/open-database';
 import { createTestDatabase } from '@/lib/testing/database';
 import { startDestination } from '@/lib/testing/destination';
 import { expectSameHistory, playHistory } from '@/lib/testing/history';
+import { startMany } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 import { backUpToFile } from './back-up';
 import { moveToPostgres } from './move';
@@ -49,11 +50,9 @@ test('a restore can cancel the unfinished runs, which then send nothing', async 
   const source = await startTestApp({ env });
   const config = { url: destination.on('/late', 200), method: 'POST', destination: 'late' };
   await source.api.post('/workflows', { name: 'late', vertices: { post: { type: 'GATEWAY', config } } });
-  await source.context.db.prisma.destination.create({ data: { name: 'late', paused: true } });
+  await source.api.patch('/destinations/late', { paused: true });
+  await startMany(source.api, 'late', 50);
   await source.stop();
-  const paused = await startTestApp({ env, database: source.database });
-  await paused.api.post('/runs/batch', { workflow: 'late', runs: Array(50).fill({}) });
-  await paused.close();
   await inLongTransaction(source.database.options, (sql) =>
     sql.query('update destination set paused = false'),
   );
