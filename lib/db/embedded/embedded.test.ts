@@ -75,7 +75,9 @@ test('rolls back a transaction that has gone silent, and serves those behind it'
   let seen;
   const silent = inTransaction(pool, async (sql) => {
     await sql.query('update catalog set epoch = 99');
-    expect(await sql.query(`select current_setting('idle_in_transaction_session_timeout') as own`)).toEqual([{ own: '0' }]);
+    expect(await sql.query(`select current_setting('idle_in_transaction_session_timeout') as own`)).toEqual([
+      { own: '0' },
+    ]);
     seen = await sqlOnPool(pool).query('select epoch from catalog');
   });
   expect(await silent.catch(databaseErrorKind)).toBe('connection');
