@@ -1,7 +1,9 @@
 'use client';
 import { Plug, Unplug } from 'lucide-react';
+import Link from 'next/link';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
+import { workflowHref } from '@/components/workflows/links';
 import { formatCount } from '@/lib/client/format';
 import { useApi, useApiMutation } from '@/lib/client/hooks';
 import { getDemo, setDemoGateway } from '@/lib/contracts/demo';
@@ -23,8 +25,13 @@ export function DemoBanner() {
           <Badge tone="violet">Demo</Badge>
         </span>
         {down
-          ? 'The mock gateway is down. Bring it back, then Retry its incident.'
-          : 'The mock gateway is up, with a hidden rate limit.'}
+          ? 'The mock gateway is down. Bring it back, then Retry its incident. '
+          : 'The mock gateway is up, with a hidden rate limit. '}
+        {chargedOnce > customers / 2 && (
+          <Link href={workflowHref('tax_quote')} className="link whitespace-nowrap">
+            Next: deploy a bad release
+          </Link>
+        )}
       </p>
       <p className="text-muted text-xs tabular-nums max-md:flex-1">
         <span className="max-md:hidden">Its ledger: </span>

@@ -11,10 +11,8 @@ import { RelativeTime } from '@/components/ui/relative-time';
 import { Tabs } from '@/components/ui/tabs';
 import { workflowHref } from '@/components/workflows/links';
 import { shortId } from '@/lib/client/format';
-import { valueAt } from '@/lib/client/read-fields';
 import { monitorHref } from '@/lib/client/run-filter';
 import type { Run } from '@/lib/contracts/runs';
-import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
 import type { Effect } from '@/lib/core/failure';
 import { RunHistory } from './run-history';
 import { failureWords, runDuration } from './run-summary';
@@ -84,7 +82,6 @@ function Steps({ run }: { run: Run }) {
 }
 
 export function RunDetail({ run }: { run: Run }) {
-  const deployment = run.workflow === DEPLOY_WORKFLOW && (valueAt(run.input, 'deployment') as string);
   const events = run.history.length + run.signals.length;
   return (
     <div className="@container flex flex-col gap-4">
@@ -99,11 +96,6 @@ export function RunDetail({ run }: { run: Run }) {
           Started: <RelativeTime at={run.createdAt} />,
           Took: runDuration(run),
           Trigger: run.trigger.replace('_', ' '),
-          Deployment: deployment && (
-            <Link href={`/deployments/${encodeURIComponent(deployment)}`} className="link">
-              Stages and verdict
-            </Link>
-          ),
           'Parent run': run.parentId && <RunLink id={run.parentId} />,
           'Starts over': run.supersedes && <RunLink id={run.supersedes} />,
           'Superseded by': run.supersededBy && <RunLink id={run.supersededBy} />,

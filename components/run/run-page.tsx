@@ -1,12 +1,13 @@
 'use client';
 import { useParams } from 'next/navigation';
 import { useState } from 'react';
-import { ActionButtons, useActionKeys } from '@/components/recovery/action-buttons';
+import { useActionKeys } from '@/components/recovery/action-buttons';
 import { RecoveryDialog } from '@/components/recovery/recovery-dialog';
 import { Page } from '@/components/ui/page';
 import { Loaded } from '@/components/ui/states';
 import { Status, STATUS_LOOKS } from '@/components/ui/status';
 import type { RecoveryAction } from '@/lib/core/recovery';
+import { RunActions } from './run-actions';
 import { RunDetail } from './run-detail';
 import { runName, runTarget } from './run-summary';
 import { useRun } from './use-run';
@@ -15,14 +16,13 @@ export function RunPage() {
   const query = useRun(useParams<{ id: string }>().id);
   const run = query.data;
   const [action, setAction] = useState<RecoveryAction>();
-  const actions = { statuses: run ? [run.status] : [], onAction: setAction };
-  useActionKeys(actions);
+  useActionKeys({ statuses: run ? [run.status] : [], onAction: setAction });
   return (
     <Page
       title={run ? runName(run) : 'Run'}
       parent={{ href: '/', label: 'Monitor' }}
       badge={run && <Status {...STATUS_LOOKS[run.status]} />}
-      actions={run && <ActionButtons {...actions} primary="retry" />}
+      actions={run && <RunActions run={run} onAction={setAction} />}
     >
       <Loaded query={query}>{(loaded) => <RunDetail key={loaded.id} run={loaded} />}</Loaded>
       {run && action && (

@@ -1,11 +1,11 @@
 'use client';
 import { ChevronDown, ChevronUp, Maximize2, X } from 'lucide-react';
-import { ActionButtons } from '@/components/recovery/action-buttons';
 import type { RecoveryIntent } from '@/components/recovery/recovery-dialog';
 import { Button, ButtonLink } from '@/components/ui/button';
 import { Sheet } from '@/components/ui/sheet';
 import { Loaded } from '@/components/ui/states';
 import { Status, STATUS_LOOKS } from '@/components/ui/status';
+import { RunActions } from './run-actions';
 import { RunDetail } from './run-detail';
 import { runName, runTarget } from './run-summary';
 import type { useRun } from './use-run';
@@ -45,11 +45,7 @@ export function RunSheet({ query, onMove, onRecover, onClose }: Props) {
         <Loaded query={query}>
           {(loaded) => (
             <>
-              <ActionButtons
-                primary="retry"
-                statuses={[loaded.status]}
-                onAction={(action) => onRecover({ action, ...runTarget(loaded) })}
-              />
+              <RunActions run={loaded} onAction={(action) => onRecover({ action, ...runTarget(loaded) })} />
               <RunDetail key={loaded.id} run={loaded} />
             </>
           )}

@@ -4,6 +4,7 @@ import { formatDuration, shortId } from '@/lib/client/format';
 import { valueAt } from '@/lib/client/read-fields';
 import { EFFECT_LABELS } from '@/lib/client/run-filter';
 import type { RunSummary } from '@/lib/contracts/runs';
+import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
 import type { Effect, Failure } from '@/lib/core/failure';
 import { isJsonObject, stringifyJson, type Json } from '@/lib/core/json';
 
@@ -47,10 +48,27 @@ function glimpse(input: Json): string {
     .slice(0, GLIMPSE);
 }
 
+export function deploymentOf({ workflow, input }: RunSummary) {
+  return workflow === DEPLOY_WORKFLOW
+    ? (input as { deployment: string; workflow: string; version: number })
+    : undefined;
+}
+
+/** A deployment's run succeeds when it rolls back too, so its line gives the verdict. */
+function gist(run: RunSummary): string {
+  const deployment = deploymentOf(run);
+  if (!deployment) return glimpse(run.input);
+  const verdict = run.output as { status?: string; reason?: string } | null;
+  const outcome = verdict?.status
+    ? `${verdict.status.replace('_', ' ').toLowerCase()}. ${verdict.reason}`
+    : '';
+  return `${deployment.workflow} v${deployment.version} ${outcome}`;
+}
+
 /** One line for a list: a failed run's error, or else the start of the input. */
-export function RunLine({ run: { status, error, input } }: { run: RunSummary }) {
-  if (status !== 'FAILED' || !error)
-    return <span className="text-muted block truncate">{glimpse(input)}</span>;
+export function RunLine({ run }: { run: RunSummary }) {
+  const { status, error } = run;
+  if (status !== 'FAILED' || !error) return <span className="text-muted block truncate">{gist(run)}</span>;
   return (
     <span className="flex min-w-0 items-center gap-2">
       <span className="text-muted truncate" title={failureWords(error)}>

@@ -1,0 +1,22 @@
+import { ActionButtons } from '@/components/recovery/action-buttons';
+import { ButtonLink } from '@/components/ui/button';
+import type { RunSummary } from '@/lib/contracts/runs';
+import type { RecoveryAction } from '@/lib/core/recovery';
+import { deploymentOf } from './run-summary';
+
+/** Recoveries leave a deployment's run alone, so it leads to the deployment's own controls. */
+export function RunActions({
+  run,
+  onAction,
+}: {
+  run: RunSummary;
+  onAction: (action: RecoveryAction) => void;
+}) {
+  const deployment = deploymentOf(run);
+  if (!deployment) return <ActionButtons primary="retry" statuses={[run.status]} onAction={onAction} />;
+  return (
+    <ButtonLink size="sm" className="self-start" href={`/deployments/${deployment.deployment}`}>
+      Open the deployment
+    </ButtonLink>
+  );
+}
