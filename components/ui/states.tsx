@@ -16,7 +16,7 @@ export function EmptyState({ icon: Icon = Inbox, title, action, children }: Empt
       <div className="bg-subtle text-muted mb-3 grid size-10 place-items-center rounded-full">
         <Icon className="size-4.5" />
       </div>
-      <p className="text-base font-semibold">{title}</p>
+      <h2 className="text-base font-semibold">{title}</h2>
       {children && <div className="text-muted mt-1 wrap-anywhere">{children}</div>}
       {action && <div className="mt-4 flex gap-2">{action}</div>}
     </div>
