@@ -41,7 +41,7 @@ const hang: Scenario = {
       await until(
         async () => ((await api.get('/destinations/stuck')).body as { inFlight: number }).inFlight >= 64,
       );
-      const held = /^seawall_held_runs (\d+)/m.exec((await api.get('/metrics')).text)?.[1];
+      const held = /^seawall_engine_held_runs (\d+)/m.exec((await api.get('/metrics')).text)?.[1];
       report({ what: `Runs in memory with ${to} waiting`, value: Number(held), atMost: 64 + 256 });
     }
 

@@ -22,7 +22,7 @@ export async function startNginx(upstream: string, perSecond: number, burst: num
        ${temporary.join(' ')}
        access_log off; log_format mark '.';
        limit_req_zone $server_port zone=all:1m rate=${perSecond}r/s;
-       upstream mock { server ${new URL(upstream).host}; keepalive 64; }
+       upstream mock { server ${new URL(upstream).host}; keepalive 64; keepalive_timeout 2s; }
        proxy_http_version 1.1; proxy_set_header Connection '';
        server {
          listen 127.0.0.1:${port} backlog=4096;

@@ -12,7 +12,7 @@ import {
 } from 'recharts';
 import { CHART, chartColor, Legend } from '@/components/ui/chart';
 import { Select } from '@/components/ui/field';
-import { formatClock, formatCount, plural } from '@/lib/client/format';
+import { formatClock, formatCount } from '@/lib/client/format';
 import { useApi } from '@/lib/client/hooks';
 import { getDestinationSamples, SAMPLE_SECONDS } from '@/lib/contracts/destinations';
 
@@ -46,7 +46,7 @@ export function TrafficChart({ name }: { name: string }) {
         >
           {RANGES.map((range) => (
             <option key={range} value={range}>
-              Last {plural(range / 60, 'minute')}
+              {range === 60 ? 'Last minute' : `Last ${range / 60} minutes`}
             </option>
           ))}
         </Select>

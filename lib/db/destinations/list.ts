@@ -14,8 +14,10 @@ export interface DestinationQuery {
   limit: number;
 }
 
+const ORDER: Destination['state'][] = ['DOWN', 'THROTTLED', 'PAUSED', 'HEALTHY'];
+
 /** Its place in the list, where those in trouble come first. */
-export const positionOf = ({ state, name }: Destination) => `${state === 'HEALTHY' ? 1 : 0}${name}`;
+export const positionOf = ({ state, name }: Destination) => `${ORDER.indexOf(state) + 1}${name}`;
 
 export async function selectDestinations(sql: Sql, query: DestinationQuery): Promise<Destination[]> {
   const rows = await sql.query<Row>(
@@ -28,7 +30,7 @@ export async function selectDestinations(sql: Sql, query: DestinationQuery): Pro
        from destination d
        where ($1::text is null or name = $1) and ($2::text is null or strpos(lower(name), lower($2)) > 0)
      ), page as (
-       select * from (select *, ((state = 'HEALTHY')::int || name) collate "C" as position from judged) placed
+       select * from (select *, (array_position($6::text[], state) || name) collate "C" as position from judged) placed
        where $3::text is null or position > $3 order by position limit $4
      )
      select name, state, paused, max_rate as "maxRate", max_concurrency as "maxConcurrency",
@@ -43,7 +45,7 @@ export async function selectDestinations(sql: Sql, query: DestinationQuery): Pro
              where destination = page.name and at > now() - interval '3 seconds' order by worker, at desc) latest
      ) now
      order by position`,
-    [query.name, query.q, query.after, query.limit, START_RATE],
+    [query.name, query.q, query.after, query.limit, START_RATE, ORDER],
   );
   return rows.map((row) => ({
     ...row,

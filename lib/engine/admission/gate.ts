@@ -7,8 +7,8 @@ import { type Waiter, WaitingLine } from './waiting-line';
 export interface GateHost {
   readonly workerId: number;
   readonly closed: boolean;
-  /** Those whose lane has runs. */
-  readonly backlogged: Set<Gate>;
+  /** Those whose lane has runs, or may have. */
+  readonly lanes: Set<Gate>;
   /** Those that may have something to report. */
   readonly active: Set<Gate>;
   /** It can take more of its lane. */
@@ -20,6 +20,8 @@ export interface GateHost {
 /** Beyond about a second's worth, a run waits in the lane in the database, where it costs no memory. */
 const QUEUE = { least: 128, most: 1024 };
 const REFILL = { seconds: 0.25, least: 16, most: 256 };
+/** Other workers fill a keeper's lane without a word, so while it is busy it looks more often than they poll. */
+const BUSY_LANE = { everyMs: 40, forMs: 500 };
 /** A keeper with nothing to send lets go after this, unless it knows a limit. */
 const KEEP_IDLE_MS = 5000;
 
@@ -34,6 +36,8 @@ export class Gate {
   private readonly line = new WaitingLine();
   private readonly standing: Standing;
   private traffic = new Traffic();
+  private isBacklogged = false;
+  private laneTimer: NodeJS.Timeout | undefined;
   private wasBusy = false;
   private timer: NodeJS.Timeout | undefined;
   private timerAt = Infinity;
@@ -48,17 +52,24 @@ export class Gate {
 
   /** Runs are parked in this destination's lane. */
   get hasBacklog(): boolean {
-    return this.host.backlogged.has(this);
+    return this.isBacklogged;
   }
 
   set hasBacklog(hasBacklog: boolean) {
-    if (!hasBacklog) this.host.backlogged.delete(this);
-    else this.host.backlogged.add(this);
+    this.isBacklogged = hasBacklog;
+    if (hasBacklog) return void this.host.lanes.add(this);
+    this.host.lanes.delete(this);
+    if (!this.standing.isKeeper || clock() - this.usedAt > BUSY_LANE.forMs) return;
+    clearTimeout(this.laneTimer);
+    this.laneTimer = setTimeout(() => {
+      this.host.lanes.add(this);
+      if (this.room > 0) this.host.onRoom();
+    }, BUSY_LANE.everyMs).unref();
   }
 
   /** How many runs to take from the lane now. */
   get room(): number {
-    if (!this.hasBacklog || this.standing.isShut) return 0;
+    if (!this.host.lanes.has(this) || this.standing.isShut) return 0;
     const wanted = within(Math.ceil(this.controller.perSecond * REFILL.seconds), REFILL);
     return this.line.size * 2 <= wanted ? wanted - this.line.size : 0;
   }

@@ -8,7 +8,7 @@ const IDLE = { ms: 300_000, crowd: 2000, crowdedMs: 2000 };
 /** This worker's gates, by destination. */
 export class Gates implements GateHost {
   closed = false;
-  readonly backlogged = new Set<Gate>();
+  readonly lanes = new Set<Gate>();
   readonly active = new Set<Gate>();
   private readonly gates = new Map<string, Gate>();
   private restrictions = new Map<string, Restriction>();
@@ -35,7 +35,7 @@ export class Gates implements GateHost {
   /** How many runs to take from each lane, about `most` in all. */
   rooms(most: number): Map<string, number> {
     const rooms = new Map<string, number>();
-    for (const { name, room } of this.backlogged) {
+    for (const { name, room } of this.lanes) {
       if (room > 0) rooms.set(name, room);
       if (rooms.size === most) break;
     }
@@ -44,8 +44,8 @@ export class Gates implements GateHost {
       rooms.set(name, Math.min(room, share));
       // To the back, so that every lane gets its turn.
       const gate = this.of(name);
-      this.backlogged.delete(gate);
-      this.backlogged.add(gate);
+      this.lanes.delete(gate);
+      this.lanes.add(gate);
     }
     return rooms;
   }
@@ -65,7 +65,8 @@ export class Gates implements GateHost {
   dropIdle(): void {
     const idleSince = performance.now() - (this.gates.size > IDLE.crowd ? IDLE.crowdedMs : IDLE.ms);
     for (const gate of this.gates.values()) {
-      if (gate.usedAt < idleSince && !this.active.has(gate) && !gate.hasBacklog) this.gates.delete(gate.name);
+      if (gate.usedAt < idleSince && !this.active.has(gate) && !this.lanes.has(gate))
+        this.gates.delete(gate.name);
     }
   }
 
