@@ -125,7 +125,10 @@ const engine: Scenario = {
     const good = await publishVersions(seawall.api, 'good', GOOD, GOOD);
     const steady = await good.deploy({ minStageSeconds: 3600 });
     const busyMs = await underTraffic(good, () => sleep(6000).then(() => medianLookMs(db, steady.id)));
+    const { createdAt } = await steady.read();
+    const reached = (1000 * (await good.counts()).SUCCEEDED) / (Date.now() - Date.parse(createdAt));
     report({ what: `One look at ${rate}`, value: busyMs, unit: 'ms' });
+    report({ what: 'Runs that ended meanwhile', value: reached, unit: 'runs/s' });
 
     const flooded = await publishVersions(seawall.api, 'flooded', GOOD, BAD);
     const queued = await flooded.deploy();
