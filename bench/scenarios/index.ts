@@ -1,10 +1,14 @@
 import type { Scenario } from '../support/scenario';
 import { admissionScenarios } from './admission';
 import { chain3Scenarios } from './chain3';
+import { chaos } from './chaos';
 import { consoleScenarios } from './console';
 import { deployScenarios } from './deploy';
+import { enduranceScenarios } from './endurance';
+import { engineScenarios } from './engine';
 import { recoveryScenarios } from './recovery';
 import { storageScenarios } from './storage';
+import { wideScenarios } from './wide';
 
 export const SCENARIOS: Scenario[] = [
   ...chain3Scenarios,
@@ -13,4 +17,8 @@ export const SCENARIOS: Scenario[] = [
   ...storageScenarios,
   ...admissionScenarios,
   ...deployScenarios,
+  ...engineScenarios,
+  ...wideScenarios,
+  ...enduranceScenarios,
+  chaos,
 ];

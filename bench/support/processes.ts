@@ -1,8 +1,9 @@
 import { spawn, type SpawnOptions } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterScenario } from './clean-up';
 
 const TICKS_PER_SECOND = 100;
@@ -43,6 +44,10 @@ export function residentMiB(pid: number): number {
   return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;
 }
 
-export function childrenOf(pid: number): number[] {
-  return readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').split(' ').filter(Boolean).map(Number);
+/** The share of one core that these processes use over the next `ms`. One that ends meanwhile counts as 0. */
+export async function coreShare(pids: number[], ms: number): Promise<number> {
+  const read = () => pids.map((pid) => (existsSync(`/proc/${pid}`) ? cpuSeconds(pid) : NaN));
+  const before = read();
+  await sleep(ms);
+  return (read().reduce((sum, after, index) => sum + (after - (before[index] ?? NaN) || 0), 0) * 1000) / ms;
 }
