@@ -22,7 +22,13 @@ export function unrunnableGraph(name: string, why: string): Graph {
     readFields: [],
     step: { next: () => ({ type: 'fail', failure }) },
   };
-  return { name, vertices: new Map([[ENGINE_STEP, vertex]]), roots: [vertex], checkInput: () => [] };
+  return {
+    name,
+    vertices: new Map([[ENGINE_STEP, vertex]]),
+    roots: [vertex],
+    checkInput: () => [],
+    triggers: new Map(),
+  };
 }
 
 /** Ends a run whose change the database refused. What that change held is lost, so nothing counts as safe. */
