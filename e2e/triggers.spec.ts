@@ -24,7 +24,8 @@ test('an operator pauses a schedule, and starts a file once after fixing it', as
 
   const dialog = page.getByRole('dialog');
   const good = csv('invoice,amount\n007,19.99\n<b>8</b>,5\n');
-  await page.getByRole('button', { name: 'Start from a file' }).click();
+  await page.getByRole('button', { name: 'More' }).click();
+  await page.getByRole('menuitem', { name: 'Start runs from a file' }).click();
   await dialog.getByLabel('File', { exact: true }).setInputFiles(csv('invoice,amount\n007,$19.99\n'));
   await expect(dialog.getByRole('alert')).toContainText('line 2, amount: "$19.99" is not a plain number');
   await expect(dialog.getByRole('button', { name: 'Start runs' })).toBeDisabled();
@@ -35,7 +36,8 @@ test('an operator pauses a schedule, and starts a file once after fixing it', as
   await expect(page).toHaveURL(`/?workflow=${workflow}`);
 
   await page.goto(`/workflows/${workflow}`);
-  await page.getByRole('button', { name: 'Start from a file' }).click();
+  await page.getByRole('button', { name: 'More' }).click();
+  await page.getByRole('menuitem', { name: 'Start runs from a file' }).click();
   await dialog.getByLabel('File', { exact: true }).setInputFiles(good);
   await expect(dialog).toContainText('These rows were started before');
   await expect(dialog.getByRole('button', { name: 'Start runs' })).toBeDisabled();

@@ -40,6 +40,7 @@ export function BatchUploadDialog({ workflow, onClose }: { workflow: string; onC
 
   async function choose(input: HTMLInputElement) {
     const file = input.files?.[0];
+    setUpload(undefined);
     setColumns([]);
     preview.reset();
     if (!file) return;
@@ -83,7 +84,10 @@ export function BatchUploadDialog({ workflow, onClose }: { workflow: string; onC
             accept=".csv,.tsv,.txt,.json,.jsonl,.ndjson"
             className="file:text-accent cursor-pointer file:mr-2.5 file:h-full file:cursor-pointer file:font-medium"
             // A browser reports no change when the same file is chosen again after it was fixed.
-            onClick={(event) => (event.currentTarget.value = '')}
+            onClick={({ currentTarget }) => {
+              currentTarget.value = '';
+              void choose(currentTarget);
+            }}
             onChange={(event) => void choose(event.currentTarget)}
           />
         </Field>

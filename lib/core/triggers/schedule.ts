@@ -17,6 +17,6 @@ export function parseSchedule(expression: string, timezone: string): Schedule {
   return {
     nextAfter: (time) => cron.nextRun(time),
     latestBy: (time) => cron.previousRuns(1, new Date(Math.floor(time.getTime() / 1000) * 1000 + 1000))[0],
-    describe: () => cron.describe() ?? expression,
+    describe: () => cron.describe()?.replace(/\.$/, '') ?? expression,
   };
 }
