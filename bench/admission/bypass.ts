@@ -2,7 +2,7 @@
 import { AdmissionController } from '@/lib/core/admission/controller';
 
 const POOL = 512;
-const TICKET = { sequence: 0, admittedAt: 0, load: 0, spacingMs: 0, paced: false };
+const TICKET = { sequence: 0, admittedAt: 0, departedAt: 0, load: 0, spacingMs: 0, paced: false };
 let inFlight = 0;
 
 Object.assign(AdmissionController.prototype, {

@@ -112,8 +112,8 @@ function queueingBackend(mock: Destination): string {
 }
 
 /** What an engine without admission does: the same timeout and backoff, and nothing else. */
-async function succeedsNaively(url: string): Promise<boolean> {
-  for (const backoffMs of [0, 1000, 2000, 4000]) {
+async function succeedsNaively(url: string, startInMs: number): Promise<boolean> {
+  for (const backoffMs of [startInMs, 1000, 2000, 4000]) {
     await sleep(backoffMs);
     const answered = await new Promise((resolve) => {
       const signal = AbortSignal.timeout(BACKEND.timeoutMs);
@@ -145,7 +145,8 @@ const collapse: Scenario = {
     const naiveMock = await startMock();
     const url = queueingBackend(naiveMock);
     const elapsed = stopwatch();
-    const outcomes = await Promise.all(Array.from({ length: count }, () => succeedsNaively(url)));
+    // 2,000 a second, or its calls would time out in this process before they had even connected.
+    const outcomes = await Promise.all(Array.from({ length: count }, (_, n) => succeedsNaively(url, n / 2)));
     const succeeded = outcomes.filter(Boolean).length;
     report({ what: 'A naive loop of three retries: failed', value: count - succeeded, unit: 'runs' });
     report({

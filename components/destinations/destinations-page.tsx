@@ -3,15 +3,14 @@ import { Globe } from 'lucide-react';
 import { useQueryState } from 'nuqs';
 import { useState } from 'react';
 import { Section } from '@/components/ui/card';
-import { Input } from '@/components/ui/field';
 import { Page } from '@/components/ui/page';
 import { RelativeTime } from '@/components/ui/relative-time';
+import { SearchBox } from '@/components/ui/search-box';
 import { EmptyState, Loaded, LoadMore } from '@/components/ui/states';
 import { Status } from '@/components/ui/status';
 import { Table, type Column } from '@/components/ui/table';
 import { formatCount } from '@/lib/client/format';
 import { useApiList } from '@/lib/client/hooks';
-import { useDebounced } from '@/lib/client/use-debounced';
 import { listDestinations, type Destination } from '@/lib/contracts/destinations';
 import { DestinationPanel } from './destination-panel';
 import { describeCaps, describeLimit, STATE_LOOKS } from './looks';
@@ -30,15 +29,26 @@ const COLUMNS: Column<Destination>[] = [
   },
 ];
 
+/** The list begins with those in trouble. Without any, the busiest, and then the last one used. */
+function mostUrgent(destinations: Destination[]): Destination {
+  const load = ({ inFlight, waiting }: Destination) => inFlight + waiting;
+  return destinations
+    .filter(({ state }) => state === destinations[0]?.state)
+    .reduce((best, next) => {
+      const lead =
+        load(next) - load(best) || (next.lastSuccessAt ?? '').localeCompare(best.lastSuccessAt ?? '');
+      return lead > 0 ? next : best;
+    });
+}
+
 export function DestinationsPage() {
   const [chosen] = useQueryState('name');
   const [search, setSearch] = useState('');
-  const q = useDebounced(search.trim()) || undefined;
-  const list = useApiList(listDestinations, { query: { q } }, { everyMs: 1000 });
+  const list = useApiList(listDestinations, { query: { q: search || undefined } }, { everyMs: 1000 });
 
-  // The one in most trouble when the page opened. It stays, so that the controls never change their target.
+  // Chosen when the page opened. It stays, so that the controls never change their target.
   const [first, setFirst] = useState<string>();
-  if (!first && list.data?.[0]) setFirst(list.data[0].name);
+  if (!first && list.data?.[0]) setFirst(mostUrgent(list.data).name);
   const shown = chosen ?? first;
 
   return (
@@ -51,16 +61,12 @@ export function DestinationsPage() {
               <Section
                 title="All destinations"
                 actions={
-                  <div className="w-40 md:w-56">
-                    <Input
-                      type="search"
-                      aria-label="Find a destination"
-                      placeholder="Find by name"
-                      maxLength={300}
-                      value={search}
-                      onChange={(event) => setSearch(event.target.value)}
-                    />
-                  </div>
+                  <SearchBox
+                    label="Find a destination"
+                    placeholder="Find by name"
+                    value={search}
+                    onSearch={setSearch}
+                  />
                 }
               >
                 {destinations.length === 0 ? (

@@ -167,6 +167,15 @@ test('a lone run sends four times to a destination that is down, and sixteen to 
   expect(endless.endedAt).toBeLessThan(29_000);
 });
 
+test('a route that only ever answered 429 leaves no cut behind for a healthy one', () => {
+  const { controller, endedAt } = simulate({
+    destination: () => ({ status: 429 }),
+    runs: atOnce(1, 0, 'broken'),
+  });
+  const later = simulate({ controller, destination: healthy, runs: atOnce(2000, endedAt + 1) });
+  expect(later.endedAt - endedAt).toBeLessThan(1000);
+});
+
 test('a lone run after an outage still sends four times', () => {
   const destination = () => ({ status: 503 });
   const { controller, endedAt } = simulate({ destination, runs: atOnce(200) });

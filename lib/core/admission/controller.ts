@@ -14,6 +14,8 @@ export interface Controls {
 
 export interface Ticket extends PacedSend, BoundedSend {
   admittedAt: number;
+  /** Later than `admittedAt` by its commit, which is no part of the destination's latency. */
+  departedAt: number;
 }
 
 export interface SendOutcome {
@@ -27,7 +29,6 @@ export interface AdmissionSnapshot {
   state: 'HEALTHY' | 'THROTTLED' | 'DOWN' | 'PAUSED';
   rate: number;
   inFlight: number;
-  maxInFlight: number;
   heldUntil: number | null;
 }
 
@@ -41,6 +42,8 @@ const MAX_SPREAD_MS = 50;
 const MAX_DELAY_MS = 1000;
 /** First sends to a destination that is down: soon red, but no flood. */
 const DOWN_RATE = 500;
+/** So many rejections of a route that has never worked, while another works, are that route's own trouble. */
+const ROUTE_AT_FAULT = 3;
 const AGE_EVERY_MS = 1000;
 const MAX_ROUTES = 1000;
 
@@ -120,6 +123,7 @@ export class AdmissionController {
     return {
       sequence: ++this.sequence,
       admittedAt: now,
+      departedAt: now,
       load: this.inFlight,
       spacingMs: 1000 / perSecond,
       paced: perSecond === this.rate.perSecond && this.tokens.isRunningLow,
@@ -136,15 +140,18 @@ export class AdmissionController {
   }
 
   /**
-   * How long a send should wait once its commit is done. Sends that share a commit would otherwise leave
+   * Notes that its commit is done, and answers how long the send should still wait. Sends that share a commit would otherwise leave
    * together, which a limiter with little burst allowance rejects at any rate.
    */
   departureDelay(ticket: Ticket, now: number): number {
+    ticket.departedAt = now;
     if (this.isOpen) return 0;
     const departsAt = Math.max(now, this.nextDepartureAt);
     this.nextDepartureAt = departsAt + Math.min(MAX_SPREAD_MS, 0.9 * ticket.spacingMs);
     const delayMs = departsAt - now;
-    return delayMs < 1 ? 0 : Math.min(delayMs, MAX_DELAY_MS);
+    if (delayMs < 1) return 0;
+    ticket.departedAt += Math.min(delayMs, MAX_DELAY_MS);
+    return ticket.departedAt - now;
   }
 
   /** Without an outcome, the send was admitted but never left. */
@@ -170,7 +177,6 @@ export class AdmissionController {
       state: this.state,
       rate: this.controls.paused ? 0 : this.perSecond,
       inFlight: this.inFlight,
-      maxInFlight: this.maxInFlight,
       heldUntil: this.heldUntil > now ? this.heldUntil : null,
     };
   }
@@ -213,10 +219,12 @@ export class AdmissionController {
     this.health.onServed(now);
     route.onServed(now);
     if (route === this.lastCutBy) this.isCutFounded = true;
+    else if (this.isCut && !this.isCutFounded && (this.lastCutBy?.loadFailures ?? 0) >= ROUTE_AT_FAULT)
+      this.rate.reopen();
     this.servedSendAt = Math.max(this.servedSendAt, ticket.admittedAt);
     this.background.onServed();
     this.rate.onServed(ticket, latencyMs);
-    this.bound.onAnswer(ticket, route.slackUsed(latencyMs, timeoutMs, ticket.load));
+    this.bound.onAnswer(ticket, route.slackUsed(now - ticket.departedAt, timeoutMs, ticket.load));
   }
 
   private onFailed(
@@ -250,7 +258,7 @@ export class AdmissionController {
     if (!isAboutLoad) {
       if (failsAlone && this.rate.isCut && !this.isCutFounded) this.rate.reopen();
       this.rate.onUnrelatedFailure(ticket, latencyMs, isDown ? DOWN_RATE : Infinity);
-      if (signal !== 'timeout') this.bound.onAnswer(ticket, latencyMs / timeoutMs);
+      if (signal !== 'timeout') this.bound.onAnswer(ticket, (now - ticket.departedAt) / timeoutMs);
       return;
     }
 

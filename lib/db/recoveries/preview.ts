@@ -54,10 +54,3 @@ export function readVersionStandings(sql: Sql, workflows: string[]) {
     [workflows],
   );
 }
-
-export async function readRateCaps(sql: Sql): Promise<Map<string, number>> {
-  const rows = await sql.query<{ name: string; rate: number }>(
-    'select name, max_rate as rate from destination where max_rate is not null',
-  );
-  return new Map(rows.map(({ name, rate }) => [name, rate]));
-}

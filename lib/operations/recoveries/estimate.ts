@@ -1,5 +1,5 @@
 import type { RecoveryPreview } from '@/lib/contracts/recoveries';
-import { readRateCaps } from '@/lib/db/recoveries/preview';
+import { selectRestrictions } from '@/lib/db/destinations/sync';
 import type { Context } from '../context';
 
 /** For a destination whose limit is not known, and for the engine itself. */
@@ -12,9 +12,10 @@ export async function estimateSeconds(
   runs: number,
   calls: RecoveryPreview['calls'],
 ): Promise<number> {
-  const caps = await readRateCaps(db.reports);
+  const restrictions = await selectRestrictions(db.reports);
+  const rates = new Map(restrictions.map(({ name, cutRate, maxRate }) => [name, cutRate ?? maxRate]));
   const seconds = calls.map(
-    ({ destination, count }) => count / (caps.get(destination) ?? ASSUMED_SENDS_PER_SECOND),
+    ({ destination, count }) => count / (rates.get(destination) ?? ASSUMED_SENDS_PER_SECOND),
   );
   return Math.ceil(Math.max(runs / RUNS_PER_SECOND, ...seconds));
 }
