@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Run } from '@/lib/contracts/runs';
 import { StaleRouting } from '@/lib/db/engine/insert-runs';
-import { dismissSilentWorkers, resignWorker } from '@/lib/db/engine/workers';
+import { dismissAllOtherWorkers, dismissSilentWorkers, resignWorker } from '@/lib/db/engine/workers';
 import type { Context, EnginePort, EngineStats } from '@/lib/operations/context';
 import type { RoutedRun } from '@/lib/operations/runs/route-run';
 import { DestinationSync } from './admission/destination-sync';
@@ -57,7 +57,7 @@ export class Engine implements EnginePort, CommitListener {
     const { db } = this.context;
     await this.lease.acquire(db.engine);
     // The folder's lock proves that every other worker of an embedded database is dead.
-    if (db.kind === 'embedded') await dismissSilentWorkers(db.engine, this.lease.workerId, 0);
+    if (db.kind === 'embedded') await dismissAllOtherWorkers(db.engine, this.lease.workerId);
     await this.destinations.start();
     this.heartbeat = setInterval(() => {
       if (this.lease.age >= HEARTBEAT_MS / 2) this.committer.heartbeat();

@@ -17,7 +17,8 @@ begin
   with gone as (
     delete from worker where id = only_id or id in (
       select id from worker
-      where id <> spared_id and heartbeat_at < now() - make_interval(secs => silent_seconds) for update skip locked)
+      where id <> spared_id and (silent_seconds is null or heartbeat_at < now() - make_interval(secs => silent_seconds))
+      for update skip locked)
     returning id, name
   )
   select array_agg(id), array_agg(name) into ids, dismissed from gone;
@@ -61,6 +62,11 @@ export async function registerWorker(sql: Sql, name: string): Promise<number> {
 export async function dismissSilentWorkers(sql: Sql, ownId: number, silentMs: number): Promise<string[]> {
   const [row] = await dismissRoutine.call(sql, [null, ownId, silentMs / 1000]);
   return row?.dismissed ?? [];
+}
+
+/** Whatever their heartbeats say, since the clock may have been set back. */
+export async function dismissAllOtherWorkers(sql: Sql, ownId: number): Promise<void> {
+  await dismissRoutine.call(sql, [null, ownId, null]);
 }
 
 export async function resignWorker(sql: Sql, id: number): Promise<void> {
