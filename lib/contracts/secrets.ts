@@ -14,7 +14,6 @@ const secret = z.object({ name: z.string(), updatedBy: z.string(), updatedAt: ti
 export type Secret = z.infer<typeof secret>;
 
 const variable = secret.extend({ value: z.string() });
-export type Variable = z.infer<typeof variable>;
 
 export const listSecrets = route({
   method: 'GET',

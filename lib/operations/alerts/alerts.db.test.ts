@@ -1,5 +1,5 @@
 import { Webhook } from 'standardwebhooks';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { createAlertChannel, listAlertChannels, listAlertDeliveries } from '@/lib/contracts/alerts';
 import { listAudit } from '@/lib/contracts/audit';
 import { endTurnIfStillMine } from '@/lib/db/alerts/watch';
@@ -105,8 +105,8 @@ test.concurrent(
 
     expect((await first('down')).status).toBe('PENDING');
     await app.context.db.query(
-      `update alert_delivery set created_at = now() - interval '1 h' where channel_id = $1`,
-      [channels.down.id],
+      `update alert_delivery set created_at = now() - interval '1 h' where message_id = $1`,
+      [(await first('down')).id],
     );
     await expect.poll(async () => (await first('down')).status, patiently).toBe('FAILED');
   },
@@ -130,4 +130,25 @@ test('a test says whether it arrived, and the URL is never shown or stored in th
     [listAlertChannels, listAlertDeliveries, listAudit].map((route) => app.api(route)),
   );
   expect(JSON.stringify([refused.text, stored, shown, app.logs])).not.toMatch(/private-part|whsec_/);
+});
+
+test('after a restart nothing is announced again, and what was pending arrives', async () => {
+  const { items: before } = await app.api(listAlertDeliveries);
+  const pending = before.filter(({ channel, status }) => channel === 'down' && status === 'PENDING');
+  expect(pending).not.toEqual([]);
+  await app.stop();
+  outside.on('/down', 200);
+
+  const { api, context, close } = await startTestApp({ database: app.database });
+  onTestFinished(close);
+  await context.db.query('update alert_delivery set due_at = now()');
+  const [{ turn }] = await context.db.query('update alert_watch set due_at = now() returning turn');
+  const hasLooked = async () =>
+    (await context.db.query('select from alert_watch where turn > $1', [turn + 1])).length;
+  await expect.poll(hasLooked, patiently).toBe(1);
+  const delivered = pending.map(({ id }) => expect.objectContaining({ id, status: 'DELIVERED' }));
+  await expect
+    .poll(async () => (await api(listAlertDeliveries)).items, patiently)
+    .toEqual(expect.arrayContaining(delivered));
+  expect((await api(listAlertDeliveries)).items).toHaveLength(before.length);
 });

@@ -86,6 +86,7 @@ test.each([
   ['GET', '/search?limit=10', undefined, 'query.limit: Too big'],
   ['GET', '/search?limit=1&lmit=2', undefined, 'query.lmit: is not a known field'],
   ['POST', '/batch', undefined, 'body: is required'],
+  ['POST', '/batch', [], 'body: must be an object'],
   ['POST', '/batch', {}, 'runs: is required'],
   ['POST', '/batch', { runs: [{ input: 1 }, { input: 1, inptu: 2 }] }, 'runs[1].inptu: is not a known field'],
   ['POST', '/batch', '{\n"runs": [,]}', 'line 2, column 10'],

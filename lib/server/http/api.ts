@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { parse as parseQuery } from 'node:querystring';
 import { API_BASE } from '@/lib/contracts/route';
+import { isJsonObject } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import type { Context } from '@/lib/operations/context';
 import { authorize, type Caller } from '../access/caller';
@@ -70,8 +71,11 @@ export function createApi(endpoints: readonly Endpoint[], context: Context, gate
     if (route.params) incoming.params = validate(route.params, readParams(route.path, path));
     if (route.query) incoming.query = validate(route.query, parseQuery(search), 'query');
     if (route.body || route.rawBody) incoming.raw = await readBody(request, route.maxBodyBytes);
-    if (route.body && !route.rawBody)
-      incoming.body = validate(route.body, parseBody(incoming.raw), ...rootOf(incoming));
+    if (route.body && !route.rawBody) {
+      const body = parseBody(incoming.raw);
+      // Unless it is an object, there is no field to blame.
+      incoming.body = validate(route.body, body, ...(isJsonObject(body) ? [] : ['body']));
+    }
 
     const answer = await endpoint.answer(incoming as never);
     return answer instanceof Reply ? answer : withStatus(route.status ?? 200, answer);
@@ -114,6 +118,3 @@ export function createApi(endpoints: readonly Endpoint[], context: Context, gate
     context.log.debug({ method, route, status: response.statusCode, ms: Math.round(ms) }, 'request');
   };
 }
-
-/** A missing body has no field to blame. */
-const rootOf = ({ raw }: IncomingCall) => (raw.length === 0 ? ['body'] : []);
