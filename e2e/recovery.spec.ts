@@ -135,20 +135,21 @@ test('Retry says that it stays on an old version, and Start over moves on with a
   publish,
   outage,
 }) => {
-  const { workflow, ids } = await outage(1);
+  const { workflow } = await outage(1);
   await publish({ charge: post(destination.on('/v2', 200)) }, { name: workflow });
   await seawall.api.post(`/workflows/${workflow}/deployments`, { version: 2, stages: [100] });
   await expect
     .poll(async () => (await seawall.api.get(`/workflows/${workflow}`)).body)
     .toMatchObject({ liveVersion: 2 });
 
-  await page.goto(`/runs/${ids[0]}`);
-  await button(page, 'Retry').click();
+  await page.goto('/');
+  await button(incident(page, workflow), 'Retry').click();
   await expect(dialog(page)).toContainText(`will stay on ${workflow} v1`);
   await page.keyboard.press('Escape');
-  await button(page, 'Start over').click();
+  await button(incident(page, workflow), 'Start over').click();
   await expect(region(page, 'Preview')).toContainText(`${workflow} v2, the live version`);
   await dialog(page).getByRole('checkbox', { name: 'Edit the input' }).check();
+  await expect(dialog(page).getByRole('textbox', { name: 'Input' })).toContainText('cus_4701');
   await typeJson(page, 'Input', '{"id": 9007199254740993,}');
   await expect(dialog(page)).toContainText('Not valid JSON');
   await expect(button(dialog(page), 'Start over 1 run')).toBeDisabled();

@@ -20,7 +20,7 @@ export function DemoBanner() {
       aria-label="Demo"
       className="bg-violet-soft flex flex-wrap items-center gap-x-4 gap-y-1.5 border-b px-4 py-1.5 md:px-6"
     >
-      <p className="min-w-0 flex-1 basis-80">
+      <p className="min-w-0 flex-1 basis-full xl:basis-0">
         <span className="-ml-1.5 mr-1">
           <Badge tone="violet">Demo</Badge>
         </span>
@@ -33,10 +33,10 @@ export function DemoBanner() {
           </Link>
         )}
       </p>
-      <p className="text-muted text-xs tabular-nums max-md:flex-1">
+      <p className="text-muted text-xs tabular-nums max-xl:flex-1">
         <span className="max-md:hidden">Its ledger: </span>
         <span className="text-ink font-medium">{formatCount(chargedOnce)}</span> of {formatCount(customers)}{' '}
-        charged once, <span className="text-ink font-medium">{formatCount(chargedTwice)}</span> twice
+        charged once, <span className="text-ink font-medium">{formatCount(chargedTwice)}</span>&nbsp;twice
       </p>
       <Button
         size="sm"

@@ -78,7 +78,7 @@ function Viewpoint({ around }: { around: string | undefined }) {
     return () => observer.disconnect();
   }, [fitView, around]);
   return (
-    <Panel ref={controls} position="top-left" className="m-1! flex">
+    <Panel ref={controls} position="top-left" className="bg-canvas m-1! flex rounded-md">
       <Button variant="ghost" size="sm" icon={Minus} label="Zoom out" onClick={() => void zoomOut()} />
       <Button variant="ghost" size="sm" icon={Plus} label="Zoom in" onClick={() => void zoomIn()} />
       <Button variant="ghost" size="sm" icon={Scan} label="Fit" onClick={() => void fitView(viewAround())} />

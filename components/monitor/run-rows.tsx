@@ -15,8 +15,15 @@ import { PAGE_SIZE, type useLiveRuns } from './use-live-runs';
 import type { RunSelection } from './use-selection';
 
 const GRID =
-  'grid items-center gap-x-3 pr-3 grid-cols-[2.25rem_auto_minmax(0,1fr)_auto] md:grid-cols-[2.25rem_6.25rem_minmax(6rem,9.5rem)_minmax(6rem,10rem)_minmax(8rem,1fr)_4.5rem_3.75rem]';
-const HEADERS = ['Status', 'Run', 'Workflow', 'Error or input', 'Started', 'Took'];
+  'grid items-center gap-x-3 pr-3 grid-cols-[2.25rem_auto_minmax(0,1fr)_auto] md:grid-cols-[2.25rem_6.25rem_7rem_minmax(0,1fr)_4.5rem] lg:grid-cols-[2.25rem_6.25rem_minmax(6rem,9.5rem)_minmax(6rem,9rem)_minmax(8rem,1fr)_4.5rem_3.75rem]';
+const HEADERS = {
+  Status: '',
+  Run: 'max-md:hidden',
+  Workflow: 'max-lg:hidden',
+  'Error or input': 'max-md:hidden',
+  Started: 'text-right max-md:hidden',
+  Took: 'text-right max-lg:hidden',
+};
 
 function Tick({
   label,
@@ -92,8 +99,9 @@ function Row({ run, index, current, selection, onOpen }: RowProps) {
         >
           {runName(run)}
         </a>
+        <span className="text-muted ml-2 text-xs md:hidden">{run.workflow}</span>
       </div>
-      <div role="cell" className="truncate max-md:hidden">
+      <div role="cell" className="truncate max-lg:hidden">
         {run.workflow} <span className="text-muted">v{run.version}</span>
       </div>
       <div role="cell" className="min-w-0 max-md:order-last max-md:col-span-3 max-md:text-xs">
@@ -102,7 +110,7 @@ function Row({ run, index, current, selection, onOpen }: RowProps) {
       <div role="cell" className="text-muted text-right">
         <RelativeTime at={run.createdAt} />
       </div>
-      <div role="cell" className="text-muted text-right whitespace-nowrap tabular-nums max-md:hidden">
+      <div role="cell" className="text-muted text-right whitespace-nowrap tabular-nums max-lg:hidden">
         {runDuration(run)}
       </div>
     </div>
@@ -202,12 +210,8 @@ export function RunRows({ rows, live, total, selection, cursor, sheetOpen, onOpe
               onToggle={() => (allTicked ? selection.clear() : selection.add(rows.map(({ id }) => id)))}
             />
           </div>
-          {HEADERS.map((header, column) => (
-            <div
-              key={header}
-              role="columnheader"
-              className={clsx(column > 3 && 'text-right', column > 0 && 'max-md:hidden')}
-            >
+          {Object.entries(HEADERS).map(([header, className]) => (
+            <div key={header} role="columnheader" className={className}>
               {header}
             </div>
           ))}

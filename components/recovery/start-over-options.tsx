@@ -3,6 +3,7 @@ import { useEffect, useMemo, useState } from 'react';
 import { Choice, Field, Input } from '@/components/ui/field';
 import { JsonField, useJsonDraft } from '@/components/ui/json-field';
 import { useApi } from '@/lib/client/hooks';
+import { listRuns } from '@/lib/contracts/monitor';
 import type { RecoveryPreview } from '@/lib/contracts/recoveries';
 import { getRun } from '@/lib/contracts/runs';
 import { stringifyJson } from '@/lib/core/json';
@@ -14,12 +15,25 @@ interface Props {
   onChange: (options: Options) => void;
 }
 
+/** The id of the target's run, if it has just one. Its input is then edited as it is, and not as a template. */
+function useOnlyRun(target: Props['target'], preview: Props['preview']): string | undefined {
+  const filter = 'filter' in target && preview?.total === 1 ? target.filter : undefined;
+  const [ids, setIds] = useState('runIds' in target ? target.runIds : undefined);
+  const found = useApi(
+    listRuns,
+    { query: { ...filter, limit: 2, brief: true } },
+    { enabled: Boolean(filter) && !ids },
+  );
+  if (filter && found.isFetchedAfterMount && found.data && !ids) setIds(found.data.items.map(({ id }) => id));
+  return ids?.length === 1 ? ids[0] : undefined;
+}
+
 export function StartOverOptions({ target, preview, onChange }: Props) {
   const [version, setVersion] = useState('');
   const [editing, setEditing] = useState(false);
   const [typed, setTyped] = useState<string>();
 
-  const id = 'runIds' in target && target.runIds.length === 1 ? target.runIds[0] : undefined;
+  const id = useOnlyRun(target, preview);
   const input = useApi(getRun, { params: { id: id ?? '' } }, { enabled: Boolean(id) }).data?.input;
   const original = useMemo(() => (id ? stringifyJson(input ?? null, 2) : '"{{ input }}"'), [id, input]);
   const draft = useJsonDraft(typed ?? original);
@@ -27,10 +41,14 @@ export function StartOverOptions({ target, preview, onChange }: Props) {
 
   useEffect(() => {
     onChange({
-      request: { version: version ? Number(version) : undefined, input: edited ? draft.value : undefined },
+      request: {
+        version: version ? Number(version) : undefined,
+        ...(edited && { input: draft.value }),
+        ...(edited && id && { runIds: [id], filter: undefined }),
+      },
       unfinished: edited && draft.problem?.message,
     });
-  }, [version, edited, draft, onChange]);
+  }, [version, edited, id, draft, onChange]);
 
   const [first, ...others] = preview?.versions ?? [];
   return (

@@ -1,5 +1,6 @@
 'use client';
 import clsx from 'clsx';
+import { useEffect, useRef } from 'react';
 import { Status, STATUS_LOOKS } from '@/components/ui/status';
 import { formatClock, formatDuration } from '@/lib/client/format';
 import { spansOf, timeScale, type SpanKind } from '@/lib/client/timeline';
@@ -47,6 +48,13 @@ export function Timeline({ run, selected, onSelect }: Props) {
   });
   const kinds = new Set(all.map(({ kind }) => kind));
 
+  // Opens on the selected step. `scrollIntoView` would move the page as well.
+  const list = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    const lane = list.current?.querySelector<HTMLElement>('[aria-pressed=true]');
+    if (lane) list.current?.scrollTo({ top: lane.offsetTop - list.current.clientHeight / 2 });
+  }, []);
+
   return (
     <section aria-label="Timeline" className="-mx-2">
       {all.length > 0 && (
@@ -57,7 +65,7 @@ export function Timeline({ run, selected, onSelect }: Props) {
           </span>
         </div>
       )}
-      <div className="max-h-80 overflow-y-auto">
+      <div ref={list} className="relative max-h-80 overflow-y-auto">
         {lanes.map(({ name, label, status, spans }) => (
           <button
             key={label}
