@@ -57,14 +57,8 @@ export class Gate {
 
   set hasBacklog(hasBacklog: boolean) {
     this.isBacklogged = hasBacklog;
-    if (hasBacklog) return void this.host.lanes.add(this);
-    this.host.lanes.delete(this);
-    if (!this.standing.isKeeper || clock() - this.usedAt > BUSY_LANE.forMs) return;
-    clearTimeout(this.laneTimer);
-    this.laneTimer = setTimeout(() => {
-      this.host.lanes.add(this);
-      if (this.room > 0) this.host.onRoom();
-    }, BUSY_LANE.everyMs).unref();
+    if (hasBacklog) this.host.lanes.add(this);
+    else if (this.host.lanes.delete(this) && this.standing.isKeeper) this.watchLane();
   }
 
   /** How many runs to take from the lane now. */
@@ -192,6 +186,15 @@ export class Gate {
     // A worker that is stopping hands it on as soon as its own calls cannot break a cap.
     if (this.host.closed) return inFlight > 0 && standing.terms.maxConcurrency !== null;
     return inFlight + this.line.size > 0 || controller.isCut || now - this.usedAt < KEEP_IDLE_MS;
+  }
+
+  private watchLane(): void {
+    if (clock() - this.usedAt > BUSY_LANE.forMs) return;
+    clearTimeout(this.laneTimer);
+    this.laneTimer = setTimeout(() => {
+      this.host.lanes.add(this);
+      if (this.room > 0) this.host.onRoom();
+    }, BUSY_LANE.everyMs).unref();
   }
 
   private schedule(): void {
