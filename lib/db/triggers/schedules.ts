@@ -124,3 +124,11 @@ export async function finishFiringIfStarting(
   );
   return finished.length > 0;
 }
+
+/** After a restore: firings since the backup may have run already, so every schedule counts from now again. */
+export async function forgetMissedFirings(sql: Sql): Promise<void> {
+  await sql.query(
+    `with outdated as (delete from schedule_source)
+     update schedule set timing = '', last_result = nullif(last_result, 'starting')`,
+  );
+}

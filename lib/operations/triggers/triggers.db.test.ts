@@ -1,7 +1,8 @@
 import { createHmac, randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { claimFiring, listDue } from '@/lib/db/triggers/schedules';
+import { claimFiring, forgetMissedFirings, listDue } from '@/lib/db/triggers/schedules';
 import { createApiClient } from '@/lib/testing/api-client';
+import { recover, runToEnd } from '@/lib/testing/runs';
 import { startTestApp, type TestApp } from '@/lib/testing/test-app';
 import { fireSchedules } from './fire-schedules';
 
@@ -96,6 +97,18 @@ describe('schedules', () => {
       nextAt: at('01-02T00:00'),
     });
     await eventually(() => keysOf('orphan')).toEqual([`cron:tick:${year}-01-01T00:00:00Z`]);
+  });
+
+  test('a restored schedule does not make up a firing that may have run since the backup', async () => {
+    await schedule('restored', cron('0 0 29 2 *'));
+    await app.context.db.transaction(async (sql) => {
+      await sql.query("update schedule set next_at = '2020-02-29Z' where workflow = 'restored'");
+      await forgetMissedFirings(sql);
+    });
+    const [{ nextAt }] = (await triggersOf('restored')).schedules;
+    await fireSchedules(app.context);
+    expect(Date.parse(nextAt)).toBeGreaterThan(Date.now());
+    expect(await runsOf('restored')).toEqual([]);
   });
 
   test('an edit applies once it is live, and the old schedule stops', async () => {
@@ -254,4 +267,21 @@ describe('files', () => {
     expect(await preview('faulty&keyColumn=id', text)).toMatchObject({ total: 6, invalid: 5, issues });
     expect(await runsOf('faulty')).toEqual([]);
   });
+});
+
+test('inputSchema also guards loops and Start over', async () => {
+  const vertices = { check: { type: 'ASSERT', config: { that: false } } };
+  await publish('guarded', {}, { inputSchema: { required: ['id'] }, vertices });
+  await publish(
+    'looping',
+    {},
+    { vertices: { each: { type: 'FOR_EACH', config: { items: [{}], workflow: 'guarded' } } } },
+  );
+  expect((await runToEnd(app.api, 'looping')).error.message).toContain('id: is required');
+
+  const { id } = await runToEnd(app.api, 'guarded', { id: 1 });
+  await recover(app.api, { action: 'start_over', runIds: [id], input: { other: 1 } }).catch((error) =>
+    expect(error.status).toBe(400),
+  );
+  expect(await runsOf('guarded')).toMatchObject([{ id, status: 'FAILED' }]);
 });
