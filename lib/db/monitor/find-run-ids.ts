@@ -1,7 +1,14 @@
 import { type RunFilter, startTimes } from '@/lib/core/run-filter';
 import type { Sql } from '../database';
 import { bind } from '../runs/bind';
-import { CELL_COLUMNS, firstRunIdAt, isRolledUp, namesItsRuns, runFilterSql } from '../runs/filter';
+import {
+  CELL_COLUMNS,
+  firstRunIdAt,
+  isRolledUp,
+  namesItsRuns,
+  recoveryRunIdsSql,
+  runFilterSql,
+} from '../runs/filter';
 import { searchedRunsSql } from '../search/searched-runs';
 import { tallySql } from './tally';
 
@@ -43,6 +50,16 @@ const matchingIn =
   (wanted, values) =>
     `select id from ${runs} r where ${inRange(wanted, values)} and ${runFilterSql(wanted.filter, values)}`;
 
+// Sorts the recovery's ids first, so that only a page of its runs is read.
+const inRecovery: Strategy = (wanted, values) => {
+  const { recovery, outcome, ...rest } = wanted.filter;
+  return `
+    select id from (
+      select id from (${recoveryRunIdsSql({ recovery, outcome }, values)}) item(id)
+      where ${inRange(wanted, values)} order by id desc offset 0
+    ) item, lateral (select from run r where r.id = item.id and ${runFilterSql(rest, values)} offset 0) run`;
+};
+
 /** The newest matching runs with an id below `before`. */
 export async function findRunIds(
   sql: Sql,
@@ -62,6 +79,7 @@ export async function findRunIds(
     return rows.map((row) => row.id);
   };
 
+  if (filter.recovery) return find(inRecovery);
   if (namesItsRuns(filter)) return find(matchingIn('run'));
   const newest = await find(amongNewest);
   if (newest.length === limit) return newest;

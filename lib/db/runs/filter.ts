@@ -34,6 +34,12 @@ export function isRolledUp(filter: RunFilter): boolean {
   return !filter.q && !namesItsRuns(filter);
 }
 
+/** Selects the `run_id` of each run that `recovery` and `outcome` admit. */
+export function recoveryRunIdsSql({ recovery, outcome }: RunFilter, values: unknown[]): string {
+  const states = outcome ? `and state = any(${bind(values, ITEM_STATES[outcome])})` : '';
+  return `select run_id from recovery_item where recovery_id = ${bind(values, recovery)} ${states}`;
+}
+
 /** A condition over `run r`. Its parameters are appended to `values`. */
 export function runFilterSql(filter: RunFilter, values: unknown[]): string {
   const conditions = [cellFilterSql(filter, values)];
@@ -44,12 +50,7 @@ export function runFilterSql(filter: RunFilter, values: unknown[]): string {
   if (filter.to) conditions.push(`r.id < ${bind(values, firstRunIdAt(to))}`);
   if (filter.id) conditions.push(`r.id = any(${bind(values, filter.id)})`);
   if (filter.parent) conditions.push(`r.parent_id = ${bind(values, filter.parent)}`);
-  if (filter.recovery) {
-    const states = filter.outcome ? `and i.state = any(${bind(values, ITEM_STATES[filter.outcome])})` : '';
-    conditions.push(
-      `r.id in (select i.run_id from recovery_item i where i.recovery_id = ${bind(values, filter.recovery)} ${states})`,
-    );
-  }
+  if (filter.recovery) conditions.push(`r.id in (${recoveryRunIdsSql(filter, values)})`);
   if (filter.q) conditions.push(searchSql(filter.q, values));
   return `(${conditions.join(' and ')})`;
 }
