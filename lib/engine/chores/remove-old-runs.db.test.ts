@@ -3,6 +3,7 @@ import { startRun } from '@/lib/contracts/runs';
 import { readConfig } from '@/lib/server/config';
 import { publish, readRun, recover, until } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
+import { removeOldRuns } from './remove-old-runs';
 
 test('a success goes with its key, and a failure only once it is resolved', async () => {
   const { api, context, close } = await startTestApp({ env: { SEAWALL_RETENTION_DAYS: '0.000005' } });
@@ -10,7 +11,11 @@ test('a success goes with its key, and a failure only once it is resolved', asyn
   const workflow = await publish(api, { check: { type: 'ASSERT', config: { that: 'input.ok' } } });
   const run = (key: string, ok: boolean) =>
     api(startRun, { query: { wait: 30 }, body: { workflow, key, input: { ok } } });
-  const whenGone = (id: string) => until(async () => (await api.get(`/runs/${id}`)).status === 404);
+  const whenGone = (id: string) =>
+    until(async () => {
+      context.engine.runChoreSoon(removeOldRuns.name);
+      return (await api.get(`/runs/${id}`)).status === 404;
+    });
 
   const red = await run('red', false);
   const green = await run('green', true);

@@ -3,6 +3,6 @@ import { inBatches } from './in-batches';
 
 export const removeOldRuns: Chore = {
   name: 'remove-old-runs',
-  everyMs: 1000,
+  everyMs: 3000,
   run: ({ retention }) => inBatches(() => retention.removeBatch(Date.now())),
 };
