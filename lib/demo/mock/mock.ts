@@ -42,7 +42,11 @@ function mailRoutes(outbox: JsonObject[]): MockRoutes {
 export async function startMock({ chargesPerSecond = 40 } = {}) {
   const gateway = new MockGateway(chargesPerSecond);
   const outbox: JsonObject[] = [];
-  const services = await Promise.all([serve(billingRoutes()), serve(gateway.routes), serve(mailRoutes(outbox))]);
+  const services = await Promise.all([
+    serve(billingRoutes()),
+    serve(gateway.routes),
+    serve(mailRoutes(outbox)),
+  ]);
   const [billing, payments, mail] = services;
   return {
     gateway,

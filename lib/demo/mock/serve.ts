@@ -45,7 +45,9 @@ async function answer(routes: MockRoutes, request: IncomingMessage): Promise<Moc
 /** A JSON service on a free loopback port. */
 export async function serve(routes: MockRoutes): Promise<MockService> {
   const server = createServer(async (request, response) => {
-    const reply = await answer(routes, request).catch((error: Error) => refuse(400, 'invalid', error.message));
+    const reply = await answer(routes, request).catch((error: Error) =>
+      refuse(400, 'invalid', error.message),
+    );
     if (reply === 'silence') return;
     response.writeHead(reply.status, { 'content-type': 'application/json' }).end(stringifyJson(reply.body));
   });
