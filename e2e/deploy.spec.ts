@@ -34,11 +34,13 @@ test('a bad release goes from the editor through rollback to Start over', async 
   const url = destination.on('/invoice', { status: 200, json: { total: 100 } });
   const counts = (version: number) => seawall.api(countRuns, { query: { workflow: [name], version } });
 
-  await test.step('publish v1 and start a run from its form', async () => {
+  await test.step('publish v1 from a draft that outlives a reload, and start a run from its form', async () => {
     await page.goto('/workflows');
     await page.getByRole('link', { name: 'New workflow' }).click();
     await expect(page.getByText('Publishing creates order_total')).toBeVisible();
     await editor(page).fill(definition(name, url));
+    await expect(page.getByText(`Publishing creates ${name}`)).toBeVisible();
+    await page.reload();
     await button(page, 'Publish').click();
 
     await button(page, 'Start a run').click();
@@ -52,7 +54,7 @@ test('a bad release goes from the editor through rollback to Start over', async 
     expect(destination.arrivalsAt('/invoice')[0]?.url).toContain('invoice=9007199254740993');
   });
 
-  await test.step('edit, with errors in place and a draft that outlives a reload', async () => {
+  await test.step('edit, with errors in place', async () => {
     await page.goto(`/workflows/${name}`);
     await page.getByRole('link', { name: 'Edit', exact: true }).click();
     await editor(page).fill(definition(name, url, taxAfter('fech')));
@@ -62,7 +64,6 @@ test('a bad release goes from the editor through rollback to Start over', async 
 
     await editor(page).fill(definition(name, url, taxAfter('fetch')));
     await expect(page.getByText('Publishing adds v2')).toBeVisible();
-    await page.reload();
     await expect(page.getByLabel('Workflow graph').getByText('tax')).toBeVisible();
     await button(page, 'Publish').click();
     await expect(page.getByRole('group', { name: 'Changes from v1 to v2' })).toContainText(

@@ -10,6 +10,7 @@ import { useApi, useApiMutation } from '@/lib/client/hooks';
 import { createDeployment, deploymentRequest } from '@/lib/contracts/deployments';
 import { getVersion, type Workflow } from '@/lib/contracts/workflows';
 import { DEFAULT_PLAN } from '@/lib/core/deploy/plan';
+import { ReasonField } from './reason-field';
 
 const SETTINGS = {
   stages: { label: 'Stages', hint: 'Percent of new runs, rising', className: 'col-span-2' },
@@ -130,14 +131,7 @@ export function DeployDialog({
           ))}
         </div>
       )}
-      <Field label="Reason (optional)">
-        <Input
-          value={reason}
-          maxLength={2000}
-          placeholder="For the audit log"
-          onChange={(event) => setReason(event.target.value)}
-        />
-      </Field>
+      <ReasonField value={reason} onChange={setReason} />
       <ErrorNote error={deploy.error} />
     </Dialog>
   );

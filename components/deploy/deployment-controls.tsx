@@ -3,11 +3,11 @@ import { ChevronsUp, Undo2 } from 'lucide-react';
 import { useState } from 'react';
 import { Button } from '@/components/ui/button';
 import { Dialog } from '@/components/ui/dialog';
-import { Field, Input } from '@/components/ui/field';
 import { ErrorNote } from '@/components/ui/note';
 import { useApiMutation } from '@/lib/client/hooks';
 import { controlDeployment, type Deployment } from '@/lib/contracts/deployments';
 import { isActive } from '@/lib/core/deploy/plan';
+import { ReasonField } from './reason-field';
 
 function controlsOf({ status, version, previousVersion, canRollBack }: Deployment) {
   const rollback = {
@@ -43,14 +43,7 @@ function Confirmation({ id, choice, onClose }: { id: string; choice: Control; on
         </Button>
       }
     >
-      <Field label="Reason (optional)">
-        <Input
-          value={reason}
-          maxLength={2000}
-          placeholder="For the audit log"
-          onChange={(event) => setReason(event.target.value)}
-        />
-      </Field>
+      <ReasonField value={reason} onChange={setReason} />
       <ErrorNote error={send.error} />
     </Dialog>
   );

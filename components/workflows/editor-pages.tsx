@@ -1,14 +1,19 @@
 'use client';
+import dynamic from 'next/dynamic';
 import { useParams } from 'next/navigation';
 import { parseAsInteger, useQueryState } from 'nuqs';
+import { useState } from 'react';
 import { Page } from '@/components/ui/page';
 import { Loaded } from '@/components/ui/states';
 import { readableSource } from '@/lib/client/definition-text';
 import { useApi } from '@/lib/client/hooks';
 import { getVersion, getWorkflow } from '@/lib/contracts/workflows';
-import { useState } from 'react';
 import { workflowHref, WORKFLOWS } from './links';
-import { WorkflowEditor } from './workflow-editor';
+
+// Its draft is in the browser's storage, so the server cannot render it.
+const WorkflowEditor = dynamic(async () => (await import('./workflow-editor')).WorkflowEditor, {
+  ssr: false,
+});
 
 const STARTER = `name: order_total
 inputSchema:

@@ -3,9 +3,7 @@ import { useEffect, useState } from 'react';
 /** Text that survives a reload or a visit to another page, for as long as the browser tab is open. */
 export function useDraft(key: string, initial: string) {
   const name = `draft ${key}`;
-  const [text, setText] = useState(
-    () => (typeof window === 'undefined' ? null : sessionStorage.getItem(name)) ?? initial,
-  );
+  const [text, setText] = useState(() => sessionStorage.getItem(name) ?? initial);
   useEffect(() => {
     try {
       if (text === initial) sessionStorage.removeItem(name);

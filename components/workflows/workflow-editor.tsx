@@ -115,6 +115,11 @@ export function WorkflowEditor({ title, parent, initial, base }: Props) {
     return isAtFault ? { ...vertex, status: 'FAILED' as const } : vertex;
   });
 
+  function discard() {
+    setText(initial);
+    toast('Changes discarded', { action: { label: 'Undo', onClick: () => setText(text) } });
+  }
+
   function convert() {
     try {
       setText(writeDefinition(readDefinition(text).definition, other));
@@ -126,8 +131,8 @@ export function WorkflowEditor({ title, parent, initial, base }: Props) {
   const actions = (
     <>
       {text !== initial && (
-        <Button variant="ghost" icon={Undo2} onClick={() => setText(initial)}>
-          Discard changes
+        <Button variant="ghost" icon={Undo2} onClick={discard}>
+          Discard
         </Button>
       )}
       <Button icon={ArrowLeftRight} onClick={convert}>
@@ -167,7 +172,7 @@ export function WorkflowEditor({ title, parent, initial, base }: Props) {
       }
       actions={actions}
     >
-      <div className="grid items-start gap-4 [--editor:55dvh] lg:grid-cols-2 lg:[--editor:calc(100dvh-5.75rem)]">
+      <div className="grid items-start gap-4 [--editor:55dvh] lg:grid-cols-2 lg:[--editor:calc(100dvh-8.25rem)]">
         <div className="min-w-0">
           <Editor
             label="Definition"

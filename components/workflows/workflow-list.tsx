@@ -63,24 +63,27 @@ export function WorkflowList() {
       <Plus /> New workflow
     </ButtonLink>
   );
+  const actions = (
+    <>
+      <SearchBox
+        label="Find a workflow"
+        placeholder="Find a workflow"
+        value={q}
+        onSearch={(text) => void setQ(text)}
+      />
+      {create}
+    </>
+  );
   const isEmpty = !q && list.data?.length === 0;
 
   return (
-    <Page title="Workflows" actions={!isEmpty && create}>
+    <Page title="Workflows" actions={!isEmpty && actions}>
       {isEmpty ? (
         <EmptyState icon={WorkflowIcon} title="No workflows yet" action={create}>
           A workflow is a graph of steps, written as JSON or YAML. The editor starts you on one that runs.
         </EmptyState>
       ) : (
         <>
-          <div className="flex">
-            <SearchBox
-              label="Find a workflow"
-              placeholder="Find a workflow"
-              value={q}
-              onSearch={(text) => void setQ(text)}
-            />
-          </div>
           <Loaded query={list}>
             {(workflows) =>
               workflows.length ? (
