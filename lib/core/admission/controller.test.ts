@@ -176,6 +176,11 @@ test('a route that only ever answered 429 leaves no cut behind for a healthy one
   expect(later.endedAt - endedAt).toBeLessThan(1000);
 });
 
+test('calls in flight do not pile up while commits take as long as calls', () => {
+  const destination = () => ({ status: 200, afterMs: 50 });
+  expect(simulate({ destination, runs: atOnce(20_000), commitMs: 200 }).peakInFlight).toBeLessThan(800);
+});
+
 test('a lone run after an outage still sends four times', () => {
   const destination = () => ({ status: 503 });
   const { controller, endedAt } = simulate({ destination, runs: atOnce(200) });

@@ -224,7 +224,9 @@ export class AdmissionController {
     this.servedSendAt = Math.max(this.servedSendAt, ticket.admittedAt);
     this.background.onServed();
     this.rate.onServed(ticket, latencyMs);
-    this.bound.onAnswer(ticket, route.slackUsed(now - ticket.departedAt, timeoutMs, ticket.load));
+    const callMs = now - ticket.departedAt;
+    this.bound.onTiming(latencyMs - callMs, callMs);
+    this.bound.onAnswer(ticket, route.slackUsed(callMs, timeoutMs, ticket.load));
   }
 
   private onFailed(

@@ -1,6 +1,8 @@
 const START_BOUND = 64;
 const MIN_BOUND = 2;
 const MAX_BOUND = 2000;
+/** While the worker itself is the bottleneck, more would only cost connections and memory. */
+const BUSY_WORKER_BOUND = 512;
 /** Shares of a step's slack, the time between its unloaded latency and its timeout. */
 const ROOMY = 0.35;
 const TIGHT = 0.6;
@@ -19,6 +21,15 @@ export interface BoundedSend {
 export class InFlightBound {
   size = START_BOUND;
   private burstEnd = 0;
+  private meanCallMs = 0;
+  private meanCommitMs = 0;
+
+  /** More calls in flight help only while their time goes to the destination, and not to waiting for commits. */
+  onTiming(commitMs: number, callMs: number): void {
+    this.meanCommitMs += (commitMs - this.meanCommitMs) / BUSY_WORKER_BOUND;
+    this.meanCallMs += (callMs - this.meanCallMs) / BUSY_WORKER_BOUND;
+    if (this.size > BUSY_WORKER_BOUND && this.meanCallMs < 4 * this.meanCommitMs) this.size -= 2;
+  }
 
   onAnswer(send: BoundedSend, slackUsed: number): void {
     if (slackUsed > TIGHT) this.size = Math.max(MIN_BOUND, Math.min(this.size, send.load * 2) - 0.5);
