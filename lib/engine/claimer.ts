@@ -9,7 +9,8 @@ import type { Holdings } from './holdings';
 import type { Lease } from './lease';
 import { Loop } from './loop';
 
-const POLL_MS = 200;
+/** Only work that another process left waits for a poll. */
+const POLL_MS = 500;
 const RECONCILE_MS = 60_000;
 const MOST_DUE = 256;
 const MOST_FROM_LANES = 512;
@@ -18,6 +19,8 @@ const MOST_BYTES = 16 * MIB;
 /** Takes parked runs whose time, turn or mail has come, and brings mail to the runs that are held. */
 export class Claimer {
   private readonly loop: Loop;
+  /** The lanes that runs were parked in since the last claim was sent, which it may not have seen. */
+  private readonly parkedIn = new Set<string>();
   private surveyAt = 0;
   private reconcileAt = Date.now() + RECONCILE_MS;
 
@@ -35,6 +38,11 @@ export class Claimer {
   /** A gate has room for more of its lane. */
   refill(): void {
     this.loop.runSoon();
+  }
+
+  noteParked(lane: string): void {
+    this.parkedIn.add(lane);
+    this.parts.gates.of(lane).noteBacklog();
   }
 
   /** There may be mail, or runs in lanes that this worker has not heard of. */
@@ -64,7 +72,10 @@ export class Claimer {
     if (survey) this.surveyAt = now + POLL_MS / 2;
     const due = holdings.isFull ? 0 : MOST_DUE;
     const lanes = holdings.isFull ? new Map<string, number>() : gates.rooms(MOST_FROM_LANES);
-    const claim = await claimRuns(db.engine, { workerId, now, due, lanes, maxBytes: MOST_BYTES, survey });
+    // A run that is due before the next poll waits out the rest in memory, and so wakes on time.
+    const dueBy = holdings.wantsRoom ? now : now + POLL_MS;
+    this.parkedIn.clear();
+    const claim = await claimRuns(db.engine, { workerId, dueBy, due, lanes, maxBytes: MOST_BYTES, survey });
     if (!claim || claim.epoch === null) return committer.heartbeat();
     if (claim.epoch > catalog.epoch) await catalog.refresh();
     this.noteLanes(claim, lanes);
@@ -85,7 +96,8 @@ export class Claimer {
     if ((claim.bytes ?? 0) >= MOST_BYTES) return;
     const missing = new Map(asked);
     for (const turn of claim.turns ?? []) if (turn !== null) missing.set(turn, (missing.get(turn) ?? 0) - 1);
-    for (const [lane, count] of missing) if (count > 0) gates.of(lane).hasBacklog = false;
+    for (const [lane, count] of missing)
+      if (count > 0 && !this.parkedIn.has(lane)) gates.of(lane).hasBacklog = false;
   }
 
   private async adopt(ids: string[], turns: (string | null)[], workerId: number): Promise<void> {

@@ -7,18 +7,17 @@ import type { RoutedRun } from '@/lib/operations/runs/route-run';
 import { DestinationSync } from './admission/destination-sync';
 import { Gates } from './admission/gates';
 import { CHORES } from './chores';
+import { Rota } from './chores/rota';
 import { Claimer } from './claimer';
 import { type CommitListener, Committer } from './committer';
 import type { PendingChange } from './held-run';
 import { Holdings } from './holdings';
 import { HEARTBEAT_MS, Lease, LEASE_MS } from './lease';
-import { Loop } from './loop';
 import { describeNewRun, Starts } from './starts';
 import { unrecordedChange } from './unrunnable';
 import { Waiters } from './waiters';
 
-const WAITER_POLL_MS = 100;
-const DISMISS_EVERY_MS = 1000;
+const WAITER_POLL_MS = 250;
 
 /** One worker. The invariants that its parts keep together are in docs/architecture.md. */
 export class Engine implements EnginePort, CommitListener {
@@ -35,7 +34,7 @@ export class Engine implements EnginePort, CommitListener {
   private readonly holdings: Holdings;
   private readonly committer: Committer;
   private readonly claimer: Claimer;
-  private readonly chores = new Map<string, Loop>();
+  private readonly rota: Rota;
   private readonly endedRuns: Record<string, number> = {};
   private heartbeat: NodeJS.Timeout | undefined;
   private stopping: Promise<void> | undefined;
@@ -48,9 +47,11 @@ export class Engine implements EnginePort, CommitListener {
     this.claimer = new Claimer(context, { lease, gates, holdings, committer });
     this.destinations = new DestinationSync(context, gates);
     const isHeld = (id: string) => holdings.get(id) !== undefined;
-    this.addChore('waiters', WAITER_POLL_MS, () => this.waiters.poll(context.db.engine, isHeld));
-    this.addChore('dismiss-workers', DISMISS_EVERY_MS, () => this.dismissOthers());
-    for (const chore of CHORES) this.addChore(chore.name, chore.everyMs, () => chore.run(context));
+    this.rota = new Rota(context, [
+      { name: 'waiters', everyMs: WAITER_POLL_MS, run: ({ db }) => this.waiters.poll(db.engine, isHeld) },
+      { name: 'dismiss-workers', everyMs: 500, sign: 'lateWorkers', run: () => this.dismissOthers() },
+      ...CHORES,
+    ]);
   }
 
   async open(): Promise<void> {
@@ -60,11 +61,11 @@ export class Engine implements EnginePort, CommitListener {
     if (db.kind === 'embedded') await dismissAllOtherWorkers(db.engine, this.lease.workerId);
     await this.destinations.start();
     this.heartbeat = setInterval(() => {
-      if (this.lease.age >= HEARTBEAT_MS / 2) this.committer.heartbeat();
+      if (this.lease.age >= HEARTBEAT_MS * 0.75) this.committer.heartbeat();
       this.starts.giveUpOnOverdue();
     }, HEARTBEAT_MS / 2);
     this.claimer.start();
-    for (const chore of this.chores.values()) chore.runSoon();
+    this.rota.start();
   }
 
   async start(routed: RoutedRun, waitMs: number): Promise<Run | 'stored' | 'duplicate'> {
@@ -89,7 +90,7 @@ export class Engine implements EnginePort, CommitListener {
   }
 
   runChoreSoon(name: string): void {
-    this.chores.get(name)?.runSoon();
+    this.rota.runSoon(name);
   }
 
   syncDestinations(): Promise<void> {
@@ -113,7 +114,7 @@ export class Engine implements EnginePort, CommitListener {
     if (children || tellParent || end?.status === 'CANCELLED') this.claimer.survey();
     if (park || end) this.holdings.drop(run);
     else this.holdings.reweigh(run);
-    if (park?.lane) this.gates.of(park.lane).noteBacklog();
+    if (park?.lane) this.claimer.noteParked(park.lane);
     if (!end) return;
     this.endedRuns[end.status] = (this.endedRuns[end.status] ?? 0) + 1;
     this.waiters.ended(id, end === run.machine.ending ? run : undefined);
@@ -141,10 +142,6 @@ export class Engine implements EnginePort, CommitListener {
     }
   }
 
-  private addChore(name: string, everyMs: number, work: () => Promise<unknown>): void {
-    this.chores.set(name, new Loop(name, everyMs, this.context.log, work));
-  }
-
   private async dismissOthers(): Promise<void> {
     const { db, log } = this.context;
     if (db.kind === 'embedded' || !this.lease.mayJudgeOthers) return;
@@ -158,10 +155,7 @@ export class Engine implements EnginePort, CommitListener {
     const { holdings, committer, lease } = this;
     holdings.draining = true;
     this.gates.close();
-    const loops = Promise.all([
-      this.claimer.stop(),
-      ...Array.from(this.chores.values(), (chore) => chore.stop()),
-    ]);
+    const loops = Promise.all([this.claimer.stop(), this.rota.stop()]);
     let loopsStopped = false;
     void loops.then(() => (loopsStopped = true));
     for (const run of holdings.all()) run.drive();

@@ -7,6 +7,7 @@ export class Loop {
   private again = false;
   private failing = false;
   private stopped = false;
+  private endedAt = -Infinity;
 
   constructor(
     private readonly name: string,
@@ -14,6 +15,10 @@ export class Loop {
     private readonly log: Logger,
     private readonly work: () => Promise<unknown>,
   ) {}
+
+  get restedMs(): number {
+    return this.running ? 0 : performance.now() - this.endedAt;
+  }
 
   readonly runSoon = (): void => {
     this.again = true;
@@ -41,6 +46,7 @@ export class Loop {
       }
     } while (this.again && !this.failing && !this.stopped);
     this.running = undefined;
+    this.endedAt = performance.now();
     if (!this.stopped) this.timer = setTimeout(this.runSoon, this.everyMs);
   }
 }

@@ -4,8 +4,8 @@ import { INDEX_PLANS_ONLY } from './columns';
 
 export interface ClaimRequest {
   workerId: number;
-  now: number;
-  /** How many runs to take whose time has come. */
+  dueBy: number;
+  /** How many runs to take whose time comes by then. */
   due: number;
   /** How many to take from each destination's lane. */
   lanes: Map<string, number>;
@@ -29,7 +29,7 @@ export interface Claim {
 /** It answers with ids alone: a frozen worker that was sent large rows would keep the locks held. */
 export const claimRoutine = routine<Claim>({
   name: 'claim_runs',
-  args: `worker_id int, now_seconds float8, due_limit int, lane_names text[], lane_limits int[], max_bytes bigint,
+  args: `worker_id int, due_by float8, due_limit int, lane_names text[], lane_limits int[], max_bytes bigint,
     survey boolean, out epoch int, out ids uuid[], out turns text[], out bytes bigint, out mailed uuid[],
     out lanes text[]`,
   returns: 'record',
@@ -48,14 +48,14 @@ begin
     update live_run set wake_at = 'epoch' where run_id = any(array(
       select l.run_id from live_run l
       where l.run_id = any(array(select m.run_id from mail m where not m.dormant))
-        and l.owner is null and (l.wake_at is null or l.wake_at > to_timestamp(now_seconds))
+        and l.owner is null and (l.wake_at is null or l.wake_at > to_timestamp(due_by))
       for update skip locked));
     select array_agg(l.run_id) into mailed from live_run l
     where l.run_id = any(array(select m.run_id from mail m where not m.dormant)) and l.owner = worker_id;
   end if;
 
   with due as (
-    select l.run_id, l.bytes, null as turn from live_run l where l.wake_at <= to_timestamp(now_seconds)
+    select l.run_id, l.bytes, null as turn from live_run l where l.wake_at <= to_timestamp(due_by)
     order by l.wake_at limit due_limit for update skip locked
   ), queued as (
     select q.* from unnest(lane_names, lane_limits) as wanted(name, most), lateral (
@@ -82,8 +82,8 @@ end`,
 });
 
 export async function claimRuns(sql: Sql, request: ClaimRequest): Promise<Claim | undefined> {
-  const { workerId, now, due, lanes, maxBytes, survey } = request;
-  const values = [workerId, now / 1000, due, [...lanes.keys()], [...lanes.values()], maxBytes, survey];
+  const { workerId, dueBy, due, lanes, maxBytes, survey } = request;
+  const values = [workerId, dueBy / 1000, due, [...lanes.keys()], [...lanes.values()], maxBytes, survey];
   const [claim] = await claimRoutine.call(sql, values);
   return claim;
 }

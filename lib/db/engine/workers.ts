@@ -4,6 +4,7 @@ import { claimRoutine } from './claim';
 import { commitRoutine } from './commit';
 import { insertRunsRoutine } from './insert-runs';
 import { loadRunsRoutine } from './load-runs';
+import { workSignsRoutine } from './work-signs';
 
 /** Two statements, so that the second sees what a claim that the first waited for has taken. */
 const dismissRoutine = routine<{ dismissed: string[] | null }>({
@@ -48,6 +49,7 @@ export async function installEngineRoutines(db: Database): Promise<void> {
     insertRunsRoutine,
     dismissRoutine,
     releaseRoutine,
+    workSignsRoutine,
   ];
   for (const each of routines) await each.install(db);
 }

@@ -2,8 +2,9 @@ import { checkpointIfDue, vacuumNeediestTable } from '@/lib/db/upkeep';
 import type { Chore } from './chore';
 
 export const databaseUpkeep: Chore = {
-  name: 'database upkeep',
+  name: 'database-upkeep',
   everyMs: 2000,
+  sign: 'changedRuns',
   async run({ db }) {
     await checkpointIfDue(db);
     await vacuumNeediestTable(db);

@@ -5,6 +5,7 @@ import type { Chore } from './chore';
 export const hurryDeployments: Chore = {
   name: 'hurry-deployments',
   everyMs: 500,
+  sign: 'activeDeployments',
   async run({ db, engine }) {
     if (await moveDeployRunsAhead(db)) engine.wake();
   },

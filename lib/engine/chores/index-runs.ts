@@ -7,6 +7,7 @@ import { inBatches } from './in-batches';
 export const indexRuns: Chore = {
   name: 'index-runs',
   everyMs: 1000,
+  sign: 'changedRuns',
   async run({ db }) {
     await inBatches(() => foldRunCounts(db));
     await inBatches(() => sketchRuns(db));

@@ -1,4 +1,9 @@
 import { queueAlerts } from '@/lib/operations/alerts/queue-alerts';
 import type { Chore } from './chore';
 
-export const queueAlertsChore: Chore = { name: 'queue-alerts', everyMs: 2000, run: queueAlerts };
+export const queueAlertsChore: Chore = {
+  name: 'queue-alerts',
+  everyMs: 2000,
+  sign: 'alertChannels',
+  run: queueAlerts,
+};

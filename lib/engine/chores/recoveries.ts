@@ -9,6 +9,7 @@ const BUSY_PAUSE_MS = 25;
 export const recoveries: Chore = {
   name: RECOVERY_CHORE,
   everyMs: 500,
+  sign: 'openRecoveries',
   async run(context) {
     const failures: unknown[] = [];
     let isBusy = false;

@@ -3,6 +3,7 @@ import { inBatches } from './in-batches';
 
 export const removeOldRuns: Chore = {
   name: 'remove-old-runs',
-  everyMs: 3000,
+  everyMs: 1000,
+  sign: 'expiredRuns',
   run: ({ retention }) => inBatches(() => retention.removeBatch(Date.now())),
 };

@@ -6,6 +6,7 @@ import type { Chore } from './chore';
 export const resumeParents: Chore = {
   name: 'resume-parents',
   everyMs: 1000,
+  sign: 'failedLoops',
   async run({ db, engine }) {
     const resumed = await db.transaction(async (sql) => {
       const ids = await lockUnblockedParents(sql);

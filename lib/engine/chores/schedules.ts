@@ -4,7 +4,8 @@ import type { Chore } from './chore';
 
 export const schedules: Chore = {
   name: 'schedules',
-  everyMs: 900,
+  everyMs: 500,
+  sign: 'dueSchedules',
   async run(context) {
     await syncSchedules(context);
     await fireSchedules(context);

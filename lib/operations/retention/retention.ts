@@ -9,7 +9,7 @@ const DAY_MS = 24 * HOUR_MS;
 export class Retention {
   private place = SWEEP_START;
   private startedAt = 0;
-  private readonly keepMs: number;
+  readonly keepMs: number;
 
   constructor(
     private readonly db: Database,

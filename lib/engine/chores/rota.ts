@@ -1,0 +1,38 @@
+import { findWorkSigns } from '@/lib/db/engine/work-signs';
+import type { Context } from '@/lib/operations/context';
+import { Loop } from '../loop';
+import type { Chore } from './chore';
+
+const LOOK_EVERY_MS = 500;
+const WITHOUT_SIGN_MS = 30_000;
+
+/** Gives chores their turns, and keeps an idle worker idle. */
+export class Rota {
+  private readonly loops: Map<Chore, Loop>;
+  private readonly lookout: Loop;
+
+  constructor(context: Context, chores: Chore[]) {
+    const { db, log, retention } = context;
+    const loopOf = (chore: Chore) =>
+      new Loop(chore.name, chore.sign ? WITHOUT_SIGN_MS : chore.everyMs, log, () => chore.run(context));
+    this.loops = new Map(chores.map((chore) => [chore, loopOf(chore)]));
+    this.lookout = new Loop('rota', LOOK_EVERY_MS, log, async () => {
+      const signs = await findWorkSigns(db.engine, retention.keepMs);
+      for (const [{ sign, everyMs }, loop] of this.loops) {
+        if (sign && signs.includes(sign) && loop.restedMs > everyMs - LOOK_EVERY_MS / 2) loop.runSoon();
+      }
+    });
+  }
+
+  start(): void {
+    for (const loop of [this.lookout, ...this.loops.values()]) loop.runSoon();
+  }
+
+  runSoon(name: string): void {
+    for (const [chore, loop] of this.loops) if (chore.name === name) loop.runSoon();
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all([this.lookout, ...this.loops.values()].map((loop) => loop.stop()));
+  }
+}
