@@ -26,10 +26,20 @@ async function scratchDestination() {
   return destination;
 }
 
+/** The URL for a role that owns the database and is no superuser, as on a hosted PostgreSQL. */
+async function asPlainOwner(options) {
+  const url = new URL(options.databaseUrl);
+  const name = (url.username = url.pathname.slice(1));
+  await inLongTransaction(options, (sql) =>
+    sql.query(`create role ${name} login; alter database ${name} owner to ${name}`),
+  );
+  return url.href;
+}
+
 test('an embedded database moved to PostgreSQL has the same runs, history and usable secrets', async () => {
   const destination = await scratchDestination();
   const embedded = await scratchDatabase({ embedded: true });
-  const { databaseUrl } = (await scratchDatabase({ blank: true })).options;
+  const databaseUrl = await asPlainOwner((await scratchDatabase({ blank: true })).options);
   const options = { ...embedded.options, databaseUrl };
   const before = await startTestApp({ database: embedded });
   const history = await playHistory(before, destination);
