@@ -19,6 +19,7 @@ const reports = mkdtempSync(join(tmpdir(), 'seawall-reports-'));
 const report = (name) =>
   existsSync(join(reports, name)) ? JSON.parse(readFileSync(join(reports, name), 'utf8')) : {};
 
+const checked = run(['npm', 'run', 'check']);
 const succeeded = [
   run(['vitest', 'run', '--reporter=default', '--reporter=json', `--outputFile=${join(reports, 'vitest')}`]),
   run(['playwright', 'test', '--reporter=list,json'], {
@@ -30,7 +31,9 @@ const { expected = 0, unexpected = 0, skipped = 0 } = report('playwright').stats
 rmSync(reports, { recursive: true });
 
 run(['tsx', 'lib/testing/list-missing.ts']);
+if (!checked) console.log('`npm run check` failed: its output is above the tests');
 // A runner can fail outside any test, as when a file does not load.
-const failed = Math.max(numFailedTests + unexpected, succeeded.filter((ok) => !ok).length);
+const failed =
+  Math.max(numFailedTests + unexpected, succeeded.filter((ok) => !ok).length) + (checked ? 0 : 1);
 console.log(`${numPassedTests + expected} passed, ${failed} failed, ${numPendingTests + skipped} skipped`);
 process.exitCode = failed ? 1 : 0;

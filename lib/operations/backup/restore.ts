@@ -7,6 +7,7 @@ import type { OnProgress } from '@/lib/db/backup/format';
 import { load, type Loaded } from '@/lib/db/backup/load';
 import { recordAudit } from '@/lib/db/audit';
 import { type DatabaseOptions, inLongTransaction } from '@/lib/db/connect';
+import { forgetMissedFirings } from '@/lib/db/triggers/schedules';
 
 interface RestoreOptions {
   /** What becomes of runs that were under way at the backup. Needed if there are any. */
@@ -44,6 +45,7 @@ export function restore(
       );
     }
     if (unfinished === 'cancel') await cancelUnfinishedRuns(sql, Date.now());
+    await forgetMissedFirings(sql);
     await recordAudit(sql, {
       actor: 'command line',
       action: 'database.restore',
