@@ -77,6 +77,12 @@ export const INSERT_NEW_RUNS = `
     then array(select unnest(new_ids) except select id from inserted) end
   into duplicates from inserted;
 
+  -- A run that begins with a loop brings its first children along, and they must be left out with it.
+  if duplicates is not null then
+    with orphans as (delete from run where parent_id = any(duplicates) returning id)
+    select duplicates || array_agg(id) into duplicates from orphans;
+  end if;
+
   insert into live_run (run_id, owner, lane, wake_at, bytes)
   select n.id, n.owner, n.lane, case when n.owner is null and n.lane is null then to_timestamp(n.time) end,
     octet_length(n.input)
