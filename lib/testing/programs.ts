@@ -21,6 +21,7 @@ export const OPTIONAL_PROGRAMS = {
   postgresql: () => !!findProgram('initdb'),
   nginx: () => !!findProgram('nginx'),
   pgbouncer: () => !!findProgram('pgbouncer'),
+  openssl: () => !!findProgram('openssl'),
   httpbin: () => spawnSync('/usr/bin/python3', ['-c', 'import httpbin']).status === 0,
 };
 
