@@ -12,7 +12,7 @@ const recoveryRequest = z.strictObject({
   mode: z.enum(['continue', 'close']).optional().describe('Required for `resolve`'),
   vertex: storableText.optional().describe('For `continue`, where several steps of a run failed'),
   output: json.optional().describe('For `continue`. Templates are filled for each run'),
-  version: z.number().int().positive().optional().describe('For `start_over`'),
+  version: z.int32().positive().optional().describe('For `start_over`'),
   input: json
     .optional()
     .describe(

@@ -1,7 +1,7 @@
 import type { RecoveryRequest } from '@/lib/contracts/recoveries';
 import { stringifyJson } from '@/lib/core/json';
 import { MIB } from '@/lib/core/limits';
-import type { ItemState, SkipReason } from '@/lib/core/recovery';
+import { ACTION_STATUSES, type ItemState, type SkipReason } from '@/lib/core/recovery';
 import type { Mail } from '@/lib/core/run/events';
 import type { Sql } from '../database';
 import type { RunOrigin } from '../engine/load-runs';
@@ -30,14 +30,14 @@ export function readOldRuns(sql: Sql, ids: string[]): Promise<RunOrigin[]> {
 /** Locks the runs and asks the guard again. One that an engine is just writing is left for the next turn. */
 export function lockAndJudge(sql: Sql, recoveryId: string, request: RecoveryRequest, ids: string[]) {
   const values: unknown[] = [];
-  return sql.query<{ id: string; parentId: string | null; skipReason: SkipReason | null }>(
-    `select i.run_id as id, r.parent_id as "parentId",
+  return sql.query<{ id: string; depth: number; skipReason: SkipReason | null }>(
+    `select i.run_id as id, coalesce(r.depth, 0) as depth,
        case when r.id is null or r.generation <> i.generation then 'already_handled'
        else r.skip_reason end as "skipReason"
      from unnest(${bind(values, ids)}::uuid[]) as wanted(id),
        lateral (select * from recovery_item where run_id = wanted.id and recovery_id = ${bind(values, recoveryId)}
          offset 0) i
-       left join lateral (select r.id, r.parent_id, r.generation, ${skipReasonSql(request, values)} as skip_reason
+       left join lateral (select r.id, r.depth, r.generation, ${skipReasonSql(request, values)} as skip_reason
          from run r where r.id = i.run_id for update skip locked) r on true
      where i.state = 'queued' and (r.id is not null or not exists (select from run where id = i.run_id offset 0))`,
     values,
@@ -68,26 +68,39 @@ export async function postCancels(sql: Sql, ids: string[], mail: Mail): Promise<
 }
 
 /**
- * Ends runs for good. Their failed children end with them, since recovering one of those later would repeat
- * work that the operator has settled. `successors` are the runs that start them over.
+ * Ends runs for good. Children that could be recovered end with them and those that still run are cancelled,
+ * since they would repeat work that the operator has settled. `successors` are the runs that start them over.
  */
 export async function retireRuns(sql: Sql, ids: string[], successors?: string[]): Promise<void> {
-  await sql.query(
+  const retired = await sql.query<{ id: string }>(
     `with recursive family(id, successor) as (
        select * from unnest($1::uuid[], $2::uuid[])
        union all
        select c.id, f.successor from family f,
-         lateral (select id from run where parent_id = f.id and status = 'FAILED' offset 0) c
+         lateral (select id from run where parent_id = f.id and (status = any($4) or status = 'RUNNING') offset 0) c
      ), retired as (
        update run r set status = $3, generation = generation + 1, ended_at = now(), incident = null,
          superseded_by = f.successor
-       from family f where r.id = f.id and r.id = any(array(select id from family)) and r.status <> 'RUNNING'
-       returning r.parent_id, r.parent_vertex, r.item_index
+       from family f where r.id = f.id and r.id = any(array(select id from family)) and r.status = any($4)
+       returning r.id, r.parent_id, r.parent_vertex, r.item_index
+     ), told as (
+       insert into mail (run_id, message)
+       select parent_id, json_build_object('type', 'child', 'at', floor(extract(epoch from now()) * 1000),
+         'step', parent_vertex, 'index', item_index, 'status', 'RESOLVED', 'output', null, 'wrote', true)::text
+       from retired where $2::uuid[] is null and parent_id is not null and parent_id not in (select id from family)
      )
-     insert into mail (run_id, message)
-     select parent_id, json_build_object('type', 'child', 'at', floor(extract(epoch from now()) * 1000),
-       'step', parent_vertex, 'index', item_index, 'status', 'RESOLVED', 'output', null, 'wrote', true)::text
-     from retired where $2::uuid[] is null and parent_id is not null and parent_id not in (select id from family)`,
-    [ids, successors ?? null, successors ? 'SUPERSEDED' : 'RESOLVED'],
+     select id from retired`,
+    [
+      ids,
+      successors ?? null,
+      successors ? 'SUPERSEDED' : 'RESOLVED',
+      ACTION_STATUSES[successors ? 'start_over' : 'resolve'],
+    ],
+  );
+  // A statement of its own, to see a child that was retried while the first waited for it.
+  await sql.query(
+    `insert into mail (run_id, message) select c.id, $2 from unnest($1::uuid[]) as p(id),
+       lateral (select id from run where parent_id = p.id and status = 'RUNNING' offset 0) c`,
+    [retired.map(({ id }) => id), stringifyJson({ type: 'cancel', at: Date.now() } satisfies Mail)],
   );
 }

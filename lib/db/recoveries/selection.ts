@@ -9,13 +9,20 @@ type Rule = [reason: SkipReason, condition: string];
 /** Over `run r`: another send of a failed step could repeat a write. */
 export const RETRY_IS_UNSAFE = 'r.retry_safe_until <= now()';
 
+/** Work that the parent's successor does again, or that an operator has done elsewhere. An undo may go on. */
+const PARENT_SETTLED: Rule = [
+  'parent_settled',
+  `r.parent_id is not null and (r.failed_vertices[1] like 'undo:%') is not true
+    and (select status from run where id = r.parent_id) in ('SUPERSEDED', 'RESOLVED')`,
+];
+
 function rulesOf({ action, mode, vertex, allowRepeat }: RecoveryRequest, values: unknown[]): Rule[] {
   const guarded = (...rules: Rule[]) => (allowRepeat ? [] : rules);
   switch (action) {
     case 'retry':
-      return guarded(['could_repeat_write', RETRY_IS_UNSAFE]);
+      return [PARENT_SETTLED, ...guarded(['could_repeat_write', RETRY_IS_UNSAFE])];
     case 'start_over':
-      return guarded(['could_repeat_write', 'r.writes is not null']);
+      return [PARENT_SETTLED, ...guarded(['could_repeat_write', 'r.writes is not null'])];
     case 'undo':
       return [
         ...guarded(
@@ -26,8 +33,9 @@ function rulesOf({ action, mode, vertex, allowRepeat }: RecoveryRequest, values:
       ];
     case 'resolve':
       if (mode === 'close') return [];
-      if (vertex === undefined) return [['several_failures', 'cardinality(r.failed_vertices) > 1']];
-      return [['other_vertex', `${bind(values, vertex)} <> all(r.failed_vertices)`]];
+      if (vertex === undefined)
+        return [PARENT_SETTLED, ['several_failures', 'cardinality(r.failed_vertices) > 1']];
+      return [PARENT_SETTLED, ['other_vertex', `${bind(values, vertex)} <> all(r.failed_vertices)`]];
     case 'cancel':
       return [];
   }
@@ -40,6 +48,13 @@ export function skipReasonSql(request: RecoveryRequest, values: unknown[]): stri
     ['wrong_status', `r.status <> all(${bind(values, ACTION_STATUSES[request.action])})`],
     ...rulesOf(request, values),
   ];
+  // A filter leaves such runs out. One that was named has failed anew since the operator looked.
+  if (request.runIds && request.asOf) {
+    rules.splice(2, 0, [
+      'already_handled',
+      `r.generation > 0 and r.ended_at > ${bind(values, request.asOf)}`,
+    ]);
+  }
   return `case ${rules.map(([reason, condition]) => `when ${condition} then '${reason}'`).join(' ')} end`;
 }
 
@@ -63,12 +78,13 @@ export const MAY_BE_FAILED_LOOP = `(r.kind = 'child_failed' or cardinality(r.fai
 export function chosenRunsSql(request: RecoveryRequest, columns: string, values: unknown[]): string {
   const matches = matchSql(request, values);
   if (request.action !== 'retry') return `(select r.id, ${columns} from run r where ${matches})`;
-  const select = `select r.id, ${MAY_BE_FAILED_LOOP} as is_loop, ${columns} from run r`;
+  const select = `select r.id, r.failed_vertices as loops, ${MAY_BE_FAILED_LOOP} as is_loop, ${columns} from run r`;
   return `(with recursive chosen as (
       ${select} where ${matches}
       union all
       select child.* from chosen parent, lateral (
-        ${select} where r.parent_id = parent.id and r.status = 'FAILED' and (${matches}) is not true offset 0) child
+        ${select} where r.parent_id = parent.id and r.status = 'FAILED' and r.parent_vertex = any(parent.loops)
+          and (${matches}) is not true offset 0) child
       where parent.is_loop
     ) select * from chosen)`;
 }

@@ -17,6 +17,7 @@ import {
   changeStatus,
   finishIfNonePending,
   type Job,
+  MOST_AT_ONCE,
   queueReadyParents,
   readRelapseError,
   saveProgress,
@@ -32,7 +33,7 @@ type Successors = Map<string, NewRun | Problem>;
 function nextMove({ request, progress, queued, issued, relapsed, failed }: Job) {
   // These send nothing, so only the engine's own pace holds them back.
   if (request.action === 'cancel' || request.mode === 'close') {
-    return { pace: null, issue: Math.max(0, queued - Math.floor(issued / 5)), pause: false };
+    return { pace: null, issue: Math.max(0, MOST_AT_ONCE - Math.floor(issued / 5)), pause: false };
   }
   const cured = progress.acted - issued - relapsed - failed;
   return paceRecovery(progress.pace, { queued, issued, cured, relapsed, failed }, Date.now());
@@ -73,11 +74,12 @@ async function actOn(
   const judged = await lockAndJudge(sql, id, request, ids);
   const skipped = new Map<SkipReason, string[]>();
   const eligible = new Set<string>();
+  // Starting a parent over settles its descendants too, as their next turn will find.
+  const outermost = successors ? Math.min(...judged.map(({ depth }) => depth)) : Infinity;
   for (const run of judged) {
     const reason = run.skipReason ?? (successors?.get(run.id) instanceof Problem ? 'invalid_input' : null);
     if (reason) skipped.set(reason, [...(skipped.get(reason) ?? []), run.id]);
-    // Starting a parent over settles its children too, as their next turn will find.
-    else if (!(successors && run.parentId && eligible.has(run.parentId))) eligible.add(run.id);
+    else if (run.depth <= outermost) eligible.add(run.id);
   }
   for (const [reason, skippedIds] of skipped) await setItemState(sql, id, skippedIds, 'skipped', reason);
   if (eligible.size === 0) return 0;

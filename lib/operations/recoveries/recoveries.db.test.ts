@@ -66,6 +66,15 @@ test.concurrent.for(['retry', 'start_over'])('%s asked five times at once has on
   expect(sends(`/${action}/charge`)).toBe(80);
 });
 
+test.concurrent('two tabs that previewed the same failure repeat its write once', async () => {
+  const { id } = await runToEnd(api, await publish(api, { charge: at('/tabs/charge', [500]) }));
+  const request = { action: 'retry', runIds: [id], allowRepeat: true };
+  const { asOf } = await dryRun(request);
+  expect(await recover(api, { ...request, asOf })).toMatchObject({ failedAgain: 1 });
+  expect(await recover(api, { ...request, asOf })).toMatchObject({ skips: [{ reason: 'already_handled' }] });
+  expect(sends('/tabs/charge')).toBe(2);
+});
+
 test.concurrent('a filter takes all 500 failures, and none that failed after confirming', async () => {
   let down = true;
   const reply = ({ body }) => (down || body.includes('late') ? 400 : 200);
@@ -274,6 +283,7 @@ test.concurrent('a bad request names the place and stores nothing', async () => 
     [{ action: 'resolve', runIds: [id] }, /mode/],
     [{ action: 'resolve', mode: 'continue', runIds: [id], output: { a: '{{ 1 + }}' } }, /output\.a/],
     [{ action: 'start_over', runIds: [id], version: 9 }, /no version 9/],
+    [{ action: 'start_over', runIds: [id], version: 2 ** 40 }, /version/],
   ];
   for (const [request, detail] of refusals)
     expect((await api.post('/recoveries', request)).body.detail).toMatch(detail);
