@@ -8,4 +8,6 @@ export const LIMITS = {
   batchRuns: 10_000,
   batchBytes: 32 * MIB,
   loopItems: 10_000,
+  /** Of all of one run's loops together. */
+  loopOutputBytes: 32 * MIB,
 } as const;

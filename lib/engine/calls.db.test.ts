@@ -220,6 +220,28 @@ test('an echoed secret is masked in store, API and logs, and a Retry sends the c
   expect([stored, ...answers.map(({ text }) => text), ...app.logs].join()).not.toContain('zq7Wx');
 });
 
+test('a keyed write that may have gone through is not repeated once a variable has changed it', async ({
+  server,
+}) => {
+  const gaveUp = { status: 500, headers: { 'x-should-retry': 'false' } };
+  await app.api.put('/variables/CURRENCY', { value: 'eur' });
+  const failed = await post(server.on('/', gaveUp, 422), { idempotent: true, body: '{{ vars.CURRENCY }}' });
+  await app.api.put('/variables/CURRENCY', { value: 'usd' });
+  expect((await retry(failed)).error).toMatchObject({
+    effect: 'unknown',
+    message: expect.stringContaining('changed'),
+  });
+  expect((await retry(failed)).recovery.skips).toMatchObject([{ reason: 'could_repeat_write' }]);
+  expect(server.arrivals).toHaveLength(1);
+
+  // A refusal of other bytes says nothing of the first.
+  expect((await retry(failed, { allowRepeat: true })).error).toMatchObject({
+    effect: 'unknown',
+    httpStatus: 422,
+  });
+  expect(server.arrivals.map(({ body }) => body)).toEqual(['"eur"', '"usd"']);
+});
+
 describe('an agent', () => {
   const says = modelSays.openai;
   const agent = (server, tool = {}) =>
@@ -256,6 +278,30 @@ describe('an agent', () => {
     expect(pathsOf(server)).toEqual(['model', '/refunds/1', '/refunds/2', 'model', 'model']);
     expect(server.arrivals[4].body).toBe(server.arrivals[3].body);
     expect(keysOf(server).slice(0, 4)).toEqual([0, 1, 2, 3]);
+  });
+
+  test('an exhausted quota is final at once, and leaves the rate uncut', async ({ server }) => {
+    const quota = {
+      status: 429,
+      headers: { 'retry-after': '30' },
+      json: { error: { code: 'insufficient_quota' } },
+    };
+    server.on('/chat/completions', quota);
+    const runs = await Promise.all([agent(server), agent(server), agent(server)]);
+    expect(runs.map(({ error }) => [error.kind, error.sends])).toEqual(Array(3).fill(['quota', 1]));
+    await app.context.engine.syncDestinations();
+    const { body } = await app.api.get(`/destinations/${encodeURIComponent(server.url)}`);
+    expect(body).toMatchObject({ state: 'HEALTHY', heldUntil: null });
+  });
+
+  test('is undone only if it changed something', async ({ server }) => {
+    const config = { provider: 'openai', baseUrl: server.url, model: 'm', prompt: 'Refund' };
+    const undo = { url: `${server.url}/undo`, method: 'POST' };
+    server.on('/chat/completions', says({ tools: [['look', {}]] }), 400);
+    const tools = { look: { url: `${server.url}/look` } };
+    const { id } = await run({ ask: { type: 'AGENT', config: { ...config, tools }, undo } });
+    await recover(app.api, { action: 'undo', runIds: [id] });
+    expect(pathsOf(server)).toEqual(['model', '/look', 'model']);
   });
 
   test('stops at a tool that may have gone through, and resumes there with allowRepeat', async ({

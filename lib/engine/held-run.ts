@@ -221,7 +221,7 @@ export class HeldRun {
   mailToParent({ at, status, output, writes }: RunEnding): RunChange['tellParent'] {
     const { parentId, parentVertex: step, itemIndex: index } = this.links;
     if (parentId === undefined || step === undefined || index === undefined) return undefined;
-    const mail: Mail = { type: 'child', at, step, index, status, output, wrote: writes.length > 0 };
+    const mail: Mail = { type: 'child', at, step, index, status, wrote: writes.length > 0, output };
     return { id: parentId, message: stringifyJson(mail) };
   }
 }

@@ -1,6 +1,16 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { loadMail, parseMail } from '@/lib/db/engine/load-runs';
 import { startDestination } from '@/lib/testing/destination';
-import { call, publish, readRun, recover, runToEnd, until, whenAllEnded } from '@/lib/testing/runs';
+import {
+  call,
+  publish,
+  readRun,
+  recover,
+  runToEnd,
+  until,
+  whenAllEnded,
+  whenEnded,
+} from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 
 let app, api, backend;
@@ -126,3 +136,108 @@ test.concurrent(
     expect(await whenAllEnded(api, 'endless')).toMatchObject({ FAILED: 6 });
   },
 );
+
+const waitFor = (signal) => ({ type: 'WAIT', config: { signal } });
+const childrenOf = async (id) => (await api.get(`/runs?parent=${id}`)).body.items;
+
+test.concurrent('a known key starts no children', async () => {
+  const { parent, child, sent } = await family('keyed', []);
+  const start = () => api.post('/runs?wait=50', { workflow: parent, input: [1, 2], key: 'once' });
+  await Promise.all([start(), start()]);
+  expect((await start()).status).toBe(200);
+  expect(await whenAllEnded(api, child)).toMatchObject({ SUCCEEDED: 2 });
+  expect(sent().sort()).toEqual([1, 2]);
+});
+
+test.concurrent('a list from a variable stays as it was once the loop has begun', async () => {
+  const child = await publish(api, { wait: waitFor('go') }, { output: '{{ item }}' });
+  const each = loopOver(child, { items: '{{ fromJson(vars.SHOPS) }}', concurrency: 1 });
+  const isFixed = { type: 'ASSERT', config: { that: 'steps.fixed' }, after: ['fixed'] };
+  const parent = await publish(
+    api,
+    { each, fixed: waitFor('fixed'), isFixed },
+    { output: '{{ steps.each }}' },
+  );
+  await api.put('/variables/SHOPS', { value: '["b", "c"]' });
+  const { id } = (await api.post('/runs', { workflow: parent })).body;
+  await until(async () => (await childrenOf(id)).length);
+  // Failing makes it leave memory, as a restart would.
+  await api.post(`/runs/${id}/signals/fixed`, false);
+  await reaches(id, 'FAILED');
+  await api.put('/variables/SHOPS', { value: '["a", "b", "c"]' });
+  await api.post('/recoveries', { action: 'resolve', mode: 'continue', runIds: [id] });
+  await until(async () => {
+    for (const run of await childrenOf(id)) await api.post(`/runs/${run.id}/signals/go`, {});
+    return (await readRun(api, id)).status === 'SUCCEEDED';
+  });
+  expect((await readRun(api, id)).output).toEqual(['b', 'c']);
+});
+
+test.concurrent.for([
+  { action: 'resolve', mode: 'close' },
+  { action: 'start_over', allowRepeat: true, input: [] },
+])('$action of a parent cancels the children that still run, for good', async (request) => {
+  const child = await publish(api, { wait: waitFor('never') });
+  const check = { type: 'ASSERT', config: { that: 'size(input) == 0' }, after: ['go'] };
+  const parent = await publish(api, { each: loopOver(child), go: waitFor('go'), check });
+  const { id } = (await api.post('/runs', { workflow: parent, input: [1, 2] })).body;
+  await until(async () => (await childrenOf(id)).length);
+  await api.post(`/runs/${id}/signals/go`, {});
+  await whenEnded(api, id);
+  await api.post('/recoveries', { ...request, runIds: [id] });
+  expect(await whenAllEnded(api, child, 8000)).toMatchObject({ CANCELLED: 2 });
+  expect(
+    await recover(api, { action: 'start_over', filter: { parent: id, status: 'CANCELLED' } }),
+  ).toMatchObject({ skips: [{ reason: 'parent_settled', count: 2 }] });
+});
+
+test.concurrent('starting nested loops over, with their children, runs each item once', async () => {
+  const { broken, parent, child, sent } = await family('nested', [1]);
+  const outer = await publish(api, { each: loopOver(parent) });
+  await runToEnd(api, outer, [[1]]);
+  broken.clear();
+  const filter = { workflow: [outer, parent, child] };
+  expect(await recover(api, { action: 'start_over', filter, allowRepeat: true })).toMatchObject({
+    succeeded: 1,
+    skipped: 2,
+  });
+  expect(sent()).toEqual([1, 1]);
+});
+
+test.concurrent('the failed children of a resolved loop are no longer of concern to its parent', async () => {
+  const { broken, child, sent, failedChildren } = await family('resolved', [1, 2]);
+  const first = loopOver(child, { items: [1] });
+  const parent = await publish(api, {
+    first,
+    second: { ...loopOver(child, { items: [2] }), after: ['first'] },
+  });
+  const { id } = await runToEnd(api, parent);
+  await recover(api, { action: 'resolve', mode: 'continue', runIds: [id] });
+  expect(await recover(api, { action: 'retry', runIds: [id] })).toMatchObject({ total: 2 });
+  broken.clear();
+  const second = (await failedChildren(id)).find(({ input }) => input === 2);
+  await recover(api, { action: 'retry', runIds: [second.id] });
+  await reaches(id, 'SUCCEEDED');
+  expect(sent()).toEqual([1, 2, 2, 2]);
+});
+
+test.concurrent('outputs that piled up for a red parent are not loaded far past the limit', async () => {
+  const child = await publish(api, { wait: waitFor('go') }, { output: '{{ steps.wait }}' });
+  const check = { type: 'ASSERT', config: { that: 'false' }, after: ['go'] };
+  const parent = await publish(api, { each: loopOver(child), go: waitFor('go'), check });
+  const { id } = (await api.post('/runs', { workflow: parent, input: [1] })).body;
+  const first = await until(async () => (await childrenOf(id))[0]);
+  await api.post(`/runs/${id}/signals/go`, {});
+  await whenEnded(api, id);
+  await api.post(`/runs/${first.id}/signals/go`, ['big']);
+  await whenEnded(api, first.id);
+  const { db } = app.context;
+  await db.query(
+    `update mail set message = replace(message, 'big', repeat('x', 65 << 20)) where run_id = $1`,
+    [id],
+  );
+  const [{ mail }] = await loadMail(db, [id]);
+  expect(parseMail(mail)).toMatchObject([
+    { message: { step: 'each', index: 0, status: 'SUCCEEDED', wrote: false, output: null, dropped: true } },
+  ]);
+});

@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { json } from '@/lib/contracts/route';
 import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
-import type { Json } from '@/lib/core/json';
+import { type Json, stringifyJson } from '@/lib/core/json';
 import { LIMITS } from '@/lib/core/limits';
-import type { LoopState } from '@/lib/core/run/state';
+import type { ChildMail, RunEvent } from '@/lib/core/run/events';
+import { type LoopState, outputsOf, type RunState } from '@/lib/core/run/state';
 import type { Decision, StepType } from './step';
 
 const config = z.strictObject({
@@ -16,15 +17,25 @@ const config = z.strictObject({
 /** Keeps one commit, and one turn of the event loop, short. */
 const MOST_SPAWNED_AT_ONCE = 500;
 
-function outcomeOf({ failed, started, outcomes }: LoopState): Decision {
+/** Past the limit a child still counts, so that every item has its run, but its output is not kept. */
+export function collectOutput({ collectedBytes }: RunState, mail: ChildMail): RunEvent {
+  const bytes = mail.output === null ? 0 : Buffer.byteLength(stringifyJson(mail.output));
+  if (collectedBytes + bytes <= LIMITS.loopOutputBytes) return { ...mail, bytes };
+  return { ...mail, output: null, bytes: 0, dropped: true };
+}
+
+function outcomeOf(loop: LoopState): Decision {
+  const { failed, started } = loop;
   if (failed > 0) {
     const message = `${failed} of ${started} child runs did not succeed`;
     return { type: 'fail', failure: { kind: 'child_failed', effect: 'none', message } };
   }
-  return {
-    type: 'done',
-    output: Array.from({ length: started }, (_, index) => outcomes.get(index)?.output ?? null),
-  };
+  if (loop.overflowed) {
+    throw new ExpressionError(
+      `All ${started} child runs ended well, but their outputs are past the limit of 32 MiB. Resolve this step to go on`,
+    );
+  }
+  return { type: 'done', output: outputsOf(loop) };
 }
 
 /** One failed item does not stop the others: the step fails once every item has had its run. */
@@ -33,6 +44,8 @@ export const forEach: StepType<z.infer<typeof config>> = {
   compile({ items, workflow, input = '{{ item }}', concurrency }, compiler) {
     const evaluateItems = compiler.at('items').value(items);
     const inputFor = compiler.at('input').value(input);
+    // Children are told apart by position, so a list that changed under the loop would repeat or miss some.
+    const canChange = /\bvars\b/.test(stringifyJson(items));
     // The step is asked again whenever a child ends, and the list may be costly to build.
     const lists = new WeakMap<Json & object, Json[]>();
 
@@ -48,9 +61,9 @@ export const forEach: StepType<z.infer<typeof config>> = {
 
     return {
       next({ scope, loop }) {
-        const list = listOf(scope);
-        if (list.length === 0) return { type: 'done', output: [] };
         const started = loop?.started ?? 0;
+        const list = (started > 0 && loop?.items) || listOf(scope);
+        if (list.length === 0) return { type: 'done', output: [] };
         const running = started - (loop?.outcomes.size ?? 0);
         const room = Math.min(concurrency - running, list.length - started, MOST_SPAWNED_AT_ONCE);
         if (room <= 0) return loop && running === 0 ? outcomeOf(loop) : { type: 'sleep' };
@@ -60,7 +73,7 @@ export const forEach: StepType<z.infer<typeof config>> = {
           item,
           input: inputFor({ ...scope, item }),
         }));
-        return { type: 'spawn', children };
+        return { type: 'spawn', children, items: canChange && started === 0 ? list : undefined };
       },
     };
   },

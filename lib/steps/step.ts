@@ -64,7 +64,8 @@ export type Decision =
   | { type: 'call'; name: string; call: PreparedCall }
   /** Ask again at `until`, or when a signal or a child's outcome arrives. */
   | { type: 'sleep'; until?: number; signal?: string }
-  | { type: 'spawn'; children: ChildRequest[] }
+  /** `items` is stored, and comes back in `loop`. */
+  | { type: 'spawn'; children: ChildRequest[]; items?: Json[] }
   /** System workflows only: idempotent work on the database, which answers with the next decision. */
   | { type: 'task'; name: string; args: Json };
 

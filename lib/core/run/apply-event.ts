@@ -1,6 +1,15 @@
 import type { Json } from '../json';
 import type { RunEvent } from './events';
-import { type CallState, childEndedWell, openCall, type RunState, type StepState } from './state';
+import {
+  type CallState,
+  childEndedWell,
+  endedWell,
+  type LoopState,
+  openCall,
+  outputsOf,
+  type RunState,
+  type StepState,
+} from './state';
 import type { StepStatus } from './status';
 
 type Event<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
@@ -43,16 +52,22 @@ function applyToStep(state: RunState, step: StepState, event: Extract<RunEvent, 
       step.attempts.push({ call: call.name, sent: false, startedAt: at, endedAt: at, waitedMs: 0, retryAt });
       return;
     }
+    case 'altered':
+      lastCall(step).altered = true;
+      return;
+    case 'items':
+      loopOf(step).items = event.items;
+      return;
     case 'spawn':
-      step.loop ??= { started: 0, succeeded: 0, failed: 0, outcomes: new Map() };
-      step.loop.started += event.count;
+      loopOf(step).started += event.count;
       return;
     case 'child':
+      state.collectedBytes += event.bytes;
       return childEnded(step, event);
     case 'done': {
       const signal = state.signals.find(({ name, used }) => name === event.usedSignal && !used);
       if (signal) signal.used = true;
-      const output = event.output === undefined ? (lastCall(step).response ?? null) : event.output;
+      const output = event.output === undefined ? storedOutput(step) : event.output;
       return endWell(state, step, event, 'SUCCEEDED', output);
     }
     case 'resolved':
@@ -85,6 +100,14 @@ function lastCall(step: StepState): CallState {
   return call;
 }
 
+function loopOf(step: StepState): LoopState {
+  return (step.loop ??= { started: 0, succeeded: 0, failed: 0, outcomes: new Map() });
+}
+
+function storedOutput(step: StepState): Json {
+  return step.loop ? outputsOf(step.loop) : (lastCall(step).response ?? null);
+}
+
 function send(step: StepState, event: Event<'send'>): void {
   const { at, call: name, key, request, destination, policy, waitedMs } = event;
   step.status = 'RUNNING';
@@ -99,6 +122,7 @@ function send(step: StepState, event: Event<'send'>): void {
       keyAt: at,
       effect: 'none',
       everUnknown: false,
+      altered: false,
       repeatAllowed: false,
       tries: 0,
       sends: 0,
@@ -149,6 +173,7 @@ function childEnded({ loop }: StepState, outcome: Event<'child'>): void {
   if (earlier) loop[childEndedWell(earlier) ? 'succeeded' : 'failed']--;
   loop[childEndedWell(outcome) ? 'succeeded' : 'failed']++;
   loop.outcomes.set(outcome.index, outcome);
+  loop.overflowed ||= outcome.dropped;
 }
 
 function end(step: StepState, status: StepStatus, at: number): void {
@@ -178,7 +203,8 @@ function resume(state: RunState, { at, allowRepeat }: Event<'retry' | 'undo'>): 
   state.resumedAt = at;
   state.retried = new Set();
   for (const [name, step] of state.steps) {
-    if (step.status !== 'FAILED' && step.status !== 'CANCELLED') continue;
+    // A pending step was retried before, and another failed before its turn came.
+    if (endedWell(step) || step.status === 'RUNNING' || step.status === 'WAITING') continue;
     state.failed.delete(name);
     // An undo leaves the steps that failed on the way forward as they are.
     if (state.undoing !== name.startsWith('undo:')) continue;

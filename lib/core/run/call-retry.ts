@@ -25,8 +25,8 @@ function refusalStatus(failure: SendFailure | undefined): number | undefined {
   return status !== undefined && status >= 400 && status < 500 ? status : undefined;
 }
 
-function repeatableUntil({ policy, keyAt }: CallState): number {
-  if (policy.repeat === 'keyed') return keyAt + policy.keyTtlMs;
+function repeatableUntil({ policy, keyAt, altered }: CallState): number {
+  if (policy.repeat === 'keyed') return altered ? 0 : keyAt + policy.keyTtlMs;
   return policy.repeat === 'always' ? Infinity : 0;
 }
 
@@ -56,7 +56,7 @@ export function effectAfter(call: CallState, failure: SendFailure, now: number):
   if (call.effect === 'applied' || failure.effect === 'applied') return 'applied';
   if (call.effect === 'none' || failure.effect === 'unknown') return failure.effect;
   const status = refusalStatus(failure);
-  const isRealAnswer = status !== undefined && !GATEKEEPER_STATUSES.has(status);
+  const isRealAnswer = status !== undefined && !call.altered && !GATEKEEPER_STATUSES.has(status);
   return isRealAnswer && now < repeatableUntil(call) ? 'none' : 'unknown';
 }
 

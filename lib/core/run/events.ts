@@ -11,10 +11,12 @@ export interface ChildOutcome {
   wrote: boolean;
 }
 
+export type ChildMail = { type: 'child'; at: number; step: string; dropped?: true } & ChildOutcome;
+
 /** What reaches a run from outside. It is stored, so its shape is part of the data format. */
 export type Mail =
   | { type: 'signal'; at: number; name: string; payload: Json; actor: string }
-  | ({ type: 'child'; at: number; step: string } & ChildOutcome)
+  | ChildMail
   | { type: 'retry'; at: number; allowRepeat: boolean }
   | { type: 'undo'; at: number; allowRepeat: boolean }
   | { type: 'cancel'; at: number }
@@ -26,7 +28,8 @@ export type Mail =
  * so that a later change of the rules cannot change what an old journal means.
  */
 export type RunEvent =
-  | Exclude<Mail, { type: 'resolve' }>
+  | Exclude<Mail, { type: 'resolve' | 'child' }>
+  | (ChildMail & { bytes: number })
   | { type: 'resolved'; at: number; step: string; output: Json }
   | { type: 'wait'; at: number; step: string; until?: number; signal?: string }
   | {
@@ -44,8 +47,10 @@ export type RunEvent =
   | { type: 'answer'; at: number; step: string; result: SendResult; effect: Effect; retryAt?: number }
   /** A resend that was not sent, because its destination is down. */
   | { type: 'held'; at: number; step: string; retryAt?: number }
+  | { type: 'altered'; at: number; step: string }
+  | { type: 'items'; at: number; step: string; items: Json[] }
   | { type: 'spawn'; at: number; step: string; count: number }
-  /** Without `output`, the output is the answer to the step's last call. */
+  /** Without `output`, the output is a loop's outputs, or the answer to the step's last call. */
   | { type: 'done'; at: number; step: string; output?: Json; usedSignal?: string }
   | { type: 'skip'; at: number; step: string }
   | { type: 'fail'; at: number; step: string; failure: StepFailure; forget?: string }

@@ -21,6 +21,8 @@ export interface CallState {
   /** Of all its sends together. */
   effect: Effect;
   everUnknown: boolean;
+  /** Its request changed after a send that may have gone through, so its key no longer ties them together. */
+  altered: boolean;
   /** An operator allowed a repeat, and no send since could have been that repeat. */
   repeatAllowed: boolean;
   /** These three count from the last fresh budget. A held resend is a try but not a send. */
@@ -51,6 +53,10 @@ export interface LoopState {
   failed: number;
   /** By item index. A child that is recovered reports again. */
   outcomes: Map<number, ChildOutcome>;
+  /** Its list, where that could not be worked out again. */
+  items?: Json[];
+  /** A child's output was dropped, being past the limit. */
+  overflowed?: boolean;
 }
 
 export interface StepState {
@@ -83,6 +89,8 @@ export interface RunState {
   /** If the last recovery was a Retry: the steps that it began again and that have not yet ended well. */
   retried?: Set<string>;
   signals: SignalState[];
+  /** The size of the children's outputs that its loops hold. */
+  collectedBytes: number;
   cancelled: boolean;
   undoing: boolean;
   resumedAt?: number;
@@ -94,6 +102,7 @@ export function emptyRunState(): RunState {
     outputs: {},
     failed: new Set(),
     signals: [],
+    collectedBytes: 0,
     cancelled: false,
     undoing: false,
   };
@@ -107,6 +116,10 @@ export function endedWell(step: StepState | undefined): boolean {
 export function openCall(step: StepState | undefined): CallState | undefined {
   const call = step?.calls.at(-1);
   return call?.response ? undefined : call;
+}
+
+export function outputsOf({ started, outcomes }: LoopState): Json[] {
+  return Array.from({ length: started }, (_, index) => outcomes.get(index)?.output ?? null);
 }
 
 export function childEndedWell({ status }: ChildOutcome): boolean {

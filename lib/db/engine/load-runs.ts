@@ -1,4 +1,5 @@
 import { parseJson } from '@/lib/core/json';
+import { LIMITS } from '@/lib/core/limits';
 import type { Mail, RunEvent } from '@/lib/core/run/events';
 import type { RunFacts } from '@/lib/core/run/facts';
 import { timeOfId } from '@/lib/core/run/run-id';
@@ -36,9 +37,18 @@ export interface StoredMail {
 /** Of `run r`: one commit's events to a line. */
 export const JOURNAL_OF_RUN = `(select string_agg(j.events, E'\\n' order by j.seq) from journal j where j.run_id = r.id)`;
 
+/**
+ * Children's outputs pile up while their parent is red. Those far past what it may keep are cut off here, so
+ * that loading it stays bounded. `output` is the last key of a child's message.
+ */
 const mailOf = (id: string) =>
-  `(select '[' || string_agg('{"id":' || m.id || ',"message":' || m.message || '}', ',' order by m.id) || ']'
-    from mail m where m.run_id = ${id})`;
+  `(select '[' || string_agg('{"id":' || m.id || ',"message":' ||
+      case when m.is_child and m.child_bytes > ${2 * LIMITS.loopOutputBytes}
+        then split_part(left(m.message, 1000), ',"output":', 1) || ',"output":null,"dropped":true}'
+        else m.message end || '}', ',' order by m.id) || ']'
+    from (select a.id, a.message, is_child,
+        sum(octet_length(a.message)) filter (where is_child) over (order by a.id) as child_bytes
+      from mail a, starts_with(a.message, '{"type":"child"') as is_child where a.run_id = ${id}) m)`;
 
 export const loadRunsRoutine = routine<StoredRun>({
   name: 'load_runs',

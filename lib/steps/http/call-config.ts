@@ -19,7 +19,7 @@ export const callConfig = z.strictObject({
   acceptStatus: z.array(z.int().min(200).max(599)).optional(),
   idempotent: z.boolean().optional(),
   idempotencyHeader: headerName.optional(),
-  idempotencyTtlHours: z.number().positive().optional(),
+  idempotencyTtlHours: z.number().positive().max(1_000_000).optional(),
   maxAutoRetries: z.int().min(0).max(100).optional(),
   destination: z
     .string()

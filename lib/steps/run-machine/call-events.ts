@@ -66,6 +66,14 @@ export function heldEvent(call: CallState, moment: Moment) {
   return { type: 'held', at: moment.now, step: moment.step, retryAt } satisfies RunEvent;
 }
 
+/** Of a call that was due again, and that could have repeated a write. */
+export function failureOfUnsent(call: CallState): StepFailure {
+  const failure = failureOfCall(call);
+  if (call.policy.repeat !== 'keyed') return failure;
+  const why = call.altered ? 'a variable has changed the request' : 'its key has expired';
+  return { ...failure, message: `${failure.message}, and it was not sent again because ${why}` };
+}
+
 export function failureOfCall(call: CallState): StepFailure {
   const { kind, message, response } = call.lastFailure ?? INTERRUPTED;
   return {

@@ -2,7 +2,14 @@ import { hash } from 'node:crypto';
 import { EFFECTS, type Failure } from '@/lib/core/failure';
 import { safeToSendUntil } from '@/lib/core/run/call-retry';
 import type { RunEnding } from '@/lib/core/run/ending';
-import { endedWell, openCall, type RunState, type StepState, undoStepOf } from '@/lib/core/run/state';
+import {
+  type CallState,
+  endedWell,
+  openCall,
+  type RunState,
+  type StepState,
+  undoStepOf,
+} from '@/lib/core/run/state';
 import type { Graph } from '../graph';
 
 function hasWritten({ calls, loop, status }: StepState): boolean {
@@ -13,11 +20,19 @@ function hasWritten({ calls, loop, status }: StepState): boolean {
   return loop.succeeded < loop.started || [...loop.outcomes.values()].some((child) => child.wrote);
 }
 
+/** Not a read, nor an agent's call to its model. */
+function changesSomething({ policy, request }: CallState): boolean {
+  return policy.write || request.method === 'PUT' || request.method === 'DELETE';
+}
+
 function wasApplied({ calls, status }: StepState): boolean {
-  // An accepted refusal, such as a declined card, left nothing to undo.
-  const applied = calls.some((call) => call.effect === 'applied' && (call.response?.status ?? 200) < 400);
-  const confirmed = status === 'RESOLVED' && calls.some((call) => call.effect === 'unknown');
-  return applied || confirmed || (status === 'SUCCEEDED' && calls.length === 0);
+  if (status === 'SUCCEEDED' && calls.length === 0) return true;
+  return calls.some((call) => {
+    if (status !== 'SUCCEEDED' && !changesSomething(call)) return false;
+    if (call.effect === 'unknown') return status === 'RESOLVED';
+    // An accepted refusal, such as a declined card, left nothing to undo.
+    return call.effect === 'applied' && (call.response?.status ?? 200) < 400;
+  });
 }
 
 /** The vertices whose undo calls are still due, last first. */
@@ -75,7 +90,7 @@ export function describeEnding(
     if (vertex && hasWritten(step) && !endedWell(state.steps.get(undoStepOf(name)))) ending.writes.push(name);
     const call = endedWell(step) ? undefined : openCall(step);
     if (!call) continue;
-    if (vertex?.undo && call.effect === 'unknown') ending.undoUncertain = true;
+    if (vertex?.undo && call.effect === 'unknown' && changesSomething(call)) ending.undoUncertain = true;
     // Once a run is being undone, only its undo calls are ever sent again.
     if (state.undoing && vertex) continue;
     ending.retrySafeUntil = Math.min(ending.retrySafeUntil, safeToSendUntil(call));

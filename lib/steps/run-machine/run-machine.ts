@@ -8,12 +8,20 @@ import { INTERRUPTED, isResend, maySend } from '@/lib/core/run/call-retry';
 import type { RunEnding } from '@/lib/core/run/ending';
 import type { Mail, RunEvent } from '@/lib/core/run/events';
 import { type RunFacts, scopeOf } from '@/lib/core/run/facts';
-import { emptyRunState, endedWell, openCall, OUTPUT_STEP, undoStepOf } from '@/lib/core/run/state';
-import { callOnce } from '../call-once';
-import type { Graph, Vertex } from '../graph';
+import { emptyRunState, endedWell, openCall, OUTPUT_STEP } from '@/lib/core/run/state';
+import { collectOutput } from '../for-each';
+import type { Graph } from '../graph';
 import type { CompiledStep, Decision, PreparedCall, Settings, StepView, TaskDecision } from '../step';
-import { answerEvent, failureOfCall, heldEvent, type Moment, sendEvent } from './call-events';
-import { describeEnding, undoableVertices } from './run-ending';
+import {
+  answerEvent,
+  failureOfCall,
+  failureOfUnsent,
+  heldEvent,
+  type Moment,
+  sendEvent,
+} from './call-events';
+import { Frontier, type Runnable } from './frontier';
+import { describeEnding } from './run-ending';
 
 /** What a step needs from whoever drives the machine. */
 export type Want =
@@ -23,8 +31,6 @@ export type Want =
   /** `begin` it, then report with `finishSpawn` or `finishTask`. */
   | Extract<Decision, { type: 'spawn' | 'task' }>
   | { type: 'busy' };
-
-type Runnable = Pick<Vertex, 'step'> & Partial<Vertex>;
 
 const BUSY: Want = { type: 'busy' };
 
@@ -39,8 +45,7 @@ export class RunMachine {
   unsaved: RunEvent[] = [];
   ending: RunEnding | undefined;
 
-  /** The steps whose turn has come and that have not ended. */
-  private readonly frontier = new Map<string, Runnable>();
+  private readonly frontier: Frontier;
   private frontierIsStale = true;
   private settings: Settings | undefined;
   private scope: Scope;
@@ -51,6 +56,7 @@ export class RunMachine {
     history: Iterable<RunEvent>,
     now: number,
   ) {
+    this.frontier = new Frontier(graph, this.state);
     this.scope = scopeOf(facts, this.state.outputs, {});
     for (const event of history) applyEvent(this.state, event);
     for (const [step, state] of this.state.steps) {
@@ -61,7 +67,7 @@ export class RunMachine {
   receive(mail: Mail, settings: Settings): void {
     this.use(settings);
     if (mail.type === 'resolve') this.resolve(mail);
-    else this.record(mail);
+    else this.record(mail.type === 'child' ? collectOutput(this.state, mail) : mail);
     if (mail.type !== 'signal' && mail.type !== 'child') this.frontierIsStale = true;
     for (const [step, want] of this.wants) if (want.type === 'sleep') this.wants.delete(step);
     this.ending = undefined;
@@ -70,26 +76,28 @@ export class RunMachine {
   advance(now: number, settings: Settings): void {
     if (this.ending) return;
     this.use(settings);
-    if (this.frontierIsStale) this.findFrontier();
+    if (this.frontierIsStale) this.frontier.rebuild();
+    this.frontierIsStale = false;
     const wasHalted = this.halted;
     // A Map's iteration reaches entries added on the way, so this runs until nothing more can happen.
-    for (const [name, runnable] of this.frontier) this.consider(name, runnable, now);
+    for (const [name, runnable] of this.frontier.steps) this.consider(name, runnable, now);
     if (this.halted !== wasHalted) return this.advance(now, settings);
     if (this.wants.size === 0) this.end(now);
   }
 
-  /** Announces a wanted call. Undefined if its key grew too old while it waited; the step has then failed. */
+  /** Announces a wanted call. Undefined if it could repeat a write; the step has then failed. */
   beginSend(step: string, now: number): { call: PreparedCall; key: string } | undefined {
     const want = this.wants.get(step);
     if (want?.type !== 'call') return undefined;
     const state = this.state.steps.get(step);
     const open = openCall(state);
+    const readyAt = open?.retryAt ?? this.frontier.readyAt(step, this.facts.createdAt);
+    const event = sendEvent(this.facts.id, state, { step, name: want.name, call: want.call, readyAt }, now);
+    if (open && event.request && open.effect !== 'none') this.record({ type: 'altered', at: now, step });
     if (open && !maySend(open, now)) {
-      this.fail(step, failureOfCall(open), now);
+      this.fail(step, failureOfUnsent(open), now);
       return undefined;
     }
-    const readyAt = open?.retryAt ?? this.readyAt(step);
-    const event = sendEvent(this.facts.id, state, { step, name: want.name, call: want.call, readyAt }, now);
     this.record(event);
     this.wants.set(step, BUSY);
     return { call: want.call, key: event.key ?? '' };
@@ -147,48 +155,22 @@ export class RunMachine {
     for (const [step, want] of this.wants) if (want.type === 'call') this.wants.delete(step);
   }
 
-  private findFrontier(): void {
-    this.frontierIsStale = false;
-    this.frontier.clear();
-    if (this.state.undoing) return this.offerNextUndo();
-    const untouched = this.state.steps.size === 0;
-    for (const vertex of untouched ? this.graph.roots : this.graph.vertices.values()) this.offer(vertex);
-  }
-
-  private offer(vertex: Vertex): void {
-    const { steps, failed } = this.state;
-    if (endedWell(steps.get(vertex.name)) || failed.has(vertex.name)) return;
-    if (vertex.after.every((name) => endedWell(steps.get(name)))) this.frontier.set(vertex.name, vertex);
-  }
-
-  private offerNextUndo(): void {
-    const [name] = undoableVertices(this.graph, this.state);
-    const undo = name === undefined ? undefined : this.graph.vertices.get(name)?.undo;
-    if (name !== undefined && undo && !this.halted)
-      this.frontier.set(undoStepOf(name), { step: callOnce(undo) });
-  }
-
   private consider(name: string, runnable: Runnable, now: number): void {
     const want = this.wants.get(name);
     if (want?.type === 'busy') return;
-    const begun = this.state.steps.get(name)?.startedAt !== undefined;
     if (this.halted) {
       this.wants.delete(name);
-      if (!begun) return;
+      if (this.state.steps.get(name)?.startedAt === undefined) return;
     } else if (want && !(want.type === 'sleep' && want.until <= now)) {
       return;
     }
     try {
-      if (!begun && this.isSkipped(runnable)) this.endWell({ type: 'skip', at: now, step: name });
+      if (this.frontier.isSkipped(name, runnable, this.scope))
+        this.endWell({ type: 'skip', at: now, step: name });
       else this.follow(name, this.ask(name, runnable.step, now), now);
     } catch (error) {
       this.failOnExpression(name, error, now);
     }
-  }
-
-  private isSkipped({ after, when }: Runnable): boolean {
-    if (after?.length && after.every((name) => this.state.steps.get(name)?.status === 'SKIPPED')) return true;
-    return when !== undefined && !when(this.scope);
   }
 
   private ask(name: string, step: CompiledStep, now: number): Decision {
@@ -209,7 +191,8 @@ export class RunMachine {
     const state = this.state.steps.get(step);
     this.wants.delete(step);
     if (decision.type === 'done') {
-      const output = decision.output === state?.calls.at(-1)?.response ? undefined : decision.output;
+      const isStored = state?.loop?.started || decision.output === state?.calls.at(-1)?.response;
+      const output = isStored ? undefined : decision.output;
       return this.endWell({ type: 'done', at: now, step, output, usedSignal: decision.usedSignal });
     }
     if (decision.type === 'fail') return this.fail(step, decision.failure, now, decision.forget);
@@ -232,6 +215,9 @@ export class RunMachine {
         decision.type === 'sleep' ? decision : { until: undefined, signal: undefined };
       this.record({ type: 'wait', at: now, step, until, signal });
     }
+    if (decision.type === 'spawn' && decision.items) {
+      this.record({ type: 'items', at: now, step, items: decision.items });
+    }
     this.wants.set(
       step,
       decision.type === 'sleep' ? { type: 'sleep', until: decision.until ?? Infinity } : decision,
@@ -240,16 +226,14 @@ export class RunMachine {
 
   private endWell(event: Extract<RunEvent, { type: 'done' | 'skip' }>): void {
     this.record(event);
-    this.frontier.delete(event.step);
-    if (this.state.undoing) return this.offerNextUndo();
-    for (const successor of this.graph.vertices.get(event.step)?.successors ?? []) this.offer(successor);
+    this.frontier.pass(event.step);
   }
 
   private fail(step: string, failure: StepFailure, now: number, forget?: string): void {
     // A step that fails before it can send again still carries what its earlier sends did.
     const effect = openCall(this.state.steps.get(step))?.effect ?? failure.effect;
     this.record({ type: 'fail', at: now, step, failure: { ...failure, effect }, forget });
-    this.frontier.delete(step);
+    this.frontier.steps.delete(step);
     this.wants.delete(step);
   }
 
@@ -272,16 +256,6 @@ export class RunMachine {
     }
   }
 
-  private readyAt(step: string): number {
-    const { steps, resumedAt = this.facts.createdAt } = this.state;
-    const after = this.frontier.get(step)?.after ?? [];
-    const ownLastAnswer = steps.get(step)?.attempts.at(-1)?.endedAt ?? 0;
-    return after.reduce(
-      (at, name) => Math.max(at, steps.get(name)?.endedAt ?? 0),
-      Math.max(resumedAt, ownLastAnswer),
-    );
-  }
-
   private end(now: number): void {
     const { state } = this;
     let output: Json = null;
@@ -294,7 +268,7 @@ export class RunMachine {
         this.failOnExpression(OUTPUT_STEP, error, now);
       }
     }
-    for (const step of state.cancelled ? this.frontier.keys() : []) {
+    for (const step of state.cancelled ? this.frontier.steps.keys() : []) {
       if (state.steps.get(step)?.startedAt !== undefined) this.record({ type: 'stop', at: now, step });
     }
     const well = state.undoing ? 'UNDONE' : 'SUCCEEDED';

@@ -1,0 +1,64 @@
+import type { Scope } from '@/lib/core/expression/compiler';
+import { endedWell, type RunState, undoStepOf } from '@/lib/core/run/state';
+import { callOnce } from '../call-once';
+import type { Graph, Vertex } from '../graph';
+import { undoableVertices } from './run-ending';
+
+/** A vertex, or the undo call of one. */
+export type Runnable = Pick<Vertex, 'step'> & Partial<Vertex>;
+
+/** The steps whose turn has come and that have not ended. */
+export class Frontier {
+  readonly steps = new Map<string, Runnable>();
+
+  constructor(
+    private readonly graph: Graph,
+    private readonly state: RunState,
+  ) {}
+
+  rebuild(): void {
+    this.steps.clear();
+    if (this.state.undoing) return this.offerNextUndo();
+    const untouched = this.state.steps.size === 0;
+    for (const vertex of untouched ? this.graph.roots : this.graph.vertices.values()) this.offer(vertex);
+  }
+
+  /** Moves past a step that ended well. */
+  pass(name: string): void {
+    this.steps.delete(name);
+    if (this.state.undoing) return this.offerNextUndo();
+    for (const successor of this.graph.vertices.get(name)?.successors ?? []) this.offer(successor);
+  }
+
+  isSkipped(name: string, { after, when }: Runnable, scope: Scope): boolean {
+    const { steps } = this.state;
+    const step = steps.get(name);
+    // A `when` may read a variable. Asked again at a Retry, it would pass off a failed write as a branch.
+    if (step && (step.startedAt !== undefined || step.attempts.length > 0 || step.loop)) return false;
+    if (after?.length && after.every((ancestor) => steps.get(ancestor)?.status === 'SKIPPED')) return true;
+    return when !== undefined && !when(scope);
+  }
+
+  /** When the step could first have made its next call. */
+  readyAt(name: string, createdAt: number): number {
+    const { steps, resumedAt = createdAt } = this.state;
+    const ownLastAnswer = steps.get(name)?.attempts.at(-1)?.endedAt ?? 0;
+    return (this.steps.get(name)?.after ?? []).reduce(
+      (at, ancestor) => Math.max(at, steps.get(ancestor)?.endedAt ?? 0),
+      Math.max(resumedAt, ownLastAnswer),
+    );
+  }
+
+  private offer(vertex: Vertex): void {
+    const { steps, failed } = this.state;
+    if (endedWell(steps.get(vertex.name)) || failed.has(vertex.name)) return;
+    if (vertex.after.every((name) => endedWell(steps.get(name)))) this.steps.set(vertex.name, vertex);
+  }
+
+  private offerNextUndo(): void {
+    if (this.state.failed.size > 0) return;
+    const [name] = undoableVertices(this.graph, this.state);
+    const undo = name === undefined ? undefined : this.graph.vertices.get(name)?.undo;
+    if (name !== undefined && undo) this.steps.set(undoStepOf(name), { step: callOnce(undo) });
+  }
+}
