@@ -10,7 +10,7 @@ export const STATE_LOOKS: Record<Destination['state'], StatusLook> = {
   PAUSED: { label: 'Paused', tone: 'neutral', icon: CirclePause },
 };
 
-export const formatRate = (rate: number) =>
+const formatRate = (rate: number) =>
   `${rate < 10 ? Number(rate.toPrecision(2)) : formatCount(rate)}/s`;
 
 /** The rate of a destination that is not limited is only how far it has had to grow, and would mislead. */
