@@ -2,7 +2,8 @@ import type { JsonObject } from '@/lib/core/json';
 import { DECLINED_CARD, MockGateway } from './gateway';
 import { type MockRoutes, ok, refuse, serve } from './serve';
 
-export const DECLINED_INVOICE = 'inv_9001';
+/** With a leading zero, so that no invoice numbered by counting is this one. */
+export const DECLINED_INVOICE = 'inv_0901';
 export const NEWSLETTER_KEY = 'demo-newsletter-key-2';
 
 const PRICES = [900, 1999, 4900, 12_000];
