@@ -1,6 +1,6 @@
 import type { Sql } from '../database';
 import { routine } from '../routine';
-import { INDEX_PLANS_ONLY } from './columns';
+import { INDEX_PLANS_ONLY, probe } from './columns';
 
 export interface ClaimRequest {
   workerId: number;
@@ -41,10 +41,10 @@ begin
   select c.epoch into epoch from catalog c where c.id = 1;
 
   if survey and exists (select from mail where not dormant) then
-    update mail set dormant = true where (run_id, id) in (
-      select m.run_id, m.id from mail m
-      where not m.dormant and not exists (select from live_run l where l.run_id = m.run_id)
-      for update skip locked);
+    update mail set dormant = true where not dormant and id = any(array(
+      select m.id from mail m
+      where not m.dormant and not exists (select from live_run l where l.run_id = m.run_id offset 0)
+      for update skip locked));
     update live_run set wake_at = 'epoch' where run_id = any(array(
       select l.run_id from live_run l
       where l.run_id = any(array(select m.run_id from mail m where not m.dormant))
@@ -66,7 +66,7 @@ begin
     from (select * from due union all select * from queued) p
   ), taken as (
     update live_run l set owner = worker_id, lane = null, wake_at = null from picked p
-    where l.run_id = p.run_id and p.bytes_before < max_bytes returning l.run_id, p.turn, p.bytes
+    where ${probe('l.run_id', 'p.run_id')} and p.bytes_before < max_bytes returning l.run_id, p.turn, p.bytes
   )
   select array_agg(t.run_id), array_agg(t.turn), sum(t.bytes) into ids, turns, bytes from taken t;
 

@@ -24,3 +24,9 @@ export const INDEX_PLANS_ONLY = {
   enable_mergejoin: 'off',
   jit: 'off',
 };
+
+/**
+ * A join that can only be a probe of `key`'s index. With a plain `=`, a plan made while the table was empty
+ * walks the whole index for each statement, and stays cached as the table fills.
+ */
+export const probe = (key: string, ...values: string[]) => `${key} = any(array[${values.join(', ')}])`;

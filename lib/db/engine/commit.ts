@@ -2,7 +2,7 @@ import { stringifyJson } from '@/lib/core/json';
 import type { RunEnding } from '@/lib/core/run/ending';
 import type { Sql } from '../database';
 import { routine } from '../routine';
-import { column, INDEX_PLANS_ONLY, jsonColumn, jsonLines } from './columns';
+import { column, INDEX_PLANS_ONLY, jsonColumn, jsonLines, probe } from './columns';
 import { CHECK_ROUTING, INSERT_NEW_RUNS, NEW_RUN_ARGS, type NewRun, newRunValues } from './insert-runs';
 
 export interface Parking {
@@ -44,7 +44,7 @@ const END_RUNS = `
       undo_uncertain = (e.detail->'undoUncertain')::boolean
     from unnest(end_ids, end_times, end_statuses, ${jsonLines('end_outputs')}, ${jsonLines('end_errors')},
       ${jsonLines('end_details')}::jsonb[]) as e(id, time, status, output, error, detail)
-    where r.id = e.id
+    where ${probe('r.id', 'e.id')}
     returning r.id, r.status, r.generation > 0 or r.supersedes is not null as recovered
   )
   select array_agg(id) filter (where recovered), array_agg(id) filter (where status = 'CANCELLED')
@@ -61,8 +61,8 @@ const END_RUNS = `
           when i.state = 'issued' and (i.incident is null or i.incident = r.incident) then 'relapsed'
           else 'failed' end as state
         from recovery v where v.id = i.recovery_id) s)
-    from run r, unnest(array[r.id, r.supersedes]) as subject(id)
-    where r.id = any(recovered_ids) and i.run_id = subject.id and i.state || '' in ('issued', 'passed');
+    from run r
+    where r.id = any(recovered_ids) and ${probe('i.run_id', 'r.id', 'r.supersedes')} and i.state || '' in ('issued', 'passed');
   end if;
 
   if cancelled_ids is not null then
@@ -107,17 +107,18 @@ begin
 
   if read_run_ids is not null then
     delete from mail m using unnest(read_run_ids, read_mail_ids) as d(run_id, id)
-    where m.run_id = d.run_id and m.id = d.id;
+    where ${probe('m.run_id', 'd.run_id')} and ${probe('m.id', 'd.id')};
   end if;
 
   if passed_ids is not null then
-    update recovery_item i set state = 'passed' from run r, unnest(array[r.id, r.supersedes]) as subject(id)
-    where r.id = any(passed_ids) and i.run_id = subject.id and i.state || '' = 'issued';
+    update recovery_item i set state = 'passed' from run r
+    where r.id = any(passed_ids) and ${probe('i.run_id', 'r.id', 'r.supersedes')} and i.state || '' = 'issued';
   end if;
 
   if park_ids is not null then
     update live_run l set owner = null, lane = p.lane, wake_at = to_timestamp(p.time), bytes = p.bytes
-    from unnest(park_ids, park_lanes, park_times, park_bytes) as p(id, lane, time, bytes) where l.run_id = p.id;
+    from unnest(park_ids, park_lanes, park_times, park_bytes) as p(id, lane, time, bytes)
+    where ${probe('l.run_id', 'p.id')};
   end if;
 
   if end_ids is not null then ${END_RUNS} end if;
