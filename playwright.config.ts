@@ -9,6 +9,8 @@ export default defineConfig({
   forbidOnly: !!process.env.CI,
   use: {
     viewport: { width: 1440, height: 900 },
+    // Without a GPU, a spinner takes the CPU that the server needs.
+    contextOptions: { reducedMotion: 'reduce' },
     screenshot: 'only-on-failure',
     launchOptions: { executablePath: await findChromium() },
   },

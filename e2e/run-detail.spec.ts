@@ -183,6 +183,9 @@ test('a 1 MiB payload and a 500-vertex graph open with only a part of them rende
     .getByRole('button', { name: /step_250\b/ })
     .click();
   await expect(page.getByRole('group', { name: 'Step output' })).toHaveText('250');
+  await page.setViewportSize({ width: 390, height: 900 });
+  await page.locator('.react-flow').scrollIntoViewIfNeeded();
+  await expect(nodes.filter({ hasText: 'step_250' })).toBeInViewport({ ratio: 0.9 });
 
   await page.getByRole('tab', { name: 'Input' }).click();
   const viewer = page.getByRole('group', { name: 'Input' });
