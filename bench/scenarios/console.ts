@@ -4,6 +4,7 @@ import { countRuns, listIncidents, listRuns } from '@/lib/contracts/monitor';
 import { createRecovery, type RecoveryPreview } from '@/lib/contracts/recoveries';
 import { API_BASE } from '@/lib/contracts/route';
 import { searchOf } from '@/lib/contracts/api-call';
+import { formatCount } from '@/lib/core/words';
 import { bearer, TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
 import { seedRuns } from '../seed/seed-runs';
 import { percentile, seconds } from '../support/measure';
@@ -87,7 +88,7 @@ async function measureExport({ url, server }: Seawall, query: object, runs: numb
     }
   });
   assert.equal(lines - 1, runs);
-  const what = `Export of ${runs.toLocaleString('en')} runs`;
+  const what = `Export of ${formatCount(runs)} runs`;
   report({ what, value: runs / took, unit: 'runs/s' });
   report({ what: `${what}, growth of the server's memory`, value: peak - before, unit: 'MiB' });
 }
@@ -106,7 +107,7 @@ async function measureConsole(seawall: Seawall, runs: number, failed: number, re
   const preview = await p95Ms(async () =>
     assert.equal(((await retry(true)) as RecoveryPreview).eligible, failed),
   );
-  const what = `Retry of ${failed.toLocaleString('en')} runs`;
+  const what = `Retry of ${formatCount(failed)} runs`;
   report({ what: `${what}, preview, p95`, value: preview, unit: 'ms', atMost: 500 });
   report({ what: `${what}, confirmation`, value: await seconds(() => retry(false)), unit: 's', atMost: 2 });
 }

@@ -1,6 +1,7 @@
 import { setSecret } from '@/lib/contracts/secrets';
 import { startRun } from '@/lib/contracts/runs';
 import type { Json } from '@/lib/core/json';
+import { DAY_MS } from '@/lib/core/time-spans';
 import { openDatabase } from '@/lib/db/open-database';
 import { GATEWAY_KEY } from '@/lib/demo/mock/gateway';
 import { type Mock, startMock } from '@/lib/demo/mock/mock';
@@ -12,7 +13,6 @@ import type { Seawall } from '../support/seawall';
 import { cloneRuns, ORIGINAL_NUMBER } from './clone-runs';
 
 const WORKFLOWS = 7;
-const DAY_MS = 86_400_000;
 
 export interface Seeding {
   /** How many to store, the failed ones included. */

@@ -35,7 +35,7 @@ export function startProcess(command: string, args: string[], options: SpawnOpti
 }
 
 /** These read /proc, so the benchmarks that use them need Linux. */
-export function cpuSeconds(pid: number): number {
+function cpuSeconds(pid: number): number {
   const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1]?.split(' ') ?? [];
   return (Number(fields[11]) + Number(fields[12])) / TICKS_PER_SECOND;
 }

@@ -8,7 +8,7 @@ import { byId, json, route, timestamp } from './route';
 
 const headers = z.record(z.string(), z.string());
 
-export const failure = z.object({
+const failure = z.object({
   vertex: z.string(),
   kind: z.enum(FAILURE_KINDS),
   effect: z.enum(EFFECTS),

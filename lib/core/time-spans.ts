@@ -13,6 +13,9 @@ const DAY = 86_400;
 const BUCKET_SECONDS = [1, 2, 5, 10, MINUTE, 2 * MINUTE, 5 * MINUTE, 10 * MINUTE, HOUR, 2 * HOUR, 3 * HOUR];
 const MAX_BUCKETS = 120;
 
+export const HOUR_MS = HOUR * 1000;
+export const DAY_MS = DAY * 1000;
+
 /** The whole spans inside a range. Empty if there are none. */
 export function wholeSpans({ from, to }: TimeRange, seconds: number): TimeRange {
   const ms = seconds * 1000;

@@ -1,6 +1,9 @@
 import { stringifyJson } from '@/lib/core/json';
 import type { Sql } from './database';
 
+/** For what no user or token did. */
+export const ACTORS = { seawall: 'seawall', commandLine: 'command line' } as const;
+
 export interface AuditRecord {
   actor: string;
   /** `noun.verb`: `recovery.retry`, `secret.set`. */

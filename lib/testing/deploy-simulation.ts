@@ -9,6 +9,7 @@ import {
 } from '@/lib/core/deploy/periods';
 import { DEFAULT_PLAN, isActive, LOOK_EVERY_MS, type Plan } from '@/lib/core/deploy/plan';
 import { judge, type Verdict } from '@/lib/core/deploy/verdict';
+import { seededRandom } from './random';
 
 export interface SimulatedVersion {
   failureRate: number | ((at: { seconds: number; percent: number }) => number);
@@ -29,17 +30,6 @@ interface PendingRun {
   endsAt: number;
   side: Side;
   outcome: 'succeeded' | 'failed';
-}
-
-/** A 32-bit counter through MurmurHash3's finaliser. */
-function seededRandom(seed: number): () => number {
-  let state = Math.imul(seed, 0x2545f491);
-  return () => {
-    state = (state + 0x9e3779b9) | 0;
-    let bits = Math.imul(state ^ (state >>> 16), 0x85ebca6b);
-    bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35);
-    return ((bits ^ (bits >>> 16)) >>> 0) / 2 ** 32;
-  };
 }
 
 function settle(periods: Period[], pending: PendingRun[], now: number): PendingRun[] {

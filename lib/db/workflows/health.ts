@@ -1,7 +1,6 @@
+import { HOUR_MS } from '@/lib/core/time-spans';
 import type { Sql } from '../database';
 import { tallySql } from '../monitor/tally';
-
-export const HOUR_MS = 3_600_000;
 
 /** `hour` counts from `from`, which is a whole hour. Runs that were recovered by hand are left out. */
 export function countOutcomesByHour(sql: Sql, workflow: string[], from: number) {

@@ -4,7 +4,7 @@ import { Problem } from '@/lib/core/problem';
 import { readInstallation } from '@/lib/db/access/installation';
 import { insertLink, takeLink, type LinkPurpose } from '@/lib/db/access/links';
 import { hasAdmin, selectUser, updateRole, type Person } from '@/lib/db/access/users';
-import { recordAudit } from '@/lib/db/audit';
+import { ACTORS, recordAudit } from '@/lib/db/audit';
 import type { Sql } from '@/lib/db/database';
 import type { Context } from '../context';
 import { hashToken, randomToken } from './one-way';
@@ -76,7 +76,7 @@ export async function followSignInLink({ db }: Store, token: string): Promise<st
 export async function recoverAdmin({ db }: Store, address: string): Promise<string> {
   const { data: email } = emailAddress.safeParse(address);
   if (!email) throw new Problem(400, `${address} is not an email address`);
-  const actor = 'command line';
+  const actor = ACTORS.commandLine;
   return db.transaction(async (sql) => {
     const id = await ensureUser(sql, { name: email, email, role: 'admin' }, actor);
     await recordAudit(sql, { actor, action: 'user.recover_admin', subject: email });

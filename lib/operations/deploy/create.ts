@@ -6,7 +6,7 @@ import { beginProgress } from '@/lib/core/deploy/progress';
 import { stringifyJson } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import { newId } from '@/lib/core/run/run-id';
-import { recordAudit } from '@/lib/db/audit';
+import { ACTORS, recordAudit } from '@/lib/db/audit';
 import type { Sql } from '@/lib/db/database';
 import {
   insertDeployment,
@@ -53,7 +53,7 @@ async function startSystemRun(
       name: DEPLOY_WORKFLOW,
       definition,
       source: stringifyJson(definition, 2),
-      actor: 'seawall',
+      actor: ACTORS.seawall,
     }));
   const { epoch } = (await readRouting(sql, DEPLOY_WORKFLOW))!;
   const inputText = stringifyJson({ workflow, version, deployment: id });

@@ -1,8 +1,8 @@
-import { validate as isUuid } from 'uuid';
 import type { Deployment } from '@/lib/contracts/deployments';
 import { currentPeriod, currentVisit, finished, total, type Period } from '@/lib/core/deploy/periods';
 import { isActive, percentAt } from '@/lib/core/deploy/plan';
 import { Problem } from '@/lib/core/problem';
+import { isId } from '@/lib/core/run/run-id';
 import type { Sql } from '@/lib/db/database';
 import {
   lockDeployments,
@@ -15,13 +15,13 @@ import { pageOf } from '../page-of';
 import { findWorkflow } from '../workflows/find';
 
 async function findDeployment(sql: Sql, id: string): Promise<StoredDeployment> {
-  const found = isUuid(id) && (await selectDeployment(sql, id));
+  const found = isId(id) && (await selectDeployment(sql, id));
   if (!found) throw new Problem(404, `There is no deployment ${id}`);
   return found;
 }
 
 export async function lockDeployment(sql: Sql, id: string): Promise<StoredDeployment> {
-  if (isUuid(id)) await lockDeployments(sql, { id });
+  if (isId(id)) await lockDeployments(sql, { id });
   return findDeployment(sql, id);
 }
 

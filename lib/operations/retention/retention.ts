@@ -1,9 +1,7 @@
+import { DAY_MS, HOUR_MS } from '@/lib/core/time-spans';
 import type { Database } from '@/lib/db/database';
 import { removeClosedRuns, SWEEP_START } from '@/lib/db/retention/remove-runs';
 import { expireSketches } from '@/lib/db/search/sketch-runs';
-
-const HOUR_MS = 3_600_000;
-const DAY_MS = 24 * HOUR_MS;
 
 /** A sweep moves forward only. It starts again now and then, for runs that were still needed when it passed. */
 export class Retention {

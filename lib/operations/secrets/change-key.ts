@@ -1,6 +1,6 @@
 import { Problem } from '@/lib/core/problem';
 import { setKeyCheck } from '@/lib/db/access/installation';
-import { recordAudit } from '@/lib/db/audit';
+import { ACTORS, recordAudit } from '@/lib/db/audit';
 import type { Database } from '@/lib/db/database';
 import { deleteSealed, lockOutWorkersIfNoneIsAlive, rewriteSealed } from '@/lib/db/secrets/sealed';
 import { channelSealName } from '../alerts/post-alert';
@@ -28,7 +28,7 @@ export function changeKey(db: Database, oldKey: Buffer | undefined, newKey: Buff
     };
     await setKeyCheck(sql, keyCheckOf(newKey));
     await recordAudit(sql, {
-      actor: 'command line',
+      actor: ACTORS.commandLine,
       action: 'secret_key.change',
       subject: 'secret key',
       detail: { deleted },

@@ -5,7 +5,7 @@ import { formatTimestamp } from '@/lib/core/expression/value';
 import { Problem } from '@/lib/core/problem';
 import type { CronTrigger } from '@/lib/core/triggers/compile-triggers';
 import { decideFiring } from '@/lib/core/triggers/firing';
-import { recordAudit } from '@/lib/db/audit';
+import { ACTORS, recordAudit } from '@/lib/db/audit';
 import type { Sql } from '@/lib/db/database';
 import { claimFiring, finishFiringIfStarting, listDue, type DueSchedule } from '@/lib/db/triggers/schedules';
 import type { Context } from '../context';
@@ -18,7 +18,13 @@ const SKIPS: Record<string, string> = {
 
 function recordSkip(sql: Sql, { workflow, name }: DueSchedule, at: Date, reason: string): Promise<void> {
   const detail = { trigger: name, scheduledAt: at };
-  return recordAudit(sql, { actor: 'Seawall', action: 'schedule.skip', subject: workflow, reason, detail });
+  return recordAudit(sql, {
+    actor: ACTORS.seawall,
+    action: 'schedule.skip',
+    subject: workflow,
+    reason,
+    detail,
+  });
 }
 
 async function startFiring(

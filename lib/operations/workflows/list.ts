@@ -1,9 +1,10 @@
 import type { Workflow } from '@/lib/contracts/workflows';
 import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
+import { HOUR_MS } from '@/lib/core/time-spans';
 import type { Sql } from '@/lib/db/database';
 import { selectNewestDeployments } from '@/lib/db/deploy/deployments';
 import { countRunsBy } from '@/lib/db/monitor/count-runs';
-import { countOutcomesByHour, HOUR_MS } from '@/lib/db/workflows/health';
+import { countOutcomesByHour } from '@/lib/db/workflows/health';
 import { selectWorkflows, type StoredWorkflow } from '@/lib/db/workflows/workflows';
 import type { Context } from '../context';
 import { pageOf } from '../page-of';
