@@ -7,7 +7,10 @@ const recoveryRequest = z.strictObject({
   action: z.enum(RECOVERY_ACTIONS),
   runIds: z.array(z.uuid()).min(1).max(10_000).optional(),
   filter: runFilter.optional(),
-  asOf: timestamp.optional().describe("A dry run's `asOf`: leaves out runs that started or ended after it"),
+  asOf: timestamp
+    .refine((time) => time >= '1970', 'must not be before 1970')
+    .optional()
+    .describe("A dry run's `asOf`: leaves out runs that started or ended after it"),
   reason: storableText.max(2000).default(''),
   mode: z.enum(['continue', 'close']).optional().describe('Required for `resolve`'),
   vertex: storableText.optional().describe('For `continue`, where several steps of a run failed'),

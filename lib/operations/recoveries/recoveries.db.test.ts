@@ -280,6 +280,7 @@ test.concurrent('a bad request names the place and stores nothing', async () => 
     [{ action: 'retry', filter: { stauts: 'FAILED' } }, /stauts/],
     [{ action: 'retry', runIds: [id, '00000000-0000-7000-8000-000000000000'] }, /runIds\[1\]/],
     [{ action: 'retry', runIds: [id], version: 2 }, /version.*start_over/],
+    [{ action: 'retry', runIds: [id], asOf: '0000-01-01T00:00:00Z' }, /asOf/],
     [{ action: 'resolve', runIds: [id] }, /mode/],
     [{ action: 'resolve', mode: 'continue', runIds: [id], output: { a: '{{ 1 + }}' } }, /output\.a/],
     [{ action: 'start_over', runIds: [id], version: 9 }, /no version 9/],
