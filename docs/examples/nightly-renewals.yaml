@@ -32,6 +32,7 @@ vertices:
         price: '{{ item.price }}'
       concurrency: 50
 
+# A renewal that an operator closed has null as its output.
 output:
-  paid: '{{ size(steps.renew.filter(r, r.paid)) }}'
-  declined: '{{ size(steps.renew.filter(r, !r.paid)) }}'
+  paid: '{{ size(steps.renew.filter(r, r != null && r.paid)) }}'
+  declined: '{{ size(steps.renew.filter(r, r != null && !r.paid)) }}'
