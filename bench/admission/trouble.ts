@@ -1,5 +1,6 @@
 import { get } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { BACKOFF_MS } from '@/lib/core/run/call-retry';
 import { tokenBucket, workerPool } from '@/lib/testing/limiters';
 import type { Destination } from '@/lib/testing/destination';
 import { call, publish, whenAllEnded, whenRecoveryStops } from '@/lib/testing/runs';
@@ -113,7 +114,7 @@ function queueingBackend(mock: Destination): string {
 
 /** What an engine without admission does: the same timeout and backoff, and nothing else. */
 async function succeedsNaively(url: string, startInMs: number): Promise<boolean> {
-  for (const backoffMs of [startInMs, 1000, 2000, 4000]) {
+  for (const backoffMs of [startInMs, ...BACKOFF_MS]) {
     await sleep(backoffMs);
     const answered = await new Promise((resolve) => {
       const signal = AbortSignal.timeout(BACKEND.timeoutMs);

@@ -12,9 +12,10 @@ import { RelativeTime } from '@/components/ui/relative-time';
 import { SearchBox } from '@/components/ui/search-box';
 import { EmptyState, Loaded, LoadMore } from '@/components/ui/states';
 import { Table, type Column } from '@/components/ui/table';
-import { formatExactTime, isUuid, shortId } from '@/lib/client/format';
+import { formatExactTime, shortId } from '@/lib/client/format';
 import { useApiList } from '@/lib/client/hooks';
 import { listAudit, type AuditEntry } from '@/lib/contracts/audit';
+import { isId } from '@/lib/core/run/run-id';
 
 /** Where the subject has a page, by the first word of the action. */
 const PAGES: Record<string, string> = {
@@ -26,7 +27,7 @@ const PAGES: Record<string, string> = {
 
 function Subject({ action, subject }: AuditEntry) {
   const page = PAGES[action.split('.')[0] ?? ''];
-  const name = isUuid(subject) ? <code className="text-xs">{shortId(subject)}</code> : subject;
+  const name = isId(subject) ? <code className="text-xs">{shortId(subject)}</code> : subject;
   return page ? (
     <Link href={`/${page}/${encodeURIComponent(subject)}`} prefetch={false} className="link">
       {name}

@@ -4,9 +4,9 @@ import Link from 'next/link';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
 import { workflowHref } from '@/components/workflows/links';
-import { formatCount } from '@/lib/client/format';
 import { useApi, useApiMutation } from '@/lib/client/hooks';
 import { getDemo, setDemoGateway } from '@/lib/contracts/demo';
+import { formatCount } from '@/lib/core/words';
 
 /** The mock gateway's switch and ledger. Outside the demo its route is a 404, which ends the polling. */
 export function DemoBanner() {

@@ -1,11 +1,11 @@
 import Link from 'next/link';
 import { Section } from '@/components/ui/card';
 import { Meter } from '@/components/ui/chart';
-import { formatCount, plural } from '@/lib/client/format';
 import { monitorHref } from '@/lib/client/run-filter';
 import type { Deployment } from '@/lib/contracts/deployments';
 import { formatRate } from '@/lib/core/deploy/explain';
 import { failures, finished, type Side } from '@/lib/core/deploy/periods';
+import { formatCount, plural } from '@/lib/core/words';
 
 function VersionRate({ deployment, side }: { deployment: Deployment; side: Side }) {
   const { workflow, createdAt, evidence } = deployment;

@@ -9,13 +9,13 @@ import { Section } from '@/components/ui/card';
 import { Note } from '@/components/ui/note';
 import { Loaded } from '@/components/ui/states';
 import { Status, STATUS_LOOKS } from '@/components/ui/status';
-import { formatCount, plural } from '@/lib/client/format';
 import { useApi } from '@/lib/client/hooks';
 import { monitorHref } from '@/lib/client/run-filter';
 import type { Deployment } from '@/lib/contracts/deployments';
 import { countRuns, listRuns } from '@/lib/contracts/monitor';
 import { getWorkflow } from '@/lib/contracts/workflows';
 import { RUN_STATUSES, type RunStatus } from '@/lib/core/run/status';
+import { formatCount, plural } from '@/lib/core/words';
 
 const SHOWN = 10;
 const LIVE = { everyMs: 1500 };

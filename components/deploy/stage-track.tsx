@@ -2,11 +2,12 @@
 import clsx from 'clsx';
 import { Meter } from '@/components/ui/chart';
 import { Status, STATUS_LOOKS, type StatusLook } from '@/components/ui/status';
-import { formatCount, formatDuration } from '@/lib/client/format';
+import { formatDuration } from '@/lib/client/format';
 import { useNow } from '@/lib/client/use-now';
 import type { Deployment } from '@/lib/contracts/deployments';
 import { failures, finished, type Tally } from '@/lib/core/deploy/periods';
 import { isActive } from '@/lib/core/deploy/plan';
+import { formatCount } from '@/lib/core/words';
 import { DEPLOYMENT_LOOKS } from './deployment-status';
 
 function lookOf({ stage, status }: Deployment, index: number): StatusLook {

@@ -4,9 +4,9 @@ import { Button } from '@/components/ui/button';
 import { Dialog } from '@/components/ui/dialog';
 import { Field, Input } from '@/components/ui/field';
 import { ErrorNote } from '@/components/ui/note';
-import { plural } from '@/lib/client/format';
 import { useApiMutation } from '@/lib/client/hooks';
 import { controlDestination, type Destination } from '@/lib/contracts/destinations';
+import { plural } from '@/lib/core/words';
 
 interface Props {
   destination: Destination;

@@ -9,9 +9,9 @@ import { SearchBox } from '@/components/ui/search-box';
 import { EmptyState, Loaded, LoadMore } from '@/components/ui/states';
 import { Status } from '@/components/ui/status';
 import { Table, type Column } from '@/components/ui/table';
-import { formatCount } from '@/lib/client/format';
 import { useApiList } from '@/lib/client/hooks';
 import { listDestinations, type Destination } from '@/lib/contracts/destinations';
+import { formatCount } from '@/lib/core/words';
 import { DestinationPanel } from './destination-panel';
 import { describeCaps, describeLimit, STATE_LOOKS } from './looks';
 

@@ -1,7 +1,7 @@
 import { CircleCheck, CirclePause, CircleX, Gauge } from 'lucide-react';
 import type { StatusLook } from '@/components/ui/status';
-import { formatCount } from '@/lib/client/format';
 import type { Destination } from '@/lib/contracts/destinations';
+import { formatCount } from '@/lib/core/words';
 
 export const STATE_LOOKS: Record<Destination['state'], StatusLook> = {
   HEALTHY: { label: 'Healthy', tone: 'success', icon: CircleCheck },
@@ -10,8 +10,7 @@ export const STATE_LOOKS: Record<Destination['state'], StatusLook> = {
   PAUSED: { label: 'Paused', tone: 'neutral', icon: CirclePause },
 };
 
-const formatRate = (rate: number) =>
-  `${rate < 10 ? Number(rate.toPrecision(2)) : formatCount(rate)}/s`;
+const formatRate = (rate: number) => `${rate < 10 ? Number(rate.toPrecision(2)) : formatCount(rate)}/s`;
 
 /** The rate of a destination that is not limited is only how far it has had to grow, and would mislead. */
 export function describeLimit({ state, rate, maxRate }: Destination): string {

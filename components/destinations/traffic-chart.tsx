@@ -12,9 +12,10 @@ import {
 } from 'recharts';
 import { CHART, chartColor, Legend } from '@/components/ui/chart';
 import { Select } from '@/components/ui/field';
-import { formatClock, formatCount } from '@/lib/client/format';
+import { formatClock } from '@/lib/client/format';
 import { useApi } from '@/lib/client/hooks';
 import { getDestinationSamples, SAMPLE_SECONDS } from '@/lib/contracts/destinations';
+import { formatCount } from '@/lib/core/words';
 
 const ANSWERS = [
   { key: 'succeeded', label: 'Succeeded', tone: 'success' },

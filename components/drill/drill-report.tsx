@@ -6,7 +6,7 @@ import { Note } from '@/components/ui/note';
 import { EmptyState } from '@/components/ui/states';
 import { Status } from '@/components/ui/status';
 import { Table, type Column } from '@/components/ui/table';
-import { formatCount, formatDuration, plural, shortId } from '@/lib/client/format';
+import { formatDuration, shortId } from '@/lib/client/format';
 import {
   FAULTS,
   type DrillCase,
@@ -14,6 +14,7 @@ import {
   type DrillReport,
   type Fault,
 } from '@/lib/contracts/drills';
+import { formatCount, plural } from '@/lib/core/words';
 
 const FAULT_NAMES: Record<Fault, string> = {
   503: 'Outage (503)',

@@ -2,11 +2,11 @@
 import clsx from 'clsx';
 import { Check } from 'lucide-react';
 import { CommandGroup, CommandItem, CommandList } from '@/components/ui/command';
-import { formatCount } from '@/lib/client/format';
 import { useApi } from '@/lib/client/hooks';
 import { describeFilter, toggled, type ChangeFilter } from '@/lib/client/run-filter';
 import { getRunFacets } from '@/lib/contracts/monitor';
 import { runFilter, type RunFilter } from '@/lib/core/run-filter';
+import { formatCount } from '@/lib/core/words';
 
 const FACETS = ['workflow', 'kind', 'destination', 'effect', 'version'] as const;
 

@@ -7,10 +7,11 @@ import { incidentIntent } from '@/components/recovery/actions';
 import type { RecoveryIntent } from '@/components/recovery/recovery-dialog';
 import { Badge } from '@/components/ui/badge';
 import { RelativeTime } from '@/components/ui/relative-time';
-import { formatCount, formatExactTime, plural } from '@/lib/client/format';
+import { formatExactTime } from '@/lib/client/format';
 import { KIND_LABELS, type ChangeFilter } from '@/lib/client/run-filter';
 import type { Incident } from '@/lib/contracts/monitor';
 import type { RunFilter } from '@/lib/core/run-filter';
+import { formatCount, plural } from '@/lib/core/words';
 
 const AT_FIRST = 4;
 const NAMED_WORKFLOWS = 2;

@@ -8,9 +8,9 @@ import { Button } from '@/components/ui/button';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { LoadMore } from '@/components/ui/states';
 import { Status, STATUS_LOOKS } from '@/components/ui/status';
-import { plural } from '@/lib/client/format';
 import { useDebounced } from '@/lib/client/use-debounced';
 import type { RunSummary } from '@/lib/contracts/runs';
+import { plural } from '@/lib/core/words';
 import { PAGE_SIZE, type useLiveRuns } from './use-live-runs';
 import type { RunSelection } from './use-selection';
 

@@ -2,7 +2,7 @@ import { X } from 'lucide-react';
 import type { ComponentProps } from 'react';
 import { ActionButtons } from '@/components/recovery/action-buttons';
 import { Button } from '@/components/ui/button';
-import { formatCount } from '@/lib/client/format';
+import { formatCount } from '@/lib/core/words';
 import type { RunSelection } from './use-selection';
 
 interface Props extends ComponentProps<typeof ActionButtons> {

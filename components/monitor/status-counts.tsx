@@ -1,11 +1,11 @@
 import clsx from 'clsx';
 import { TONES } from '@/components/ui/badge';
 import { STATUS_LOOKS } from '@/components/ui/status';
-import { formatCount } from '@/lib/client/format';
 import { toggled, type ChangeFilter } from '@/lib/client/run-filter';
 import type { RunCounts } from '@/lib/contracts/monitor';
 import type { RunFilter } from '@/lib/core/run-filter';
 import { RUN_STATUSES, type RunStatus } from '@/lib/core/run/status';
+import { formatCount } from '@/lib/core/words';
 
 const ALWAYS: RunStatus[] = ['FAILED', 'RUNNING', 'SUCCEEDED'];
 const CHIP =

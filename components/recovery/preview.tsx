@@ -2,8 +2,9 @@ import Link from 'next/link';
 import type { ReactNode } from 'react';
 import { Choice } from '@/components/ui/field';
 import { Note } from '@/components/ui/note';
-import { formatCount, formatDuration, plural, shortId } from '@/lib/client/format';
+import { formatDuration, shortId } from '@/lib/client/format';
 import type { RecoveryPreview } from '@/lib/contracts/recoveries';
+import { formatCount, plural } from '@/lib/core/words';
 import { ACTIONS } from './actions';
 import type { RecoveryBody } from './use-preview';
 

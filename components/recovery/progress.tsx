@@ -15,9 +15,9 @@ import { Button } from '@/components/ui/button';
 import { Meter } from '@/components/ui/chart';
 import { Dialog } from '@/components/ui/dialog';
 import { Status } from '@/components/ui/status';
-import { formatCount, plural } from '@/lib/client/format';
 import { useApiMutation } from '@/lib/client/hooks';
 import { controlRecovery, type Recovery } from '@/lib/contracts/recoveries';
+import { formatCount, plural } from '@/lib/core/words';
 import { actionName } from './actions';
 
 type Props = { recovery: Recovery };

@@ -10,13 +10,14 @@ import { Note } from '@/components/ui/note';
 import { Page } from '@/components/ui/page';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { Loaded } from '@/components/ui/states';
-import { formatCount, formatDuration, plural } from '@/lib/client/format';
+import { formatDuration } from '@/lib/client/format';
 import { useApi } from '@/lib/client/hooks';
 import { filterWords, monitorHref } from '@/lib/client/run-filter';
 import { listRuns } from '@/lib/contracts/monitor';
 import { getRecovery, type Recovery } from '@/lib/contracts/recoveries';
 import type { RecoveryOutcome } from '@/lib/core/recovery';
 import { runFilter } from '@/lib/core/run-filter';
+import { formatCount, plural } from '@/lib/core/words';
 import { isOpen, RecoveryControls, RecoveryMeter, RecoveryStatus, recoveryTitle } from './progress';
 
 const SAMPLE = 8;

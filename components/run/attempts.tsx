@@ -5,9 +5,10 @@ import { useMemo, useState, type ReactNode } from 'react';
 import { CopyButton } from '@/components/ui/copy-button';
 import { JsonViewer } from '@/components/ui/json-viewer';
 import { asCurl, sentHeaders } from '@/lib/client/curl';
-import { formatClock, formatDuration, formatExactTime, plural } from '@/lib/client/format';
+import { formatClock, formatDuration, formatExactTime } from '@/lib/client/format';
 import type { Attempt } from '@/lib/contracts/runs';
 import { parseJson, type Json } from '@/lib/core/json';
+import { plural } from '@/lib/core/words';
 import { EffectBadge } from './run-summary';
 
 interface MessageProps {

@@ -8,10 +8,10 @@ import { JsonViewer } from '@/components/ui/json-viewer';
 import { Note } from '@/components/ui/note';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { Status, STATUS_LOOKS } from '@/components/ui/status';
-import { formatCount } from '@/lib/client/format';
 import { valueAt } from '@/lib/client/read-fields';
 import { monitorHref } from '@/lib/client/run-filter';
 import type { Step } from '@/lib/contracts/runs';
+import { formatCount } from '@/lib/core/words';
 import { Attempts } from './attempts';
 import { SignalDialog } from './signal-dialog';
 

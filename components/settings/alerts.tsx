@@ -8,10 +8,10 @@ import { RelativeTime } from '@/components/ui/relative-time';
 import { EmptyState, Loaded } from '@/components/ui/states';
 import { Status } from '@/components/ui/status';
 import { Table, type Column } from '@/components/ui/table';
-import { plural } from '@/lib/client/format';
 import { useApi, useApiMutation } from '@/lib/client/hooks';
 import * as routes from '@/lib/contracts/alerts';
 import { ALERT_FORMATS, type AlertFormat } from '@/lib/core/alerts/alert';
+import { plural } from '@/lib/core/words';
 import { actionsColumn, FormDialog, RemoveButton, ShownOnceDialog } from './dialogs';
 import { SettingsPage } from './settings-page';
 

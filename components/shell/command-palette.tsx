@@ -10,12 +10,13 @@ import { Kbd } from '@/components/ui/badge';
 import { CommandGroup, CommandItem, CommandList } from '@/components/ui/command';
 import { Modal } from '@/components/ui/dialog';
 import { workflowHref } from '@/components/workflows/links';
-import { isUuid, plural } from '@/lib/client/format';
 import { useApi } from '@/lib/client/hooks';
 import { useRoleRefusal } from '@/lib/client/role';
 import { monitorHref } from '@/lib/client/run-filter';
 import { listIncidents } from '@/lib/contracts/monitor';
 import { listWorkflows } from '@/lib/contracts/workflows';
+import { isId } from '@/lib/core/run/run-id';
+import { plural } from '@/lib/core/words';
 import { NAVIGATION } from './navigation';
 import { THEMES } from './user-menu';
 
@@ -91,13 +92,9 @@ export function CommandPalette({ onShow }: { onShow: (next?: 'shortcuts' | Recov
         </CommandGroup>
         {q && (
           <CommandGroup heading="Runs" forceMount>
-            <CommandItem
-              forceMount
-              value="search"
-              onSelect={go(isUuid(q) ? `/runs/${q}` : monitorHref({ q }))}
-            >
+            <CommandItem forceMount value="search" onSelect={go(isId(q) ? `/runs/${q}` : monitorHref({ q }))}>
               <Search />
-              <span className="truncate">{isUuid(q) ? `Open run ${q}` : `Search runs for “${q}”`}</span>
+              <span className="truncate">{isId(q) ? `Open run ${q}` : `Search runs for “${q}”`}</span>
             </CommandItem>
           </CommandGroup>
         )}

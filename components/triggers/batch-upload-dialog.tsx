@@ -7,10 +7,10 @@ import { Dialog } from '@/components/ui/dialog';
 import { Choice, Field, Input, Select } from '@/components/ui/field';
 import { ErrorNote, Note } from '@/components/ui/note';
 import { LoadingState } from '@/components/ui/states';
-import { formatCount, plural } from '@/lib/client/format';
 import { useApiMutation } from '@/lib/client/hooks';
 import { monitorHref } from '@/lib/client/run-filter';
 import { previewFile, startFile, type FileQuery } from '@/lib/contracts/triggers';
+import { formatCount, plural } from '@/lib/core/words';
 import { FilePreview } from './file-preview';
 
 interface Upload extends Pick<FileQuery, 'format' | 'keyColumn' | 'repeat'> {

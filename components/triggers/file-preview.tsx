@@ -1,8 +1,8 @@
 import { Note } from '@/components/ui/note';
 import { Table, type Column } from '@/components/ui/table';
-import { formatCount, plural } from '@/lib/client/format';
 import type { FilePreview as Preview } from '@/lib/contracts/triggers';
 import { isJsonObject, stringifyJson, type Json } from '@/lib/core/json';
+import { formatCount, plural } from '@/lib/core/words';
 
 type Sample = Preview['sample'][number];
 

@@ -2,8 +2,8 @@
 import clsx from 'clsx';
 import { ChevronRight } from 'lucide-react';
 import { useMemo, useState } from 'react';
-import { formatCount, plural } from '@/lib/client/format';
 import { stringifyJson, type Json, type JsonObject } from '@/lib/core/json';
+import { formatCount, plural } from '@/lib/core/words';
 import { CopyButton } from './copy-button';
 
 /** Rows that open by themselves. Each level shares out what is left, so any size of value renders little. */

@@ -1,10 +1,10 @@
 import Link from 'next/link';
 import { chartColor } from '@/components/ui/chart';
 import { Status, STATUS_LOOKS } from '@/components/ui/status';
-import { formatCount, plural } from '@/lib/client/format';
 import { monitorHref } from '@/lib/client/run-filter';
 import type { Workflow } from '@/lib/contracts/workflows';
 import { formatRate } from '@/lib/core/deploy/explain';
+import { formatCount, plural } from '@/lib/core/words';
 
 type Hours = Workflow['health']['hours'];
 

@@ -5,9 +5,9 @@ import { useMemo } from 'react';
 import { Note } from '@/components/ui/note';
 import { Loaded } from '@/components/ui/states';
 import { languageOf, readableSource, writeDefinition } from '@/lib/client/definition-text';
-import { plural } from '@/lib/client/format';
 import { useApi } from '@/lib/client/hooks';
 import { getVersion, type WorkflowVersion } from '@/lib/contracts/workflows';
+import { plural } from '@/lib/core/words';
 
 /** The time to find a diff grows with the square of its size. */
 const MAX_CHANGED_LINES = 2000;

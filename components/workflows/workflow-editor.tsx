@@ -11,12 +11,12 @@ import { Page } from '@/components/ui/page';
 import { Status, STATUS_LOOKS } from '@/components/ui/status';
 import { api } from '@/lib/client/api';
 import { languageOf, writeDefinition } from '@/lib/client/definition-text';
-import { plural } from '@/lib/client/format';
 import { useApiMutation } from '@/lib/client/hooks';
 import { useDebounced } from '@/lib/client/use-debounced';
 import { publishWorkflow, validateWorkflow, type Validation } from '@/lib/contracts/workflows';
 import { readDefinition } from '@/lib/core/definition/read-definition';
 import { useState } from 'react';
+import { plural } from '@/lib/core/words';
 import { workflowHref } from './links';
 import { useDraft } from './use-draft';
 

@@ -1,5 +1,3 @@
-export { formatCount, plural } from '@/lib/core/words';
-
 const exact = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'long' });
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' });
 const dayAndTime = new Intl.DateTimeFormat(undefined, {
@@ -51,5 +49,3 @@ export function formatRelative(at: Instant, now: number): string {
 
 /** Run ids begin with the time, so it is their end that tells them apart. */
 export const shortId = (id: string) => id.slice(-8);
-
-export const isUuid = (text: string) => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text);

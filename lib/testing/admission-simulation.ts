@@ -1,6 +1,7 @@
 import { AdmissionController, type Ticket } from '@/lib/core/admission/controller';
 import type { SendResult } from '@/lib/core/call';
 import { paceRecovery, type Pace } from '@/lib/core/recovery-pace';
+import { BACKOFF_MS } from '@/lib/core/run/call-retry';
 
 export interface Answer {
   status: number;
@@ -30,7 +31,6 @@ interface SimulatedRun {
   dispatches: number;
 }
 
-const BACKOFF_MS = [1000, 2000, 4000];
 const MAX_AUTO_RETRIES = 3;
 
 export function resultOf({ status, retryAfterMs }: Answer): SendResult {

@@ -2,7 +2,7 @@ import type { SendFailure } from '../call';
 import type { Effect } from '../failure';
 import type { CallState } from './state';
 
-const BACKOFF_MS = [1000, 2000, 4000];
+export const BACKOFF_MS = [1000, 2000, 4000];
 const SENDS_PER_DISPATCH = BACKOFF_MS.length + 1;
 const REDISPATCH_MS = 1000;
 const MAX_INTERRUPTIONS = 20;

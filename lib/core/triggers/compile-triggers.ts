@@ -24,7 +24,10 @@ const triggerShape = z.discriminatedUnion(
     z.strictObject({
       type: z.literal('cron'),
       cron: z.string().max(200),
-      timezone: z.string().refine(isTimeZone, 'must be an IANA name, such as America/New_York').default('UTC'),
+      timezone: z
+        .string()
+        .refine(isTimeZone, 'must be an IANA name, such as America/New_York')
+        .default('UTC'),
       missed: z.enum(['latest', 'skip']).default('latest'),
       overlap: z.enum(['skip', 'allow']).default('skip'),
       input: z.custom<Json>().default({ scheduledAt: '{{ trigger.scheduledAt }}' }),
@@ -33,7 +36,10 @@ const triggerShape = z.discriminatedUnion(
       type: z.literal('webhook'),
       secret: z
         .string()
-        .regex(/^(?!whsec_)[A-Za-z_]\w{0,99}$/, "must be the name of a stored secret, not its value or a {{ }}"),
+        .regex(
+          /^(?!whsec_)[A-Za-z_]\w{0,99}$/,
+          'must be the name of a stored secret, not its value or a {{ }}',
+        ),
     }),
   ],
   'must be cron or webhook',
@@ -45,7 +51,8 @@ export type Trigger = CronTrigger | Written<'webhook'>;
 
 function compileCron(written: Written<'cron'>, place: Compiler): CronTrigger | undefined {
   const fill = place.at('input').value(written.input);
-  const inputAt = (time: Date) => fill({ trigger: { scheduledAt: formatTimestamp(time) } } as unknown as Scope);
+  const inputAt = (time: Date) =>
+    fill({ trigger: { scheduledAt: formatTimestamp(time) } } as unknown as Scope);
   try {
     const schedule = parseSchedule(written.cron, written.timezone);
     if (schedule.nextAfter(new Date(0))) return { ...written, schedule, inputAt };
@@ -60,7 +67,9 @@ function compileCron(written: Written<'cron'>, place: Compiler): CronTrigger | u
 /** A schedule whose input can never start a run is better refused now than missed at night. */
 function rehearse(trigger: CronTrigger, checkInput: (input: Json) => Issue[], place: Compiler): void {
   try {
-    const [issue] = checkInput(trigger.inputAt(trigger.schedule.nextAfter(new Date('2030-01-01')) ?? new Date(0)));
+    const [issue] = checkInput(
+      trigger.inputAt(trigger.schedule.nextAfter(new Date('2030-01-01')) ?? new Date(0)),
+    );
     if (issue) place.refuse(`does not fit inputSchema: ${issue.path || 'it'} ${issue.message}`);
   } catch (error) {
     if (!(error instanceof ExpressionError)) throw error;

@@ -69,7 +69,7 @@ function matchSql({ action, runIds, filter, asOf }: RecoveryRequest, values: unk
 }
 
 /** Over `run r`: it may have failed children. */
-export const MAY_BE_FAILED_LOOP = `(r.kind = 'child_failed' or cardinality(r.failed_vertices) > 1)`;
+const MAY_BE_FAILED_LOOP = `(r.kind = 'child_failed' or cardinality(r.failed_vertices) > 1)`;
 
 /**
  * A subquery of the request's runs, with `columns` of `run r`. Retrying a loop's parent means retrying

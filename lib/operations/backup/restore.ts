@@ -5,7 +5,7 @@ import { plural } from '@/lib/core/words';
 import { cancelUnfinishedRuns } from '@/lib/db/backup/cancel-unfinished';
 import type { OnProgress } from '@/lib/db/backup/format';
 import { load, type Loaded } from '@/lib/db/backup/load';
-import { recordAudit } from '@/lib/db/audit';
+import { ACTORS, recordAudit } from '@/lib/db/audit';
 import { type DatabaseOptions, inLongTransaction } from '@/lib/db/connect';
 import { forgetMissedFirings } from '@/lib/db/triggers/schedules';
 
@@ -47,7 +47,7 @@ export function restore(
     if (unfinished === 'cancel') await cancelUnfinishedRuns(sql, Date.now());
     await forgetMissedFirings(sql);
     await recordAudit(sql, {
-      actor: 'command line',
+      actor: ACTORS.commandLine,
       action: 'database.restore',
       subject: loaded.takenAt,
       detail: { runs: loaded.runs, unfinishedRuns: loaded.unfinishedRuns, unfinished },

@@ -2,7 +2,7 @@ import type { RecoveryRequest } from '@/lib/contracts/recoveries';
 import { Problem } from '@/lib/core/problem';
 import type { SkipReason } from '@/lib/core/recovery';
 import { paceRecovery } from '@/lib/core/recovery-pace';
-import { recordAudit } from '@/lib/db/audit';
+import { ACTORS, recordAudit } from '@/lib/db/audit';
 import type { Sql } from '@/lib/db/database';
 import { insertRuns, type NewRun } from '@/lib/db/engine/insert-runs';
 import { resumeRuns } from '@/lib/db/engine/mail';
@@ -96,7 +96,7 @@ async function pause({ db }: Context, job: Job): Promise<void> {
     if (!(await takeTurn(sql, job))) return;
     await changeStatus(sql, job.id, { from: ['RUNNING'], to: 'PAUSED', pausedReason });
     await recordAudit(sql, {
-      actor: 'seawall',
+      actor: ACTORS.seawall,
       action: 'recovery.pause',
       subject: job.id,
       reason: pausedReason,

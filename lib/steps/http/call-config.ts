@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { json } from '@/lib/contracts/route';
 import type { CallPolicy } from '@/lib/core/call';
+import { HOUR_MS } from '@/lib/core/time-spans';
 
-const HOUR_MS = 3_600_000;
 export const KEY_HEADER = 'Idempotency-Key';
 
 const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'is not a valid header name');
