@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Ticket } from '@/lib/core/admission/controller';
 import type { RunMachine, Want } from '@/lib/steps/run-machine/run-machine';
@@ -24,7 +25,8 @@ export interface AnnouncedSend {
   ticket: Ticket;
 }
 
-const spanId = () => (Math.floor(Math.random() * 2 ** 52) + 1).toString(16).padStart(16, '0');
+/** 16 hexadecimal digits, not all zero. */
+const spanId = () => randomUUID().slice(-17).replace('-', '');
 
 /** Takes one run's calls through admission and out to their destinations. */
 export class RunSends {
