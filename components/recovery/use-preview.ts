@@ -1,5 +1,5 @@
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
-import { useState } from 'react';
+import { useRef, useState } from 'react';
 import { api } from '@/lib/client/api';
 import { useConnection } from '@/lib/client/connection';
 import { useDebounced } from '@/lib/client/use-debounced';
@@ -17,11 +17,15 @@ export function usePreview(request: RecoveryBody) {
   const text = stringifyJson(request);
   const settled = useDebounced(text, 200);
   const { lost, expired } = useConnection();
+  // The first preview fixes the runs, so that changing an option does not bring in newer failures.
+  const asOf = useRef<string>(undefined);
   const query = useQuery({
     queryKey: ['preview', settled],
     queryFn: async ({ signal }) => {
-      const body = { ...(parseJson(settled) as RecoveryBody), dryRun: true };
-      return (await api(createRecovery, { body, signal })) as RecoveryPreview;
+      const body = { ...(parseJson(settled) as RecoveryBody), dryRun: true, asOf: asOf.current };
+      const preview = (await api(createRecovery, { body, signal })) as RecoveryPreview;
+      asOf.current = preview.asOf;
+      return preview;
     },
     enabled: !lost && !expired,
     staleTime: 'static',
