@@ -36,7 +36,7 @@ test('after kill -9 every run ends, no finished step is sent again, and backoffs
   const step = (name, hanging, config, after) =>
     call(backend.on(`/${name}`, hangsFor(hanging)), { body: '{{ input.n }}', ...config }, { after });
   const workflow = await publish(api, {
-    first: step('first', -1, {}, []),
+    first: step('first', RUNS - 1, {}, []),
     keyed: step('keyed', 1, { idempotent: true }, ['first']),
     plain: step('plain', 2, {}, ['keyed']),
   });
@@ -55,13 +55,14 @@ test('after kill -9 every run ends, no finished step is sent again, and backoffs
   const down = call(backend.on('/down', { status: 503, headers: { 'retry-after': '5' } }, 503), {
     destination: 'down',
   });
-  const [backingOff] = await startMany(api, await publish(api, { down }), 1);
-  await until(async () => (await readRun(api, backingOff)).steps.down.attempts[0]?.retryAt);
+  const backsOff = await publish(api, { down });
 
   const ids = await startMany(api, workflow, RUNS);
   await until(
     () => countBy(backend.arrivalsAt('/plain')).has('2') && backend.arrivalsAt('/first').length > RUNS / 4,
   );
+  const [backingOff] = await startMany(api, backsOff, 1);
+  await until(async () => (await readRun(api, backingOff)).steps.down.attempts[0]?.retryAt);
   await server.kill();
   expect(backend.arrivalsAt('/plain').length).toBeLessThan(RUNS - 1);
   killed = true;
