@@ -2,7 +2,7 @@ import { stringifyJson } from '@/lib/core/json';
 import type { RunEnding } from '@/lib/core/run/ending';
 import type { Sql } from '../database';
 import { routine } from '../routine';
-import { column, INDEX_PLANS_ONLY, jsonColumn, jsonLines, probe } from './columns';
+import { column, INDEX_PLANS_ONLY, jsonColumn, jsonLines, probe, table } from './columns';
 import { CHECK_ROUTING, INSERT_NEW_RUNS, NEW_RUN_ARGS, type NewRun, newRunValues } from './insert-runs';
 
 export interface Parking {
@@ -151,6 +151,40 @@ function detailOf(end: RunEnding): string | undefined {
 
 type With<Key extends keyof RunChange> = RunChange & Required<Pick<RunChange, Key>>;
 
+const journalValues = table<With<'journal'>>(
+  column(({ id }) => id),
+  column(({ journal }) => journal.seq),
+  jsonColumn(({ journal }) => journal.events),
+);
+
+const readMailValues = table<{ id: string; mail: number }>(
+  column(({ id }) => id),
+  column(({ mail }) => mail),
+);
+
+const passedValues = table<RunChange>(column(({ id }) => id));
+
+const parkValues = table<With<'park'>>(
+  column(({ id }) => id),
+  column(({ park }) => park.lane),
+  column(({ park }) => (park.wakeAt === undefined ? null : park.wakeAt / 1000)),
+  column(({ park }) => Math.min(park.bytes, 2 ** 31 - 1)),
+);
+
+const endValues = table<With<'end'>>(
+  column(({ id }) => id),
+  column(({ end }) => end.at / 1000),
+  column(({ end }) => end.status),
+  jsonColumn(({ end }) => (end.output === null ? undefined : stringifyJson(end.output))),
+  jsonColumn(({ end }) => end.failure && stringifyJson(end.failure)),
+  jsonColumn(({ end }) => detailOf(end)),
+);
+
+const parentMailValues = table<With<'tellParent'>>(
+  column(({ tellParent }) => tellParent.id),
+  jsonColumn(({ tellParent }) => tellParent.message),
+);
+
 function having<Key extends keyof RunChange>(changes: readonly RunChange[], key: Key): With<Key>[] {
   return changes.filter((change): change is With<Key> => Boolean(change[key]));
 }
@@ -162,37 +196,22 @@ export async function commitIfLeased(
   batch: number,
   changes: readonly RunChange[],
 ): Promise<CommitResult> {
-  const starts = new Set(having(changes, 'start').map(({ start }) => start));
-  const children = having(changes, 'children').flatMap((change) => change.children);
-  const journals = having(changes, 'journal');
-  const read = having(changes, 'readMail').flatMap(({ id, readMail }) =>
-    readMail.map((mail) => ({ id, mail })),
+  const newRuns: NewRun[] = [];
+  const readMail: { id: string; mail: number }[] = [];
+  for (const { id, start, children = [], readMail: read = [] } of changes) {
+    if (start) newRuns.push({ ...start, owner: workerId });
+    for (const child of children) newRuns.push(child);
+    for (const mail of read) readMail.push({ id, mail });
+  }
+  const values = ([workerId, batch] as unknown[]).concat(
+    newRunValues(newRuns),
+    journalValues(having(changes, 'journal')),
+    readMailValues(readMail),
+    passedValues(having(changes, 'passed')),
+    parkValues(having(changes, 'park')),
+    endValues(having(changes, 'end')),
+    parentMailValues(having(changes, 'tellParent')),
   );
-  const parks = having(changes, 'park');
-  const ends = having(changes, 'end');
-  const mails = having(changes, 'tellParent');
-  const [result] = await commitRoutine.call(sql, [
-    workerId,
-    batch,
-    ...newRunValues([...starts, ...children], (run) => (starts.has(run) ? workerId : undefined)),
-    column(journals, ({ id }) => id),
-    column(journals, ({ journal }) => journal.seq),
-    jsonColumn(journals, ({ journal }) => journal.events),
-    column(read, ({ id }) => id),
-    column(read, ({ mail }) => mail),
-    column(having(changes, 'passed'), ({ id }) => id),
-    column(parks, ({ id }) => id),
-    column(parks, ({ park }) => park.lane),
-    column(parks, ({ park }) => (park.wakeAt === undefined ? null : park.wakeAt / 1000)),
-    column(parks, ({ park }) => Math.min(park.bytes, 2 ** 31 - 1)),
-    column(ends, ({ id }) => id),
-    column(ends, ({ end }) => end.at / 1000),
-    column(ends, ({ end }) => end.status),
-    jsonColumn(ends, ({ end }) => (end.output === null ? undefined : stringifyJson(end.output))),
-    jsonColumn(ends, ({ end }) => end.failure && stringifyJson(end.failure)),
-    jsonColumn(ends, ({ end }) => detailOf(end)),
-    column(mails, ({ tellParent }) => tellParent.id),
-    jsonColumn(mails, ({ tellParent }) => tellParent.message),
-  ]);
+  const [result] = await commitRoutine.call(sql, values);
   return result ?? { verdict: 'fenced' };
 }

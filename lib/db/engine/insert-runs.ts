@@ -1,7 +1,7 @@
 import { timeOfId } from '@/lib/core/run/run-id';
 import type { Sql } from '../database';
 import { routine } from '../routine';
-import { column, INDEX_PLANS_ONLY, jsonColumn, jsonLines } from './columns';
+import { column, INDEX_PLANS_ONLY, jsonColumn, jsonLines, table } from './columns';
 
 export interface RunLinks {
   parentId?: string;
@@ -26,31 +26,28 @@ export interface NewRun {
   /** The destination of its first call, where that is certain, so that it can wait there unloaded. */
   lane?: string;
   links?: RunLinks;
+  /** The worker that holds it from the start. */
+  owner?: number;
 }
 
 export const NEW_RUN_ARGS = `routed_epoch int, new_ids uuid[], new_times float8[], new_workflows text[],
   new_versions int[], new_triggers text[], new_keys text[], new_lanes text[], new_owners int[], new_inputs text,
   new_items text, new_links text`;
 
-export function newRunValues(
-  runs: readonly NewRun[],
-  ownerOf?: (run: NewRun) => number | undefined,
-): unknown[] {
-  return [
-    runs.reduce((oldest, run) => Math.min(oldest, run.epoch), 2 ** 31 - 1),
-    column(runs, (run) => run.id),
-    column(runs, (run) => timeOfId(run.id) / 1000),
-    column(runs, (run) => run.workflow),
-    column(runs, (run) => run.version),
-    column(runs, (run) => run.trigger),
-    column(runs, (run) => run.key),
-    column(runs, (run) => (ownerOf?.(run) ? null : run.lane)),
-    column(runs, (run) => ownerOf?.(run)),
-    jsonColumn(runs, (run) => run.inputText),
-    jsonColumn(runs, (run) => run.itemText),
-    jsonColumn(runs, (run) => run.links && JSON.stringify(run.links)),
-  ];
-}
+export const newRunValues = table<NewRun>(
+  (runs) => runs.reduce((oldest, run) => Math.min(oldest, run.epoch), Infinity),
+  column((run) => run.id),
+  column((run) => timeOfId(run.id) / 1000),
+  column((run) => run.workflow),
+  column((run) => run.version),
+  column((run) => run.trigger),
+  column((run) => run.key),
+  column((run) => (run.owner ? null : run.lane)),
+  column((run) => run.owner),
+  jsonColumn((run) => run.inputText),
+  jsonColumn((run) => run.itemText),
+  jsonColumn((run) => run.links && JSON.stringify(run.links)),
+);
 
 /** Sets `stale`. The lock is the one that a change of routing takes exclusively. */
 export const CHECK_ROUTING = `
@@ -119,7 +116,7 @@ export async function findByKeys(sql: Sql, runs: readonly NewRun[]): Promise<Map
   const rows = await sql.query<{ offered: string; stored: string }>(
     `select n.id as offered, r.id as stored from unnest($1::uuid[], $2::text[], $3::text[]) as n(id, workflow, key),
      lateral (select id from run where workflow = n.workflow and key = n.key limit 1) r`,
-    [column(runs, (run) => run.id), column(runs, (run) => run.workflow), column(runs, (run) => run.key)],
+    [runs.map(({ id }) => id), runs.map(({ workflow }) => workflow), runs.map(({ key }) => key)],
   );
   return new Map(rows.map(({ offered, stored }) => [offered, stored]));
 }

@@ -6,7 +6,7 @@ import { inBatches } from './in-batches';
 /** Keeps counts and search quick. Both are right without it. */
 export const indexRuns: Chore = {
   name: 'index-runs',
-  everyMs: 1000,
+  everyMs: 3000,
   sign: 'changedRuns',
   async run({ db }) {
     await inBatches(() => foldRunCounts(db));
