@@ -128,6 +128,7 @@ test('a secret and a variable typed in Settings reach a call', async ({
 
   await press(page, 'Delete TYPED_URL');
   await press(page, 'Delete');
+  await expect(page.getByRole('dialog')).toBeHidden();
   await expect(page.getByRole('row', { name: 'TYPED_URL' })).toBeHidden();
 });
 
@@ -144,6 +145,7 @@ test('a token is shown once, keeps to its scope, and is revoked', async ({ page,
 
   await press(page, 'Revoke scraper');
   await press(page, 'Revoke');
+  await expect(page.getByRole('dialog')).toBeHidden();
   await expect(page.getByRole('row', { name: 'scraper' })).toBeHidden();
   expect(await status('/metrics')).toBe(401);
 });
