@@ -20,7 +20,11 @@ if (values.list || unknown.length > 0 || !(Number(values.size) > 0)) {
   process.exit(values.list ? 0 : 2);
 }
 
-const number = new Intl.NumberFormat('en', { maximumSignificantDigits: 4, maximumFractionDigits: 0, roundingPriority: 'morePrecision' });
+const number = new Intl.NumberFormat('en', {
+  maximumSignificantDigits: 4,
+  maximumFractionDigits: 0,
+  roundingPriority: 'morePrecision',
+});
 let misses = 0;
 
 function report({ what, value, unit = '', atMost, atLeast }: Figure): void {

@@ -9,9 +9,9 @@ const CHECKPOINT_BYTES = 48 * MIB;
 
 /**
  * Vacuums and analyses the table that most needs it, by autovacuum's kind of rule. The embedded database has
- * no autovacuum and serves nothing meanwhile, so it does one table at a time.
+ * no autovacuum and serves nothing meanwhile, so it does one table at a time. Answers whether there was one.
  */
-export async function vacuumNeediestTable(db: Database): Promise<void> {
+export async function vacuumNeediestTable(db: Database): Promise<boolean> {
   const [table] = await db.query<{ name: string; bloated: boolean; stale: boolean }>(
     `select * from (
        select relid::regclass::text as name, n_dead_tup / (1.0 + n_live_tup) as waste,
@@ -23,10 +23,11 @@ export async function vacuumNeediestTable(db: Database): Promise<void> {
      where bloated or stale order by waste desc limit 1`,
     [db.kind === 'embedded', QUEUES],
   );
-  if (!table) return;
+  if (!table) return false;
   // Giving pages back needs a lock that would stall commits, and a queue soon wants them again.
   if (table.bloated) await db.query(`vacuum (skip_locked, truncate false) ${table.name}`);
   if (table.stale) await db.query(`analyze ${table.name}`);
+  return true;
 }
 
 /** The embedded database has no checkpointer. */

@@ -8,5 +8,6 @@ export interface Chore {
   everyMs: number;
   /** While this does not show, it has a turn only twice a minute. */
   sign?: WorkSign;
+  /** `true` says that it left work, which counts as its sign. */
   run(context: Context): Promise<unknown>;
 }

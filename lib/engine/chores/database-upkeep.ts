@@ -7,6 +7,6 @@ export const databaseUpkeep: Chore = {
   sign: 'changedRuns',
   async run({ db }) {
     await checkpointIfDue(db);
-    await vacuumNeediestTable(db);
+    return vacuumNeediestTable(db);
   },
 };

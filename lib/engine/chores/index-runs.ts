@@ -6,10 +6,10 @@ import { inBatches } from './in-batches';
 /** Keeps counts and search quick. Both are right without it. */
 export const indexRuns: Chore = {
   name: 'index-runs',
-  everyMs: 3000,
+  everyMs: 2000,
   sign: 'changedRuns',
   async run({ db }) {
-    await inBatches(() => foldRunCounts(db));
-    await inBatches(() => sketchRuns(db));
+    const countsAreBehind = await inBatches(() => foldRunCounts(db));
+    return (await inBatches(() => sketchRuns(db))) || countsAreBehind;
   },
 };

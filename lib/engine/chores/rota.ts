@@ -13,13 +13,18 @@ export class Rota {
 
   constructor(context: Context, chores: Chore[]) {
     const { db, log, retention } = context;
+    const unfinished = new Set<Chore>();
     const loopOf = (chore: Chore) =>
-      new Loop(chore.name, chore.sign ? WITHOUT_SIGN_MS : chore.everyMs, log, () => chore.run(context));
+      new Loop(chore.name, chore.sign ? WITHOUT_SIGN_MS : chore.everyMs, log, async () => {
+        unfinished.delete(chore);
+        if ((await chore.run(context)) === true) unfinished.add(chore);
+      });
     this.loops = new Map(chores.map((chore) => [chore, loopOf(chore)]));
     this.lookout = new Loop('rota', LOOK_EVERY_MS, log, async () => {
       const signs = await findWorkSigns(db.engine, retention.keepMs);
-      for (const [{ sign, everyMs }, loop] of this.loops) {
-        if (sign && signs.includes(sign) && loop.restedMs > everyMs - LOOK_EVERY_MS / 2) loop.runSoon();
+      for (const [chore, loop] of this.loops) {
+        const hasWork = unfinished.has(chore) || (chore.sign && signs.includes(chore.sign));
+        if (hasWork && loop.restedMs > chore.everyMs - LOOK_EVERY_MS / 2) loop.runSoon();
       }
     });
   }
