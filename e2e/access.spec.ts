@@ -1,5 +1,5 @@
 import type { Page } from '@playwright/test';
-import { bearer } from '@/lib/testing/api-client';
+import { bearer } from '@/lib/contracts/call-route';
 import { startOidcProvider } from '@/lib/testing/oidc-provider';
 import { expect, test } from './support/fixtures';
 import { PASSWORD, startSeawall } from './support/seawall';

@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { bearer } from '@/lib/contracts/call-route';
 import type { RunCounts } from '@/lib/contracts/monitor';
 import { LIMITS } from '@/lib/core/limits';
 import { packagePath } from '@/lib/db/package-path';
-import { bearer, TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
+import { TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
 import { call, publish } from '@/lib/testing/runs';
 import { startProcess } from '../support/processes';
 import type { Seawall } from '../support/seawall';

@@ -1,6 +1,7 @@
 import { chromium, type Page } from '@playwright/test';
+import { bearer } from '@/lib/contracts/call-route';
 import { findChromium } from '@/lib/scripts/chromium.js';
-import { bearer, TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
+import { TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
 import { afterScenario } from './clean-up';
 import type { Seawall } from './seawall';
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type AnyInput, type ApiInput, type ApiOutput, apiUrl, bodyOf } from '@/lib/contracts/api-call';
+import type { ApiInput, ApiOutput } from '@/lib/contracts/api-call';
+import { bearer, callRoute, NoAnswer } from '@/lib/contracts/call-route';
 import type { Route } from '@/lib/contracts/route';
-import { parseJson } from '@/lib/core/json';
-import { type Issue, Problem } from '@/lib/core/problem';
+import { Problem } from '@/lib/core/problem';
 import { CliError, EXIT } from './exit';
 import { showProgress } from './output';
 
@@ -26,36 +26,15 @@ function readConnection() {
 /** Calls a route, or throws its `Problem`. */
 export async function api<R extends Route>(route: R, input: ApiInput<R>): Promise<ApiOutput<R>> {
   const { origin, token } = readConnection();
-  const { body, headers } = bodyOf((input as AnyInput).body);
-  const unreachable = (cause: string) => {
-    const inDoubt = route.method !== 'GET' && !/ECONNREFUSED|ENOTFOUND/.test(cause);
-    const doubt = inDoubt ? ' The request may or may not have arrived.' : '';
-    return new CliError(`No answer from Seawall at ${origin}: ${cause}.${doubt}`, EXIT.unreachable);
-  };
-
-  let response: Response;
-  let text: string;
   try {
-    response = await fetch(origin + apiUrl(route, input), {
-      method: route.method,
-      headers: { ...headers, authorization: `Bearer ${token}` },
-      body,
-      redirect: 'manual',
-      signal: AbortSignal.timeout(ANSWER_TIMEOUT_MS),
-    });
-    text = await response.text();
+    return await callRoute({ origin, headers: bearer(token), timeoutMs: ANSWER_TIMEOUT_MS }, route, input);
   } catch (error) {
-    const { message, code } = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
-    throw unreachable(message || String(code));
+    if (error instanceof Problem && error.status === 503) throw new CliError(error.message, EXIT.unreachable);
+    if (!(error instanceof NoAnswer)) throw error;
+    const inDoubt = route.method !== 'GET' && !/ECONNREFUSED|ENOTFOUND/.test(error.message);
+    const doubt = inDoubt ? ' The request may or may not have arrived.' : '';
+    throw new CliError(`No answer from Seawall at ${origin}: ${error.message}.${doubt}`, EXIT.unreachable);
   }
-
-  const isJson = response.headers.get('content-type')?.includes('json');
-  if (!isJson && (text || !response.ok)) throw unreachable(`something else answered ${response.status}`);
-  const answer: unknown = text ? parseJson(text) : null;
-  if (response.ok) return answer as ApiOutput<R>;
-  const { detail = response.statusText, issues } = answer as { detail?: string; issues?: Issue[] };
-  if (response.status === 503) throw new CliError(detail, EXIT.unreachable);
-  throw new Problem(response.status, detail, issues);
 }
 
 /** Reads until `progress` has nothing more to say, showing what it says meanwhile. */

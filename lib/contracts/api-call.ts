@@ -1,5 +1,4 @@
 import type { z } from 'zod';
-import { stringifyJson } from '@/lib/core/json';
 import { API_BASE, type Route } from './route';
 
 export type ApiInput<R extends Route> = (R extends { params: z.ZodType }
@@ -14,13 +13,6 @@ export type ApiInput<R extends Route> = (R extends { params: z.ZodType }
 
 export type ApiOutput<R extends Route> = R extends { response: z.ZodType } ? z.output<R['response']> : null;
 
-export interface AnyInput {
-  params?: Record<string, string | number>;
-  query?: object;
-  body?: unknown;
-  signal?: AbortSignal;
-}
-
 /** `?a=1&b=x,y`, or nothing when no value is set. */
 export function searchOf(query: object = {}): string {
   const entries = Object.entries(query).filter(([, value]) => value != null && value !== '');
@@ -29,13 +21,7 @@ export function searchOf(query: object = {}): string {
 }
 
 export function apiUrl<R extends Route>(route: R, input: ApiInput<R>): string {
-  const { params, query } = input as AnyInput;
+  const { params, query } = input as { params?: Record<string, string | number>; query?: object };
   const path = route.path.replace(/:(\w+)/g, (_, name: string) => encodeURIComponent(params?.[name] ?? ''));
   return `${API_BASE}${path}${searchOf(query)}`;
-}
-
-/** A `Blob` is sent as it is, under its own type. */
-export function bodyOf(body: unknown): { body?: Blob | string; headers?: Record<string, string> } {
-  if (body === undefined || body instanceof Blob) return { body };
-  return { body: stringifyJson(body), headers: { 'content-type': 'application/json' } };
 }

@@ -2,15 +2,13 @@ import { expect, onTestFinished, test } from 'vitest';
 import { createDeployment, getDeployment } from '@/lib/contracts/deployments';
 import { recover, until, whenAllEnded } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
-import { TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
 import { stageBadRelease } from './bad-release';
-import { createClient } from './client';
 import { startMock } from './mock/mock';
 
 test("the demo's bad release gets runs once it is deployed, rolls back, and Start over cures it", async () => {
   const [app, mock] = await Promise.all([startTestApp(), startMock()]);
   onTestFinished(() => app.close().then(mock.close));
-  await stageBadRelease(createClient(app.url, TEST_ADMIN_TOKEN), mock);
+  await stageBadRelease(app.api, mock);
   expect((await app.api.get('/runs')).body.items).toEqual([]);
 
   const body = { version: 2, stages: [25, 100] };

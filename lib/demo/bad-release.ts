@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { CallRoute } from '@/lib/contracts/call-route';
 import { listDeployments } from '@/lib/contracts/deployments';
 import { startBatch } from '@/lib/contracts/runs';
 import { publishWorkflow } from '@/lib/contracts/workflows';
 import { isActive } from '@/lib/core/deploy/plan';
-import type { Client } from './client';
 import type { Mock } from './mock/mock';
 
 const WORKFLOW = 'tax_quote';
@@ -37,7 +37,7 @@ output:
   tax: "{{ steps.tax }}"
 `;
 
-async function sendRunsWhileDeploying(api: Client): Promise<never> {
+async function sendRunsWhileDeploying(api: CallRoute): Promise<never> {
   for (let invoice = 20_000; ; await sleep(TICK_MS, undefined, { ref: false })) {
     const { items } = await api(listDeployments, { params: { name: WORKFLOW }, query: { limit: 1 } });
     if (!items.some(({ status }) => isActive(status))) continue;
@@ -47,7 +47,7 @@ async function sendRunsWhileDeploying(api: Client): Promise<never> {
 }
 
 /** Publishes a good version and a bad one. Nothing runs until the visitor deploys, so the outage stands alone. */
-export async function stageBadRelease(api: Client, mock: Mock): Promise<void> {
+export async function stageBadRelease(api: CallRoute, mock: Mock): Promise<void> {
   for (const tax of ['steps.invoice.body.total * 0.21', 'round(steps.invoice.body.amount * 0.21)']) {
     const body = new Blob([definition(mock.urls.billing, tax)], { type: 'application/yaml' });
     await api(publishWorkflow, { body });

@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { bearer, callRoute } from '@/lib/contracts/call-route';
 import { createSignInLink } from '@/lib/operations/access/links';
 import type { Config } from '@/lib/server/config';
 import { type RunningServer, type ServerOptions, startServer } from '@/lib/server/start';
-import { createClient } from './client';
 import { startMock } from './mock/mock';
 import { demoRoutes } from './routes';
 import { playStory, RENEWALS } from './story';
@@ -33,11 +33,12 @@ export async function startDemo(
     throw error;
   }
 
+  const asAdmin = { origin: server.url, headers: bearer(adminToken) };
   return {
     url: server.url,
     context: server.context,
     mock,
-    play: () => playStory(createClient(server.url, adminToken), mock, renewals),
+    play: () => playStory((route, input) => callRoute(asAdmin, route, input), mock, renewals),
     /** Each signs in once. */
     createSignInLink: () => createSignInLink(server.context, VISITOR),
     stop: () => server.stop().finally(cleanUp),

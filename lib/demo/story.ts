@@ -1,9 +1,9 @@
+import type { CallRoute } from '@/lib/contracts/call-route';
 import { startBatch, startRun } from '@/lib/contracts/runs';
 import { setSecret } from '@/lib/contracts/secrets';
 import { publishWorkflow } from '@/lib/contracts/workflows';
 import type { Json } from '@/lib/core/json';
 import { BAD_RELEASE_GUIDE, stageBadRelease } from './bad-release';
-import type { Client } from './client';
 import { GATEWAY_KEY } from './mock/gateway';
 import { DECLINED_INVOICE, type Mock, NEWSLETTER_KEY } from './mock/mock';
 import { demoWorkflows } from './workflows';
@@ -27,7 +27,7 @@ export function order(invoiceId: string) {
 }
 
 /** Ends once the renewals have started. They go red over the next seconds. */
-export async function playStory(api: Client, mock: Mock, renewals: number): Promise<void> {
+export async function playStory(api: CallRoute, mock: Mock, renewals: number): Promise<void> {
   const secrets = { PAYMENTS_KEY: GATEWAY_KEY, NEWSLETTER_KEY: 'demo-newsletter-key-1' };
   for (const [name, value] of Object.entries(secrets)) {
     await api(setSecret, { params: { name }, body: { value } });

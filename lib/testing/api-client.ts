@@ -1,4 +1,5 @@
-import { apiUrl, type ApiInput, type ApiOutput } from '@/lib/contracts/api-call';
+import type { ApiInput } from '@/lib/contracts/api-call';
+import { bearer, callRoute } from '@/lib/contracts/call-route';
 import { API_BASE, type Route } from '@/lib/contracts/route';
 import { parseJson, stringifyJson, type Json } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
@@ -15,13 +16,11 @@ export interface ApiAnswer {
 
 type HeaderValues = Record<string, string>;
 
-export const bearer = (token: string): HeaderValues => ({ authorization: `Bearer ${token}` });
-
 /**
  * `api(route, {params, query, body})` gives the response or throws its Problem. `api.get(path)`, `api.post(path,
  * body)` and the like give `{status, headers, body, text}` whatever the status. A string, Blob or Buffer is sent as it is.
  */
-export function createApiClient(url: string, credentials = bearer(TEST_ADMIN_TOKEN)) {
+export function createApiClient(url: string, credentials: HeaderValues = bearer(TEST_ADMIN_TOKEN)) {
   async function request(
     method: string,
     path: string,
@@ -46,13 +45,8 @@ export function createApiClient(url: string, credentials = bearer(TEST_ADMIN_TOK
     };
   }
 
-  async function call<R extends Route>(route: R, input = {} as ApiInput<R>): Promise<ApiOutput<R>> {
-    const path = apiUrl(route, input).slice(API_BASE.length);
-    const { status, body, text } = await request(route.method, path, (input as { body?: unknown }).body);
-    if (status >= 400) throw new Problem(status, `${route.method} ${path} answered ${text}`);
-    return body as ApiOutput<R>;
-  }
-
+  const call = <R extends Route>(route: R, input = {} as ApiInput<R>) =>
+    callRoute({ origin: url, headers: credentials }, route, input);
   const sending = (method: string) => (path: string, body?: unknown, headers?: HeaderValues) =>
     request(method, path, body, headers);
   return Object.assign(call, {

@@ -1,9 +1,10 @@
 import { createToken } from '@/lib/contracts/access';
+import { bearer } from '@/lib/contracts/call-route';
 import type { Role } from '@/lib/contracts/route';
 import { readConfig } from '@/lib/server/config';
 import { createLog } from '@/lib/server/log';
 import { startServer, type ServerOptions } from '@/lib/server/start';
-import { bearer, createApiClient, TEST_ADMIN_TOKEN } from './api-client';
+import { createApiClient, TEST_ADMIN_TOKEN } from './api-client';
 import { createTestDatabase, type TestDatabase } from './database';
 
 export interface TestAppOptions extends Pick<ServerOptions, 'extraRoutes'> {

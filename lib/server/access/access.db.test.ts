@@ -1,9 +1,10 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { createPasswordLink, createToken, listTokens, listUsers } from '@/lib/contracts/access';
 import { listAudit } from '@/lib/contracts/audit';
+import { bearer } from '@/lib/contracts/call-route';
 import { deleteExpiredAccess } from '@/lib/db/access/expired';
 import { createSetUpLink, createSignInLink, recoverAdmin } from '@/lib/operations/access/links';
-import { bearer, createApiClient } from '@/lib/testing/api-client';
+import { createApiClient } from '@/lib/testing/api-client';
 import { cookieFrom, sessionAs, TEST_PASSWORD, tokenOf, userWithPassword } from '@/lib/testing/sessions';
 import { startTestApp, type TestApp } from '@/lib/testing/test-app';
 

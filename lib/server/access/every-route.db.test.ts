@@ -1,8 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { betterAuth } from 'better-auth/minimal';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { bearer } from '@/lib/contracts/call-route';
 import { ROLES } from '@/lib/contracts/route';
-import { bearer, createApiClient } from '@/lib/testing/api-client';
+import { createApiClient } from '@/lib/testing/api-client';
 import { sessionAs } from '@/lib/testing/sessions';
 import { startTestApp, type TestApp } from '@/lib/testing/test-app';
 import { endpoints } from '../routes';

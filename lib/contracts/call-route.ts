@@ -1,0 +1,53 @@
+import { parseJson, stringifyJson } from '@/lib/core/json';
+import { type Issue, Problem } from '@/lib/core/problem';
+import { type ApiInput, type ApiOutput, apiUrl } from './api-call';
+import type { Route } from './route';
+
+export type CallRoute = <R extends Route>(route: R, input: ApiInput<R>) => Promise<ApiOutput<R>>;
+
+/** Seawall was not heard from. The message says why. */
+export class NoAnswer extends Error {}
+
+interface Server {
+  /** The page's own, unless given. */
+  origin?: string;
+  headers?: Record<string, string>;
+  timeoutMs?: number;
+}
+
+export const bearer = (token: string) => ({ authorization: `Bearer ${token}` });
+
+/** Gives a route's response, or throws its `Problem` or `NoAnswer`. A `Blob` body is sent as it is, under its own type. */
+export async function callRoute<R extends Route>(
+  { origin = '', headers, timeoutMs }: Server,
+  route: R,
+  input: ApiInput<R>,
+): Promise<ApiOutput<R>> {
+  const { body, signal } = input as { body?: unknown; signal?: AbortSignal };
+  const isReady = body === undefined || body instanceof Blob;
+  const signals = [signal, timeoutMs && AbortSignal.timeout(timeoutMs)].filter((each) => !!each);
+  let response: Response;
+  let text: string;
+  try {
+    response = await fetch(origin + apiUrl(route, input), {
+      method: route.method,
+      headers: isReady ? headers : { 'content-type': 'application/json', ...headers },
+      body: isReady ? body : stringifyJson(body),
+      redirect: 'manual',
+      signal: signals.length ? AbortSignal.any(signals) : undefined,
+    });
+    text = await response.text();
+  } catch (error) {
+    if (signal?.aborted) throw error;
+    const { message, code } = ((error as Error).cause ?? error) as Error & { code?: string };
+    throw new NoAnswer(message || code);
+  }
+
+  // Seawall's answers and refusals are JSON, so anything else is a proxy answering in its place.
+  const isJson = response.headers.get('content-type')?.includes('json');
+  if (!isJson && (text || !response.ok)) throw new NoAnswer(`something else answered ${response.status}`);
+  const answer: unknown = text ? parseJson(text) : null;
+  if (response.ok) return answer as ApiOutput<R>;
+  const { detail = response.statusText, issues } = (answer ?? {}) as { detail?: string; issues?: Issue[] };
+  throw new Problem(response.status, detail, issues);
+}
