@@ -50,7 +50,8 @@ export async function follow<State>(
       showProgress(line);
       heardAt = Date.now();
     } catch (error) {
-      if (!(error instanceof CliError) || Date.now() - heardAt > PATIENCE_MS) throw error;
+      const mayPass = error instanceof CliError && error.exitCode === EXIT.unreachable;
+      if (!mayPass || Date.now() - heardAt > PATIENCE_MS) throw error;
       showProgress(error.message);
     }
   }

@@ -142,6 +142,7 @@ describe.concurrent('seawall', () => {
     const down = { SEAWALL_URL: `http://127.0.0.1:${await freePort()}` };
     expect((await seawall(['cancel', '--workflow', '', '--yes'])).code).toBe(2);
     expect((await seawall('deploy ship --version 2')).code).toBe(2);
+    expect((await seawall('deployment any', { env: { SEAWALL_TOKEN: '' } })).code).toBe(2);
     expect(await seawall('run absent --json')).toMatchObject({
       code: 1,
       json: { error: expect.stringContaining('absent') },
