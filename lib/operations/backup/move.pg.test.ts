@@ -1,18 +1,30 @@
 import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { countRuns } from '@/lib/contracts/monitor';
+import { getDeployment } from '@/lib/contracts/deployments';
+import { getRecovery } from '@/lib/contracts/recoveries';
 import { inLongTransaction } from '@/lib/db/connect';
 import { migrate, readMigrations } from '@/lib/db/migrate';
 import { openDatabase } from '@/lib/db/open-database';
 import { createTestDatabase } from '@/lib/testing/database';
+import { publishVersions } from '@/lib/testing/deployments';
 import { startDestination } from '@/lib/testing/destination';
 import { expectSameHistory, playHistory } from '@/lib/testing/history';
-import { startMany } from '@/lib/testing/runs';
+import {
+  call,
+  publish,
+  startMany,
+  until,
+  whenAllEnded,
+  whenEnded,
+  whenRecoveryStops,
+} from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 import { backUpToFile } from './back-up';
 import { moveToPostgres } from './move';
 import { restore } from './restore';
+
+const SAME_KEY = { SEAWALL_SECRET_KEY: 'the-same-key-on-both-sides' };
 
 async function scratchDatabase(kind: Parameters<typeof createTestDatabase>[0]) {
   const database = await createTestDatabase(kind);
@@ -54,14 +66,8 @@ test('an embedded database moved to PostgreSQL has the same runs, history and us
   await expectSameHistory(after, destination, history).finally(after.close);
 });
 
-test('a restore can cancel the unfinished runs, which then send nothing', async () => {
-  const env = { SEAWALL_SECRET_KEY: 'the-same-key-on-both-sides' };
-  const destination = await scratchDestination();
-  const source = await startTestApp({ env });
-  const config = { url: destination.on('/late', 200), method: 'POST', destination: 'late' };
-  await source.api.post('/workflows', { name: 'late', vertices: { post: { type: 'GATEWAY', config } } });
-  await source.api.patch('/destinations/late', { paused: true });
-  await startMany(source.api, 'late', 50);
+/** Stops `source` with its destinations unpaused, and starts a copy of it whose unfinished runs are cancelled. */
+async function restoreCancelling(source) {
   await source.stop();
   await inLongTransaction(source.database.options, (sql) =>
     sql.query('update destination set paused = false'),
@@ -69,12 +75,57 @@ test('a restore can cancel the unfinished runs, which then send nothing', async 
   const target = await scratchDatabase({ blank: true });
   const file = join(target.options.dataDir, 'backup.gz');
   await backUpToFile(source.database.options, file).finally(source.close);
-
   await restore(target.options, createReadStream(file), { unfinished: 'cancel' });
-  const restored = await startTestApp({ database: target, env });
+  const restored = await startTestApp({ database: target, env: SAME_KEY });
   onTestFinished(restored.close);
-  await expect.poll(async () => (await restored.api(countRuns)).CANCELLED, { timeout: 30_000 }).toBe(50);
-  expect(destination.arrivalsAt('/late')).toEqual([]);
+  return restored;
+}
+
+test('a restore can cancel the unfinished runs, which then send nothing', async () => {
+  const destination = await scratchDestination();
+  const source = await startTestApp({ env: SAME_KEY });
+  const workflow = await publish(source.api, { post: call(destination.url, { destination: 'late' }) });
+  await source.api.patch('/destinations/late', { paused: true });
+  await startMany(source.api, workflow, 50);
+
+  const { api } = await restoreCancelling(source);
+  expect(await whenAllEnded(api, workflow)).toMatchObject({ CANCELLED: 50 });
+  expect(destination.arrivals).toEqual([]);
+});
+
+test('a restored recovery sends nothing until an operator resumes it', async () => {
+  const destination = await scratchDestination();
+  const source = await startTestApp({ env: SAME_KEY });
+  const charge = call(destination.on('/charge', 400), { destination: 'pay' });
+  const workflow = await publish(source.api, { charge });
+  await startMany(source.api, workflow, 30);
+  await whenAllEnded(source.api, workflow);
+  destination.on('/charge', 200);
+  await source.api.patch('/destinations/pay', { paused: true });
+  const { id } = (await source.api.post('/recoveries', { action: 'retry', filter: { workflow } })).body;
+  await until(async () => (await source.api(getRecovery, { params: { id } })).underWay);
+
+  const { api } = await restoreCancelling(source);
+  expect(await whenRecoveryStops(api, id)).toMatchObject({
+    status: 'PAUSED',
+    pausedReason: expect.stringContaining('backup'),
+  });
+  const { FAILED } = await whenAllEnded(api, workflow);
+  expect(destination.arrivals).toHaveLength(30);
+  await api.post(`/recoveries/${id}/resume`);
+  expect(await whenRecoveryStops(api, id)).toMatchObject({ status: 'DONE', succeeded: FAILED });
+});
+
+test('a restored deployment still rolls a bad version back', async () => {
+  const source = await startTestApp({ env: SAME_KEY });
+  const [good, bad] = [true, false].map((that) => ({ work: { type: 'ASSERT', config: { that } } }));
+  const workflow = await publishVersions(source.api, 'restored', good, bad);
+  const { id, runId } = await workflow.deploy({ stages: [50, 100] });
+
+  const { api } = await restoreCancelling(source);
+  await startMany(api, 'restored', 80);
+  expect(await whenEnded(api, runId)).toMatchObject({ status: 'SUCCEEDED' });
+  expect(await api(getDeployment, { params: { id } })).toMatchObject({ status: 'ROLLED_BACK' });
 });
 
 test('an older database is backed up as it is, and upgraded as it is restored', async () => {

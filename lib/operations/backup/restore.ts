@@ -7,6 +7,8 @@ import type { OnProgress } from '@/lib/db/backup/format';
 import { load, type Loaded } from '@/lib/db/backup/load';
 import { ACTORS, recordAudit } from '@/lib/db/audit';
 import { type DatabaseOptions, inLongTransaction } from '@/lib/db/connect';
+import type { Sql } from '@/lib/db/database';
+import { changeStatus, readJobs } from '@/lib/db/recoveries/jobs';
 import { forgetMissedFirings } from '@/lib/db/triggers/schedules';
 
 interface RestoreOptions {
@@ -28,6 +30,12 @@ async function* decompress(input: Readable): AsyncGenerator<string> {
   }
 }
 
+async function pauseRecoveries(sql: Sql, takenAt: string): Promise<void> {
+  const pausedReason = `Restored from the backup of ${takenAt}. Resuming repeats any call that it has made since`;
+  for (const { id } of await readJobs(sql))
+    await changeStatus(sql, id, { from: ['RUNNING'], to: 'PAUSED', pausedReason });
+}
+
 /** Into an empty database, all or nothing. */
 export function restore(
   target: DatabaseOptions,
@@ -45,6 +53,7 @@ export function restore(
       );
     }
     if (unfinished === 'cancel') await cancelUnfinishedRuns(sql, Date.now());
+    if (unfinished !== 'resume') await pauseRecoveries(sql, loaded.takenAt);
     await forgetMissedFirings(sql);
     await recordAudit(sql, {
       actor: ACTORS.commandLine,
