@@ -167,6 +167,7 @@ test.concurrent('controls name an origin as people type it, and refuse what name
     name: 'https://pay.example.com',
   });
   await expect(control('https://pay.example.com/v1', { maxRate: 3 })).rejects.toThrow('without a path');
+  await expect(control('pay.example.com', { paused: true })).rejects.toThrow('Its destination is');
   await expect(control('pay', {})).rejects.toThrow('Give paused');
   await expect(control('pay', { maxRate: 0 })).rejects.toThrow('maxRate');
   expect((await api.get('/destinations/pay')).status).toBe(404);

@@ -3,8 +3,19 @@ import type { Controls } from '@/lib/core/admission/controller';
 import { Problem } from '@/lib/core/problem';
 import { recordAudit } from '@/lib/db/audit';
 import { updateControls } from '@/lib/db/destinations/controls';
+import { selectDestinations } from '@/lib/db/destinations/list';
 import type { Context } from '../context';
 import { destinationName, findDestination } from './find-destination';
+
+/** Errors name a destination by its host. A pause under that name would answer 200 and hold nothing back. */
+async function refuseBareHost({ db }: Context, name: string): Promise<void> {
+  for (const known of [name, `https://${name}`, `http://${name}`]) {
+    const [found] = await selectDestinations(db.reports, { name: known, limit: 1 });
+    if (!found) continue;
+    if (known === name) return;
+    throw new Problem(400, `Nothing is sent under the name "${name}". Its destination is "${known}"`);
+  }
+}
 
 /** It holds in this process once it answers, and in other workers within a second. */
 export async function setControls(
@@ -18,6 +29,7 @@ export async function setControls(
   if (/^https?:\/\/[^/]*\//.test(name)) {
     throw new Problem(400, `A destination is a whole origin, without a path: "${name}" has one`);
   }
+  await refuseBareHost(context, name);
   const verb = change.paused === undefined ? 'cap' : change.paused ? 'pause' : 'resume';
   await context.db.transaction(async (sql) => {
     await updateControls(sql, name, change);
