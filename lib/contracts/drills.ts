@@ -62,6 +62,6 @@ export const runDrill = route({
   summary: 'Play each fault at each call of a version, in memory. Sends nothing and stores nothing',
   access: 'operator',
   params: byWorkflow,
-  body: drillRequest,
+  body: drillRequest.prefault({}),
   response: drillReport,
 });

@@ -4,7 +4,7 @@ import { startTestApp } from '@/lib/testing/test-app';
 
 let app;
 let server;
-const drill = (name: string, body = {}) => app.api.post(`/workflows/${name}/drills`, body);
+const drill = (name: string, body?: object) => app.api.post(`/workflows/${name}/drills`, body);
 
 beforeAll(async () => {
   [app, server] = await Promise.all([
