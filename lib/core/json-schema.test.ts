@@ -37,6 +37,7 @@ test.each([
   [{ properties: { a: { additionalProperties: false } } }, { a: { b: 1 } }, 'a.b: is not allowed'],
   [{ format: 'email' }, 'nobody', ': must match format "email"'],
   [{ pattern: '^(a+)+$' }, `${'a'.repeat(5000)}!`, ': must match pattern'],
+  [{ format: 'zip' }, {}, 'schema: is not a usable JSON Schema: unknown format "zip" in schema at path "#"'],
   [{ requierd: ['a'] }, {}, 'schema: is not a usable JSON Schema: unknown keyword: "requierd"'],
   [{ pattern: '(?=a)' }, 'a', 'not valid RE2 syntax'],
   [{ $ref: 'https://example.com/schema' }, 1, "can't resolve reference"],

@@ -125,9 +125,9 @@ export function compileSchema(schema: Json, place: Compiler): (value: Json) => I
     else issuesBy((quick = compileValidator(schema, false)), null);
   } catch (error) {
     const culprit = error instanceof Fault && error.culprit ? `: ${error.culprit}` : '';
-    place.refuse(
-      `is not a usable JSON Schema: ${(error as Error).message.replace('strict mode: ', '')}${culprit}`,
-    );
+    // Ajv says "ignored" of an unknown format even as it refuses one.
+    const cause = (error as Error).message.replace(/strict mode: | ignored(?= in schema)/, '');
+    place.refuse(`is not a usable JSON Schema: ${cause}${culprit}`);
     quick = undefined;
   }
   return (value) => {
