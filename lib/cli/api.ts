@@ -30,6 +30,9 @@ export async function api<R extends Route>(route: R, input: ApiInput<R>): Promis
     return await callRoute({ origin, headers: bearer(token), timeoutMs: ANSWER_TIMEOUT_MS }, route, input);
   } catch (error) {
     if (error instanceof Problem && error.status === 503) throw new CliError(error.message, EXIT.unreachable);
+    if (error instanceof Problem && error.status === 401) {
+      throw new Problem(401, `${origin} does not accept SEAWALL_TOKEN: it is wrong, revoked or expired`);
+    }
     if (!(error instanceof NoAnswer)) throw error;
     const inDoubt = route.method !== 'GET' && !/ECONNREFUSED|ENOTFOUND/.test(error.message);
     const doubt = inDoubt ? ' The request may or may not have arrived.' : '';

@@ -1,15 +1,22 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
+import { getSystemErrorMap } from 'node:util';
 import { type Command, InvalidArgumentError } from 'commander';
 import { decodeText } from '@/lib/core/decode-text';
 import { type Json, parseUserJson } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import type { RunFilter } from '@/lib/core/run-filter';
+import { CliError, EXIT } from './exit';
 import { note } from './output';
 
 /** `-` is standard input. */
 export async function readBytes(file: string): Promise<Uint8Array<ArrayBuffer>> {
-  return new Uint8Array(await (file === '-' ? buffer(process.stdin) : readFile(file)));
+  try {
+    return new Uint8Array(await (file === '-' ? buffer(process.stdin) : readFile(file)));
+  } catch (error) {
+    const { errno = 0, message } = error as NodeJS.ErrnoException;
+    throw new CliError(`Cannot read ${file}: ${getSystemErrorMap().get(errno)?.[1] ?? message}`, EXIT.failed);
+  }
 }
 
 /** From standard input, which keeps it out of the shell's history and the process list. */
@@ -40,24 +47,31 @@ export function filled(text: string): string {
 }
 
 const FILTER_FLAGS = {
-  workflow: '--workflow <names>',
-  status: '--status <statuses>',
-  version: '--on-version <number>',
-  kind: '--kind <kinds>',
-  effect: '--effect <effects>',
-  destination: '--destination <name>',
-  incident: '--incident <id>',
-  from: '--from <time>',
-  to: '--to <time>',
-  q: '--search <text>',
-} satisfies Partial<Record<keyof RunFilter, string>>;
+  workflow: ['--workflow <names>', 'of these workflows'],
+  status: ['--status <statuses>', 'such as FAILED,RUNNING'],
+  version: ['--on-version <number>', 'on this version'],
+  kind: ['--kind <kinds>', 'of failure, such as timeout,network'],
+  effect: ['--effect <effects>', 'of the failed step: none, unknown or applied'],
+  destination: ['--destination <name>', 'failed there, such as https://api.example.com'],
+  incident: ['--incident <id>', 'the open failures of this incident'],
+  parent: ['--parent <id>', "the children of this run's loops"],
+  recovery: ['--recovery <id>', 'the runs of this recovery'],
+  outcome: ['--outcome <outcome>', 'in that recovery: pending, succeeded, failed_again or skipped'],
+  from: ['--from <time>', 'started at or after, such as 2027-01-31T02:00:00Z'],
+  to: ['--to <time>', 'started before'],
+  q: ['--search <text>', 'a run id, or text in the key, the error or the input'],
+} satisfies Partial<Record<keyof RunFilter, [flags: string, help: string]>>;
 
 /** Adds the run filter's flags, and gives a way to read them. The server checks the values. */
 export function addFilterOptions(command: Command): () => Partial<RunFilter> {
-  const options = Object.entries(FILTER_FLAGS).map(([field, flags]) => {
+  const options = Object.entries(FILTER_FLAGS).map(([field, [flags, help]]) => {
+    const read = (text: string) => (field === 'status' ? filled(text).toUpperCase() : filled(text));
     // A repeated flag adds to the list, as a comma does.
-    const collect = (text: string, earlier?: string) => [earlier, filled(text)].filter(Boolean).join();
-    const option = command.createOption(flags).argParser(collect).helpGroup('Filter (lists take commas):');
+    const collect = (text: string, earlier?: string) => [earlier, read(text)].filter(Boolean).join();
+    const option = command
+      .createOption(flags, help)
+      .argParser(collect)
+      .helpGroup('Filter (lists take commas):');
     command.addOption(option);
     return [field, option.attributeName()] as const;
   });

@@ -87,8 +87,8 @@ describe.concurrent('seawall', () => {
     expect(destination.arrivalsAt('/ship')[0].body).toBe('{"id":9007199254740993}');
 
     await app.api.post('/workflows', { ...definition('ship', 200), output: 2 });
-    const deploy = await seawall('deploy ship --stages 100 --json');
-    expect(deploy).toMatchObject({ code: 0, json: { status: 'PROMOTED', version: 2 } });
+    const deploy = await seawall('deploy ship --stages 100 --overdue-seconds 90 --json');
+    expect(deploy).toMatchObject({ code: 0, json: { status: 'PROMOTED', version: 2, overdueSeconds: 90 } });
   });
 
   test('starts a file once, and fails if one of its runs does', async () => {
@@ -102,7 +102,7 @@ describe.concurrent('seawall', () => {
   test('retries by filter, only when told to go ahead', async () => {
     await publish('outage', { status: 400, json: { error: '\x1b[2Jgone' } }, 400, 200);
     const ids = [await runToEnd('outage'), await runToEnd('outage')];
-    const list = await seawall('list --workflow outage --status FAILED');
+    const list = await seawall('list --workflow outage --status failed');
     expect(
       list.stdout
         .split('\n')
@@ -118,6 +118,8 @@ describe.concurrent('seawall', () => {
     expect(destination.arrivalsAt('/outage')).toHaveLength(2);
     const retry = await seawall('retry --workflow outage --yes --reason fixed --json');
     expect(retry).toMatchObject({ code: 0, json: { status: 'DONE', succeeded: 2, reason: 'fixed' } });
+    const recovered = await seawall(`list --recovery ${retry.json.id} --outcome succeeded --json`);
+    expect(recovered.json.items.map(({ id }) => id)).toEqual(ids);
   });
 
   test('skips a write that may have gone through, and can resolve it', async () => {
@@ -146,6 +148,14 @@ describe.concurrent('seawall', () => {
     expect(await seawall('run absent --json')).toMatchObject({
       code: 1,
       json: { error: expect.stringContaining('absent') },
+    });
+    expect(await seawall('validate .')).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/^Cannot read \.: .*directory/),
+    });
+    expect(await seawall('list', { env: { SEAWALL_TOKEN: 'stale' } })).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('does not accept SEAWALL_TOKEN'),
     });
     expect(await seawall('list', { env: down })).toMatchObject({
       code: 3,

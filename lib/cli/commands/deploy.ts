@@ -38,15 +38,16 @@ export function addDeployCommands(program: Command): void {
     .option('--min-runs-per-stage <count>', 'finished runs that a stage needs', number)
     .option('--min-stage-seconds <seconds>', 'time that a stage needs', number)
     .option('--max-failure-rate <share>', 'roll back above this, from 0 to 1', number)
+    .option('--overdue-seconds <seconds>', 'the age at which an unfinished run counts as failed', number)
     .option('--reason <text>', 'for the audit log')
     .option('--no-wait', 'return once it has begun')
     .action(
       async (name: string, given: number | undefined, options: Waiting & Partial<DeploymentRequest>) => {
-        const { stages, minRunsPerStage, minStageSeconds, maxFailureRate, reason } = options;
+        const { stages, minRunsPerStage, minStageSeconds, maxFailureRate, overdueSeconds, reason } = options;
         const version = given ?? (await api(getWorkflow, { params: { name } })).latestVersion;
         const { id } = await api(createDeployment, {
           params: { name },
-          body: { version, stages, minRunsPerStage, minStageSeconds, maxFailureRate, reason },
+          body: { version, stages, minRunsPerStage, minStageSeconds, maxFailureRate, overdueSeconds, reason },
         });
         note(`Deployment ${id} has begun. It goes on if this command is interrupted.`);
         await report(id, options);
