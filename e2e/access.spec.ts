@@ -23,11 +23,12 @@ test('a new install: the printed link creates the admin, who signs in by passwor
 }) => {
   const provider = await startOidcProvider();
   const fresh = await startSeawall('start', provider.env);
-  const blocked: string[] = [];
+  const faults: string[] = [];
   page.on(
     'console',
-    (message) => /Content Security Policy/.test(message.text()) && blocked.push(message.text()),
+    (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()),
   );
+  page.on('response', (response) => response.status() === 404 && faults.push(response.url()));
   try {
     await page.goto(fresh.url);
     await expect(page.getByText('There is no admin yet')).toBeVisible();
@@ -51,7 +52,7 @@ test('a new install: the printed link creates the admin, who signs in by passwor
     provider.claims = { sub: 'first', email: 'first@example.com', email_verified: true };
     await press(page, 'Use single sign-on');
     await expect(page.getByRole('button', { name: 'Account and theme' })).toContainText('First admin');
-    expect(blocked).toEqual([]);
+    expect(faults).toEqual([]);
   } finally {
     await Promise.all([fresh.stop(), provider.server.close()]);
   }

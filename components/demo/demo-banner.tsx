@@ -8,9 +8,9 @@ import { useApi, useApiMutation } from '@/lib/client/hooks';
 import { getDemo, setDemoGateway } from '@/lib/contracts/demo';
 import { formatCount } from '@/lib/core/words';
 
-/** The mock gateway's switch and ledger. Outside the demo its route is a 404, which ends the polling. */
+/** The mock gateway's switch and ledger. */
 export function DemoBanner() {
-  const { data } = useApi(getDemo, {}, { everyMs: (demo) => (demo ? 1500 : false) });
+  const { data } = useApi(getDemo, {}, { everyMs: 1500 });
   const change = useApiMutation(setDemoGateway);
   if (!data) return null;
   const down = data.gateway === 'down';

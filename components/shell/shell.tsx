@@ -3,7 +3,6 @@ import clsx from 'clsx';
 import Link from 'next/link';
 import { usePathname } from 'next/navigation';
 import type { ReactNode } from 'react';
-import { DemoBanner } from '@/components/demo/demo-banner';
 import { useConnection } from '@/lib/client/connection';
 import { useApi } from '@/lib/client/hooks';
 import { RoleContext } from '@/lib/client/role';
@@ -63,7 +62,6 @@ export function Shell({ children }: { children: ReactNode }) {
           <UserMenu me={me.data} />
         </header>
         <main id="content" className="bg-surface flex min-w-0 flex-1 flex-col max-md:pb-14 md:border-l">
-          <DemoBanner />
           {children}
         </main>
       </div>

@@ -27,7 +27,7 @@ export async function startDemo(
     // Besides the renewals, the story charges one customer for an upgrade.
     const extraRoutes = demoRoutes(mock.gateway, renewals + 1);
     const own = { dataDir, adminToken, databaseUrl: undefined, secretKey: undefined, oidc: undefined };
-    server = await startServer({ ...config, ...own }, { ...options, extraRoutes });
+    server = await startServer({ ...config, ...own, isDemo: true }, { ...options, extraRoutes });
   } catch (error) {
     await cleanUp();
     throw error;

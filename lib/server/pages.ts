@@ -50,6 +50,7 @@ export function guardPages(render: Render, gate: Gate, log: Logger, dev: boolean
     // Next takes the nonce for its own scripts from the request's policy; the layout reads `x-nonce`.
     request.headers['content-security-policy'] = headers['content-security-policy'];
     request.headers['x-nonce'] = nonce;
+    request.headers['x-demo'] = String(gate.config.isDemo);
     await render(request, response);
   }
 
