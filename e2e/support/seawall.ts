@@ -1,6 +1,5 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createInterface } from 'node:readline';
 import { request } from '@playwright/test';
 import { inviteUser } from '@/lib/contracts/access';
 import type { Role } from '@/lib/contracts/route';
@@ -11,11 +10,11 @@ import { freePort } from '@/lib/testing/free-port';
 
 export const PASSWORD = 'a password for tests';
 
-/** The built `seawall start` or `seawall demo`, on a database of its own. It resolves at the first link it prints. */
+/** The built `seawall start` or `seawall demo`, on a database of its own. It resolves once it has printed its link. */
 export async function startSeawall(command: 'start' | 'demo' = 'start', env: Record<string, string> = {}) {
   const [database, port] = await Promise.all([createTestDatabase(), freePort()]);
   const url = `http://127.0.0.1:${port}`;
-  const child = spawn(process.execPath, [packagePath('dist/main.js'), command], {
+  const child = spawn(process.execPath, [packagePath('dist/main.js'), command, '--json'], {
     env: {
       NODE_ENV: 'production',
       PATH: process.env.PATH,
@@ -29,9 +28,12 @@ export async function startSeawall(command: 'start' | 'demo' = 'start', env: Rec
   child.stderr.on('data', (chunk) => (log += chunk));
   const exited = once(child, 'exit');
   const link = await new Promise<string>((resolve, reject) => {
-    createInterface(child.stdout).on('line', (line) => {
-      const printed = /http:\S+(set-up|auth\/link)\S+/.exec(line)?.[0];
-      if (printed) resolve(printed);
+    let result = '';
+    child.stdout.on('data', (chunk) => {
+      result += chunk;
+      if (!result.endsWith('}\n')) return;
+      const { setUpLink, link } = JSON.parse(result);
+      resolve(setUpLink ?? link);
     });
     void exited.then(() => reject(new Error(`seawall ${command} ended early:\n${log}`)));
   });

@@ -4,8 +4,11 @@ import { stopOnSignal } from '@/lib/server/signals';
 import { printResult } from '../output';
 
 /** React and Next read it as they load. The server's own modules load late too, to keep other commands quick. */
-const setMode = (dev?: boolean) =>
+function setMode(dev?: boolean): void {
   Object.assign(process.env, { NODE_ENV: dev ? 'development' : 'production' });
+  // Next reports its loading there, with no switch, and standard output is for the result alone.
+  if (!dev) console.log = () => {};
+}
 
 export function addServeCommands(program: Command): void {
   program.commandsGroup('Run Seawall:');
@@ -39,6 +42,7 @@ export function addServeCommands(program: Command): void {
     .action(async () => {
       setMode();
       const { runDemo } = await import('@/lib/demo/run-demo');
-      await runDemo(readConfig(process.env));
+      const { link, guide } = await runDemo(readConfig(process.env));
+      printResult({ link }, guide);
     });
 }
