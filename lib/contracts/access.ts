@@ -1,12 +1,11 @@
 import { z } from 'zod';
-import { storableText } from '@/lib/core/run-filter';
+import { displayName } from './fields';
 import { byId, listOf, ROLES, route, timestamp, TOKEN_SCOPES } from './route';
 
 export const MIN_PASSWORD_LENGTH = 12;
 
 const role = z.enum(ROLES);
 export const email = z.string().trim().toLowerCase().max(254).pipe(z.email('must be an email address'));
-const displayName = storableText.trim().min(1, 'is required').max(100);
 const newPassword = z
   .string()
   .min(MIN_PASSWORD_LENGTH, `must have at least ${MIN_PASSWORD_LENGTH} characters`)

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { ALERT_FORMATS, ALERT_TYPES } from '@/lib/core/alerts/alert';
-import { storableText } from '@/lib/core/run-filter';
+import { displayName } from './fields';
 import { byId, httpUrl, listOf, route, timestamp } from './route';
 
 const format = z.enum(ALERT_FORMATS).describe('`webhook` is JSON signed as in Standard Webhooks');
@@ -15,7 +15,7 @@ const channel = z.object({
 export type AlertChannel = z.infer<typeof channel>;
 
 const channelRequest = z.strictObject({
-  name: storableText.trim().min(1, 'is required').max(100),
+  name: displayName,
   format,
   url: httpUrl
     .max(2000)

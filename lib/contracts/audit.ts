@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { storableText } from '@/lib/core/run-filter';
+import { storableText } from '@/lib/core/fields';
 import { json, listOf, numberedPageQuery, route, timestamp } from './route';
 
 const auditEntry = z.object({

@@ -1,15 +1,8 @@
 import { z } from 'zod';
 import { DEFAULT_PLAN, DEPLOYMENT_STATUSES } from '@/lib/core/deploy/plan';
-import { storableText } from '@/lib/core/run-filter';
+import { versionNumber } from '@/lib/core/fields';
+import { byWorkflow, reason } from './fields';
 import { byId, listOf, pageQuery, route, timestamp } from './route';
-
-export const byWorkflow = z.object({ name: storableText });
-
-export const versionNumber = z
-  .number()
-  .int()
-  .positive()
-  .max(2 ** 31 - 1);
 
 const YEAR_SECONDS = 365 * 86_400;
 const PERCENT = 'must be a whole percent from 1 to 100';
@@ -37,7 +30,7 @@ export const deploymentRequest = z.strictObject({
     .nullable()
     .default(null)
     .describe('An unfinished run this old counts as failed. By default it follows the live version'),
-  reason: storableText.max(2000).default(''),
+  reason,
 });
 export type DeploymentRequest = z.output<typeof deploymentRequest>;
 

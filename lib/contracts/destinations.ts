@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { storableText } from '@/lib/core/run-filter';
+import { storableText } from '@/lib/core/fields';
+import { reason } from './fields';
 import { listOf, pageQuery, route, timestamp } from './route';
 
 /** How long samples are kept. */
@@ -74,6 +75,6 @@ export const controlDestination = route({
   summary: 'Pause a destination, or cap its rate or concurrency',
   access: 'operator',
   params: byName,
-  body: controls.partial().extend({ reason: storableText.max(2000).default('') }),
+  body: controls.partial().extend({ reason }),
   response: destination,
 });

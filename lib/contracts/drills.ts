@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { EFFECTS, FAILURE_KINDS } from '@/lib/core/failure';
-import { byWorkflow, versionNumber } from './deployments';
+import { versionNumber } from '@/lib/core/fields';
+import { byWorkflow } from './fields';
 import { json, route } from './route';
 
 export const FAULTS = ['503', '400', '429', 'timeout'] as const;

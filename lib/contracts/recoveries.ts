@@ -1,6 +1,8 @@
 import { z } from 'zod';
-import { RECOVERY_ACTIONS, RECOVERY_STATUSES } from '@/lib/core/recovery';
-import { runFilter, storableText } from '@/lib/core/run-filter';
+import { storableText, versionNumber } from '@/lib/core/fields';
+import { RECOVERY_ACTIONS, RECOVERY_STATUSES, RESOLVE_MODES } from '@/lib/core/recovery';
+import { runFilter } from '@/lib/core/run-filter';
+import { reason } from './fields';
 import { byId, json, listOf, pageQuery, route, timestamp } from './route';
 
 const recoveryRequest = z.strictObject({
@@ -11,11 +13,11 @@ const recoveryRequest = z.strictObject({
     .refine((time) => time >= '1970', 'must not be before 1970')
     .optional()
     .describe("A dry run's `asOf`: leaves out runs that started or ended after it"),
-  reason: storableText.max(2000).default(''),
-  mode: z.enum(['continue', 'close']).optional().describe('Required for `resolve`'),
+  reason,
+  mode: z.enum(RESOLVE_MODES).optional().describe('Required for `resolve`'),
   vertex: storableText.optional().describe('For `continue`, where several steps of a run failed'),
   output: json.optional().describe('For `continue`. Templates are filled for each run'),
-  version: z.int32().positive().optional().describe('For `start_over`'),
+  version: versionNumber.optional().describe('For `start_over`'),
   input: json
     .optional()
     .describe(
@@ -68,7 +70,7 @@ export type RecoveryPreview = z.infer<typeof recoveryPreview>;
 const recovery = z.object({
   id: z.string(),
   action: z.enum(RECOVERY_ACTIONS),
-  mode: z.enum(['continue', 'close']).nullable(),
+  mode: z.enum(RESOLVE_MODES).nullable(),
   status: z.enum(RECOVERY_STATUSES),
   pausedReason: z.string().nullable(),
   actor: z.string(),

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { EFFECTS, FAILURE_KINDS } from '@/lib/core/failure';
+import { storableText } from '@/lib/core/fields';
 import { LIMITS } from '@/lib/core/limits';
-import { RECOVERY_ACTIONS, RECOVERY_OUTCOMES } from '@/lib/core/recovery';
-import { storableText } from '@/lib/core/run-filter';
+import { RECOVERY_ACTIONS, RECOVERY_OUTCOMES, RESOLVE_MODES } from '@/lib/core/recovery';
 import { RUN_STATUSES, STEP_STATUSES } from '@/lib/core/run/status';
 import { byId, json, route, timestamp } from './route';
 
@@ -68,7 +68,7 @@ export type Step = z.infer<typeof step>;
 const operatorAction = z.object({
   recoveryId: z.string(),
   action: z.enum(RECOVERY_ACTIONS),
-  mode: z.enum(['continue', 'close']).nullable(),
+  mode: z.enum(RESOLVE_MODES).nullable(),
   actor: z.string(),
   reason: z.string(),
   at: timestamp,
@@ -102,7 +102,8 @@ const run = runSummary.extend({
 });
 export type Run = z.infer<typeof run>;
 
-const runRequest = { input: json.default({}), key: storableText.min(1).max(255).optional() };
+export const runKey = storableText.min(1).max(255);
+const runRequest = { input: json.default({}), key: runKey.optional() };
 
 export const startRun = route({
   method: 'POST',

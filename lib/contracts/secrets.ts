@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { storableText } from '@/lib/core/run-filter';
+import { storableText } from '@/lib/core/fields';
 import { listOf, route, timestamp } from './route';
 
 const byName = z.object({

@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { storableText } from '@/lib/core/fields';
 import { LIMITS } from '@/lib/core/limits';
-import { storableText } from '@/lib/core/run-filter';
 import { FIRING_RESULTS } from '@/lib/core/triggers/firing';
-import { byWorkflow } from './deployments';
+import { byWorkflow } from './fields';
 import { json, route, timestamp } from './route';
 
 const schedule = z.object({

@@ -1,5 +1,7 @@
 import { z } from 'zod';
-import { byWorkflow, deployment, versionNumber } from './deployments';
+import { storableText, versionInUrl } from '@/lib/core/fields';
+import { deployment } from './deployments';
+import { byWorkflow, issue } from './fields';
 import { json, listOf, pageQuery, route, timestamp } from './route';
 
 const DEFINITION_TYPES = [
@@ -44,14 +46,7 @@ export type WorkflowVersion = z.infer<typeof version>;
 
 const validation = z.object({
   valid: z.boolean(),
-  issues: z.array(
-    z.object({
-      path: z.string(),
-      message: z.string(),
-      line: z.number().optional(),
-      column: z.number().optional(),
-    }),
-  ),
+  issues: z.array(issue),
   name: z.string().nullable(),
   latestVersion: z.number().nullable().describe('Of the workflow of that name, if there is one'),
   vertices: vertices.describe('As far as they could be read'),
@@ -85,8 +80,8 @@ export const listWorkflows = route({
   access: 'viewer',
   query: z.strictObject({
     ...pageQuery,
-    cursor: byWorkflow.shape.name.optional(),
-    q: byWorkflow.shape.name.optional().describe('Text in the name'),
+    cursor: storableText.optional(),
+    q: storableText.optional().describe('Text in the name'),
   }),
   response: listOf(workflow),
 });
@@ -99,8 +94,6 @@ export const getWorkflow = route({
   params: byWorkflow,
   response: workflow,
 });
-
-const versionInUrl = z.coerce.number().pipe(versionNumber);
 
 export const listVersions = route({
   method: 'GET',

@@ -3,6 +3,8 @@ import type { RunStatus } from './run/status';
 export const RECOVERY_ACTIONS = ['retry', 'resolve', 'start_over', 'undo', 'cancel'] as const;
 export type RecoveryAction = (typeof RECOVERY_ACTIONS)[number];
 
+export const RESOLVE_MODES = ['continue', 'close'] as const;
+
 export const RECOVERY_STATUSES = ['RUNNING', 'PAUSED', 'DONE', 'ABORTED'] as const;
 export type RecoveryStatus = (typeof RECOVERY_STATUSES)[number];
 

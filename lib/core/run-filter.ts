@@ -1,33 +1,20 @@
 import { z } from 'zod';
 import { EFFECTS, FAILURE_KINDS } from './failure';
+import { instant, storableText, versionInUrl } from './fields';
 import { RECOVERY_OUTCOMES } from './recovery';
 import { RUN_STATUSES } from './run/status';
 import type { TimeRange } from './time-spans';
 
-/** PostgreSQL's `text` refuses NUL and would replace a lone surrogate. */
-export const storableText = z
-  .string()
-  .refine((text) => !/[\0\p{Surrogate}]/u.test(text), 'must not hold a NUL or a lone surrogate');
-
 /** One value, a comma-separated string or an array: a URL and a JSON body say the same thing. */
 const anyOf = <Item extends z.ZodType>(item: Item) =>
   z.preprocess((value) => (typeof value === 'string' ? value.split(',') : value), z.array(item).min(1));
-
-const instant = z.union([z.iso.datetime({ offset: true }), z.iso.date()], {
-  error: 'must be an ISO 8601 date, or a time with its offset, such as 2027-01-31T02:00:00Z',
-});
 
 /** Drives the URL, the list, the counts, exports and bulk selection, so what is seen is what is acted on. */
 export const runFilter = z.strictObject({
   id: anyOf(z.uuid()).optional(),
   workflow: anyOf(storableText).optional(),
   status: anyOf(z.enum(RUN_STATUSES)).optional(),
-  version: z.coerce
-    .number()
-    .int()
-    .positive()
-    .max(2 ** 31 - 1)
-    .optional(),
+  version: versionInUrl.optional(),
   kind: anyOf(z.enum(FAILURE_KINDS)).optional(),
   effect: anyOf(z.enum(EFFECTS)).optional(),
   destination: storableText.optional(),

@@ -1,5 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import { z } from 'zod';
+import { issue } from '@/lib/contracts/fields';
 import { API_BASE, type Route } from '@/lib/contracts/route';
 
 const problem = z.object({
@@ -7,16 +8,7 @@ const problem = z.object({
   title: z.string(),
   status: z.number(),
   detail: z.string(),
-  issues: z
-    .array(
-      z.object({
-        path: z.string(),
-        message: z.string(),
-        line: z.number().optional(),
-        column: z.number().optional(),
-      }),
-    )
-    .optional(),
+  issues: z.array(issue).optional(),
 });
 
 /** A request is described as it is sent, with its defaults optional; an answer as it arrives. */

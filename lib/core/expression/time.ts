@@ -1,13 +1,11 @@
 import { parse } from '@marcbachmann/cel-js';
-import { z } from 'zod';
+import { instant } from '../fields';
 import { spend } from './cost';
 import { Duration, Fault } from './value';
 
 const FIRST_MS = Date.parse('0001-01-01T00:00:00Z');
 const LAST_MS = Date.parse('9999-12-31T23:59:59.999Z');
 
-/** A time without an offset would be read in each worker's own zone. */
-const instant = z.union([z.iso.datetime({ offset: true }), z.iso.date()]);
 const celDuration = parse('duration(text)');
 
 export function timestampAt(ms: number): Date {

@@ -1,11 +1,9 @@
 import { createHash } from 'node:crypto';
+import { runKey } from '@/lib/contracts/runs';
 import type { FileQuery } from '@/lib/contracts/triggers';
 import { canonicalJson, isJsonObject } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
-import { storableText } from '@/lib/core/run-filter';
 import type { Row, Rows } from './rows';
-
-const runKey = storableText.min(1).max(255);
 
 /** From what the file says and not its bytes, so that saving it again does not make it a new file. */
 function keysFromContent(rows: Row[], repeat = ''): string[] {
