@@ -1,7 +1,8 @@
 'use client';
 import { AccessFrame } from '@/components/access/access-frame';
-import { AccessForm, NewPasswordField, useFields } from '@/components/access/form';
+import { AccessForm, NewPasswordField } from '@/components/access/form';
 import { linkToken, useLink } from '@/components/access/use-link';
+import { useFields } from '@/lib/client/use-fields';
 import { setPassword } from '@/lib/contracts/access';
 
 export default function SetPasswordPage() {

@@ -1,8 +1,9 @@
 'use client';
 import { AccessFrame } from '@/components/access/access-frame';
-import { AccessForm, NewPasswordField, useFields } from '@/components/access/form';
+import { AccessForm, NewPasswordField } from '@/components/access/form';
 import { linkToken, useLink } from '@/components/access/use-link';
 import { Field, Input } from '@/components/ui/field';
+import { useFields } from '@/lib/client/use-fields';
 import { setUp } from '@/lib/contracts/access';
 
 export default function SetUpPage() {

@@ -1,23 +1,10 @@
 'use client';
-import { useState, useSyncExternalStore, type ChangeEvent, type ReactNode } from 'react';
+import { useSyncExternalStore, type ReactNode } from 'react';
 import { Button } from '@/components/ui/button';
 import { Field, Input } from '@/components/ui/field';
 import { ErrorNote } from '@/components/ui/note';
+import type { Bound } from '@/lib/client/use-fields';
 import { MIN_PASSWORD_LENGTH } from '@/lib/contracts/access';
-
-/** The values of a form's text controls, and `bind(name)` to spread on each control. */
-export function useFields<Values extends Record<string, string>>(initial: Values) {
-  const [values, setValues] = useState(initial);
-  const bind = (name: keyof Values & string) => ({
-    name,
-    value: values[name],
-    onChange: ({ target }: ChangeEvent<HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement>) =>
-      setValues((earlier) => ({ ...earlier, [name]: target.value })),
-  });
-  return [values, bind] as const;
-}
-
-export type Bound = ReturnType<ReturnType<typeof useFields>[1]>;
 
 export function NewPasswordField({ label = 'Password', ...control }: Bound & { label?: string }) {
   return (

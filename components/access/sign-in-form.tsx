@@ -4,8 +4,9 @@ import { Button } from '@/components/ui/button';
 import { Field, Input } from '@/components/ui/field';
 import { ErrorNote, Note } from '@/components/ui/note';
 import { useApi, useApiMutation } from '@/lib/client/hooks';
+import { useFields } from '@/lib/client/use-fields';
 import { getSignInMethods, signIn, startOidcSignIn } from '@/lib/contracts/access';
-import { AccessForm, useFields } from './form';
+import { AccessForm } from './form';
 
 interface Props {
   onSignedIn?: () => void;

@@ -7,11 +7,12 @@ import { Button } from '@/components/ui/button';
 import { Facts } from '@/components/ui/card';
 import { Dialog } from '@/components/ui/dialog';
 import { JsonViewer } from '@/components/ui/json-viewer';
+import { ListTable } from '@/components/ui/list-table';
 import { Page } from '@/components/ui/page';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { SearchBox } from '@/components/ui/search-box';
-import { EmptyState, Loaded, LoadMore } from '@/components/ui/states';
-import { Table, type Column } from '@/components/ui/table';
+import { EmptyState } from '@/components/ui/states';
+import type { Column } from '@/components/ui/table';
 import { formatExactTime, shortId } from '@/lib/client/format';
 import { useApiList } from '@/lib/client/hooks';
 import { listAudit, type AuditEntry } from '@/lib/contracts/audit';
@@ -88,18 +89,11 @@ export function AuditLog() {
         />
       }
     >
-      <Loaded query={list}>
-        {(rows) =>
-          rows.length ? (
-            <Table label="Audit log" columns={columns} rows={rows} rowKey={({ id }) => id} />
-          ) : (
-            <EmptyState icon={ScrollText} title={q ? 'No entries match' : 'Nothing has been changed yet'}>
-              Recoveries, deployments and changes of settings are kept here, with who, when and why.
-            </EmptyState>
-          )
-        }
-      </Loaded>
-      <LoadMore list={list} />
+      <ListTable list={list} label="Audit log" columns={columns} rowKey={({ id }) => id}>
+        <EmptyState icon={ScrollText} title={q ? 'No entries match' : 'Nothing has been changed yet'}>
+          Recoveries, deployments and changes of settings are kept here, with who, when and why.
+        </EmptyState>
+      </ListTable>
       {shown && (
         <Dialog wide title={shown.action} onClose={() => setShown(undefined)}>
           <Facts

@@ -2,15 +2,14 @@
 import { Rocket } from 'lucide-react';
 import { useRouter } from 'next/navigation';
 import { useState } from 'react';
-import { Button } from '@/components/ui/button';
-import { Dialog } from '@/components/ui/dialog';
+import { FormDialog } from '@/components/ui/dialog';
 import { Choice, Field, Input } from '@/components/ui/field';
-import { ErrorNote, Note } from '@/components/ui/note';
+import { Note } from '@/components/ui/note';
+import { ReasonField } from '@/components/ui/reason-field';
 import { useApi, useApiMutation } from '@/lib/client/hooks';
 import { createDeployment, deploymentRequest } from '@/lib/contracts/deployments';
 import { getVersion, type Workflow } from '@/lib/contracts/workflows';
 import { DEFAULT_PLAN } from '@/lib/core/deploy/plan';
-import { ReasonField } from './reason-field';
 
 const SETTINGS = {
   stages: { label: 'Stages', hint: 'Percent of new runs, rising', className: 'col-span-2' },
@@ -76,27 +75,15 @@ export function DeployDialog({
   }
 
   return (
-    <Dialog
+    <FormDialog
       title={`Deploy ${name} v${version}`}
       description={`v${liveVersion} is live. Runs that have started stay on their version.`}
       onClose={onClose}
       onSubmit={() => deploy.mutate({ params: { name }, body })}
-      footer={
-        <>
-          <Button variant="ghost" onClick={onClose}>
-            Not now
-          </Button>
-          <Button
-            type="submit"
-            variant="primary"
-            icon={Rocket}
-            busy={deploy.isPending || deploy.isSuccess}
-            disabledReason={issues.length > 0 && 'Correct the settings first'}
-          >
-            {atOnce ? `Switch to v${version}` : 'Start deployment'}
-          </Button>
-        </>
-      }
+      action={atOnce ? `Switch to v${version}` : 'Start deployment'}
+      icon={Rocket}
+      disabledReason={issues.length > 0 && 'Correct the settings first'}
+      mutation={deploy}
     >
       {wasRolledBack && (
         <Note tone="warning">v{version} was rolled back the last time that it was deployed.</Note>
@@ -132,7 +119,6 @@ export function DeployDialog({
         </div>
       )}
       <ReasonField value={reason} onChange={setReason} />
-      <ErrorNote error={deploy.error} />
-    </Dialog>
+    </FormDialog>
   );
 }

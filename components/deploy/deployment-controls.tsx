@@ -2,12 +2,11 @@
 import { ChevronsUp, Undo2 } from 'lucide-react';
 import { useState } from 'react';
 import { Button } from '@/components/ui/button';
-import { Dialog } from '@/components/ui/dialog';
-import { ErrorNote } from '@/components/ui/note';
+import { FormDialog } from '@/components/ui/dialog';
+import { ReasonField } from '@/components/ui/reason-field';
 import { useApiMutation } from '@/lib/client/hooks';
 import { controlDeployment, type Deployment } from '@/lib/contracts/deployments';
 import { isActive } from '@/lib/core/deploy/plan';
-import { ReasonField } from './reason-field';
 
 function controlsOf({ status, version, previousVersion, canRollBack }: Deployment) {
   const rollback = {
@@ -32,20 +31,17 @@ function Confirmation({ id, choice, onClose }: { id: string; choice: Control; on
   const [reason, setReason] = useState('');
   const send = useApiMutation(controlDeployment, { inlineError: true, onSuccess: onClose });
   return (
-    <Dialog
+    <FormDialog
       title={label}
       description={consequence}
       onClose={onClose}
       onSubmit={() => send.mutate({ params: { id, control }, body: { reason } })}
-      footer={
-        <Button type="submit" variant="primary" icon={icon} busy={send.isPending}>
-          {label}
-        </Button>
-      }
+      action={label}
+      icon={icon}
+      mutation={send}
     >
       <ReasonField value={reason} onChange={setReason} />
-      <ErrorNote error={send.error} />
-    </Dialog>
+    </FormDialog>
   );
 }
 

@@ -1,8 +1,9 @@
 'use client';
 import { Rocket } from 'lucide-react';
+import { ListTable } from '@/components/ui/list-table';
 import { RelativeTime } from '@/components/ui/relative-time';
-import { EmptyState, Loaded, LoadMore } from '@/components/ui/states';
-import { Table, type Column } from '@/components/ui/table';
+import { EmptyState } from '@/components/ui/states';
+import type { Column } from '@/components/ui/table';
 import { useApiList } from '@/lib/client/hooks';
 import { listDeployments, type Deployment } from '@/lib/contracts/deployments';
 import { DeploymentStatus } from './deployment-status';
@@ -32,25 +33,18 @@ export function DeploymentTable({ workflow }: { workflow: string }) {
   );
   return (
     <div className="flex flex-col gap-3">
-      <Loaded query={list}>
-        {(rows) =>
-          rows.length ? (
-            <Table
-              label="Deployments"
-              columns={COLUMNS}
-              rows={rows}
-              rowKey={({ id }) => id}
-              href={({ id }) => `/deployments/${id}`}
-            />
-          ) : (
-            <EmptyState icon={Rocket} title="No deployments yet">
-              Publish another version and deploy it. It takes new runs in stages, and is rolled back if it
-              fails more.
-            </EmptyState>
-          )
-        }
-      </Loaded>
-      <LoadMore list={list} />
+      <ListTable
+        list={list}
+        label="Deployments"
+        columns={COLUMNS}
+        rowKey={({ id }) => id}
+        href={({ id }) => `/deployments/${id}`}
+      >
+        <EmptyState icon={Rocket} title="No deployments yet">
+          Publish another version and deploy it. It takes new runs in stages, and is rolled back if it fails
+          more.
+        </EmptyState>
+      </ListTable>
     </div>
   );
 }

@@ -1,9 +1,8 @@
 'use client';
 import { useState, type ReactNode } from 'react';
-import { Button } from '@/components/ui/button';
-import { Dialog } from '@/components/ui/dialog';
+import { FormDialog } from '@/components/ui/dialog';
 import { Field, Input } from '@/components/ui/field';
-import { ErrorNote } from '@/components/ui/note';
+import { ReasonField } from '@/components/ui/reason-field';
 import { useApiMutation } from '@/lib/client/hooks';
 import { controlDestination, type Destination } from '@/lib/contracts/destinations';
 import { plural } from '@/lib/core/words';
@@ -16,33 +15,23 @@ interface Props {
 interface ControlProps extends Props {
   title: string;
   description: string;
-  submit: string;
+  action: string;
   change: Partial<Pick<Destination, 'paused' | 'maxRate' | 'maxConcurrency'>>;
   children?: ReactNode;
 }
 
-function ControlDialog({ destination: { name }, submit, change, children, ...dialog }: ControlProps) {
+function ControlDialog({ destination: { name }, change, children, ...dialog }: ControlProps) {
   const [reason, setReason] = useState('');
   const control = useApiMutation(controlDestination, { inlineError: true, onSuccess: dialog.onClose });
   return (
-    <Dialog
+    <FormDialog
       {...dialog}
       onSubmit={() => control.mutate({ params: { name }, body: { ...change, reason } })}
-      footer={
-        <>
-          <Button onClick={dialog.onClose}>Cancel</Button>
-          <Button type="submit" variant="primary" busy={control.isPending}>
-            {submit}
-          </Button>
-        </>
-      }
+      mutation={control}
     >
       {children}
-      <Field label="Reason" hint="For the audit log">
-        <Input value={reason} maxLength={2000} onChange={(event) => setReason(event.target.value)} />
-      </Field>
-      <ErrorNote error={control.error} />
-    </Dialog>
+      <ReasonField value={reason} onChange={setReason} />
+    </FormDialog>
   );
 }
 
@@ -57,7 +46,7 @@ export function PauseDialog({ pause, ...props }: Props & { pause: boolean }) {
       {...props}
       title={`${verb} ${name}?`}
       description={description}
-      submit={verb}
+      action={verb}
       change={{ paused: pause }}
     />
   );
@@ -73,7 +62,7 @@ export function CapDialog(props: Props) {
       {...props}
       title={`Caps for ${name}`}
       description="They hold across all workers. Seawall still slows down below them if it pushes back."
-      submit="Save caps"
+      action="Save caps"
       change={{ maxRate: capOf(rate), maxConcurrency: capOf(concurrency) }}
     >
       <div className="grid grid-cols-2 gap-3">

@@ -3,12 +3,13 @@ import { Globe } from 'lucide-react';
 import { useQueryState } from 'nuqs';
 import { useState } from 'react';
 import { Section } from '@/components/ui/card';
+import { ListTable } from '@/components/ui/list-table';
 import { Page } from '@/components/ui/page';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { SearchBox } from '@/components/ui/search-box';
-import { EmptyState, Loaded, LoadMore } from '@/components/ui/states';
+import { EmptyState, Loaded } from '@/components/ui/states';
 import { Status } from '@/components/ui/status';
-import { Table, type Column } from '@/components/ui/table';
+import type { Column } from '@/components/ui/table';
 import { useApiList } from '@/lib/client/hooks';
 import { listDestinations, type Destination } from '@/lib/contracts/destinations';
 import { formatCount } from '@/lib/core/words';
@@ -54,7 +55,7 @@ export function DestinationsPage() {
   return (
     <Page title="Destinations">
       <Loaded query={list}>
-        {(destinations) =>
+        {() =>
           shown ? (
             <>
               <DestinationPanel key={shown} name={shown} />
@@ -69,18 +70,16 @@ export function DestinationsPage() {
                   />
                 }
               >
-                {destinations.length === 0 ? (
+                <ListTable
+                  list={list}
+                  label="Destinations"
+                  columns={COLUMNS}
+
+                  rowKey={({ name }) => name}
+                  href={({ name }) => `/destinations?${new URLSearchParams({ name })}`}
+                >
                   <EmptyState title="No destination matches" />
-                ) : (
-                  <Table
-                    label="Destinations"
-                    columns={COLUMNS}
-                    rows={destinations}
-                    rowKey={({ name }) => name}
-                    href={({ name }) => `/destinations?${new URLSearchParams({ name })}`}
-                  />
-                )}
-                <LoadMore list={list} />
+                </ListTable>
               </Section>
             </>
           ) : (

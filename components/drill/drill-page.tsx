@@ -5,11 +5,12 @@ import { useParams } from 'next/navigation';
 import { parseAsInteger, useQueryState } from 'nuqs';
 import { useState } from 'react';
 import { Button } from '@/components/ui/button';
-import { Dialog } from '@/components/ui/dialog';
+import { FormDialog } from '@/components/ui/dialog';
 import { Select } from '@/components/ui/field';
 import { JsonField, useJsonDraft } from '@/components/ui/json-field';
 import { Page } from '@/components/ui/page';
 import { Loaded } from '@/components/ui/states';
+import { workflowHref } from '@/components/workflows/links';
 import { api } from '@/lib/client/api';
 import { useApi } from '@/lib/client/hooks';
 import { runDrill, type DrillRequest } from '@/lib/contracts/drills';
@@ -22,19 +23,15 @@ const NO_DATA = '{\n  "outputs": {}\n}';
 function DataDialog(props: { text: string; onUse: (text: string) => void; onClose: () => void }) {
   const [text, setText] = useState(props.text);
   const draft = useJsonDraft(text);
-  const refusal = !isJsonObject(draft.value) && 'This must be a JSON object';
   return (
-    <Dialog
+    <FormDialog
       wide
       title="Data for the drill"
       description="What you leave out comes from the latest successful run, or is made up."
       onClose={props.onClose}
-      onSubmit={() => refusal || props.onUse(text)}
-      footer={
-        <Button type="submit" variant="primary" disabledReason={refusal}>
-          Run the drill
-        </Button>
-      }
+      onSubmit={() => props.onUse(text)}
+      action="Run the drill"
+      disabledReason={!isJsonObject(draft.value) && 'This must be a JSON object'}
     >
       <JsonField
         label="Input and outputs"
@@ -42,7 +39,7 @@ function DataDialog(props: { text: string; onUse: (text: string) => void; onClos
         onChange={setText}
         hint='For example {"input": {"id": 7}, "outputs": {"charge": {"status": 402}}}'
       />
-    </Dialog>
+    </FormDialog>
   );
 }
 
@@ -67,7 +64,7 @@ export function DrillPage() {
   return (
     <Page
       title="Failure drill"
-      parent={{ href: `/workflows/${params.name}`, label: params.name }}
+      parent={{ href: workflowHref(params.name), label: params.name }}
       actions={
         <>
           {shownVersion && (

@@ -13,7 +13,7 @@ import {
 import { useState } from 'react';
 import { Button } from '@/components/ui/button';
 import { Meter } from '@/components/ui/chart';
-import { Dialog } from '@/components/ui/dialog';
+import { FormDialog } from '@/components/ui/dialog';
 import { Status } from '@/components/ui/status';
 import { useApiMutation } from '@/lib/client/hooks';
 import { controlRecovery, type Recovery } from '@/lib/contracts/recoveries';
@@ -61,12 +61,24 @@ export function RecoveryMeter({ recovery }: Props) {
   );
 }
 
+function AbortDialog({ recovery: { id, pending, underWay }, onClose }: Props & { onClose: () => void }) {
+  const abort = useApiMutation(controlRecovery, { inlineError: true, onSuccess: onClose });
+  return (
+    <FormDialog
+      title="Abort this recovery?"
+      description={`${plural(pending - underWay, 'run')} that it has not reached will stay as they are. Runs under way go on. It can’t be resumed.`}
+      action="Abort recovery"
+      mutation={abort}
+      onSubmit={() => abort.mutate({ params: { id, control: 'abort' } })}
+      onClose={onClose}
+    />
+  );
+}
+
 export function RecoveryControls({ recovery }: Props) {
   const [aborting, setAborting] = useState(false);
-  const change = useApiMutation(controlRecovery, { onSuccess: () => setAborting(false) });
+  const change = useApiMutation(controlRecovery);
   if (!isOpen(recovery)) return null;
-  const send = (control: 'pause' | 'resume' | 'abort') =>
-    change.mutate({ params: { id: recovery.id, control } });
   const paused = recovery.status === 'PAUSED';
   return (
     <div className="flex gap-1.5">
@@ -75,31 +87,14 @@ export function RecoveryControls({ recovery }: Props) {
         needs="operator"
         icon={paused ? Play : Pause}
         busy={change.isPending}
-        onClick={() => send(paused ? 'resume' : 'pause')}
+        onClick={() => change.mutate({ params: { id: recovery.id, control: paused ? 'resume' : 'pause' } })}
       >
         {paused ? 'Resume' : 'Pause'}
       </Button>
       <Button size="sm" needs="operator" icon={Square} onClick={() => setAborting(true)}>
         Abort
       </Button>
-      {aborting && (
-        <Dialog
-          title="Abort this recovery?"
-          description={`${plural(recovery.pending - recovery.underWay, 'run')} that it has not reached will stay as they are. Runs under way go on. It can’t be resumed.`}
-          onClose={() => setAborting(false)}
-          onSubmit={() => send('abort')}
-          footer={
-            <>
-              <Button variant="ghost" onClick={() => setAborting(false)}>
-                Not now
-              </Button>
-              <Button type="submit" variant="primary" busy={change.isPending}>
-                Abort recovery
-              </Button>
-            </>
-          }
-        />
-      )}
+      {aborting && <AbortDialog recovery={recovery} onClose={() => setAborting(false)} />}
     </div>
   );
 }

@@ -4,10 +4,9 @@ import { useRouter } from 'next/navigation';
 import { useState } from 'react';
 import { toast } from 'sonner';
 import { Kbd } from '@/components/ui/badge';
-import { Button } from '@/components/ui/button';
-import { Dialog } from '@/components/ui/dialog';
-import { Field, Input } from '@/components/ui/field';
+import { FormDialog } from '@/components/ui/dialog';
 import { ErrorNote } from '@/components/ui/note';
+import { ReasonField } from '@/components/ui/reason-field';
 import { LoadingState } from '@/components/ui/states';
 import { useApiMutation } from '@/lib/client/hooks';
 import { filterWords } from '@/lib/client/run-filter';
@@ -73,32 +72,24 @@ export function RecoveryDialog(
     (!data?.eligible && 'None of these runs is eligible');
 
   return (
-    <Dialog
+    <FormDialog
       wide
       title={label}
       description={subject ?? describeTarget(props)}
       onClose={onClose}
       onSubmit={() => start.mutate({ body: { ...request, reason, asOf: data?.asOf } })}
-      footer={
+      action={
         <>
-          <Button variant="ghost" onClick={onClose}>
-            Not now
-          </Button>
-          <Button
-            type="submit"
-            variant="primary"
-            icon={icon}
-            needs="operator"
-            disabledReason={refusal}
-            busy={start.isPending}
-          >
-            {data ? `${label} ${plural(data.eligible, 'run')}` : label}
-            <span aria-hidden className="flex">
-              <Kbd>↵</Kbd>
-            </span>
-          </Button>
+          {data ? `${label} ${plural(data.eligible, 'run')}` : label}
+          <span aria-hidden className="flex">
+            <Kbd>↵</Kbd>
+          </span>
         </>
       }
+      icon={icon}
+      needs="operator"
+      disabledReason={refusal}
+      mutation={start}
     >
       {action === 'resolve' && <ResolveOptions preview={data} onChange={setOptions} />}
       {action === 'start_over' && <StartOverOptions target={target} preview={data} onChange={setOptions} />}
@@ -111,16 +102,12 @@ export function RecoveryDialog(
         !preview.error && <LoadingState rows={4} />
       )}
       <ErrorNote error={preview.error} />
-      <Field label="Reason">
-        <Input
-          data-autofocus
-          value={reason}
-          maxLength={2000}
-          placeholder="For the audit log and each run’s history"
-          onChange={(event) => setReason(event.target.value)}
-        />
-      </Field>
-      <ErrorNote error={start.error} />
-    </Dialog>
+      <ReasonField
+        data-autofocus
+        placeholder="For the audit log and each run’s history"
+        value={reason}
+        onChange={setReason}
+      />
+    </FormDialog>
   );
 }

@@ -1,10 +1,11 @@
 'use client';
 import { LifeBuoy } from 'lucide-react';
 import { ButtonLink } from '@/components/ui/button';
+import { ListTable } from '@/components/ui/list-table';
 import { Page } from '@/components/ui/page';
 import { RelativeTime } from '@/components/ui/relative-time';
-import { EmptyState, Loaded, LoadMore } from '@/components/ui/states';
-import { Table, type Column } from '@/components/ui/table';
+import { EmptyState } from '@/components/ui/states';
+import type { Column } from '@/components/ui/table';
 import { useApiList } from '@/lib/client/hooks';
 import { listRecoveries, type Recovery } from '@/lib/contracts/recoveries';
 import { outcomeSummary, RecoveryMeter, RecoveryStatus, recoveryTitle } from './progress';
@@ -43,28 +44,21 @@ export function RecoveryList() {
   const list = useApiList(listRecoveries, { query: { limit: 50 } }, { everyMs: 2000 });
   return (
     <Page title="Recoveries">
-      <Loaded query={list}>
-        {(rows) =>
-          rows.length ? (
-            <Table
-              label="Recoveries"
-              columns={COLUMNS}
-              rows={rows}
-              rowKey={({ id }) => id}
-              href={({ id }) => `/recoveries/${id}`}
-            />
-          ) : (
-            <EmptyState
-              icon={LifeBuoy}
-              title="No recoveries yet"
-              action={<ButtonLink href="/?status=FAILED">See failed runs</ButtonLink>}
-            >
-              Each Retry, Resolve, Start over, Undo and Cancel is kept here, with what became of its runs.
-            </EmptyState>
-          )
-        }
-      </Loaded>
-      <LoadMore list={list} />
+      <ListTable
+        list={list}
+        label="Recoveries"
+        columns={COLUMNS}
+        rowKey={({ id }) => id}
+        href={({ id }) => `/recoveries/${id}`}
+      >
+        <EmptyState
+          icon={LifeBuoy}
+          title="No recoveries yet"
+          action={<ButtonLink href="/?status=FAILED">See failed runs</ButtonLink>}
+        >
+          Each Retry, Resolve, Start over, Undo and Cancel is kept here, with what became of its runs.
+        </EmptyState>
+      </ListTable>
     </Page>
   );
 }

@@ -1,9 +1,7 @@
 'use client';
 import { useState } from 'react';
-import { Button } from '@/components/ui/button';
-import { Dialog } from '@/components/ui/dialog';
+import { FormDialog } from '@/components/ui/dialog';
 import { JsonField, useJsonDraft } from '@/components/ui/json-field';
-import { ErrorNote } from '@/components/ui/note';
 import { useApiMutation } from '@/lib/client/hooks';
 import { sendSignal } from '@/lib/contracts/runs';
 
@@ -12,19 +10,16 @@ export function SignalDialog({ runId, name, onClose }: { runId: string; name: st
   const draft = useJsonDraft(text);
   const send = useApiMutation(sendSignal, { inlineError: true, success: 'Signal sent', onSuccess: onClose });
   return (
-    <Dialog
+    <FormDialog
       title={`Send the signal ${name}`}
       description="The payload becomes the step’s output, and the run goes on."
       onClose={onClose}
       onSubmit={() => send.mutate({ params: { id: runId, name }, body: draft.value })}
-      footer={
-        <Button type="submit" variant="primary" disabledReason={draft.problem?.message} busy={send.isPending}>
-          Send
-        </Button>
-      }
+      action="Send"
+      disabledReason={draft.problem?.message}
+      mutation={send}
     >
       <JsonField label="Payload" draft={draft} onChange={setText} />
-      <ErrorNote error={send.error} />
-    </Dialog>
+    </FormDialog>
   );
 }

@@ -1,13 +1,14 @@
 'use client';
 import { useState } from 'react';
-import { NewPasswordField, useFields } from '@/components/access/form';
+import { NewPasswordField } from '@/components/access/form';
 import { Button } from '@/components/ui/button';
 import { Card, Facts } from '@/components/ui/card';
+import { FormDialog } from '@/components/ui/dialog';
 import { Field, Input } from '@/components/ui/field';
 import { Loaded } from '@/components/ui/states';
 import { useApi, useApiMutation } from '@/lib/client/hooks';
+import { useFields } from '@/lib/client/use-fields';
 import { changePassword, getMe } from '@/lib/contracts/access';
-import { FormDialog } from './dialogs';
 import { ROLE_LOOKS } from './role-field';
 import { SettingsPage } from './settings-page';
 

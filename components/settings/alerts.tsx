@@ -1,18 +1,20 @@
 'use client';
 import { Bell, CircleCheck, CircleX, Clock, Send } from 'lucide-react';
-import { useFields } from '@/components/access/form';
 import { Button } from '@/components/ui/button';
 import { Section } from '@/components/ui/card';
+import { FormDialog } from '@/components/ui/dialog';
 import { Field, Input, Select } from '@/components/ui/field';
+import { ListTable } from '@/components/ui/list-table';
 import { RelativeTime } from '@/components/ui/relative-time';
-import { EmptyState, Loaded } from '@/components/ui/states';
+import { EmptyState } from '@/components/ui/states';
 import { Status } from '@/components/ui/status';
 import { Table, type Column } from '@/components/ui/table';
-import { useApi, useApiMutation } from '@/lib/client/hooks';
+import { useApi, useApiList, useApiMutation } from '@/lib/client/hooks';
+import { useFields } from '@/lib/client/use-fields';
 import * as routes from '@/lib/contracts/alerts';
 import { ALERT_FORMATS, type AlertFormat } from '@/lib/core/alerts/alert';
 import { plural } from '@/lib/core/words';
-import { actionsColumn, FormDialog, RemoveButton, ShownOnceDialog } from './dialogs';
+import { actionsColumn, RemoveButton, ShownOnceDialog } from './dialogs';
 import { SettingsPage } from './settings-page';
 
 const FORMATS: Record<AlertFormat, { label: string; hint: string }> = {
@@ -123,7 +125,7 @@ const DELIVERY_COLUMNS: Column<routes.AlertDelivery>[] = [
 ];
 
 export function Alerts() {
-  const channels = useApi(routes.listAlertChannels, {});
+  const channels = useApiList(routes.listAlertChannels, {});
   const deliveries = useApi(routes.listAlertDeliveries, {}, { everyMs: 3000 }).data?.items ?? [];
   return (
     <SettingsPage
@@ -131,17 +133,11 @@ export function Alerts() {
       description="One message when an incident opens, its destination works again, a recovery pauses or a deploy rolls back."
       add={{ label: 'Add channel', dialog: (close) => <AddDialog onClose={close} /> }}
     >
-      <Loaded query={channels}>
-        {({ items }) =>
-          items.length > 0 ? (
-            <Table label="Channels" columns={CHANNEL_COLUMNS} rows={items} rowKey={({ id }) => id} />
-          ) : (
-            <EmptyState icon={Bell} title="Nobody is told when runs fail">
-              Add a Slack channel or a webhook of your own.
-            </EmptyState>
-          )
-        }
-      </Loaded>
+      <ListTable list={channels} label="Channels" columns={CHANNEL_COLUMNS} rowKey={({ id }) => id}>
+        <EmptyState icon={Bell} title="Nobody is told when runs fail">
+          Add a Slack channel or a webhook of your own.
+        </EmptyState>
+      </ListTable>
       {deliveries.length > 0 && (
         <Section title="Recent alerts" className="mt-3">
           <Table label="Recent alerts" columns={DELIVERY_COLUMNS} rows={deliveries} rowKey={({ id }) => id} />

@@ -3,43 +3,11 @@ import { Trash2 } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Button } from '@/components/ui/button';
 import { CodeBlock } from '@/components/ui/code-block';
-import { Dialog } from '@/components/ui/dialog';
-import { ErrorNote } from '@/components/ui/note';
+import { Dialog, FormDialog } from '@/components/ui/dialog';
 import type { Column } from '@/components/ui/table';
 import { useApiMutation } from '@/lib/client/hooks';
 import type { ApiInput } from '@/lib/contracts/api-call';
 import type { Route } from '@/lib/contracts/route';
-
-interface FormProps {
-  title: string;
-  description?: ReactNode;
-  action: string;
-  mutation: { error: Error | null; isPending: boolean };
-  onSubmit: () => void;
-  onClose: () => void;
-  children?: ReactNode;
-}
-
-export function FormDialog({ action, mutation, children, ...dialog }: FormProps) {
-  const footer = (
-    <>
-      <Button onClick={dialog.onClose}>Cancel</Button>
-      <Button type="submit" variant="primary" busy={mutation.isPending}>
-        {action}
-      </Button>
-    </>
-  );
-  return (
-    <Dialog {...dialog} footer={footer}>
-      {(children ?? mutation.error) && (
-        <>
-          {children}
-          <ErrorNote error={mutation.error} />
-        </>
-      )}
-    </Dialog>
-  );
-}
 
 interface ShownOnceProps {
   title: string;

@@ -2,16 +2,18 @@
 import clsx from 'clsx';
 import { Braces, KeyRound, Pencil } from 'lucide-react';
 import { useState } from 'react';
-import { useFields } from '@/components/access/form';
 import { Button } from '@/components/ui/button';
+import { FormDialog } from '@/components/ui/dialog';
 import { Field, Input, Textarea } from '@/components/ui/field';
+import { ListTable } from '@/components/ui/list-table';
 import { Note } from '@/components/ui/note';
 import { RelativeTime } from '@/components/ui/relative-time';
-import { EmptyState, Loaded } from '@/components/ui/states';
-import { Table, type Column } from '@/components/ui/table';
-import { useApi, useApiMutation } from '@/lib/client/hooks';
+import { EmptyState } from '@/components/ui/states';
+import type { Column } from '@/components/ui/table';
+import { useApiList, useApiMutation, type ApiList } from '@/lib/client/hooks';
+import { useFields } from '@/lib/client/use-fields';
 import * as routes from '@/lib/contracts/secrets';
-import { actionsColumn, FormDialog, RemoveButton } from './dialogs';
+import { actionsColumn, RemoveButton } from './dialogs';
 import { SettingsPage } from './settings-page';
 
 const KINDS = {
@@ -102,8 +104,8 @@ function ValueDialog({
 
 export function NamedValues({ kind }: { kind: Kind }) {
   const { title, description, icon, list, remove } = KINDS[kind];
-  const query = useApi(list, {});
-  const rows: Row[] = query.data?.items ?? [];
+  const query: ApiList<Row> = useApiList(list, {});
+  const rows = query.data ?? [];
   const [edited, setEdited] = useState<Row>();
 
   const columns: Column<Row>[] = [
@@ -150,18 +152,12 @@ export function NamedValues({ kind }: { kind: Kind }) {
         dialog: (close) => <ValueDialog kind={kind} rows={rows} onClose={close} />,
       }}
     >
-      <Loaded query={query}>
-        {() =>
-          rows.length > 0 ? (
-            <Table label={title} columns={columns} rows={rows} rowKey={(row) => row.name} />
-          ) : (
-            <EmptyState icon={icon} title={`No ${kind}s yet`}>
-              Add one, then write <code className="whitespace-nowrap">{reference(kind, '')}</code> in a
-              definition.
-            </EmptyState>
-          )
-        }
-      </Loaded>
+      <ListTable list={query} label={title} columns={columns} rowKey={(row) => row.name}>
+        <EmptyState icon={icon} title={`No ${kind}s yet`}>
+          Add one, then write <code className="whitespace-nowrap">{reference(kind, '')}</code> in a
+          definition.
+        </EmptyState>
+      </ListTable>
       {edited && <ValueDialog kind={kind} row={edited} rows={rows} onClose={() => setEdited(undefined)} />}
     </SettingsPage>
   );

@@ -1,5 +1,5 @@
-import type { Bound } from '@/components/access/form';
 import { Field, Select } from '@/components/ui/field';
+import type { Bound } from '@/lib/client/use-fields';
 import { ROLES, type Role } from '@/lib/contracts/route';
 
 export const ROLE_LOOKS: Record<Role, { label: string; hint: string }> = {

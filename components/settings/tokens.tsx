@@ -1,15 +1,17 @@
 'use client';
 import { Ticket } from 'lucide-react';
 import { useState } from 'react';
-import { useFields } from '@/components/access/form';
+import { FormDialog } from '@/components/ui/dialog';
 import { Choice, Field, Input, Select } from '@/components/ui/field';
+import { ListTable } from '@/components/ui/list-table';
 import { RelativeTime } from '@/components/ui/relative-time';
-import { EmptyState, Loaded } from '@/components/ui/states';
-import { Table, type Column } from '@/components/ui/table';
-import { useApi, useApiMutation } from '@/lib/client/hooks';
+import { EmptyState } from '@/components/ui/states';
+import type { Column } from '@/components/ui/table';
+import { useApiList, useApiMutation } from '@/lib/client/hooks';
+import { useFields } from '@/lib/client/use-fields';
 import { createToken, listTokens, revokeToken, type Token } from '@/lib/contracts/access';
 import { TOKEN_SCOPES, type Role, type TokenScope } from '@/lib/contracts/route';
-import { actionsColumn, FormDialog, RemoveButton, ShownOnceDialog } from './dialogs';
+import { actionsColumn, RemoveButton, ShownOnceDialog } from './dialogs';
 import { ROLE_LOOKS, RoleField } from './role-field';
 import { SettingsPage } from './settings-page';
 
@@ -114,17 +116,16 @@ const COLUMNS: Column<Token>[] = [
 
 function TokenTable() {
   return (
-    <Loaded query={useApi(listTokens, {})}>
-      {({ items }) =>
-        items.length > 0 ? (
-          <Table label="Tokens" columns={COLUMNS} rows={items} rowKey={(token) => token.id} />
-        ) : (
-          <EmptyState icon={Ticket} title="No tokens yet">
-            Make one for each program that calls the API, so that you can revoke it alone.
-          </EmptyState>
-        )
-      }
-    </Loaded>
+    <ListTable
+      list={useApiList(listTokens, {})}
+      label="Tokens"
+      columns={COLUMNS}
+      rowKey={(token) => token.id}
+    >
+      <EmptyState icon={Ticket} title="No tokens yet">
+        Make one for each program that calls the API, so that you can revoke it alone.
+      </EmptyState>
+    </ListTable>
   );
 }
 

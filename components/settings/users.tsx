@@ -1,14 +1,16 @@
 'use client';
 import { Link2, Users as UsersIcon } from 'lucide-react';
 import { useState } from 'react';
-import { useFields } from '@/components/access/form';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
+import { FormDialog } from '@/components/ui/dialog';
 import { Field, Input, Select } from '@/components/ui/field';
+import { ListTable } from '@/components/ui/list-table';
 import { RelativeTime } from '@/components/ui/relative-time';
-import { EmptyState, Loaded } from '@/components/ui/states';
-import { Table, type Column } from '@/components/ui/table';
-import { useApi, useApiMutation } from '@/lib/client/hooks';
+import { EmptyState } from '@/components/ui/states';
+import type { Column } from '@/components/ui/table';
+import { useApiList, useApiMutation } from '@/lib/client/hooks';
+import { useFields } from '@/lib/client/use-fields';
 import {
   changeRole,
   createPasswordLink,
@@ -18,7 +20,7 @@ import {
   type User,
 } from '@/lib/contracts/access';
 import type { Role } from '@/lib/contracts/route';
-import { actionsColumn, FormDialog, RemoveButton, ShownOnceDialog } from './dialogs';
+import { actionsColumn, RemoveButton, ShownOnceDialog } from './dialogs';
 import { ROLE_LOOKS, ROLE_OPTIONS, RoleField } from './role-field';
 import { SettingsPage } from './settings-page';
 
@@ -137,15 +139,9 @@ const COLUMNS: Column<User>[] = [
 
 function UserTable() {
   return (
-    <Loaded query={useApi(listUsers, {})}>
-      {({ items }) =>
-        items.length > 0 ? (
-          <Table label="Users" columns={COLUMNS} rows={items} rowKey={(user) => user.id} />
-        ) : (
-          <EmptyState icon={UsersIcon} title="No users yet" />
-        )
-      }
-    </Loaded>
+    <ListTable list={useApiList(listUsers, {})} label="Users" columns={COLUMNS} rowKey={(user) => user.id}>
+      <EmptyState icon={UsersIcon} title="No users yet" />
+    </ListTable>
   );
 }
 

@@ -2,8 +2,7 @@
 import { useRouter } from 'next/navigation';
 import { useState } from 'react';
 import { toast } from 'sonner';
-import { Button } from '@/components/ui/button';
-import { Dialog } from '@/components/ui/dialog';
+import { FormDialog } from '@/components/ui/dialog';
 import { Choice, Field, Input, Select } from '@/components/ui/field';
 import { ErrorNote, Note } from '@/components/ui/note';
 import { LoadingState } from '@/components/ui/states';
@@ -43,6 +42,7 @@ export function BatchUploadDialog({ workflow, onClose }: { workflow: string; onC
     setUpload(undefined);
     setColumns([]);
     preview.reset();
+    start.reset();
     if (!file) return;
     const format = /\.(jsonl|ndjson)$/i.test(file.name) ? 'jsonl' : undefined;
     change({ bytes: new Blob([await file.arrayBuffer()]), format });
@@ -56,26 +56,16 @@ export function BatchUploadDialog({ workflow, onClose }: { workflow: string; onC
     (fresh === 0 && 'Every row has a run already');
 
   return (
-    <Dialog
+    <FormDialog
       wide
       title="Start runs from a file"
       description={`One run of ${workflow} for each row. Nothing starts until you confirm.`}
       onClose={onClose}
-      onSubmit={() => upload && !blocked && start.mutate(requestFor(upload))}
-      footer={
-        <>
-          <Button onClick={onClose}>Cancel</Button>
-          <Button
-            type="submit"
-            variant="primary"
-            needs="operator"
-            disabledReason={blocked}
-            busy={start.isPending || start.isSuccess}
-          >
-            {blocked ? 'Start runs' : `Start ${plural(fresh, 'run')}`}
-          </Button>
-        </>
-      }
+      onSubmit={() => upload && start.mutate(requestFor(upload))}
+      action={blocked ? 'Start runs' : `Start ${plural(fresh, 'run')}`}
+      needs="operator"
+      disabledReason={blocked}
+      mutation={start}
     >
       <div className="grid gap-4 md:grid-cols-2">
         <Field label="File" hint="CSV with a header line, JSON or JSON Lines">
@@ -126,7 +116,7 @@ export function BatchUploadDialog({ workflow, onClose }: { workflow: string; onC
           }
         />
       )}
-      <ErrorNote error={preview.error ?? start.error} />
-    </Dialog>
+      <ErrorNote error={preview.error} />
+    </FormDialog>
   );
 }

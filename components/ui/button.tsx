@@ -31,7 +31,7 @@ function buttonClass({ variant = 'secondary', size = 'md', className }: Look, sq
   );
 }
 
-interface ButtonProps extends Look, Omit<ComponentProps<'button'>, 'disabled'> {
+export interface ButtonProps extends Look, Omit<ComponentProps<'button'>, 'disabled'> {
   icon?: LucideIcon;
   /** Names a button that has only an icon, and is its tooltip. */
   label?: string;

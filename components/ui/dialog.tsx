@@ -3,7 +3,8 @@ import clsx from 'clsx';
 import { X } from 'lucide-react';
 import { Dialog as Primitive } from 'radix-ui';
 import { useState, type KeyboardEvent, type ReactNode, type SubmitEvent } from 'react';
-import { Button } from './button';
+import { Button, type ButtonProps } from './button';
+import { ErrorNote } from './note';
 
 interface ModalProps {
   /** Without it, the modal can't be dismissed. */
@@ -51,52 +52,81 @@ export function Modal({ onClose, lightDismiss, wide, children }: ModalProps) {
 interface DialogProps extends Omit<ModalProps, 'lightDismiss' | 'children'> {
   title: string;
   description?: ReactNode;
-  /** Makes the dialog a form. Give the footer a `type="submit"` button, which Mod+Enter also presses. */
-  onSubmit?: () => void;
   footer?: ReactNode;
   children?: ReactNode;
 }
 
-export function Dialog({ title, description, onSubmit, footer, children, ...modal }: DialogProps) {
-  const content = (
+function Sections({ title, description, onClose, footer, children }: DialogProps) {
+  return (
     <>
       <div className="flex items-start gap-3 px-5 pt-4 pb-3">
         <div className="min-w-0 flex-1">
           <Primitive.Title className="text-base font-semibold wrap-anywhere">{title}</Primitive.Title>
           {description && <div className="text-muted mt-0.5 wrap-anywhere">{description}</div>}
         </div>
-        {modal.onClose && (
-          <Button
-            variant="ghost"
-            size="sm"
-            icon={X}
-            aria-label="Close"
-            className="-mr-2"
-            onClick={modal.onClose}
-          />
+        {onClose && (
+          <Button variant="ghost" size="sm" icon={X} aria-label="Close" className="-mr-2" onClick={onClose} />
         )}
       </div>
-      {children && (
-        <div className="flex min-h-0 flex-col gap-4 overflow-y-auto px-5 pt-1 pb-5 *:shrink-0">
-          {children}
-        </div>
-      )}
+      <div className="flex min-h-0 flex-col gap-4 overflow-y-auto px-5 pt-1 pb-5 *:shrink-0 empty:hidden">
+        {children}
+      </div>
       {footer && (
         <div className="flex flex-wrap items-center justify-end gap-2 border-t px-5 py-3">{footer}</div>
       )}
     </>
   );
-  if (!onSubmit) return <Modal {...modal}>{content}</Modal>;
+}
 
+export function Dialog(props: DialogProps) {
+  return (
+    <Modal wide={props.wide} onClose={props.onClose}>
+      <Sections {...props} />
+    </Modal>
+  );
+}
+
+interface FormProps extends DialogProps, Pick<ButtonProps, 'icon' | 'needs' | 'disabledReason'> {
+  /** The words on the submit button, which Mod+Enter also presses. */
+  action: ReactNode;
+  /** Its error is shown below the fields. After a success the button stays busy, until the dialog has gone. */
+  mutation?: { error: Error | null; isPending: boolean; isSuccess: boolean };
+  onSubmit: () => void;
+  onClose: () => void;
+}
+
+export function FormDialog(props: FormProps) {
+  const { action, icon, needs, disabledReason, mutation, onSubmit, onClose, children } = props;
   function submit(event: SubmitEvent) {
     event.preventDefault();
     event.stopPropagation();
-    onSubmit?.();
+    onSubmit();
   }
+  const footer = (
+    <>
+      {props.footer}
+      <Button variant="ghost" onClick={onClose}>
+        Not now
+      </Button>
+      <Button
+        type="submit"
+        variant="primary"
+        icon={icon}
+        needs={needs}
+        disabledReason={disabledReason}
+        busy={mutation?.isPending || mutation?.isSuccess}
+      >
+        {action}
+      </Button>
+    </>
+  );
   return (
-    <Modal {...modal}>
+    <Modal wide={props.wide} onClose={onClose}>
       <form className="flex min-h-0 flex-col" onSubmit={submit} onKeyDown={pressSubmitOnModEnter}>
-        {content}
+        <Sections {...props} footer={footer}>
+          {children}
+          <ErrorNote error={mutation?.error ?? null} />
+        </Sections>
       </form>
     </Modal>
   );

@@ -1,5 +1,6 @@
 import { Inbox, SearchX, TriangleAlert, type LucideIcon } from 'lucide-react';
 import type { ReactNode } from 'react';
+import type { ApiList } from '@/lib/client/hooks';
 import { Problem } from '@/lib/core/problem';
 import { Button } from './button';
 
@@ -59,11 +60,7 @@ export function Loaded<Data>({ query, children }: LoadedProps<Data>) {
   return query.error ? <ErrorState error={query.error} onRetry={query.refetch} /> : <LoadingState />;
 }
 
-interface Pages {
-  hasNextPage: boolean;
-  isFetchingNextPage: boolean;
-  fetchNextPage: () => unknown;
-}
+type Pages = Pick<ApiList<unknown>, 'hasNextPage' | 'isFetchingNextPage' | 'fetchNextPage'>;
 
 export function LoadMore({ list }: { list: Pages }) {
   return (

@@ -14,7 +14,7 @@ export interface Column<Row> {
   className?: string;
 }
 
-interface Props<Row> {
+export interface TableProps<Row> {
   label: string;
   columns: Column<Row>[];
   rows: readonly Row[];
@@ -31,7 +31,7 @@ const cellClass = <Row,>(column: Column<Row>) =>
     column.className,
   );
 
-export function Table<Row>({ label, columns, rows, rowKey, href }: Props<Row>) {
+export function Table<Row>({ label, columns, rows, rowKey, href }: TableProps<Row>) {
   return (
     <div role="group" aria-label={label} tabIndex={0} className="relative overflow-x-auto rounded-lg border">
       <table aria-label={label} className="w-full">

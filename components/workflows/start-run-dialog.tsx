@@ -3,10 +3,9 @@ import { Play } from 'lucide-react';
 import { useRouter } from 'next/navigation';
 import { useState } from 'react';
 import { Button } from '@/components/ui/button';
-import { Dialog } from '@/components/ui/dialog';
+import { FormDialog } from '@/components/ui/dialog';
 import { Field, Input, Select } from '@/components/ui/field';
 import { JsonField, useJsonDraft } from '@/components/ui/json-field';
-import { ErrorNote } from '@/components/ui/note';
 import { Loaded } from '@/components/ui/states';
 import { useApi, useApiMutation } from '@/lib/client/hooks';
 import { inputFields, inputFromForm, type InputField } from '@/lib/client/input-form';
@@ -89,34 +88,27 @@ export function StartRunDialog({ workflow, onClose }: { workflow: Workflow; onCl
   }
 
   return (
-    <Dialog
+    <FormDialog
       title={`Start a run of ${name}`}
       description={routingOf(workflow)}
       onClose={onClose}
       onSubmit={() =>
         withInput((input) => start.mutate({ body: { workflow: name, input, key: key || undefined } }))
       }
+      action="Start run"
+      icon={Play}
+      disabledReason={live.data ? draft.problem?.message : 'Wait for the form'}
+      mutation={{ ...start, error: isShownInPlace ? null : error }}
       footer={
-        <>
-          {jsonText === undefined && (
-            <Button
-              variant="ghost"
-              className="mr-auto"
-              onClick={() => withInput((input) => setJson(stringifyJson(input, 2)))}
-            >
-              Edit as JSON
-            </Button>
-          )}
+        jsonText === undefined && (
           <Button
-            type="submit"
-            variant="primary"
-            icon={Play}
-            busy={start.isPending || start.isSuccess}
-            disabledReason={live.data ? draft.problem?.message : 'Wait for the form'}
+            variant="ghost"
+            className="mr-auto"
+            onClick={() => withInput((input) => setJson(stringifyJson(input, 2)))}
           >
-            Start run
+            Edit as JSON
           </Button>
-        </>
+        )
       }
     >
       <Loaded query={live}>
@@ -141,7 +133,6 @@ export function StartRunDialog({ workflow, onClose }: { workflow: Workflow; onCl
           </>
         )}
       </Loaded>
-      <ErrorNote error={isShownInPlace ? null : error} />
-    </Dialog>
+    </FormDialog>
   );
 }

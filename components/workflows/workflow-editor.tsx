@@ -2,6 +2,7 @@
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { ArrowLeftRight, CircleX, Undo2, Upload } from 'lucide-react';
 import { useRouter } from 'next/navigation';
+import { useState } from 'react';
 import { toast } from 'sonner';
 import { WorkflowGraph } from '@/components/graph/workflow-graph';
 import { Button } from '@/components/ui/button';
@@ -15,7 +16,6 @@ import { useApiMutation } from '@/lib/client/hooks';
 import { useDebounced } from '@/lib/client/use-debounced';
 import { publishWorkflow, validateWorkflow, type Validation } from '@/lib/contracts/workflows';
 import { readDefinition } from '@/lib/core/definition/read-definition';
-import { useState } from 'react';
 import { plural } from '@/lib/core/words';
 import { workflowHref } from './links';
 import { useDraft } from './use-draft';

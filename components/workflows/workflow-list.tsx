@@ -4,10 +4,11 @@ import Link from 'next/link';
 import { useQueryState } from 'nuqs';
 import { DeploymentStatus } from '@/components/deploy/deployment-status';
 import { ButtonLink } from '@/components/ui/button';
+import { ListTable } from '@/components/ui/list-table';
 import { Page } from '@/components/ui/page';
 import { SearchBox } from '@/components/ui/search-box';
-import { EmptyState, Loaded, LoadMore } from '@/components/ui/states';
-import { Table, type Column } from '@/components/ui/table';
+import { EmptyState } from '@/components/ui/states';
+import type { Column } from '@/components/ui/table';
 import { useApiList } from '@/lib/client/hooks';
 import { listWorkflows, type Workflow } from '@/lib/contracts/workflows';
 import { formatCount } from '@/lib/core/words';
@@ -83,24 +84,15 @@ export function WorkflowList() {
           A workflow is a graph of steps, written as JSON or YAML. The editor starts you on one that runs.
         </EmptyState>
       ) : (
-        <>
-          <Loaded query={list}>
-            {(workflows) =>
-              workflows.length ? (
-                <Table
-                  label="Workflows"
-                  columns={COLUMNS}
-                  rows={workflows}
-                  rowKey={({ name }) => name}
-                  href={({ name }) => workflowHref(name)}
-                />
-              ) : (
-                <EmptyState title="No workflow has that in its name" />
-              )
-            }
-          </Loaded>
-          <LoadMore list={list} />
-        </>
+        <ListTable
+          list={list}
+          label="Workflows"
+          columns={COLUMNS}
+          rowKey={({ name }) => name}
+          href={({ name }) => workflowHref(name)}
+        >
+          <EmptyState title="No workflow has that in its name" />
+        </ListTable>
       )}
     </Page>
   );

@@ -35,12 +35,22 @@ export function useApi<R extends Route>(
 
 type ItemOf<R extends Route> = ApiOutput<R> extends { items: (infer Item)[] } ? Item : never;
 
-/** A list that pages by cursor. `data` is every item loaded so far; pass the result to `LoadMore`. */
+export interface ApiList<Item> {
+  /** Every item loaded so far. */
+  data: Item[] | undefined;
+  error: Error | null;
+  refetch: () => unknown;
+  hasNextPage: boolean;
+  isFetchingNextPage: boolean;
+  fetchNextPage: () => unknown;
+}
+
+/** A list that pages by cursor. */
 export function useApiList<R extends Route>(
   route: R,
   input: ApiInput<R>,
   options: { everyMs?: number } = {},
-) {
+): ApiList<ItemOf<R>> {
   const list = useInfiniteQuery({
     queryKey: [apiUrl(route, input), 'pages'],
     queryFn: async ({ pageParam: cursor, signal }) => {
