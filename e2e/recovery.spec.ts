@@ -147,6 +147,11 @@ test('Retry says that it stays on an old version, and Start over moves on with a
   await expect(dialog(page)).toContainText(`will stay on ${workflow} v1`);
   await page.keyboard.press('Escape');
   await button(incident(page, workflow), 'Start over').click();
+  const version = dialog(page).getByRole('combobox', { name: 'Version' });
+  await expect(version.getByRole('option')).toHaveText(['Live (v2)', 'v1']);
+  await version.selectOption('v1');
+  await expect(dialog(page)).toContainText(`will start on ${workflow} v1, which is no longer live`);
+  await version.selectOption('Live (v2)');
   await expect(region(page, 'Preview')).toContainText(`${workflow} v2, the live version`);
   await dialog(page).getByRole('checkbox', { name: 'Edit the input' }).check();
   await expect(dialog(page).getByRole('textbox', { name: 'Input' })).toContainText('cus_4701');

@@ -1,6 +1,6 @@
 'use client';
 import { useEffect, useMemo, useState } from 'react';
-import { Choice, Field, Input } from '@/components/ui/field';
+import { Choice, Input } from '@/components/ui/field';
 import { JsonField, useJsonDraft } from '@/components/ui/json-field';
 import { useApi } from '@/lib/client/hooks';
 import { listRuns } from '@/lib/contracts/monitor';
@@ -8,6 +8,7 @@ import type { RecoveryPreview } from '@/lib/contracts/recoveries';
 import { getRun } from '@/lib/contracts/runs';
 import { stringifyJson } from '@/lib/core/json';
 import type { Options, RecoveryIntent } from './recovery-dialog';
+import { VersionField } from './version-field';
 
 interface Props {
   target: RecoveryIntent['target'];
@@ -28,11 +29,19 @@ function useOnlyRun(target: Props['target'], preview: Props['preview']): string 
   return ids?.length === 1 ? ids[0] : undefined;
 }
 
+/** The workflows of the runs that would start, kept through a preview in which none would. */
+function useWorkflows(preview: Props['preview']): string[] {
+  const [versions, setVersions] = useState<RecoveryPreview['versions']>();
+  if (preview?.versions.length && preview.versions !== versions) setVersions(preview.versions);
+  return [...new Set((versions ?? preview?.repeatedWrites ?? []).map(({ workflow }) => workflow))];
+}
+
 export function StartOverOptions({ target, preview, onChange }: Props) {
   const [version, setVersion] = useState('');
   const [editing, setEditing] = useState(false);
   const [typed, setTyped] = useState<string>();
 
+  const workflows = useWorkflows(preview);
   const id = useOnlyRun(target, preview);
   const input = useApi(getRun, { params: { id: id ?? '' } }, { enabled: Boolean(id) }).data?.input;
   const original = useMemo(() => (id ? stringifyJson(input ?? null, 2) : '"{{ input }}"'), [id, input]);
@@ -50,18 +59,10 @@ export function StartOverOptions({ target, preview, onChange }: Props) {
     });
   }, [version, edited, id, draft, onChange]);
 
-  const [first, ...others] = preview?.versions ?? [];
   return (
     <>
       <div className="flex items-end gap-5">
-        <Field label="Version" className="w-32">
-          <Input
-            inputMode="numeric"
-            value={version}
-            placeholder={first && !others.length ? `Live (v${first.liveVersion})` : 'Live'}
-            onChange={(event) => setVersion(event.target.value.replace(/\D/g, ''))}
-          />
-        </Field>
+        <VersionField workflows={workflows} value={version} onChange={setVersion} />
         <div className="pb-1.5 max-md:pb-2.5">
           <Choice
             label="Edit the input"
