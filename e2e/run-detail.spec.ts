@@ -91,7 +91,8 @@ test('an operator sends the signal that a run waits for', async ({ page, publish
   await page.goto(`/runs/${id}`);
   await button(page, 'Send signal').click();
   await typeJson(page, 'Payload', '{"approvedBy": "finance"}');
-  await confirm(page, 'Send');
+  await dialog(page).getByRole('heading').click();
+  await page.keyboard.press('ControlOrMeta+Enter');
   await expect(page.getByRole('group', { name: 'Step output' })).toContainText('finance');
   await page.getByRole('tab', { name: /History/ }).click();
   await expect(page.getByRole('tabpanel')).toContainText('Signal approve');

@@ -25,6 +25,7 @@ export function Modal({ onClose, lightDismiss, wide, children }: ModalProps) {
           <Primitive.Content
             aria-modal
             aria-describedby={undefined}
+            onKeyDown={pressSubmitOnModEnter}
             onInteractOutside={(event) => lightDismiss || event.preventDefault()}
             onOpenAutoFocus={(event) => {
               const content = event.target as HTMLElement;
@@ -122,7 +123,7 @@ export function FormDialog(props: FormProps) {
   );
   return (
     <Modal wide={props.wide} onClose={onClose}>
-      <form className="flex min-h-0 flex-col" onSubmit={submit} onKeyDown={pressSubmitOnModEnter}>
+      <form className="flex min-h-0 flex-col" onSubmit={submit}>
         <Sections {...props} footer={footer}>
           {children}
           <ErrorNote error={mutation?.error ?? null} />
@@ -132,7 +133,8 @@ export function FormDialog(props: FormProps) {
   );
 }
 
-function pressSubmitOnModEnter(event: KeyboardEvent<HTMLFormElement>) {
+/** On the frame, which has the focus when no field does. */
+function pressSubmitOnModEnter(event: KeyboardEvent<HTMLElement>) {
   if (event.key !== 'Enter' || !(event.metaKey || event.ctrlKey)) return;
   event.preventDefault();
   event.currentTarget.querySelector<HTMLElement>('[type=submit]')?.click();
