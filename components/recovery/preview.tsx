@@ -27,18 +27,19 @@ function Skips({ preview }: { preview: RecoveryPreview }) {
     return (
       <p key={reason}>
         <Count of={count} /> · {explanation}
+        <br />
         {examples.map(({ id }) => (
           <Link
             key={id}
             href={`/runs/${id}`}
             target="_blank"
             prefetch={false}
-            className="link ml-2 font-mono text-xs whitespace-nowrap"
+            className="link mr-2 font-mono text-xs whitespace-nowrap"
           >
             {shortId(id)}
           </Link>
         ))}
-        {examples.length > 0 && count > examples.length && ' …'}
+        {examples.length > 0 && count > examples.length && '…'}
       </p>
     );
   });
