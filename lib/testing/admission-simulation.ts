@@ -2,6 +2,7 @@ import { AdmissionController, type Ticket } from '@/lib/core/admission/controlle
 import type { SendResult } from '@/lib/core/call';
 import { paceRecovery, type Pace } from '@/lib/core/recovery-pace';
 import { BACKOFF_MS } from '@/lib/core/run/call-retry';
+import { seededRandom } from './random';
 
 export interface Answer {
   status: number;
@@ -57,8 +58,7 @@ export function simulate(simulation: Simulation) {
     paused: false,
     controller,
   };
-  let seed = (simulation.seed ?? 1) * 7919;
-  const random = () => (seed = (seed * 48_271) % 2_147_483_647) / 2_147_483_647;
+  const random = seededRandom(simulation.seed ?? 1);
 
   // One list of events for each millisecond, which is also the grain of real timers.
   const events = new Map<number, (() => void)[]>();

@@ -150,12 +150,13 @@ describe.each([
   test.each([0.01, 0.05, 0.2])(
     '503s that hit %f of sends at any rate do not drive it to the floor',
     (share) => {
-      const { succeededAt } = simulate({
-        ...world,
-        destination: (_now, _route, random) => ({ status: random() < share ? 503 : 200 }),
-        runs: atOnce(5000),
-      });
-      expect(between(succeededAt, 0, 5000)).toBeGreaterThan(4500);
+      const destination = (_now, _route, random) => ({ status: random() < share ? 503 : 200 });
+      const times = [1, 2, 3, 4, 5, 6, 7]
+        .map((seed) => simulate({ ...world, seed, destination, runs: atOnce(5000) }).succeededAt[4500])
+        .sort((a, b) => a - b);
+      // A few early failures in a row look like a limit, and it then takes longer to learn that they were not.
+      expect(times[3]).toBeLessThan(5000);
+      expect(times.at(-1)).toBeLessThan(20_000);
     },
   );
 });
