@@ -1,8 +1,9 @@
 import type { Page } from '@playwright/test';
 import { bearer } from '@/lib/contracts/call-route';
 import { startOidcProvider } from '@/lib/testing/oidc-provider';
+import { TEST_PASSWORD } from '@/lib/testing/sessions';
 import { expect, test } from './support/fixtures';
-import { PASSWORD, startSeawall } from './support/seawall';
+import { startSeawall } from './support/seawall';
 
 const press = (page: Page, name: string) => page.getByRole('button', { name, exact: true }).last().click();
 const shownOnce = (page: Page) => page.getByRole('dialog').locator('pre').innerText();
@@ -33,7 +34,7 @@ test('a new install: the printed link creates the admin, who signs in by passwor
     await page.goto(fresh.url);
     await expect(page.getByText('There is no admin yet')).toBeVisible();
     await page.goto(fresh.link);
-    await fill(page, { Name: 'First admin', Email: 'first@example.com', Password: PASSWORD });
+    await fill(page, { Name: 'First admin', Email: 'first@example.com', Password: TEST_PASSWORD });
     await press(page, 'Create admin');
     await signOut(page);
 
@@ -41,7 +42,7 @@ test('a new install: the printed link creates the admin, who signs in by passwor
     await fill(page, { Email: 'first@example.com', Password: 'not the password' });
     await press(page, 'Sign in');
     await expect(page.getByText('The email or the password is wrong')).toBeVisible();
-    await fill(page, { Password: PASSWORD });
+    await fill(page, { Password: TEST_PASSWORD });
     await press(page, 'Sign in');
     await expect(page).toHaveURL(`${fresh.url}/audit?q=user`);
     await signOut(page);
@@ -71,7 +72,7 @@ test('an admin invites a viewer, who sets a password, is promoted, and is remove
 
   const theirs = await browser.newPage({ storageState: undefined });
   await theirs.goto(link);
-  await fill(theirs, { Password: PASSWORD });
+  await fill(theirs, { Password: TEST_PASSWORD });
   await press(theirs, 'Save and sign in');
   await theirs.getByRole('link', { name: 'Settings' }).click();
   await expect(theirs.getByRole('button', { name: 'Add secret' })).toBeDisabled();
@@ -80,7 +81,7 @@ test('an admin invites a viewer, who sets a password, is promoted, and is remove
 
   await theirs.getByRole('link', { name: 'Account' }).click();
   await press(theirs, 'Change password');
-  await fill(theirs, { 'Current password': PASSWORD, 'New password': `new ${PASSWORD}` });
+  await fill(theirs, { 'Current password': TEST_PASSWORD, 'New password': `new ${TEST_PASSWORD}` });
   await press(theirs, 'Change password');
   await expect(theirs.getByText('Password changed')).toBeVisible();
 

@@ -1,6 +1,7 @@
 import type { Page } from '@playwright/test';
 import { countRuns } from '@/lib/contracts/monitor';
 import { startBatch } from '@/lib/contracts/runs';
+import { button, dialog } from './support/console';
 import { expect, test } from './support/fixtures';
 
 const definition = (name: string, url: string, more = '') => `name: ${name}
@@ -22,8 +23,7 @@ const taxAfter = (vertex: string) => `  tax:
 `;
 
 const editor = (page: Page) => page.getByRole('textbox', { name: 'Definition' });
-const button = (page: Page, name: string | RegExp) => page.getByRole('button', { name, exact: true });
-const submit = (page: Page) => page.getByRole('dialog').locator('[type=submit]').click();
+const submit = (page: Page) => dialog(page).locator('[type=submit]').click();
 
 test('a bad release goes from the editor through rollback to Start over', async ({
   page,
@@ -89,7 +89,7 @@ test('a bad release goes from the editor through rollback to Start over', async 
   await test.step('Retry warns that it stays on v2', async () => {
     await page.getByRole('table', { name: 'Runs that got v2' }).getByRole('link').first().click();
     await button(page, /^Retry/).click();
-    await expect(page.getByRole('dialog')).toContainText(/rolled back/);
+    await expect(dialog(page)).toContainText(/rolled back/);
     await page.goBack();
   });
 

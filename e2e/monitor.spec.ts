@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
+import { TEST_PASSWORD } from '@/lib/testing/sessions';
 import { button, confirm, dialog, incident, region, rows, sheet } from './support/console';
 import { expect, post, test } from './support/fixtures';
-import { PASSWORD } from './support/seawall';
 
 test('status, facets, search and time all narrow the list, live in the URL and are exported', async ({
   page,
@@ -138,7 +138,7 @@ test('a lost connection and an expired sign-in are shown, and lose nothing that 
   await context.clearCookies();
   const signIn = page.getByRole('dialog', { name: 'Your sign-in has expired' });
   await signIn.getByLabel('Email').fill(admin.email);
-  await signIn.getByLabel('Password').fill(PASSWORD);
+  await signIn.getByLabel('Password').fill(TEST_PASSWORD);
   await button(signIn, 'Sign in').click();
   await expect(signIn).toBeHidden();
   await expect(reason).toHaveValue('Typed at 3 a.m.');

@@ -1,12 +1,12 @@
 import { packagePath } from '@/lib/db/package-path';
-import { call, publish, until } from '@/lib/testing/runs';
+import { call, publish, startMany, until } from '@/lib/testing/runs';
 import { publishChain3, seawallDrivers, startBackend } from '../chain3/seawall-driver';
 import { makeInputs } from '../chain3/workload';
 import { percentile, seconds } from '../support/measure';
+import { startMock } from '../support/mock';
 import { residentMiB, startProcess } from '../support/processes';
 import type { Scenario } from '../support/scenario';
 import { type Seawall, startSeawall } from '../support/seawall';
-import { startMock, startRuns } from './workload';
 
 const ROUNDS = 5;
 
@@ -36,7 +36,7 @@ const hang: Scenario = {
     const workflow = await publish(api, { stuck: call(mock.on('/stuck', 'hang'), { destination: 'stuck' }) });
     let backlog = 0;
     async function growBacklog(to: number) {
-      await startRuns(api, workflow, to - backlog);
+      await startMany(api, workflow, to - backlog);
       backlog = to;
       await until(
         async () => ((await api.get('/destinations/stuck')).body as { inFlight: number }).inFlight >= 64,

@@ -5,8 +5,9 @@ import { tokenBucket, workerPool } from '@/lib/testing/limiters';
 import type { Destination } from '@/lib/testing/destination';
 import { call, publish, whenAllEnded, whenRecoveryStops } from '@/lib/testing/runs';
 import { inParallel } from '../support/measure';
+import { startMock } from '../support/mock';
 import type { Scenario } from '../support/scenario';
-import { PATIENCE_MS, publishRenewal, retryAll, runAll, startMock, startWorld } from './workload';
+import { PATIENCE_MS, publishRenewal, retryAll, runAll, startWorld } from './workload';
 
 const outage: Scenario = {
   name: 'admission:outage',
@@ -67,7 +68,7 @@ const blip: Scenario = {
       await sleep(Math.max(0, index * 10 - elapsed()));
       await api.post('/runs', { workflow, input: {} });
     });
-    const { FAILED = 0, SUCCEEDED = 0 } = await whenAllEnded(api, workflow, PATIENCE_MS);
+    const { FAILED, SUCCEEDED } = await whenAllEnded(api, workflow, PATIENCE_MS);
     report({ what: 'Succeeded', value: SUCCEEDED, unit: 'runs', atLeast: 1000 });
     report({ what: 'Red', value: FAILED, unit: 'runs', atMost: 0 });
     report({ what: 'Sends for each run', value: mock.arrivals.length / 1000 });

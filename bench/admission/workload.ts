@@ -1,35 +1,21 @@
-import { LIMITS } from '@/lib/core/limits';
 import type { ApiClient } from '@/lib/testing/api-client';
-import { startDestination, type Destination } from '@/lib/testing/destination';
 import { call, publish, recover, startMany, whenAllEnded } from '@/lib/testing/runs';
-import { afterScenario } from '../support/clean-up';
 import { seconds } from '../support/measure';
+import { startMock } from '../support/mock';
 import { startSeawall, type SeawallOptions } from '../support/seawall';
 
 export const PATIENCE_MS = 300_000;
-
-export async function startMock(): Promise<Destination> {
-  const mock = await startDestination();
-  afterScenario(() => mock.close());
-  return mock;
-}
 
 export async function startWorld(options?: SeawallOptions) {
   const [seawall, mock] = await Promise.all([startSeawall(options), startMock()]);
   return { seawall, api: seawall.api, mock };
 }
 
-export async function startRuns(api: ApiClient, workflow: string, count: number): Promise<void> {
-  for (let left = count; left > 0; left -= LIMITS.batchRuns) {
-    await startMany(api, workflow, Math.min(left, LIMITS.batchRuns));
-  }
-}
-
 /** From the submission to the end of the last run. */
 export async function runAll(api: ApiClient, workflow: string, count: number) {
   const startedAt = performance.now();
-  await startRuns(api, workflow, count);
-  const { FAILED: red = 0 } = await whenAllEnded(api, workflow, PATIENCE_MS);
+  await startMany(api, workflow, count);
+  const { FAILED: red } = await whenAllEnded(api, workflow, PATIENCE_MS);
   return { red, took: (performance.now() - startedAt) / 1000 };
 }
 

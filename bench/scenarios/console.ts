@@ -10,12 +10,10 @@ import { TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
 import { seedRuns } from '../seed/seed-runs';
 import { percentile, seconds } from '../support/measure';
 import { residentMiB } from '../support/processes';
-import type { Figure, Scenario } from '../support/scenario';
+import type { Report, Scenario } from '../support/scenario';
 import { type Seawall, startSeawall } from '../support/seawall';
 
 const SAMPLES = 20;
-
-type Report = (figure: Figure) => void;
 
 async function p95Ms(call: (sample: number) => Promise<unknown>): Promise<number> {
   const samples = [];

@@ -7,7 +7,7 @@ import { selectDeployment } from '@/lib/db/deploy/deployments';
 import { observeRuns } from '@/lib/db/deploy/evidence';
 import { openDatabase } from '@/lib/db/open-database';
 import { simulateDeployments } from '@/lib/testing/deploy-simulation';
-import { publishVersions } from '@/lib/testing/deployments';
+import { BAD, GOOD, publishVersions } from '@/lib/testing/deployments';
 import { seedRuns } from '../seed/seed-runs';
 import { afterScenario } from '../support/clean-up';
 import { percentile, seconds } from '../support/measure';
@@ -57,8 +57,6 @@ const verdict: Scenario = {
   },
 };
 
-const GOOD = { work: { type: 'TRANSFORM', config: { value: 1 } } };
-const BAD = { work: { type: 'ASSERT', config: { that: 'false' } } };
 const SLEEPS = { work: { type: 'DELAY', config: { seconds: 86_400 } } };
 const RUNS_PER_SECOND = 3000;
 

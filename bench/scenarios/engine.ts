@@ -65,10 +65,7 @@ const sleepers = (database: 'postgres' | 'embedded'): Scenario => ({
     }
     await watch('Empty');
     const workflow = await publish(api, { nap: { type: 'DELAY', config: { seconds: 86_400 } } });
-    let last = '';
-    for (let left = Math.ceil(100_000 * size); left > 0; left -= 10_000) {
-      last = (await startMany(api, workflow, Math.min(left, 10_000))).at(-1) ?? '';
-    }
+    const last = (await startMany(api, workflow, Math.ceil(100_000 * size))).at(-1)!;
     await until(async () => (await readRun(api, last)).steps.nap?.status === 'WAITING', 300_000);
     await watch('With the sleeping runs', 2);
   },

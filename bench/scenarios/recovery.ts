@@ -1,13 +1,12 @@
 import assert from 'node:assert/strict';
 import { createRecovery, getRecovery, type RecoveryPreview } from '@/lib/contracts/recoveries';
 import type { JsonObject } from '@/lib/core/json';
-import { LIMITS } from '@/lib/core/limits';
 import type { Mock } from '@/lib/demo/mock/mock';
 import { publish, startMany, until } from '@/lib/testing/runs';
 import { seedRuns } from '../seed/seed-runs';
 import { seconds } from '../support/measure';
 import { residentMiB } from '../support/processes';
-import type { Figure, Scenario } from '../support/scenario';
+import type { Report, Scenario } from '../support/scenario';
 import { type Seawall, startSeawall } from '../support/seawall';
 
 const PATIENCE_MS = 30 * 60_000;
@@ -29,12 +28,7 @@ const ACTIONS: Record<string, { request: JsonObject; done?: (mock: Mock) => numb
   },
 };
 
-async function measure(
-  { api, server }: Seawall,
-  request: JsonObject,
-  runs: number,
-  report: (figure: Figure) => void,
-) {
+async function measure({ api, server }: Seawall, request: JsonObject, runs: number, report: Report) {
   const ask = (dryRun: boolean) =>
     api(createRecovery, { body: { filter: { status: 'FAILED' }, ...request, dryRun } as never });
   const preview = await seconds(async () =>
@@ -80,9 +74,7 @@ export const recoveryScenarios: Scenario[] = [
     async run({ size, report }) {
       const [seawall, runs] = [await startSeawall(), runsAt(size)];
       const workflow = await publish(seawall.api, { sleep: { type: 'DELAY', config: { seconds: 86_400 } } });
-      for (let left = runs; left > 0; left -= LIMITS.batchRuns) {
-        await startMany(seawall.api, workflow, Math.min(left, LIMITS.batchRuns));
-      }
+      await startMany(seawall.api, workflow, runs);
       await measure(seawall, { action: 'cancel', filter: { workflow } }, runs, report);
     },
   },

@@ -6,11 +6,10 @@ import { promisify } from 'node:util';
 import type { JsonObject } from '@/lib/core/json';
 import { packagePath } from '@/lib/db/package-path';
 import { TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
-import { startDestination } from '@/lib/testing/destination';
 import { call, publish, readRun, runToEnd, startMany, whenAllEnded } from '@/lib/testing/runs';
 import { openBrowser, showMonitor } from '../support/browser';
-import { afterScenario } from '../support/clean-up';
 import { inParallel, seconds } from '../support/measure';
+import { startMock } from '../support/mock';
 import { residentMiB } from '../support/processes';
 import type { Scenario } from '../support/scenario';
 import { scratchFolder, type Seawall, startSeawall } from '../support/seawall';
@@ -127,8 +126,7 @@ const destinations: Feature = async ({ seawall, echo }, n) => {
 const files: Feature = async ({ seawall, echo }, n) => {
   const { api } = seawall;
   let status = 'refuse';
-  const service = await startDestination(() => (status === 'refuse' ? 400 : 200));
-  afterScenario(service.close);
+  const service = await startMock(() => (status === 'refuse' ? 400 : 200));
   const workflow = await publish(api, {
     a: call(echo, { body: '{{ input }}' }),
     b: call(service.url, {}, { after: ['a'] }),
@@ -172,11 +170,10 @@ export const wideScenarios = FEATURES.map(([name, unit, usual, feature]): Scenar
   name: `wide:${name}`,
   summary: `${usual} and ${usual * 10} ${unit}`,
   async run({ report }) {
-    const service = await startDestination(({ body }) => {
+    const service = await startMock(({ body }) => {
       service.arrivals.length = 0;
       return { body: body || '{}', headers: { 'content-type': 'application/json' } };
     });
-    afterScenario(service.close);
     const bench = { seawall: await startSeawall(), echo: service.url };
     const times = new Map<string, number[]>();
     // The first round warms up.

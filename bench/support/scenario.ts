@@ -7,6 +7,8 @@ export interface Figure {
   atLeast?: number;
 }
 
+export type Report = (figure: Figure) => void;
+
 export interface Scenario {
   /** `group:name`. Naming the group runs all of it. */
   name: string;
@@ -14,5 +16,5 @@ export interface Scenario {
   /** It takes many minutes, so it runs only when it is named. */
   long?: boolean;
   /** `size` scales the work: 1 is the documented size. Each figure is printed as it is reported. */
-  run(options: { size: number; report: (figure: Figure) => void }): Promise<void>;
+  run(options: { size: number; report: Report }): Promise<void>;
 }

@@ -1,20 +1,17 @@
-import { randomBytes } from 'node:crypto';
 import { test as base, expect } from '@playwright/test';
 import { listRuns } from '@/lib/contracts/monitor';
 import { startBatch } from '@/lib/contracts/runs';
-import { publishWorkflow } from '@/lib/contracts/workflows';
+import type { JsonObject } from '@/lib/core/json';
 import type { RunStatus } from '@/lib/core/run/status';
 import { startDestination, type Destination } from '@/lib/testing/destination';
+import { call, publish } from '@/lib/testing/runs';
 import { startSeawall, type Seawall } from './seawall';
 
 export { expect };
 
 /** A vertex that posts the run's input once, so that a failure is red at once. */
-export const post = (url: string, config?: object, rest?: object) => ({
-  type: 'GATEWAY',
-  config: { url, method: 'POST', body: '{{ input }}', maxAutoRetries: 0, ...config },
-  ...rest,
-});
+export const post = (url: string, config?: JsonObject, vertex?: JsonObject) =>
+  call(url, { body: '{{ input }}', maxAutoRetries: 0, ...config }, vertex);
 
 interface Shared {
   /** One server for all the tests of a Playwright worker. They run in turn, and each names its own workflows. */
@@ -25,7 +22,7 @@ interface Shared {
 interface Own {
   destination: Destination;
   /** Publishes a workflow under a new name, and gives that name. */
-  publish: (vertices: object, rest?: object) => Promise<string>;
+  publish: (vertices: JsonObject, rest?: JsonObject) => Promise<string>;
   /** Starts runs keyed `order-1`, `order-2` and so on, and waits until all of them have the status. */
   startRuns: (workflow: string, count: number, status: RunStatus) => Promise<string[]>;
   /** `count` runs, red from a 503 at `/charge`, which answers 200 from then on. */
@@ -63,11 +60,7 @@ export const test = base.extend<Own, Shared>({
   },
 
   async publish({ seawall }, provide) {
-    await provide(async (vertices, rest) => {
-      const definition = { name: `flow_${randomBytes(3).toString('hex')}`, vertices, ...rest };
-      const body = new Blob([JSON.stringify(definition)], { type: 'application/json' });
-      return (await seawall.api(publishWorkflow, { body })).name;
-    });
+    await provide((vertices, rest) => publish(seawall.api, vertices, rest));
   },
 
   async startRuns({ seawall }, provide) {

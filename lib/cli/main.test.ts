@@ -1,16 +1,17 @@
 import { execFile } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { packagePath } from '@/lib/db/package-path';
 import { TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
 import { createTestDatabase } from '@/lib/testing/database';
 import { startDestination } from '@/lib/testing/destination';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { freePort } from '@/lib/testing/free-port';
 import { startTestApp } from '@/lib/testing/test-app';
 
-let app;
-let destination;
+const app = forThisFile(startTestApp);
+const destination = forThisFile(startDestination);
 let folder: string;
 
 /** The command as it is installed: the launcher and the bundle. */
@@ -60,11 +61,9 @@ const publish = (name: string, ...replies: unknown[]) =>
 const runToEnd = async (workflow: string) => (await app.api.post('/runs?wait=30', { workflow })).body.id;
 
 beforeAll(async () => {
-  [app, destination] = await Promise.all([startTestApp(), startDestination()]);
   folder = app.database.options.dataDir;
   await seawall('--version');
 });
-afterAll(() => Promise.all([app.close(), destination.close()]));
 
 describe.concurrent('seawall', () => {
   test('validates with no server, and names the line of a fault', async () => {

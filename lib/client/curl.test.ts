@@ -1,13 +1,13 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { afterAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import fc from 'fast-check';
 import { startDestination } from '@/lib/testing/destination';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { asCurl } from './curl';
 
 const bash = async (script) => (await promisify(execFile)('bash', ['-c', script])).stdout;
-const destination = await startDestination();
-afterAll(() => destination.close());
+const destination = forThisFile(startDestination);
 
 test('curl sends what Seawall sent, whatever the text', async () => {
   const body = `@notes.txt 'a' "b" $(echo c) \`echo d\` \\n !! é\n\u001b[201~\r\u009b`;

@@ -1,23 +1,12 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
-import { createTestDatabase } from '@/lib/testing/database';
-import type { Database } from './database';
+import { beforeAll, expect, test } from 'vitest';
+import { openTestDatabase } from '@/lib/testing/database';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { databaseErrorKind } from './errors';
 import { migrate, readMigrations } from './migrate';
-import { openDatabase } from './open-database';
 import { routine } from './routine';
 
-let db: Database;
-let testDatabase;
-
-beforeAll(async () => {
-  testDatabase = await createTestDatabase();
-  db = await openDatabase(testDatabase.options);
-  await db.query('create table note (id int primary key, body text)');
-});
-afterAll(async () => {
-  await db.close();
-  await testDatabase.drop();
-});
+const db = forThisFile(openTestDatabase);
+beforeAll(async () => void (await db.query('create table note (id int primary key, body text)')));
 
 test('opens the kind of database that the project names', ({ task }) => {
   expect(db.kind).toBe(task.file.projectName);

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect as dial, createServer, type Socket } from 'node:net';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { createTestDatabase } from '@/lib/testing/database';
+import { createTestDatabase, openTestDatabase } from '@/lib/testing/database';
 import { startPostgres, type ThrowawayPostgres } from '@/lib/testing/postgres';
 import { connect } from './connect';
 import { databaseErrorKind } from './errors';
@@ -20,23 +20,21 @@ describe.concurrent('on the shared server', () => {
   });
 
   test("frees a frozen transaction's locks", async () => {
-    const { options, drop } = await createTestDatabase();
-    const db = await openDatabase(options);
+    const db = await openTestDatabase();
     const frozen = db.transaction(async (sql) => {
       await sql.query('update catalog set epoch = 99');
       await db.engine.query('update catalog set epoch = epoch + 1');
     });
     expect(await kindOf(frozen)).toBe('connection');
     expect(await db.query('select epoch from catalog')).toEqual([{ epoch: 1 }]);
-    await db.close().then(drop);
+    await db.close();
   });
 
   test('limits the time of reports alone', async () => {
-    const { options, drop } = await createTestDatabase();
-    const db = await openDatabase(options);
+    const db = await openTestDatabase();
     expect(await db.reports.query('show statement_timeout')).toEqual([{ statement_timeout: '30s' }]);
     expect(await db.engine.query('show statement_timeout')).toEqual([{ statement_timeout: '0' }]);
-    await db.close().then(drop);
+    await db.close();
   });
 
   test('gives up on a half-open connection, and makes a new one', async () => {

@@ -1,15 +1,9 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
-import { createTestDatabase } from '@/lib/testing/database';
-import { openDatabase } from './open-database';
+import { expect, test } from 'vitest';
+import { openTestDatabase } from '@/lib/testing/database';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { checkpointIfDue, vacuumNeediestTable } from './upkeep';
 
-let db;
-let database;
-beforeAll(async () => {
-  database = await createTestDatabase({ embedded: true });
-  db = await openDatabase(database.options);
-});
-afterAll(() => db.close().then(database.drop));
+const db = forThisFile(() => openTestDatabase({ embedded: true }));
 
 const value = async (expression: string) => (await db.query(`select ${expression} as value`))[0].value;
 

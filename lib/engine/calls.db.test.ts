@@ -1,14 +1,13 @@
-import { afterAll, beforeAll, describe, expect, test as base, vi } from 'vitest';
+import { describe, expect, test as base, vi } from 'vitest';
 import { startDestination } from '@/lib/testing/destination';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { modelSays } from '@/lib/testing/model-replies';
 import { call, publish, readRun, recover, runToEnd } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 
 vi.setConfig({ maxConcurrency: 50 });
 
-let app;
-beforeAll(async () => void (app = await startTestApp()));
-afterAll(() => app.close());
+const app = forThisFile(startTestApp);
 
 // An origin for each test, so that admission judges each alone.
 const test = base.extend({

@@ -1,14 +1,13 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { startDestination } from '@/lib/testing/destination';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { call, publish, readRun, recover, runToEnd, until, whenEnded } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 
-let app, api, backend;
-beforeAll(async () => {
-  [app, backend] = await Promise.all([startTestApp(), startDestination()]);
-  api = app.api;
-});
-afterAll(() => Promise.all([app.close(), backend.close()]));
+const app = forThisFile(startTestApp);
+const backend = forThisFile(startDestination);
+let api;
+beforeAll(() => void (api = app.api));
 
 const value = (value, vertex = {}) => ({ type: 'TRANSFORM', config: { value }, ...vertex });
 const statuses = (run) =>

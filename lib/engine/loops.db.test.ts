@@ -1,6 +1,7 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { loadMail, parseMail } from '@/lib/db/engine/load-runs';
 import { startDestination } from '@/lib/testing/destination';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import {
   call,
   publish,
@@ -13,12 +14,10 @@ import {
 } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 
-let app, api, backend;
-beforeAll(async () => {
-  [app, backend] = await Promise.all([startTestApp(), startDestination()]);
-  api = app.api;
-});
-afterAll(() => Promise.all([app.close(), backend.close()]));
+const app = forThisFile(startTestApp);
+const backend = forThisFile(startDestination);
+let api;
+beforeAll(() => void (api = app.api));
 
 const range = (length) => Array.from({ length }, (_, n) => n);
 const loopOver = (workflow, config = {}) => ({

@@ -1,10 +1,11 @@
-import { spawn } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync, chmodSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { startChild } from '@/lib/testing/child-process';
 import { createTestDatabase } from '@/lib/testing/database';
 import { startDestination } from '@/lib/testing/destination';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { freePort } from '@/lib/testing/free-port';
 import { startPostgres } from '@/lib/testing/postgres';
 import { findProgram, lacks, unprivilegedUser } from '@/lib/testing/programs';
@@ -24,9 +25,7 @@ import { startTcpProxy } from '@/lib/testing/tcp-proxy';
 import { startTestApp } from '@/lib/testing/test-app';
 
 const SEAWALL_SECRET_KEY = 'one-key-for-every-worker';
-let backend;
-beforeAll(async () => void (backend = await startDestination()));
-afterAll(() => backend.close());
+const backend = forThisFile(startDestination);
 
 const bodiesAt = (path) => backend.arrivalsAt(path).map(({ body }) => body);
 const twoSteps = (name, reply = { delayMs: 100 }) => ({
@@ -156,12 +155,12 @@ describe.skipIf(lacks('pgbouncer'))('behind PgBouncer', () => {
         `[databases]\n* = host=127.0.0.1 port=${url.port} user=postgres\n[pgbouncer]\nlisten_addr = 127.0.0.1\n` +
           `listen_port = ${port}\nunix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 4\n`,
       );
-      const bouncer = spawn(findProgram('pgbouncer'), ['pgbouncer.ini'], {
+      const bouncer = startChild(findProgram('pgbouncer'), ['pgbouncer.ini'], {
         ...unprivilegedUser(),
         cwd: folder,
         stdio: 'ignore',
       });
-      onTestFinished(() => (bouncer.kill('SIGKILL'), rmSync(folder, { recursive: true })));
+      onTestFinished(() => bouncer.end().then(() => rmSync(folder, { recursive: true })));
       const [one, other] = await Promise.all(
         [1, 2].map(() => appOn(through(port), database, onTestFinished)),
       );

@@ -1,19 +1,19 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { Webhook } from 'standardwebhooks';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { startDestination } from '@/lib/testing/destination';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { modelSays } from '@/lib/testing/model-replies';
 import { readRun, recover, until, whenEnded } from '@/lib/testing/runs';
-import { startTestApp, type TestApp } from '@/lib/testing/test-app';
+import { startTestApp } from '@/lib/testing/test-app';
 import { fireSchedules } from './triggers/fire-schedules';
 
 const SIGNING_KEY = `whsec_${btoa('a signing key for these tests')}`;
 
-let app: TestApp;
-let mock;
+const app = forThisFile(startTestApp);
+const mock = forThisFile(startDestination);
 
 beforeAll(async () => {
-  [app, mock] = await Promise.all([startTestApp(), startDestination()]);
   for (const host of ['BILLING', 'PAYMENTS', 'LEDGER', 'CHAT', 'MODEL', 'SHOP', 'HELPDESK']) {
     await app.api.put(`/variables/${host}_URL`, { value: `${mock.url}/${host.toLowerCase()}` });
   }
@@ -30,7 +30,6 @@ beforeAll(async () => {
     expect(status, text).toBe(201);
   }
 });
-afterAll(() => Promise.all([app.close(), mock.close()]));
 
 const bodiesAt = (path) => mock.arrivalsAt(path).map(({ body }) => JSON.parse(body));
 const runsOf = async (query) => (await app.api.get(`/runs?${query}`)).body.items;

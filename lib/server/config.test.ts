@@ -25,6 +25,7 @@ test.each([
   ['DATABASE_URL', 'mysql://user:hunter2@db/seawall'],
   ['SEAWALL_PUBLIC_URL', 'seawall.example.com'],
   ['SEAWALL_PUBLIC_URL', 'https://example.com/seawall'],
+  ...['0', '-1', '30d', '1,5', '1e3', '99999'].map((days) => ['SEAWALL_RETENTION_DAYS', days]),
   ['SEAWALL_OIDC_ISSUER', 'https://id.example.com'],
   ['SEAWALL_OIDC_DEFAULT_ROLE', 'root'],
 ])('%s=%s is refused by name, without its value', (name, value) => {

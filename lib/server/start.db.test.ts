@@ -1,18 +1,17 @@
 import { readFileSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { listAudit } from '@/lib/contracts/audit';
 import { listSecrets, listVariables } from '@/lib/contracts/secrets';
 import { openDatabase } from '@/lib/db/open-database';
 import { unseal } from '@/lib/operations/secrets/seal';
 import { startDestination } from '@/lib/testing/destination';
-import { startTestApp, type TestApp } from '@/lib/testing/test-app';
+import { forThisFile } from '@/lib/testing/for-this-file';
+import { startTestApp } from '@/lib/testing/test-app';
 import { readConfig } from './config';
 import { changeSecretKey, openSecretKey } from './secret-key';
 
-let app: TestApp;
-beforeAll(async () => void (app = await startTestApp()));
-afterAll(() => app.close());
+const app = forThisFile(startTestApp);
 
 test('a secret is stored sealed to its name, and comes back through no call', async () => {
   for (const value of ['an old value', 'sk_live_é'])

@@ -4,6 +4,7 @@ import { cp, mkdtemp, rename, rm } from 'node:fs/promises';
 import { tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { connect, type DatabaseOptions } from '@/lib/db/connect';
+import type { Database } from '@/lib/db/database';
 import { readMigrations } from '@/lib/db/migrate';
 import { openDatabase } from '@/lib/db/open-database';
 import { createPool } from '@/lib/db/pool';
@@ -73,4 +74,11 @@ export async function createTestDatabase({ embedded = false, blank = false } = {
       await removeFolder(dataDir);
     },
   };
+}
+
+/** A fresh one with no engine on it, which `close` also drops. */
+export async function openTestDatabase(kind?: { embedded: boolean }): Promise<Database> {
+  const { options, drop } = await createTestDatabase(kind);
+  const db = await openDatabase(options);
+  return { ...db, close: () => db.close().then(drop) };
 }

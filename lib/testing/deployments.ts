@@ -10,6 +10,10 @@ import type { Json, JsonObject } from '@/lib/core/json';
 import type { ApiClient } from './api-client';
 import { publish, until } from './runs';
 
+export const GOOD = { work: { type: 'TRANSFORM', config: { value: 1 } } };
+export const BAD = { work: { type: 'ASSERT', config: { that: 'false' } } };
+export const AS_TOLD = { work: { type: 'ASSERT', config: { that: '!has(input.fail)' } } };
+
 /** Publishes one version of a workflow for each set of vertices, and gives the calls that deploy tests make. */
 export async function publishVersions(api: ApiClient, name: string, ...versions: JsonObject[]) {
   for (const vertices of versions) await publish(api, vertices, { name });

@@ -3,11 +3,9 @@ import { countRuns, listIncidents } from '@/lib/contracts/monitor';
 import { sendSignal, startRun } from '@/lib/contracts/runs';
 import { setSecret } from '@/lib/contracts/secrets';
 import type { Json } from '@/lib/core/json';
-import type { startDestination } from './destination';
+import type { Destination } from './destination';
 import { call, publish, readRun, recover, runToEnd, until } from './runs';
 import type { TestApp } from './test-app';
-
-type Destination = Awaited<ReturnType<typeof startDestination>>;
 
 const SECRET = 'sk-only-the-destination-may-see-this';
 const AWKWARD = { id: 9007199254740993n, text: 'nul \0 half \ud800 break \u2028 \n é😀 \\ "' };

@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { countRuns } from '@/lib/contracts/monitor';
 import { createRecovery, getRecovery, type Recovery } from '@/lib/contracts/recoveries';
 import { getRun, type Run, startBatch, startRun } from '@/lib/contracts/runs';
 import type { Json, JsonObject } from '@/lib/core/json';
+import { LIMITS } from '@/lib/core/limits';
 import type { ApiClient } from './api-client';
 
 /** Asks again until the answer is truthy, and gives it. */
@@ -44,14 +46,19 @@ export const whenEnded = (api: ApiClient, id: string): Promise<Run> =>
 
 /** Starts `count` runs whose inputs are `{n: 0}`, `{n: 1}` and so on. */
 export async function startMany(api: ApiClient, workflow: string, count: number): Promise<string[]> {
-  const runs = Array.from({ length: count }, (_, n) => ({ input: { n } }));
-  return (await api(startBatch, { body: { workflow, runs } })).ids;
+  const ids: string[] = [];
+  while (ids.length < count) {
+    const length = Math.min(count - ids.length, LIMITS.batchRuns);
+    const runs = Array.from({ length }, (_, n) => ({ input: { n: ids.length + n } }));
+    ids.push(...(await api(startBatch, { body: { workflow, runs } })).ids);
+  }
+  return ids;
 }
 
 /** The counts by status, once none of the workflow's runs is running. */
 export const whenAllEnded = (api: ApiClient, workflow: string, timeoutMs?: number) =>
   until(async () => {
-    const counts = (await api.get(`/runs/counts?workflow=${workflow}`)).body as Record<string, number>;
+    const counts = await api(countRuns, { query: { workflow: [workflow] } });
     return counts.RUNNING === 0 && counts;
   }, timeoutMs);
 

@@ -3,10 +3,10 @@ import { stopOnSignal } from '@/lib/server/signals';
 import { startServer, startWorker } from '@/lib/server/start';
 
 // A test that dies must not leave its server behind.
-process.on('disconnect', () => process.exit(1));
+process.stdin.resume().on('end', () => process.exit(1));
 
 const config = readConfig(process.env);
 stopOnSignal(
   await (process.argv[2] === 'worker' ? startWorker(config) : startServer(config, { console: false })),
 );
-process.send?.('ready');
+console.log('ready');

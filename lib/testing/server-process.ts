@@ -1,8 +1,6 @@
-import { fork, type ChildProcess } from 'node:child_process';
-import { once } from 'node:events';
-import { createInterface } from 'node:readline';
 import { packagePath } from '@/lib/db/package-path';
 import { createApiClient, TEST_ADMIN_TOKEN } from './api-client';
+import { startChild } from './child-process';
 import { freePort } from './free-port';
 
 interface Options {
@@ -12,58 +10,43 @@ interface Options {
   worker?: boolean;
 }
 
+/** A free port for a server in another process: the environment that it needs, and the way to call it. */
+export async function planServer(env: Record<string, string>) {
+  const PORT = String(await freePort());
+  const url = `http://127.0.0.1:${PORT}`;
+  const defaults = {
+    NODE_ENV: 'production' as const,
+    PATH: process.env.PATH,
+    SEAWALL_ADMIN_TOKEN: TEST_ADMIN_TOKEN,
+  };
+  return { url, api: createApiClient(url), env: { ...defaults, PORT, ...env } };
+}
+
 /** The API and engine in a process of their own, to kill, freeze and restart. Resolves once it serves. */
-export async function startServerProcess({ env, worker }: Options) {
-  const port = await freePort();
-  const url = `http://127.0.0.1:${port}`;
+export async function startServerProcess(options: Options) {
+  const { url, api, env } = await planServer(options.env);
+  const args = ['--import=tsx', 'lib/testing/server-process-main.ts', options.worker ? 'worker' : 'server'];
   const logs: string[] = [];
-  let child: ChildProcess;
-  let exited: Promise<number | null>;
-
-  async function launch(): Promise<void> {
-    child = fork(packagePath('lib/testing/server-process-main.ts'), [worker ? 'worker' : 'server'], {
-      cwd: packagePath(),
-      execArgv: ['--import', 'tsx'],
-      env: {
-        NODE_ENV: 'production',
-        PATH: process.env.PATH,
-        PORT: String(port),
-        SEAWALL_ADMIN_TOKEN: TEST_ADMIN_TOKEN,
-        ...env,
-      },
-      silent: true,
-    });
-    child.stdout!.resume();
-    createInterface(child.stderr!).on('line', (line) => logs.push(line));
-    exited = once(child, 'close').then(([code]) => code as number | null);
-    const isReady = await Promise.race([once(child, 'message').then(() => true), exited.then(() => false)]);
-    if (!isReady) throw new Error(`The server did not start:\n${logs.join('\n')}`);
-  }
-
-  /** Gives the exit code. */
-  function end(signal: NodeJS.Signals) {
-    child.kill(signal);
-    child.kill('SIGCONT');
-    return exited;
-  }
-
-  await launch();
+  const launch = () => startChild(process.execPath, args, { cwd: packagePath(), env, logs, stdio: 'pipe' });
+  let running = launch();
+  await running.ready();
   return {
     url,
-    api: createApiClient(url),
+    api,
     logs,
     get pid() {
-      return child.pid!;
+      return running.pid;
     },
-    kill: () => end('SIGKILL'),
+    kill: () => running.end(),
     /** Drains, as in a rolling restart. */
-    stop: () => end('SIGTERM'),
-    freeze: () => void child.kill('SIGSTOP'),
-    thaw: () => void child.kill('SIGCONT'),
+    stop: () => running.end('SIGTERM'),
+    freeze: () => void running.child.kill('SIGSTOP'),
+    thaw: () => void running.child.kill('SIGCONT'),
     /** On the same port, after killing it if it still runs. */
     async restart() {
-      await end('SIGKILL');
-      await launch();
+      await running.end();
+      running = launch();
+      await running.ready();
     },
   };
 }

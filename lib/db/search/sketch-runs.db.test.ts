@@ -1,15 +1,13 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
-import { createTestDatabase, type TestDatabase } from '@/lib/testing/database';
+import { beforeAll, expect, test } from 'vitest';
+import { openTestDatabase } from '@/lib/testing/database';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { storeRuns } from '@/lib/testing/stored-runs';
-import type { Database } from '../database';
 import { countRunsBy } from '../monitor/count-runs';
 import { findRunIds } from '../monitor/find-run-ids';
-import { openDatabase } from '../open-database';
 import { searchedRunsSql } from './searched-runs';
 import { expireSketches, sketchRuns } from './sketch-runs';
 
-let database: TestDatabase;
-let db: Database;
+const db = forThisFile(openTestDatabase);
 let ids: string[];
 
 const START = Date.UTC(2026, 0, 1);
@@ -30,8 +28,6 @@ async function search(q: string) {
 }
 
 beforeAll(async () => {
-  database = await createTestDatabase();
-  db = await openDatabase(database.options);
   const runs = Array.from({ length: 3000 }, (_, index) => ({
     created_at: START + index,
     input: `{"customer":"cus_${10_000 + index}"}`,
@@ -41,7 +37,6 @@ beforeAll(async () => {
   await Promise.all([sketchAll(), sketchAll()]);
   await sketchAll();
 });
-afterAll(() => db.close().then(database.drop));
 
 test('a search reads few runs, and finds what a scan would', async () => {
   expect(await db.query('select from run_unsketched')).toEqual([]);

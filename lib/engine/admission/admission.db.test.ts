@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import {
   controlDestination,
   getDestination,
@@ -8,16 +8,15 @@ import {
 import { pruneDestinations } from '@/lib/db/destinations/prune';
 import { createTestDatabase } from '@/lib/testing/database';
 import { startDestination } from '@/lib/testing/destination';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { tokenBucket } from '@/lib/testing/limiters';
 import { call, publish, recover, runToEnd, startMany, until, whenAllEnded } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 
-let app, api, backend;
-beforeAll(async () => {
-  [app, backend] = await Promise.all([startTestApp(), startDestination()]);
-  api = app.api;
-});
-afterAll(() => Promise.all([app.close(), backend.close()]));
+const app = forThisFile(startTestApp);
+const backend = forThisFile(startDestination);
+let api;
+beforeAll(() => void (api = app.api));
 
 /** A one-step workflow whose path and destination are both `name`. */
 const workflowTo = (name, script, config = {}, via = api) =>

@@ -1,14 +1,13 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { controlDestination } from '@/lib/contracts/destinations';
 import { createTestDatabase } from '@/lib/testing/database';
 import { startDestination } from '@/lib/testing/destination';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { call, publish, runToEnd, startMany, until, whenAllEnded } from '@/lib/testing/runs';
 import { startServerProcess } from '@/lib/testing/server-process';
 import { startTestApp } from '@/lib/testing/test-app';
 
-let backend;
-beforeAll(async () => void (backend = await startDestination()));
-afterAll(() => backend.close());
+const backend = forThisFile(startDestination);
 
 async function withWorkers(count, work) {
   const database = await createTestDatabase();

@@ -1,6 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startRun } from '@/lib/contracts/runs';
-import { readConfig } from '@/lib/server/config';
 import { publish, readRun, recover, until } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 import { removeOldRuns } from './remove-old-runs';
@@ -30,8 +29,4 @@ test('a success goes with its key, and a failure only once it is resolved', asyn
   expect(
     await context.db.query('select run_id from journal union all select run_id from recovery_item'),
   ).toEqual([]);
-});
-
-test.each(['0', '-1', '30d', '1,5', '1e3', '99999'])('a period of %s is refused', (days) => {
-  expect(() => readConfig({ SEAWALL_RETENTION_DAYS: days })).toThrow('SEAWALL_RETENTION_DAYS');
 });

@@ -1,21 +1,21 @@
 import { Webhook } from 'standardwebhooks';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { createAlertChannel, listAlertChannels, listAlertDeliveries } from '@/lib/contracts/alerts';
 import { listAudit } from '@/lib/contracts/audit';
 import { endTurnIfStillMine } from '@/lib/db/alerts/watch';
-import { startDestination, type Destination } from '@/lib/testing/destination';
-import { startTestApp, type TestApp } from '@/lib/testing/test-app';
+import { startDestination } from '@/lib/testing/destination';
+import { forThisFile } from '@/lib/testing/for-this-file';
+import { startTestApp } from '@/lib/testing/test-app';
 import { deliverAlerts } from './deliveries';
 import { queueAlerts } from './queue-alerts';
 
 const patiently = { timeout: 45_000, interval: 200 };
 
-let app: TestApp;
-let outside: Destination;
+const app = forThisFile(startTestApp);
+const outside = forThisFile(startDestination);
 const channels = {};
 
 beforeAll(async () => {
-  [app, outside] = await Promise.all([startTestApp(), startDestination()]);
   const scripts = { signed: [200], slack: [200], flaky: [503, 'reset', 200], gone: [404], down: [500] };
   for (const [name, replies] of Object.entries(scripts)) {
     const url = `${outside.on(`/${name}`, ...replies)}?private-part`;
@@ -24,7 +24,6 @@ beforeAll(async () => {
     });
   }
 });
-afterAll(() => app.close().then(outside.close));
 
 /** What the signed channel has had on a subject, once each signature has been checked. */
 const heard = (subject) =>

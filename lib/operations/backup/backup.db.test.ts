@@ -5,27 +5,26 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { createTestDatabase } from '@/lib/testing/database';
 import { startDestination } from '@/lib/testing/destination';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { expectSameHistory, playHistory } from '@/lib/testing/history';
 import { startTestApp } from '@/lib/testing/test-app';
 import { backUpToFile } from './back-up';
 import { restore } from './restore';
 
-let source;
+const source = forThisFile(startTestApp);
+const destination = forThisFile(startDestination);
 let target;
-let destination;
 let history;
 let file: string;
 
 beforeAll(async () => {
-  destination = await startDestination();
-  source = await startTestApp();
   target = await createTestDatabase({ blank: true });
   history = await playHistory(source, destination);
   await source.context.db.query(`create table bystander as select 'not ours' as note`);
   file = join(source.database.options.dataDir, 'backup.gz');
   await backUpToFile(source.database.options, file);
 });
-afterAll(() => Promise.all([source.close(), target.drop(), destination.close()]));
+afterAll(() => target.drop());
 
 const restoreBytes = (bytes: Buffer) =>
   restore(target.options, Readable.from([bytes]), { unfinished: 'resume' });

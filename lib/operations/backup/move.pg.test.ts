@@ -7,7 +7,7 @@ import { inLongTransaction } from '@/lib/db/connect';
 import { migrate, readMigrations } from '@/lib/db/migrate';
 import { openDatabase } from '@/lib/db/open-database';
 import { createTestDatabase } from '@/lib/testing/database';
-import { publishVersions } from '@/lib/testing/deployments';
+import { BAD, GOOD, publishVersions } from '@/lib/testing/deployments';
 import { startDestination } from '@/lib/testing/destination';
 import { expectSameHistory, playHistory } from '@/lib/testing/history';
 import {
@@ -118,8 +118,7 @@ test('a restored recovery sends nothing until an operator resumes it', async () 
 
 test('a restored deployment still rolls a bad version back', async () => {
   const source = await startTestApp({ env: SAME_KEY });
-  const [good, bad] = [true, false].map((that) => ({ work: { type: 'ASSERT', config: { that } } }));
-  const workflow = await publishVersions(source.api, 'restored', good, bad);
+  const workflow = await publishVersions(source.api, 'restored', GOOD, BAD);
   const { id, runId } = await workflow.deploy({ stages: [50, 100] });
 
   const { api } = await restoreCancelling(source);

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { finished } from '@/lib/core/deploy/periods';
 import { createTestDatabase } from '@/lib/testing/database';
-import { publishVersions } from '@/lib/testing/deployments';
+import { AS_TOLD, publishVersions } from '@/lib/testing/deployments';
 import { whenEnded } from '@/lib/testing/runs';
 import { startServerProcess } from '@/lib/testing/server-process';
 
@@ -9,8 +9,7 @@ test('kill -9 in the middle of a deployment changes nothing', async () => {
   const database = await createTestDatabase();
   const server = await startServerProcess({ env: database.env });
   onTestFinished(() => server.kill().then(() => database.drop()));
-  const vertices = { work: { type: 'ASSERT', config: { that: '!has(input.fail)' } } };
-  const workflow = await publishVersions(server.api, 'crashed', vertices, vertices);
+  const workflow = await publishVersions(server.api, 'crashed', AS_TOLD, AS_TOLD);
   const deployment = await workflow.deploy({ stages: [30, 60, 100], minRunsPerStage: 40 });
   const counted =
     (runs: number) =>

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { listRuns } from '@/lib/contracts/monitor';
 import { finished, started, total } from '@/lib/core/deploy/periods';
 import { overdueRule } from '@/lib/core/deploy/plan';
@@ -6,19 +6,15 @@ import { addCounts } from '@/lib/core/deploy/progress';
 import { judge } from '@/lib/core/deploy/verdict';
 import { selectDeployment } from '@/lib/db/deploy/deployments';
 import { observeRuns } from '@/lib/db/deploy/evidence';
-import { publishVersions } from '@/lib/testing/deployments';
+import { AS_TOLD, BAD, GOOD, publishVersions } from '@/lib/testing/deployments';
 import { startDestination } from '@/lib/testing/destination';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { call, readRun, recover, until, whenEnded } from '@/lib/testing/runs';
-import { startTestApp, type TestApp } from '@/lib/testing/test-app';
+import { startTestApp } from '@/lib/testing/test-app';
 
-const GOOD = { work: { type: 'TRANSFORM', config: { value: 1 } } };
-const BAD = { work: { type: 'ASSERT', config: { that: 'false' } } };
-const AS_TOLD = { work: { type: 'ASSERT', config: { that: '!has(input.fail)' } } };
 const WAITS = { work: { type: 'WAIT', config: { signal: 'go' } } };
 
-let app: TestApp;
-beforeAll(async () => void (app = await startTestApp()));
-afterAll(() => app.close());
+const app = forThisFile(startTestApp);
 
 const publish = (name: string, ...versions: object[]) => publishVersions(app.api, name, ...versions);
 const is = (status: string) => (deployment) => deployment.status === status;

@@ -1,16 +1,13 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { startDestination } from '@/lib/testing/destination';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { startTestApp } from '@/lib/testing/test-app';
 
-let app;
-let server;
+const app = forThisFile(startTestApp);
+const server = forThisFile(() => startDestination({ json: { due: [{ id: 7 }], declined: true } }));
 const drill = (name: string, body?: object) => app.api.post(`/workflows/${name}/drills`, body);
 
 beforeAll(async () => {
-  [app, server] = await Promise.all([
-    startTestApp(),
-    startDestination({ json: { due: [{ id: 7 }], declined: true } }),
-  ]);
   const call = (config) => ({ type: 'GATEWAY', config: { url: server.url, ...config } });
   const charge = call({ method: 'POST', body: { id: '{{ input.id }}' } });
   const dunning = { ...charge, after: ['charge'], when: 'steps.charge.body.declined == true' };
@@ -23,7 +20,6 @@ beforeAll(async () => {
   await app.api.post('/workflows', { name: 'nightly', vertices: { list: call(), each } });
   await app.api.post('/workflows', { name: 'nightly', vertices: { only: call() } });
 });
-afterAll(() => Promise.all([app.close(), server.close()]));
 
 test('sends nothing and leaves no trace', async () => {
   const { status, body } = await drill('nightly');

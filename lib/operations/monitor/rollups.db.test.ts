@@ -1,24 +1,16 @@
 import fc from 'fast-check';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import type { RunFilter } from '@/lib/core/run-filter';
 import { RUN_STATUSES } from '@/lib/core/run/status';
-import type { Database } from '@/lib/db/database';
 import { foldRunCounts } from '@/lib/db/monitor/fold-counts';
-import { openDatabase } from '@/lib/db/open-database';
-import { createTestDatabase, type TestDatabase } from '@/lib/testing/database';
+import { openTestDatabase } from '@/lib/testing/database';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { failedOf, storeRuns } from '@/lib/testing/stored-runs';
 import { countRuns, getOutcomes, getRunFacets } from './count-runs';
 import { listIncidents } from './list-incidents';
 import { listRuns } from './list-runs';
 
-let database: TestDatabase;
-let db: Database;
-
-beforeAll(async () => {
-  database = await createTestDatabase();
-  db = await openDatabase(database.options);
-});
-afterAll(() => db.close().then(database.drop));
+const db = forThisFile(openTestDatabase);
 
 const MIDNIGHT = Date.UTC(2026, 2, 8);
 const WORKFLOWS = ['renewal', 'refund', 'report'];

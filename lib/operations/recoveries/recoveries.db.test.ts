@@ -1,5 +1,6 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { startDestination } from '@/lib/testing/destination';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import {
   call,
   publish,
@@ -14,12 +15,10 @@ import {
 } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 
-let app, api, backend;
-beforeAll(async () => {
-  [app, backend] = await Promise.all([startTestApp(), startDestination()]);
-  api = app.api;
-});
-afterAll(() => Promise.all([app.close(), backend.close()]));
+const app = forThisFile(startTestApp);
+const backend = forThisFile(startDestination);
+let api;
+beforeAll(() => void (api = app.api));
 
 const sends = (path) => backend.arrivalsAt(path).length;
 const dryRun = async (request) => (await api.post('/recoveries', { ...request, dryRun: true })).body;

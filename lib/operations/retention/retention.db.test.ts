@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
-import type { Database } from '@/lib/db/database';
-import { openDatabase } from '@/lib/db/open-database';
-import { createTestDatabase, type TestDatabase } from '@/lib/testing/database';
+import { beforeEach, expect, test } from 'vitest';
+import { openTestDatabase } from '@/lib/testing/database';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { failedOf, type StoredRun, storeRuns } from '@/lib/testing/stored-runs';
 import { countRuns } from '../monitor/count-runs';
 import { Retention } from './retention';
@@ -11,15 +10,9 @@ const HOUR = 3_600_000;
 const NOW = Date.now();
 const OLD = NOW - 31 * 24 * HOUR;
 
-let database: TestDatabase;
-let db: Database;
+const db = forThisFile(openTestDatabase);
 let retention: Retention;
 
-beforeAll(async () => {
-  database = await createTestDatabase();
-  db = await openDatabase(database.options);
-});
-afterAll(() => db.close().then(database.drop));
 beforeEach(async () => {
   await db.query('delete from run');
   retention = new Retention(db, 30);

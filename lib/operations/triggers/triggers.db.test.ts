@@ -1,20 +1,19 @@
 import { createHmac, randomUUID } from 'node:crypto';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { claimFiring, forgetMissedFirings, listDue } from '@/lib/db/triggers/schedules';
 import { createApiClient } from '@/lib/testing/api-client';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { recover, runToEnd } from '@/lib/testing/runs';
-import { startTestApp, type TestApp } from '@/lib/testing/test-app';
+import { startTestApp } from '@/lib/testing/test-app';
 import { fireSchedules } from './fire-schedules';
 
 const KEY = Buffer.from('a signing key for these tests');
 const ECHO = { echo: { type: 'TRANSFORM', config: { value: '{{ input }}' } } };
 
-let app: TestApp;
+const app = forThisFile(startTestApp);
 beforeAll(async () => {
-  app = await startTestApp();
   await app.api.put('/secrets/HOOK', { value: `whsec_${KEY.toString('base64')}` });
 });
-afterAll(() => app.close());
 
 async function publish(name, triggers, rest = {}) {
   const { status, text, body } = await app.api.post('/workflows', {
@@ -280,8 +279,8 @@ test('inputSchema also guards loops and Start over', async () => {
   expect((await runToEnd(app.api, 'looping')).error.message).toContain('id: is required');
 
   const { id } = await runToEnd(app.api, 'guarded', { id: 1 });
-  await recover(app.api, { action: 'start_over', runIds: [id], input: { other: 1 } }).catch((error) =>
-    expect(error.status).toBe(400),
+  await expect(recover(app.api, { action: 'start_over', runIds: [id], input: { other: 1 } })).rejects.toThrow(
+    'id: is required',
   );
   expect(await runsOf('guarded')).toMatchObject([{ id, status: 'FAILED' }]);
 });

@@ -1,14 +1,12 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
-import { publishVersions } from '@/lib/testing/deployments';
+import { expect, test } from 'vitest';
+import { AS_TOLD, publishVersions } from '@/lib/testing/deployments';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { whenAllEnded } from '@/lib/testing/runs';
-import { startTestApp, type TestApp } from '@/lib/testing/test-app';
+import { startTestApp } from '@/lib/testing/test-app';
 
-const AS_TOLD = { work: { type: 'ASSERT', config: { that: '!has(input.fail)' } } };
 const YAML = { 'content-type': 'application/yaml' };
 
-let app: TestApp;
-beforeAll(async () => void (app = await startTestApp()));
-afterAll(() => app.close());
+const app = forThisFile(startTestApp);
 
 test('the list has each workflow with its health, and not the system workflow', async () => {
   const busy = await publishVersions(app.api, 'list_busy', AS_TOLD, AS_TOLD);

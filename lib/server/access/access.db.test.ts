@@ -1,20 +1,17 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { createPasswordLink, createToken, listTokens, listUsers } from '@/lib/contracts/access';
 import { listAudit } from '@/lib/contracts/audit';
 import { bearer } from '@/lib/contracts/call-route';
 import { deleteExpiredAccess } from '@/lib/db/access/expired';
 import { createSetUpLink, createSignInLink, recoverAdmin } from '@/lib/operations/access/links';
 import { createApiClient } from '@/lib/testing/api-client';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { cookieFrom, sessionAs, TEST_PASSWORD, tokenOf, userWithPassword } from '@/lib/testing/sessions';
-import { startTestApp, type TestApp } from '@/lib/testing/test-app';
+import { startTestApp } from '@/lib/testing/test-app';
 
-let app: TestApp;
+const app = forThisFile(() => startTestApp({ env: { SEAWALL_PROXY_HOPS: '1' } }));
 let stranger;
-beforeAll(async () => {
-  app = await startTestApp({ env: { SEAWALL_PROXY_HOPS: '1' } });
-  stranger = createApiClient(app.url, {});
-});
-afterAll(() => app.close());
+beforeAll(() => void (stranger = createApiClient(app.url, {})));
 
 const sql = (text, values?) => app.context.db.query(text, values);
 const me = (credentials) => stranger.get('/me', credentials);

@@ -1,11 +1,12 @@
 import { readdirSync } from 'node:fs';
 import { betterAuth } from 'better-auth/minimal';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { bearer } from '@/lib/contracts/call-route';
 import { ROLES } from '@/lib/contracts/route';
 import { createApiClient } from '@/lib/testing/api-client';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { sessionAs } from '@/lib/testing/sessions';
-import { startTestApp, type TestApp } from '@/lib/testing/test-app';
+import { startTestApp } from '@/lib/testing/test-app';
 import { endpoints } from '../routes';
 import { authOptions } from './auth-options';
 
@@ -88,18 +89,16 @@ const ALLOWED = {
   admin: ['admin'],
 };
 
-let app: TestApp;
+const app = forThisFile(startTestApp);
 const sessions = {};
 const tokens = {};
 
 beforeAll(async () => {
-  app = await startTestApp();
   for (const role of ROLES) {
     sessions[role] = await sessionAs(app, role);
     tokens[role] = bearer((await app.api.post('/tokens', { name: role, role })).body.token);
   }
 });
-afterAll(() => app.close());
 
 test('the table knows every route, and no other', () => {
   const served = endpoints.map(({ route }) => `${route.method} ${route.path}`);

@@ -96,12 +96,13 @@ test('a provider that never says an address is verified can be trusted', async (
 test('a provider that is down holds up nothing else', async () => {
   const other = await anotherServer({ SEAWALL_OIDC_ISSUER: `${provider.server.url}/down` });
   const discovery = '/down/.well-known/openid-configuration';
-  const { promise: released, resolve: release } = deferred();
-  provider.server.on(discovery, () => released.then(() => 503));
+  let held;
+  provider.server.on(discovery, (_, response) => void (held = response));
   const starting = other.api.post('/auth/oidc', {});
   await provider.server.waitFor(discovery);
   expect((await createApiClient(other.url, await sessionAs(other, 'viewer')).get('/me')).status).toBe(200);
-  release();
+  provider.server.on(discovery, 503);
+  held.writeHead(503).end();
   expect((await starting).body).toMatchObject({ status: 502, detail: expect.stringContaining('/down') });
 });
 
@@ -114,8 +115,3 @@ test('behind TLS, the provider is sent to the public address and cookies are sec
   expect(headers.get('set-cookie')).toMatch(/^__Secure-.*; Secure/);
   expect((await fetch(`${other.url}/sign-in`)).headers.has('strict-transport-security')).toBe(true);
 });
-
-function deferred() {
-  let resolve;
-  return { promise: new Promise((given) => (resolve = given)), resolve };
-}

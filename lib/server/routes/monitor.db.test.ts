@@ -1,16 +1,15 @@
 import { parse } from 'csv-parse/sync';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { listAudit } from '@/lib/contracts/audit';
 import { countRuns, getOutcomes, listIncidents, listRuns } from '@/lib/contracts/monitor';
 import { parseJson, stringifyJson } from '@/lib/core/json';
 import { MIB } from '@/lib/core/limits';
 import { recordAudit } from '@/lib/db/audit';
+import { forThisFile } from '@/lib/testing/for-this-file';
 import { failedOf, type StoredRun, storeRuns } from '@/lib/testing/stored-runs';
-import { startTestApp, type TestApp } from '@/lib/testing/test-app';
+import { startTestApp } from '@/lib/testing/test-app';
 
-let app: TestApp;
-beforeAll(async () => void (app = await startTestApp()));
-afterAll(() => app.close());
+const app = forThisFile(startTestApp);
 
 const HOUR_AGO = Math.floor(Date.now() / 1000) * 1000 - 3_600_000;
 

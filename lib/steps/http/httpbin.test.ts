@@ -1,6 +1,6 @@
-import { spawn } from 'node:child_process';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { sendOnce } from '@/lib/testing/calls';
+import { startChild } from '@/lib/testing/child-process';
 import { freePort } from '@/lib/testing/free-port';
 import { lacks } from '@/lib/testing/programs';
 
@@ -13,10 +13,10 @@ describe.skipIf(lacks('httpbin')).concurrent('against httpbin', () => {
     const port = await freePort();
     base = `http://127.0.0.1:${port}`;
     const program = `from httpbin import app; app.run(host='127.0.0.1', port=${port})`;
-    httpbin = spawn('/usr/bin/python3', ['-c', program], { stdio: 'ignore' });
+    httpbin = startChild('/usr/bin/python3', ['-c', program], { stdio: 'ignore' });
     await vi.waitUntil(async () => (await call('/get')).ok, { timeout: 30_000, interval: 100 });
   }, 40_000);
-  afterAll(() => httpbin.kill());
+  afterAll(() => httpbin.end());
 
   test.each([
     [204, { ok: true, response: { body: null } }],

@@ -1,0 +1,40 @@
+import { spawn, type SpawnOptions } from 'node:child_process';
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+
+interface Options extends SpawnOptions {
+  /** Receives the lines of its standard error, which otherwise go to ours. */
+  logs?: string[];
+}
+
+/** A program that ends with this process, if not before. */
+export function startChild(command: string, args: string[], { logs, ...options }: Options = {}) {
+  const child = spawn(command, args, { stdio: ['ignore', 'pipe', logs ? 'pipe' : 'inherit'], ...options });
+  if (logs) createInterface(child.stderr!).on('line', (line) => logs.push(line));
+  const kill = () => child.kill('SIGKILL');
+  process.once('exit', kill);
+  const exited = once(child, 'exit').then(([code]) => (process.off('exit', kill), code as number | null));
+
+  return {
+    child,
+    pid: child.pid!,
+    /** Gives the exit code. It reaches a frozen process too. */
+    end(signal: NodeJS.Signals = 'SIGKILL') {
+      child.kill(signal);
+      child.kill('SIGCONT');
+      return exited;
+    },
+    /** Resolves with the first line of its output that matches. */
+    async ready(pattern = /./): Promise<string> {
+      for await (const line of createInterface(child.stdout!)) {
+        if (!pattern.test(line)) continue;
+        setImmediate(() => child.stdout!.resume());
+        return line;
+      }
+      await exited;
+      throw new Error(
+        [`${command} ${args.join(' ')} exited before it was ready`, ...(logs ?? [])].join('\n'),
+      );
+    },
+  };
+}
