@@ -3,7 +3,7 @@ import clsx from 'clsx';
 import { ChevronRight } from 'lucide-react';
 import { useMemo, useState } from 'react';
 import { stringifyJson, type Json, type JsonObject } from '@/lib/core/json';
-import { formatCount, plural } from '@/lib/core/words';
+import { formatCount, plural, shorten } from '@/lib/core/words';
 import { CopyButton } from './copy-button';
 
 /** Rows that open by themselves. Each level shares out what is left, so any size of value renders little. */
@@ -61,7 +61,7 @@ function Entry({ name, value, budget }: EntryProps) {
 }
 
 function Name({ name }: { name?: string }) {
-  return name !== undefined && <span>{name.length > 200 ? `${name.slice(0, 200)}…` : name}: </span>;
+  return name !== undefined && <span>{shorten(name, 200)}: </span>;
 }
 
 function Branch({ name, value, budget }: EntryProps<Json[] | JsonObject>) {

@@ -5,3 +5,6 @@ export const formatCount = (count: number) => whole.format(count);
 /** "1 run", "2,000 runs". */
 export const plural = (count: number, one: string, many = `${one}s`) =>
   `${formatCount(count)} ${count === 1 ? one : many}`;
+
+export const shorten = (text: string, length: number) =>
+  text.length > length ? `${text.slice(0, length)}…` : text;

@@ -1,10 +1,10 @@
 import { randomUUID, scryptSync } from 'node:crypto';
 import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Problem } from '@/lib/core/problem';
 import { insertInstallationIfAbsent, readInstallation } from '@/lib/db/access/installation';
 import type { Database, Sql } from '@/lib/db/database';
+import { syncFolder } from '@/lib/db/sync-folder';
 import { randomToken } from '@/lib/operations/access/one-way';
 import { changeKey, KEY_CHECK, keyCheckOf } from '@/lib/operations/secrets/change-key';
 import { unseal } from '@/lib/operations/secrets/seal';
@@ -25,10 +25,8 @@ async function generateKeyFile(dataDir: string, file: string): Promise<void> {
   } finally {
     rmSync(draft);
   }
-  // The name must be on disk before anything is sealed. Windows cannot sync a folder.
-  if (process.platform === 'win32') return;
-  const folder = await open(dataDir);
-  await folder.sync().finally(() => folder.close());
+  // The name must be on disk before anything is sealed.
+  await syncFolder(dataDir);
 }
 
 /** Throws unless the key is this database's. */

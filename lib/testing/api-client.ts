@@ -2,7 +2,6 @@ import type { ApiInput } from '@/lib/contracts/api-call';
 import { bearer, callRoute } from '@/lib/contracts/call-route';
 import { API_BASE, type Route } from '@/lib/contracts/route';
 import { parseJson, stringifyJson, type Json } from '@/lib/core/json';
-import { Problem } from '@/lib/core/problem';
 
 export const TEST_ADMIN_TOKEN = 'an-admin-token-for-tests';
 

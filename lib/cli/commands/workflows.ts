@@ -9,17 +9,13 @@ import { EXIT } from '../exit';
 import { printResult } from '../output';
 
 async function findIssues(bytes: Uint8Array): Promise<Issue[]> {
-  const { readDefinition } = await import('@/lib/core/definition/read-definition');
-  const { compileWorkflow } = await import('@/lib/steps/compile-workflow');
-  let locate = (issues: Issue[]) => issues;
+  const { checkSource } = await import('@/lib/operations/workflows/check-source');
   try {
-    const read = readDefinition(decodeText(bytes));
-    locate = read.locate;
-    compileWorkflow(read.definition);
+    checkSource(decodeText(bytes));
     return [];
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
-    return locate(error.issues.length ? error.issues : [{ path: '', message: error.message }]);
+    return error.issues.length ? error.issues : [{ path: '', message: error.message }];
   }
 }
 

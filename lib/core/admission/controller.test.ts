@@ -81,7 +81,7 @@ describe.each([
     expect(report.red).toBe(2000);
     expect(report.endedAt).toBeLessThan(20_000);
     expect(report.sends / 2000).toBeLessThanOrEqual(1.25);
-    expect(report.controller.snapshot(report.endedAt).state).toBe('DOWN');
+    expect(report.controller.isDown).toBe(true);
   });
 
   test.each([500, 3000])('a blip of %i ms makes no red run and leaves no backlog', (lengthMs) => {
@@ -197,10 +197,9 @@ describe('one answer', () => {
 
   test('of 429 cuts the rate until it is forgotten', () => {
     const controller = after(resultOf({ status: 429 }));
-    expect(controller.snapshot(5)).toMatchObject({ state: 'THROTTLED', inFlight: 0 });
-    expect(controller.constrained).toBe(true);
-    expect(controller.snapshot(60_000).state).toBe('HEALTHY');
-    expect(controller.constrained).toBe(false);
+    expect(controller).toMatchObject({ isCut: true, constrained: true });
+    expect(controller.snapshot(60_000).inFlight).toBe(0);
+    expect(controller).toMatchObject({ isCut: false, constrained: false });
   });
 
   test('with Retry-After holds the destination', () => {

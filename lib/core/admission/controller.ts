@@ -25,13 +25,6 @@ export interface SendOutcome {
   result: SendResult;
 }
 
-export interface AdmissionSnapshot {
-  state: 'HEALTHY' | 'THROTTLED' | 'DOWN' | 'PAUSED';
-  rate: number;
-  inFlight: number;
-  heldUntil: number | null;
-}
-
 /** So few calls in flight cannot overshoot a limit by much, so an uncut destination does not pace them. */
 const UNPACED_CALLS = 8;
 /** How much unused rate is kept, to make up for timers that fire late. */
@@ -140,8 +133,8 @@ export class AdmissionController {
   }
 
   /**
-   * Notes that its commit is done, and answers how long the send should still wait. Sends that share a commit would otherwise leave
-   * together, which a limiter with little burst allowance rejects at any rate.
+   * Notes that its commit is done, and answers how long the send should still wait. Sends that share a commit
+   * would otherwise leave together, which a limiter with little burst allowance rejects at any rate.
    */
   departureDelay(ticket: Ticket, now: number): number {
     ticket.departedAt = now;
@@ -171,20 +164,9 @@ export class AdmissionController {
     return !health?.isDown(now) || health.takeProbe(now);
   }
 
-  snapshot(now: number): AdmissionSnapshot {
+  snapshot(now: number): { inFlight: number; heldUntil: number | null } {
     this.advance(now);
-    return {
-      state: this.state,
-      rate: this.controls.paused ? 0 : this.perSecond,
-      inFlight: this.inFlight,
-      heldUntil: this.heldUntil > now ? this.heldUntil : null,
-    };
-  }
-
-  private get state(): AdmissionSnapshot['state'] {
-    if (this.controls.paused) return 'PAUSED';
-    if (this.isDown) return 'DOWN';
-    return this.rate.isCut ? 'THROTTLED' : 'HEALTHY';
+    return { inFlight: this.inFlight, heldUntil: this.heldUntil > now ? this.heldUntil : null };
   }
 
   private get isOpen(): boolean {

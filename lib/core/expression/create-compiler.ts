@@ -1,5 +1,6 @@
 import { isJsonObject, setKey, stringifyJson, type Json, type JsonObject } from '../json';
 import { formatPath, Problem, type Issue, type Path } from '../problem';
+import { shorten } from '../words';
 import { compileExpression } from './compile-expression';
 import { ExpressionError, type Compiler, type Hole, type Scope } from './compiler';
 import { costSoFar, MAX_COST, OverLimit, resetMeter } from './cost';
@@ -23,8 +24,6 @@ interface CompilerOptions {
 
 const ROOTS = ['input', 'steps', 'run', 'vars', 'item'];
 const RUN_FIELDS: (keyof Scope['run'])[] = ['id', 'workflow', 'version', 'key', 'startedAt'];
-
-const shorten = (text: string, length: number) => (text.length > length ? `${text.slice(0, length)}…` : text);
 
 function explain(error: unknown, source: string, showData = true): string {
   if (!(error instanceof Fault || error instanceof OverLimit)) throw error;

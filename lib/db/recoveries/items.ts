@@ -51,7 +51,6 @@ export async function setItemState(
   state: ItemState,
   why?: SkipReason,
 ) {
-  if (ids.length === 0) return;
   await sql.query(
     `update recovery_item set state = $3, skip_reason = $4, acted_at = now()
      where run_id = any($2::uuid[]) and recovery_id::text = $1`,

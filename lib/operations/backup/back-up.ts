@@ -1,5 +1,5 @@
 import { createWriteStream } from 'node:fs';
-import { open, rename, rm } from 'node:fs/promises';
+import { rename, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
@@ -8,6 +8,7 @@ import { dump } from '@/lib/db/backup/dump';
 import type { OnProgress } from '@/lib/db/backup/format';
 import { type DatabaseOptions, inLongTransaction } from '@/lib/db/connect';
 import { withReadableFolder } from '@/lib/db/embedded/snapshot';
+import { syncFolder } from '@/lib/db/sync-folder';
 
 /** One moment of the whole database, taken while servers go on working. It applies no migration. */
 export function backUpToStream(
@@ -35,6 +36,5 @@ export async function backUpToFile(
   } finally {
     await rm(draft, { force: true });
   }
-  const folder = await open(dirname(file));
-  await folder.sync().finally(() => folder.close());
+  await syncFolder(dirname(file));
 }

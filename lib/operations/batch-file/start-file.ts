@@ -6,7 +6,7 @@ import { findByKeys, insertRuns } from '@/lib/db/engine/insert-runs';
 import type { Catalog } from '../catalog';
 import type { Context } from '../context';
 import { routeRun, withFreshRouting, type RoutedRun } from '../runs/route-run';
-import { liveGraph } from '../triggers/live-graph';
+import { liveGraph } from '../workflows/live-graph';
 import { readBatchFile } from './read-batch-file';
 import { keysOf } from './row-keys';
 

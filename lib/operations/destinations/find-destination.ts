@@ -1,7 +1,9 @@
 import type { Destination } from '@/lib/contracts/destinations';
 import { Problem } from '@/lib/core/problem';
 import { positionOf, selectDestinations } from '@/lib/db/destinations/list';
+import { selectSamples } from '@/lib/db/destinations/samples';
 import type { Context } from '../context';
+import { pageOf } from '../page-of';
 
 /** An origin as people type it (`https://API.example.com:443/`) is the origin that calls are admitted under. */
 export function destinationName(typed: string): string {
@@ -21,6 +23,8 @@ export async function findDestinations(
 ) {
   const { q, cursor, limit } = query;
   const found = await selectDestinations(db.reports, { q, after: cursor, limit: limit + 1 });
-  const items = found.slice(0, limit);
-  return { items, nextCursor: found.length > limit ? positionOf(items.at(-1)!) : null };
+  return pageOf(found, limit, positionOf);
 }
+
+export const listSamples = ({ db }: Context, typed: string, seconds: number) =>
+  selectSamples(db.reports, destinationName(typed), seconds);

@@ -1,10 +1,11 @@
 import type { Facet, RunCounts } from '@/lib/contracts/monitor';
+import { groupBy } from '@/lib/core/group-by';
 import { type RunFilter, startTimes } from '@/lib/core/run-filter';
 import { RUN_STATUSES } from '@/lib/core/run/status';
 import { chartBuckets } from '@/lib/core/time-spans';
 import { type Counted, countRunsBy, countRunsOverTime, readStartTimes } from '@/lib/db/monitor/count-runs';
 import type { Context } from '../context';
-import { groupBy, sumBy, totals } from './sums';
+import { sumBy, totals } from './sums';
 
 const FACETS = ['workflow', 'version', 'kind', 'effect', 'destination'] as const;
 type FacetName = (typeof FACETS)[number];

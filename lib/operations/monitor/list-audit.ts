@@ -2,17 +2,18 @@ import type { AuditEntry } from '@/lib/contracts/audit';
 import { parseJson } from '@/lib/core/json';
 import { readAudit } from '@/lib/db/monitor/read-audit';
 import type { Context } from '../context';
+import { pageOf } from '../page-of';
 
 export async function listAudit(
   { db }: Pick<Context, 'db'>,
   { limit, cursor, q }: { limit: number; cursor?: string; q?: string },
 ): Promise<{ items: AuditEntry[]; nextCursor: string | null }> {
   const rows = await readAudit(db.reports, limit + 1, cursor, q);
-  const items = rows.slice(0, limit).map((row) => ({
+  const items = rows.map((row) => ({
     ...row,
     id: String(row.id),
     at: row.at.toISOString(),
     detail: parseJson(row.detail),
   }));
-  return { items, nextCursor: rows.length > limit ? items.at(-1)!.id : null };
+  return pageOf(items, limit, ({ id }) => id);
 }

@@ -1,10 +1,11 @@
 import type { Incident } from '@/lib/contracts/monitor';
 import { EFFECTS } from '@/lib/core/failure';
+import { groupBy } from '@/lib/core/group-by';
 import { countRunsBy } from '@/lib/db/monitor/count-runs';
 import { readIncidentHistories } from '@/lib/db/monitor/read-incidents';
 import { parseFailure } from '@/lib/db/runs/summary';
 import type { Context } from '../context';
-import { groupBy, sumBy, totals } from './sums';
+import { sumBy, totals } from './sums';
 
 /** Largest first. The cursor is a place in that order. */
 export async function listIncidents(

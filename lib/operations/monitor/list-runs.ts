@@ -1,6 +1,7 @@
 import type { RunSummary } from '@/lib/contracts/runs';
 import { stringifyJson } from '@/lib/core/json';
 import type { RunFilter } from '@/lib/core/run-filter';
+import { shorten } from '@/lib/core/words';
 import { findRunIds } from '@/lib/db/monitor/find-run-ids';
 import { BRIEF_CHARACTERS, readSummaries } from '@/lib/db/monitor/read-summaries';
 import { toRunSummary } from '@/lib/db/runs/summary';
@@ -10,7 +11,7 @@ function withBriefError(run: RunSummary): RunSummary {
   if (!run.error?.body) return run;
   const body = typeof run.error.body === 'string' ? run.error.body : stringifyJson(run.error.body);
   if (body.length <= BRIEF_CHARACTERS) return run;
-  return { ...run, error: { ...run.error, body: `${body.slice(0, BRIEF_CHARACTERS)}…` } };
+  return { ...run, error: { ...run.error, body: shorten(body, BRIEF_CHARACTERS) } };
 }
 
 /** A page ends before `limit` when its payloads are large. */

@@ -21,13 +21,3 @@ export function totals<Key extends string>(keys: readonly Key[], sums: Facet): R
   const entries = keys.map((key) => [key, sums.find(({ value }) => value === key)?.count ?? 0]);
   return Object.fromEntries(entries) as Record<Key, number>;
 }
-
-export function groupBy<Row, Key>(rows: Row[], keyOf: (row: Row) => Key): Map<Key, Row[]> {
-  const groups = new Map<Key, Row[]>();
-  for (const row of rows) {
-    const group = groups.get(keyOf(row));
-    if (group) group.push(row);
-    else groups.set(keyOf(row), [row]);
-  }
-  return groups;
-}

@@ -1,6 +1,6 @@
 import type { RecoveryRequest } from '@/lib/contracts/recoveries';
+import { groupBy } from '@/lib/core/group-by';
 import { Problem } from '@/lib/core/problem';
-import type { SkipReason } from '@/lib/core/recovery';
 import { paceRecovery } from '@/lib/core/recovery-pace';
 import { ACTORS, recordAudit } from '@/lib/db/audit';
 import type { Sql } from '@/lib/db/database';
@@ -72,20 +72,27 @@ async function actOn(
   successors?: Successors,
 ): Promise<number> {
   const judged = await lockAndJudge(sql, id, request, ids);
-  const skipped = new Map<SkipReason, string[]>();
-  const eligible = new Set<string>();
   // Starting a parent over settles its descendants too, as their next turn will find.
   const outermost = successors ? Math.min(...judged.map(({ depth }) => depth)) : Infinity;
-  for (const run of judged) {
-    const reason = run.skipReason ?? (successors?.get(run.id) instanceof Problem ? 'invalid_input' : null);
-    if (reason) skipped.set(reason, [...(skipped.get(reason) ?? []), run.id]);
-    else if (run.depth <= outermost) eligible.add(run.id);
+  const byReason = groupBy(
+    judged,
+    (run) => run.skipReason ?? (successors?.get(run.id) instanceof Problem ? 'invalid_input' : null),
+  );
+  for (const [reason, runs] of byReason) {
+    if (reason)
+      await setItemState(
+        sql,
+        id,
+        runs.map((run) => run.id),
+        'skipped',
+        reason,
+      );
   }
-  for (const [reason, skippedIds] of skipped) await setItemState(sql, id, skippedIds, 'skipped', reason);
-  if (eligible.size === 0) return 0;
-  await act(sql, request, [...eligible], successors);
-  await setItemState(sql, id, [...eligible], request.mode === 'close' ? 'succeeded' : 'issued');
-  return eligible.size;
+  const eligible = (byReason.get(null) ?? []).filter(({ depth }) => depth <= outermost).map((run) => run.id);
+  if (eligible.length === 0) return 0;
+  await act(sql, request, eligible, successors);
+  await setItemState(sql, id, eligible, request.mode === 'close' ? 'succeeded' : 'issued');
+  return eligible.length;
 }
 
 async function pause({ db }: Context, job: Job): Promise<void> {

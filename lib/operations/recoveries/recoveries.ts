@@ -7,6 +7,7 @@ import { insertRecovery } from '@/lib/db/recoveries/create';
 import { changeStatus, skipUnissued } from '@/lib/db/recoveries/jobs';
 import { readRecoveries, readRecovery } from '@/lib/db/recoveries/read';
 import type { Context } from '../context';
+import { pageOf } from '../page-of';
 
 export const RECOVERY_CHORE = 'recoveries';
 
@@ -42,8 +43,7 @@ export async function listRecoveries(
   if (cursor !== undefined && !isId(cursor))
     throw Problem.of([{ path: 'cursor', message: 'is not a nextCursor' }]);
   const found = await readRecoveries(db.reports, { limit: limit + 1, before: cursor, open });
-  const items = found.slice(0, limit);
-  return { items, nextCursor: found.length > limit ? (items.at(-1)?.id ?? null) : null };
+  return pageOf(found, limit, ({ id }) => id);
 }
 
 /** Asking for the status that it already has changes nothing, so a second click is harmless. */

@@ -2,7 +2,7 @@ import { API_BASE } from '@/lib/contracts/route';
 import type { ScheduleView, WebhookView } from '@/lib/contracts/triggers';
 import { listSchedules } from '@/lib/db/triggers/schedules';
 import type { Context } from '../context';
-import { liveGraph } from './live-graph';
+import { liveGraph } from '../workflows/live-graph';
 import { verifierFor } from './receive-webhook';
 import { syncSchedules } from './sync-schedules';
 

@@ -2,7 +2,7 @@ import { Problem } from '@/lib/core/problem';
 import { recordAudit } from '@/lib/db/audit';
 import { setSchedulePaused, type ScheduleKey } from '@/lib/db/triggers/schedules';
 import type { Context } from '../context';
-import { liveGraph } from './live-graph';
+import { liveGraph } from '../workflows/live-graph';
 import { syncSchedules } from './sync-schedules';
 
 export async function pauseSchedule(

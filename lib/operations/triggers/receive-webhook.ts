@@ -6,7 +6,7 @@ import { Problem } from '@/lib/core/problem';
 import type { Catalog } from '../catalog';
 import type { Context } from '../context';
 import { startRun } from '../runs/start-run';
-import { liveGraph } from './live-graph';
+import { liveGraph } from '../workflows/live-graph';
 
 const SIGNED_HEADERS = ['webhook-id', 'webhook-timestamp', 'webhook-signature'];
 const MAX_PLAIN_ID_LENGTH = 128;

@@ -5,7 +5,7 @@ import type { Json } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import { selectWorkflow } from '@/lib/db/workflows/workflows';
 import type { Context } from '../context';
-import { checkSource } from '../publish';
+import { checkSource } from './check-source';
 
 function readDraft(source: string): Json {
   try {

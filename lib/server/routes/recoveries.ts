@@ -1,4 +1,4 @@
-import * as contract from '@/lib/contracts/recoveries';
+import * as routes from '@/lib/contracts/recoveries';
 import { checkRequest } from '@/lib/operations/recoveries/check-request';
 import { previewRecovery } from '@/lib/operations/recoveries/preview';
 import {
@@ -11,15 +11,15 @@ import { handle } from '../http/handle';
 import { withStatus } from '../http/reply';
 
 export const recoveryRoutes = [
-  handle(contract.createRecovery, async ({ context, body, actor }) => {
+  handle(routes.createRecovery, async ({ context, body, actor }) => {
     await checkRequest(context, body);
     return body.dryRun
       ? withStatus(200, await previewRecovery(context, body))
       : createRecovery(context, body, actor);
   }),
-  handle(contract.listRecoveries, ({ context, query }) => listRecoveries(context, query)),
-  handle(contract.getRecovery, ({ context, params }) => getRecovery(context, params.id)),
-  handle(contract.controlRecovery, ({ context, params, actor }) =>
+  handle(routes.listRecoveries, ({ context, query }) => listRecoveries(context, query)),
+  handle(routes.getRecovery, ({ context, params }) => getRecovery(context, params.id)),
+  handle(routes.controlRecovery, ({ context, params, actor }) =>
     controlRecovery(context, params.id, params.control, actor),
   ),
 ];

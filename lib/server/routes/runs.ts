@@ -1,4 +1,4 @@
-import * as contract from '@/lib/contracts/runs';
+import * as routes from '@/lib/contracts/runs';
 import { getRun } from '@/lib/operations/runs/get-run';
 import { sendSignal } from '@/lib/operations/runs/send-signal';
 import { startBatch } from '@/lib/operations/runs/start-batch';
@@ -9,17 +9,17 @@ import { withStatus } from '../http/reply';
 const TRACEPARENT = /^00-(?!0{32})([\da-f]{32})-[\da-f]{16}-[\da-f]{2}$/;
 
 export const runRoutes = [
-  handle(contract.startRun, async ({ context, body, query, headers }) => {
+  handle(routes.startRun, async ({ context, body, query, headers }) => {
     const traceId = TRACEPARENT.exec(String(headers.traceparent))?.[1];
     const request = { ...body, trigger: 'api', links: traceId ? { traceId } : undefined };
     const { run, created } = await startRun(context, request, (query.wait ?? 0) * 1000);
     return created ? run : withStatus(200, run);
   }),
-  handle(contract.startBatch, async ({ context, body }) => ({
+  handle(routes.startBatch, async ({ context, body }) => ({
     ids: await startBatch(context, { ...body, trigger: 'batch' }),
   })),
-  handle(contract.getRun, ({ context, params }) => getRun(context, params.id)),
-  handle(contract.sendSignal, ({ context, params, body, actor }) =>
+  handle(routes.getRun, ({ context, params }) => getRun(context, params.id)),
+  handle(routes.sendSignal, ({ context, params, body, actor }) =>
     sendSignal(context, { ...params, payload: body, actor }),
   ),
 ];

@@ -1,6 +1,6 @@
 import * as routes from '@/lib/contracts/workflows';
 import { decodeText } from '@/lib/core/decode-text';
-import { publishWorkflow } from '@/lib/operations/publish';
+import { publishWorkflow } from '@/lib/operations/workflows/publish';
 import { getWorkflow, listWorkflows } from '@/lib/operations/workflows/list';
 import { validateWorkflow } from '@/lib/operations/workflows/validate';
 import { getVersion, listVersions } from '@/lib/operations/workflows/versions';
