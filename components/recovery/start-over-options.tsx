@@ -1,6 +1,6 @@
 'use client';
 import { useEffect, useMemo, useState } from 'react';
-import { Choice, Input } from '@/components/ui/field';
+import { Choice } from '@/components/ui/field';
 import { JsonField, useJsonDraft } from '@/components/ui/json-field';
 import { useApi } from '@/lib/client/hooks';
 import { listRuns } from '@/lib/contracts/monitor';
