@@ -14,6 +14,8 @@ export interface Database extends Sql {
   prisma: PrismaClient;
   /** The engine's own connections, which a busy console cannot use up. */
   engine: Sql;
+  /** One of those, kept for the engine's commits. One statement at a time. */
+  commits: Sql;
   /** For lists and reports: a pool of its own, and on PostgreSQL a time limit on each statement. */
   reports: Sql;
   /** Ends by itself if its process freezes, so that its locks come free. */

@@ -3,7 +3,7 @@ import { connect, type DatabaseOptions } from './connect';
 import type { Database, Sql } from './database';
 import { PrismaClient } from './generated/client';
 import { migrate } from './migrate';
-import { inTransaction, sqlOnPool } from './pool';
+import { inTransaction, sqlOnKeptConnection, sqlOnPool } from './pool';
 
 const REPORT_LIMIT_MS = 30_000;
 // Compiling a plan takes longer than running any of ours.
@@ -22,6 +22,7 @@ export async function openDatabase(options: DatabaseOptions): Promise<Database> 
   // The embedded database serves connections in turn, so having few keeps the engine's wait short.
   const general = openPool({ postgres: 8, embedded: 2, silenceMs: 300_000 });
   const engine = openPool({ postgres: 4, embedded: 4, silenceMs: 20_000 });
+  const commits = sqlOnKeptConnection(engine);
   const reports = openPool({ postgres: 4, embedded: 1, silenceMs: REPORT_LIMIT_MS + 5000 });
   const limitedReports: Sql = {
     query: (text, values) => inTransaction(reports, (sql) => sql.query(text, values), REPORT_SET_UP),
@@ -34,9 +35,10 @@ export async function openDatabase(options: DatabaseOptions): Promise<Database> 
     kind: embedded ? 'embedded' : 'postgres',
     prisma,
     engine: sqlOnPool(engine),
+    commits,
     reports: embedded ? sqlOnPool(reports) : limitedReports,
     transaction: (work) => inTransaction(general, work),
     requireSpace: () => embedded?.requireSpace(),
-    close: () => (closing ??= prisma.$disconnect().finally(close)),
+    close: () => (closing ??= prisma.$disconnect().finally(commits.release).finally(close)),
   };
 }

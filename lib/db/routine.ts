@@ -27,13 +27,16 @@ export function routine<Row = unknown>(definition: RoutineDefinition): Routine<R
   const set = Object.entries(settings).map(([setting, value]) => `set ${setting} = '${value}'`);
   const source = `(${args}) returns ${returns} language plpgsql ${set.join(' ')} as $routine$${body}$routine$`;
   const sqlName = `${name}_${createHash('sha256').update(source).digest('hex').slice(0, 12)}`;
+  let statement: string | undefined;
   return {
     install: (db) =>
       db.transaction(async (sql) => {
         await sql.query('select pg_advisory_xact_lock(hashtextextended($1, 0))', [sqlName]);
         await sql.query(`create or replace function ${sqlName}${source}`);
       }),
-    call: (sql, values = []) =>
-      sql.query(`select * from ${sqlName}(${values.map((_, index) => `$${index + 1}`).join()})`, values),
+    call(sql, values = []) {
+      statement ??= `select * from ${sqlName}(${values.map((_, index) => `$${index + 1}`).join()})`;
+      return sql.query(statement, values);
+    },
   };
 }

@@ -132,7 +132,7 @@ export class Committer {
   private async commit(changes: PendingChange[]): Promise<CommitResult> {
     const { lease } = this;
     const askedAt = performance.now();
-    const result = await commitIfLeased(this.context.db.engine, lease.workerId, lease.batch + 1, changes);
+    const result = await commitIfLeased(this.context.db.commits, lease.workerId, lease.batch + 1, changes);
     if (result.verdict === 'stored') {
       lease.renew(askedAt);
       this.commits++;

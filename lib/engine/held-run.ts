@@ -2,7 +2,7 @@ import { stringifyJson } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import type { RunEnding } from '@/lib/core/run/ending';
 import type { Mail } from '@/lib/core/run/events';
-import type { Parking, RunChange } from '@/lib/db/engine/commit';
+import type { Parking, RunChange } from '@/lib/db/engine/commit-parts';
 import type { NewRun, RunLinks } from '@/lib/db/engine/insert-runs';
 import type { StoredMail } from '@/lib/db/engine/load-runs';
 import type { Context } from '@/lib/operations/context';

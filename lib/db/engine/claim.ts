@@ -1,6 +1,6 @@
 import type { Sql } from '../database';
 import { routine } from '../routine';
-import { INDEX_PLANS_ONLY, probe } from './columns';
+import { INDEX_PLANS_ONLY, probe } from './plans';
 
 export interface ClaimRequest {
   workerId: number;

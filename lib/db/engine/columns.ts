@@ -1,44 +1,52 @@
-type Column<Row> = (rows: readonly Row[]) => unknown;
+/** One parameter of a set-based statement. With no value in any row it is null, which `unnest` pads out. */
+interface Column<Row> {
+  type: string;
+  encode(rows: readonly Row[]): unknown;
+}
 
-/** One array parameter of a set-based statement. All-null is sent as null, which `unnest` pads out. */
-export function column<Row>(pick: (row: Row) => unknown): Column<Row> {
-  return (rows) => {
-    const values = rows.map((row) => pick(row) ?? null);
-    return values.some((value) => value !== null) ? values : null;
+type Pick<Row, Value> = (row: Row) => Value | undefined;
+
+function column<Row, Value>(
+  type: string,
+  pick: Pick<Row, Value>,
+  encode: (values: (Value | undefined)[]) => unknown,
+): Column<Row> {
+  return {
+    type,
+    encode(rows) {
+      const values = rows.map(pick);
+      return values.some((value) => value !== undefined) ? encode(values) : null;
+    },
   };
 }
+
+/** Ids and numbers need none of the escaping that the driver would give each one. */
+export const plain = <Row>(type: 'uuid' | 'int' | 'bigint' | 'float8', pick: Pick<Row, string | number>) =>
+  column(`${type}[]`, pick, (values) => `{${values.map((value) => value ?? 'null').join()}}`);
+
+export const texts = <Row>(pick: Pick<Row, string>) => column('text[]', pick, (values) => values);
 
 /**
- * A column of JSON texts, one to a line; an empty line is null. JSON holds no raw line break, so this needs
- * none of the escaping of an array literal, which costs more than the insert.
+ * JSON texts, one to a line; an empty line is null. JSON holds no raw line break, so this needs none of the
+ * escaping of an array literal, which costs more than the insert. SQL reads it with `jsonLines`.
  */
-export function jsonColumn<Row>(pick: (row: Row) => string | undefined): Column<Row> {
-  return (rows) => {
-    const lines = rows.map((row) => pick(row) ?? '');
-    return lines.some(Boolean) ? lines.join('\n') : null;
-  };
-}
-
-/** Turns rows into one parameter for each column. Most of a small commit's tables are empty, and cost nothing. */
-export function table<Row>(...columns: Column<Row>[]): (rows: readonly Row[]) => unknown[] {
-  const empty = columns.map(() => null);
-  return (rows) => (rows.length === 0 ? empty : columns.map((each) => each(rows)));
-}
+export const jsonTexts = <Row>(pick: Pick<Row, string>) => column('text', pick, (lines) => lines.join('\n'));
 
 export const jsonLines = (parameter: string) => `string_to_array(${parameter}, E'\\n', '')`;
 
-/** These tables swing between empty and huge faster than statistics follow; a cached plan must suit both. */
-export const INDEX_PLANS_ONLY = {
-  plan_cache_mode: 'force_generic_plan',
-  enable_seqscan: 'off',
-  enable_bitmapscan: 'off',
-  enable_hashjoin: 'off',
-  enable_mergejoin: 'off',
-  jit: 'off',
-};
+/** Rows that go to a routine as one parameter for each column. */
+export interface Table<Row> {
+  args: string;
+  values(rows: readonly Row[]): unknown[];
+}
 
-/**
- * A join that can only be a probe of `key`'s index. With a plain `=`, a plan made while the table was empty
- * walks the whole index for each statement, and stays cached as the table fills.
- */
-export const probe = (key: string, ...values: string[]) => `${key} = any(array[${values.join(', ')}])`;
+export function table<Row>(named: Record<string, Column<Row>>): Table<Row> {
+  const columns = Object.values(named);
+  const empty = columns.map(() => null);
+  return {
+    args: Object.entries(named)
+      .map(([name, { type }]) => `${name} ${type}`)
+      .join(', '),
+    values: (rows) => (rows.length === 0 ? empty : columns.map(({ encode }) => encode(rows))),
+  };
+}

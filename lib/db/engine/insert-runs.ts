@@ -1,7 +1,8 @@
 import { timeOfId } from '@/lib/core/run/run-id';
 import type { Sql } from '../database';
 import { routine } from '../routine';
-import { column, INDEX_PLANS_ONLY, jsonColumn, jsonLines, table } from './columns';
+import { jsonLines, jsonTexts, plain, table, texts } from './columns';
+import { INDEX_PLANS_ONLY } from './plans';
 
 export interface RunLinks {
   parentId?: string;
@@ -30,24 +31,20 @@ export interface NewRun {
   owner?: number;
 }
 
-export const NEW_RUN_ARGS = `routed_epoch int, new_ids uuid[], new_times float8[], new_workflows text[],
-  new_versions int[], new_triggers text[], new_keys text[], new_lanes text[], new_owners int[], new_inputs text,
-  new_items text, new_links text`;
-
-export const newRunValues = table<NewRun>(
-  (runs) => runs.reduce((oldest, run) => Math.min(oldest, run.epoch), Infinity),
-  column((run) => run.id),
-  column((run) => timeOfId(run.id) / 1000),
-  column((run) => run.workflow),
-  column((run) => run.version),
-  column((run) => run.trigger),
-  column((run) => run.key),
-  column((run) => (run.owner ? null : run.lane)),
-  column((run) => run.owner),
-  jsonColumn((run) => run.inputText),
-  jsonColumn((run) => run.itemText),
-  jsonColumn((run) => run.links && JSON.stringify(run.links)),
-);
+export const NEW_RUNS = table<NewRun>({
+  routed_epoch: { type: 'int', encode: (runs) => runs.reduce((oldest, run) => Math.min(oldest, run.epoch), Infinity) },
+  new_ids: plain('uuid', (run) => run.id),
+  new_times: plain('float8', (run) => timeOfId(run.id) / 1000),
+  new_workflows: texts((run) => run.workflow),
+  new_versions: plain('int', (run) => run.version),
+  new_triggers: texts((run) => run.trigger),
+  new_keys: texts((run) => run.key),
+  new_lanes: texts((run) => (run.owner ? undefined : run.lane)),
+  new_owners: plain('int', (run) => run.owner),
+  new_inputs: jsonTexts((run) => run.inputText),
+  new_items: jsonTexts((run) => run.itemText),
+  new_links: jsonTexts((run) => run.links && JSON.stringify(run.links)),
+});
 
 /** Sets `stale`. The lock is the one that a change of routing takes exclusively. */
 export const CHECK_ROUTING = `
@@ -88,7 +85,7 @@ export const INSERT_NEW_RUNS = `
 
 export const insertRunsRoutine = routine<{ stale: boolean; duplicates: string[] | null }>({
   name: 'insert_runs',
-  args: `${NEW_RUN_ARGS}, out stale boolean, out duplicates uuid[]`,
+  args: `${NEW_RUNS.args}, out stale boolean, out duplicates uuid[]`,
   returns: 'record',
   settings: INDEX_PLANS_ONLY,
   body: `begin ${CHECK_ROUTING} if stale then return; end if; ${INSERT_NEW_RUNS} end`,
@@ -100,7 +97,7 @@ export class StaleRouting extends Error {}
 /** Stores all of the runs or none, and answers with each one's id: its own, or that of the run with its key. */
 export async function insertRuns(sql: Sql, runs: readonly NewRun[]): Promise<string[]> {
   if (runs.length === 0) return [];
-  const [result] = await insertRunsRoutine.call(sql, newRunValues(runs));
+  const [result] = await insertRunsRoutine.call(sql, NEW_RUNS.values(runs));
   if (!result || result.stale) throw new StaleRouting();
   const duplicates = new Set(result.duplicates);
   const known = await findByKeys(

@@ -5,8 +5,8 @@ import type { RunFacts } from '@/lib/core/run/facts';
 import { timeOfId } from '@/lib/core/run/run-id';
 import type { Sql } from '../database';
 import { routine } from '../routine';
-import { INDEX_PLANS_ONLY } from './columns';
 import type { RunLinks } from './insert-runs';
+import { INDEX_PLANS_ONLY } from './plans';
 
 export interface RunOrigin {
   id: string;

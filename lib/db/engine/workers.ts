@@ -1,7 +1,7 @@
 import type { Database, Sql } from '../database';
 import { routine } from '../routine';
 import { claimRoutine } from './claim';
-import { commitRoutine } from './commit';
+import { commitRoutines } from './commit';
 import { insertRunsRoutine } from './insert-runs';
 import { loadRunsRoutine } from './load-runs';
 import { workSignsRoutine } from './work-signs';
@@ -43,7 +43,7 @@ end`,
 
 export async function installEngineRoutines(db: Database): Promise<void> {
   const routines = [
-    commitRoutine,
+    ...commitRoutines,
     claimRoutine,
     loadRunsRoutine,
     insertRunsRoutine,

@@ -1,0 +1,123 @@
+import type { RunEnding } from '@/lib/core/run/ending';
+import { jsonLines, jsonTexts, plain, type Table, table, texts } from './columns';
+import { END_RUNS, ENDED_RUNS } from './end-runs';
+import { CHECK_ROUTING, INSERT_NEW_RUNS, NEW_RUNS, type NewRun } from './insert-runs';
+import { probe } from './plans';
+
+export interface Parking {
+  lane?: string;
+  wakeAt?: number;
+  bytes: number;
+}
+
+/** All that one run adds in one commit. */
+export interface RunChange {
+  id: string;
+  /** The run itself, if it is not stored yet. */
+  start?: NewRun;
+  journal?: { seq: number; events: string };
+  children?: NewRun[];
+  readMail?: number[];
+  /** A recovered run got beyond its failure. */
+  passed?: boolean;
+  park?: Parking;
+  end?: RunEnding;
+  tellParent?: { id: string; message: string };
+}
+
+/** One kind of change, and the plpgsql that stores it. */
+export interface Part<Row = unknown> extends Table<Row> {
+  /** The parameter that is null when the commit has none of it. */
+  ids: string;
+  /** Runs before anything is written, and may refuse the commit. */
+  check?: string;
+  write: string;
+  rowsOf(changes: readonly RunChange[], workerId: number): Row[];
+}
+
+type With<Key extends keyof RunChange> = RunChange & Required<Pick<RunChange, Key>>;
+
+const having =
+  <Key extends keyof RunChange>(key: Key) =>
+  (changes: readonly RunChange[]) =>
+    changes.filter((change): change is With<Key> => Boolean(change[key]));
+
+export const STARTS: Part<NewRun> = {
+  ...NEW_RUNS,
+  ids: 'new_ids',
+  rowsOf(changes, owner) {
+    const runs: NewRun[] = [];
+    for (const { start, children } of changes) {
+      if (start) runs.push({ ...start, owner });
+      if (children) for (const child of children) runs.push(child);
+    }
+    return runs;
+  },
+  check: `declare stale boolean; begin ${CHECK_ROUTING} if stale then verdict := 'stale'; return; end if; end;`,
+  write: INSERT_NEW_RUNS,
+};
+
+export const JOURNALS: Part<With<'journal'>> = {
+  ...table({
+    journal_ids: plain('uuid', ({ id }) => id),
+    journal_seqs: plain('int', ({ journal }) => journal.seq),
+    journal_events: jsonTexts(({ journal }) => journal.events),
+  }),
+  ids: 'journal_ids',
+  rowsOf: having('journal'),
+  write: `
+    insert into journal (run_id, seq, events)
+    select * from unnest(journal_ids, journal_seqs, ${jsonLines('journal_events')}) as j(id, seq, events)
+    where duplicates is null or j.id <> all(duplicates);`,
+};
+
+const READ_MAIL: Part<{ id: string; mail: number }> = {
+  ...table({
+    read_run_ids: plain('uuid', ({ id }) => id),
+    read_mail_ids: plain('bigint', ({ mail }) => mail),
+  }),
+  ids: 'read_run_ids',
+  rowsOf: (changes) => having('readMail')(changes).flatMap(({ id, readMail }) => readMail.map((mail) => ({ id, mail }))),
+  write: `
+    delete from mail m using unnest(read_run_ids, read_mail_ids) as d(run_id, id)
+    where ${probe('m.run_id', 'd.run_id')} and ${probe('m.id', 'd.id')};`,
+};
+
+const PASSES: Part<RunChange> = {
+  ...table({ passed_ids: plain('uuid', ({ id }) => id) }),
+  ids: 'passed_ids',
+  rowsOf: having('passed'),
+  write: `
+    update recovery_item i set state = 'passed' from run r
+    where r.id = any(passed_ids) and ${probe('i.run_id', 'r.id', 'r.supersedes')} and i.state || '' = 'issued';`,
+};
+
+const PARKINGS: Part<With<'park'>> = {
+  ...table({
+    park_ids: plain('uuid', ({ id }) => id),
+    park_lanes: texts(({ park }) => park.lane),
+    park_times: plain('float8', ({ park }) => park.wakeAt && park.wakeAt / 1000),
+    park_bytes: plain('int', ({ park }) => Math.min(park.bytes, 2 ** 31 - 1)),
+  }),
+  ids: 'park_ids',
+  rowsOf: having('park'),
+  write: `
+    update live_run l set owner = null, lane = p.lane, wake_at = to_timestamp(p.time), bytes = p.bytes
+    from unnest(park_ids, park_lanes, park_times, park_bytes) as p(id, lane, time, bytes)
+    where ${probe('l.run_id', 'p.id')};`,
+};
+
+export const ENDS: Part<With<'end'>> = { ...ENDED_RUNS, ids: 'end_ids', rowsOf: having('end'), write: END_RUNS };
+
+const MAIL_TO_PARENTS: Part<With<'tellParent'>> = {
+  ...table({
+    mail_ids: plain('uuid', ({ tellParent }) => tellParent.id),
+    mail_messages: jsonTexts(({ tellParent }) => tellParent.message),
+  }),
+  ids: 'mail_ids',
+  rowsOf: having('tellParent'),
+  write: `insert into mail (run_id, message) select * from unnest(mail_ids, ${jsonLines('mail_messages')});`,
+};
+
+/** In the order that they are written. */
+export const PARTS: Part[] = [STARTS, JOURNALS, READ_MAIL, PASSES, PARKINGS, ENDS, MAIL_TO_PARENTS];
