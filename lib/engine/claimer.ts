@@ -31,11 +31,7 @@ export class Claimer {
     this.loop = new Loop('claim', POLL_MS, context.log, () => this.claim());
   }
 
-  start(): void {
-    this.loop.runSoon();
-  }
-
-  /** A gate has room for more of its lane. */
+  /** Claims now and from then on: at the start, and when a gate has room for more of its lane. */
   refill(): void {
     this.loop.runSoon();
   }

@@ -64,7 +64,7 @@ export class Engine implements EnginePort, CommitListener {
       if (this.lease.age >= HEARTBEAT_MS * 0.75) this.committer.heartbeat();
       this.starts.giveUpOnOverdue();
     }, HEARTBEAT_MS / 2);
-    this.claimer.start();
+    this.claimer.refill();
     this.rota.start();
   }
 

@@ -48,6 +48,7 @@ export class HeldRun {
   /** Its park or end has gone to the database, or the lease is lost. It does nothing more. */
   released = false;
   private readonly links: RunLinks;
+  private readonly traceId: string;
   private seq: number;
   private unstored: NewRun | undefined;
   private watched: boolean;
@@ -72,8 +73,8 @@ export class HeldRun {
     this.seq = arrival.seq;
     this.unstored = arrival.unstored;
     this.watched = arrival.recovered ?? false;
-    const traceId = this.links.traceId ?? this.id.replaceAll('-', '');
-    this.sends = new RunSends(machine, host.gates, traceId, arrival.turn, this.drive);
+    this.traceId = this.links.traceId ?? this.id.replaceAll('-', '');
+    this.sends = new RunSends(machine, host.gates, this.traceId, arrival.turn, this.drive);
   }
 
   receive(mail: StoredMail[]): void {
@@ -201,7 +202,7 @@ export class HeldRun {
         if (!task) throw new Error(`No task is named ${want.name}`);
         machine.finishTask(step, await task(host.context, want.args), Date.now());
       } else {
-        const parent = { id: this.id, vertex: step, links: this.links };
+        const parent = { id: this.id, vertex: step, depth: this.links.depth ?? 0, traceId: this.traceId };
         const children = await routeChildren(host.context.catalog, parent, want.children);
         this.children = [...(this.children ?? []), ...children];
         machine.finishSpawn(step, children.length, Date.now());

@@ -1,6 +1,6 @@
-import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Ticket } from '@/lib/core/admission/controller';
+import { traceparent } from '@/lib/steps/http/traceparent';
 import type { RunMachine, Want } from '@/lib/steps/run-machine/run-machine';
 import type { PreparedCall } from '@/lib/steps/step';
 import type { Gate } from './admission/gate';
@@ -24,9 +24,6 @@ export interface AnnouncedSend {
   gate: Gate;
   ticket: Ticket;
 }
-
-/** 16 hexadecimal digits, not all zero. */
-const spanId = () => randomUUID().slice(-17).replace('-', '');
 
 /** Takes one run's calls through admission and out to their destinations. */
 export class RunSends {
@@ -77,7 +74,7 @@ export class RunSends {
   async send({ step, call, key, gate, ticket }: AnnouncedSend): Promise<void> {
     const delayMs = gate.departureDelay(ticket);
     if (delayMs > 0) await sleep(delayMs);
-    const result = await call.send({ key, traceparent: `00-${this.traceId}-${spanId()}-01` });
+    const result = await call.send({ key, traceparent: traceparent(this.traceId) });
     this.machine.finishSend(step, result, Date.now());
     gate.settle(ticket, { route: this.routeOf(step), timeoutMs: call.policy.timeoutMs, result });
     this.onChange();

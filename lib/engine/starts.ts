@@ -1,4 +1,5 @@
 import type { Run } from '@/lib/contracts/runs';
+import { isoTime } from '@/lib/core/iso-time';
 import { Problem } from '@/lib/core/problem';
 import { describeSteps } from '@/lib/steps/run-machine/describe-steps';
 import type { HeldRun } from './held-run';
@@ -52,8 +53,8 @@ export function describeNewRun({ machine }: HeldRun, trigger: string, ended: boo
     error: ending?.failure ?? null,
     incident: ending?.incident ?? null,
     trigger,
-    createdAt: new Date(facts.createdAt).toISOString(),
-    endedAt: ending ? new Date(ending.at).toISOString() : null,
+    createdAt: isoTime(facts.createdAt),
+    endedAt: ending ? isoTime(ending.at) : null,
     parentId: null,
     supersedes: null,
     supersededBy: null,

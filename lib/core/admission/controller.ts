@@ -42,6 +42,8 @@ const MAX_ROUTES = 1000;
 
 /** Decides when a send to one destination may leave. Times are in milliseconds. See docs/admission.md. */
 export class AdmissionController {
+  /** The worker's thread has no time to spare. */
+  threadIsSaturated = false;
   private controls: Controls = { paused: false, maxRate: null, maxConcurrency: null };
   private readonly rate = new AdaptiveRate();
   private readonly bound = new InFlightBound();
@@ -207,7 +209,7 @@ export class AdmissionController {
     this.background.onServed();
     this.rate.onServed(ticket, latencyMs);
     const callMs = now - ticket.departedAt;
-    this.bound.onTiming(latencyMs - callMs, callMs);
+    this.bound.onTiming(latencyMs - callMs, callMs, this.threadIsSaturated);
     this.bound.onAnswer(ticket, route.slackUsed(callMs, timeoutMs, ticket.load));
   }
 

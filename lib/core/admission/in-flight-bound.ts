@@ -1,8 +1,10 @@
 const START_BOUND = 64;
 const MIN_BOUND = 2;
 const MAX_BOUND = 2000;
-/** While the worker itself is the bottleneck, more would only cost connections and memory. */
-const BUSY_WORKER_BOUND = 512;
+/** While calls spend their time waiting for commits, more would only cost connections and memory. */
+const COMMIT_BOUND = 512;
+/** Enough to keep a saturated thread fed. With more, runs outlive the young generation and fall out of the cache. */
+const THREAD_BOUND = 192;
 /** Shares of a step's slack, the time between its unloaded latency and its timeout. */
 const ROOMY = 0.35;
 const TIGHT = 0.6;
@@ -25,10 +27,11 @@ export class InFlightBound {
   private meanCommitMs = 0;
 
   /** More calls in flight help only while their time goes to the destination, and not to waiting for commits. */
-  onTiming(commitMs: number, callMs: number): void {
-    this.meanCommitMs += (commitMs - this.meanCommitMs) / BUSY_WORKER_BOUND;
-    this.meanCallMs += (callMs - this.meanCallMs) / BUSY_WORKER_BOUND;
-    if (this.size > BUSY_WORKER_BOUND && this.meanCallMs < 4 * this.meanCommitMs) this.size -= 2;
+  onTiming(commitMs: number, callMs: number, threadIsSaturated: boolean): void {
+    this.meanCommitMs += (commitMs - this.meanCommitMs) / COMMIT_BOUND;
+    this.meanCallMs += (callMs - this.meanCallMs) / COMMIT_BOUND;
+    const most = threadIsSaturated ? THREAD_BOUND : COMMIT_BOUND;
+    if (this.size > most && this.meanCallMs < 4 * this.meanCommitMs) this.size -= 2;
   }
 
   onAnswer(send: BoundedSend, slackUsed: number): void {

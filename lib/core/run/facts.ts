@@ -1,4 +1,5 @@
 import type { Scope } from '../expression/compiler';
+import { isoTime } from '../iso-time';
 import type { Json, JsonObject } from '../json';
 
 /** What is fixed when a run starts. */
@@ -15,6 +16,6 @@ export interface RunFacts {
 
 export function scopeOf(facts: RunFacts, steps: JsonObject, vars: JsonObject): Scope {
   const { id, workflow, version, key, input, item } = facts;
-  const run = { id, workflow, version, key, startedAt: new Date(facts.createdAt).toISOString() };
+  const run = { id, workflow, version, key, startedAt: isoTime(facts.createdAt) };
   return { input, steps, run, vars, item };
 }

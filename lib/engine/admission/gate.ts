@@ -1,12 +1,14 @@
 import { AdmissionController, type SendOutcome, type Ticket } from '@/lib/core/admission/controller';
 import type { GateReport, Restriction, SampleReport } from '@/lib/db/destinations/sync';
 import { Standing } from './standing';
+import type { ThreadLoad } from './thread-load';
 import { Traffic } from './traffic';
 import { type Waiter, WaitingLine } from './waiting-line';
 
 export interface GateHost {
   readonly workerId: number;
   readonly closed: boolean;
+  readonly load: ThreadLoad;
   /** Those whose lane has runs, or may have. */
   readonly lanes: Set<Gate>;
   /** Those that may have something to report. */
@@ -102,6 +104,7 @@ export class Gate {
   /** Without an outcome, the send never left. */
   settle(ticket: Ticket, outcome?: SendOutcome): void {
     const now = (this.usedAt = clock());
+    this.controller.threadIsSaturated = this.host.load.isSaturated(now);
     this.controller.settle(ticket, outcome, now);
     if (outcome) this.traffic.count(outcome.result, now);
     if (this.standing.terms.keeper === null && this.controller.constrained) this.host.onNeedsKeeper();

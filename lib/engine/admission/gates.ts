@@ -1,6 +1,7 @@
 import type { Restriction } from '@/lib/db/destinations/sync';
 import type { Lease } from '../lease';
 import { Gate, type GateHost } from './gate';
+import { ThreadLoad } from './thread-load';
 
 /** Run data can name any number of hosts, so a gate that is not in use is dropped: sooner if there are many. */
 const IDLE = { ms: 300_000, crowd: 2000, crowdedMs: 2000 };
@@ -8,6 +9,7 @@ const IDLE = { ms: 300_000, crowd: 2000, crowdedMs: 2000 };
 /** This worker's gates, by destination. */
 export class Gates implements GateHost {
   closed = false;
+  readonly load = new ThreadLoad();
   readonly lanes = new Set<Gate>();
   readonly active = new Set<Gate>();
   private readonly gates = new Map<string, Gate>();

@@ -3,14 +3,13 @@ import { getRun } from '@/lib/operations/runs/get-run';
 import { sendSignal } from '@/lib/operations/runs/send-signal';
 import { startBatch } from '@/lib/operations/runs/start-batch';
 import { startRun } from '@/lib/operations/runs/start-run';
+import { traceIdOf } from '@/lib/steps/http/traceparent';
 import { handle } from '../http/handle';
 import { withStatus } from '../http/reply';
 
-const TRACEPARENT = /^00-(?!0{32})([\da-f]{32})-[\da-f]{16}-[\da-f]{2}$/;
-
 export const runRoutes = [
   handle(routes.startRun, async ({ context, body, query, headers }) => {
-    const traceId = TRACEPARENT.exec(String(headers.traceparent))?.[1];
+    const traceId = traceIdOf(headers.traceparent);
     const request = { ...body, trigger: 'api', links: traceId ? { traceId } : undefined };
     const { run, created } = await startRun(context, request, (query.wait ?? 0) * 1000);
     return created ? run : withStatus(200, run);

@@ -151,10 +151,11 @@ export function compileUrl(source: string, allowDynamicHost: boolean, compiler: 
 
   const fixed = parts.some(isHole) ? undefined : parse(parts.join(''));
   const filled = fixed instanceof URL ? { url: fixed, shown: parts.join('') } : undefined;
+  const fixedOrigin = hostHoles.length === 0 ? origin({}) : undefined;
   return {
     dynamicHost,
     secretHost: secretName && `secret:${secretName}`,
-    origin,
+    origin: fixedOrigin ? () => fixedOrigin : origin,
     fill: filled ? () => filled : fill,
   };
 }

@@ -1,4 +1,5 @@
 import type { Attempt, Run, Step } from '@/lib/contracts/runs';
+import { isoTime } from '@/lib/core/iso-time';
 import {
   type AttemptState,
   endedWell,
@@ -9,8 +10,7 @@ import {
 } from '@/lib/core/run/state';
 import type { Graph, Vertex } from '../graph';
 
-const iso = (at: number) => new Date(at).toISOString();
-const isoIfAny = (at: number | undefined) => (at === undefined ? undefined : iso(at));
+const isoIfAny = (at: number | undefined) => (at === undefined ? undefined : isoTime(at));
 
 function describeAttempt(attempt: AttemptState): Attempt {
   const { result } = attempt;
@@ -18,7 +18,7 @@ function describeAttempt(attempt: AttemptState): Attempt {
   return {
     call: attempt.call,
     sent: attempt.sent,
-    startedAt: iso(attempt.startedAt),
+    startedAt: isoTime(attempt.startedAt),
     endedAt: isoIfAny(attempt.endedAt) ?? null,
     waitedMs: attempt.waitedMs,
     retryAt: isoIfAny(attempt.retryAt),
@@ -89,7 +89,7 @@ export function describeSteps(
     name,
     payload,
     actor,
-    at: iso(at),
+    at: isoTime(at),
   }));
   return { steps, signals };
 }
