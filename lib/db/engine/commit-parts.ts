@@ -77,7 +77,8 @@ const READ_MAIL: Part<{ id: string; mail: number }> = {
     read_mail_ids: plain('bigint', ({ mail }) => mail),
   }),
   ids: 'read_run_ids',
-  rowsOf: (changes) => having('readMail')(changes).flatMap(({ id, readMail }) => readMail.map((mail) => ({ id, mail }))),
+  rowsOf: (changes) =>
+    having('readMail')(changes).flatMap(({ id, readMail }) => readMail.map((mail) => ({ id, mail }))),
   write: `
     delete from mail m using unnest(read_run_ids, read_mail_ids) as d(run_id, id)
     where ${probe('m.run_id', 'd.run_id')} and ${probe('m.id', 'd.id')};`,
@@ -107,7 +108,12 @@ const PARKINGS: Part<With<'park'>> = {
     where ${probe('l.run_id', 'p.id')};`,
 };
 
-export const ENDS: Part<With<'end'>> = { ...ENDED_RUNS, ids: 'end_ids', rowsOf: having('end'), write: END_RUNS };
+export const ENDS: Part<With<'end'>> = {
+  ...ENDED_RUNS,
+  ids: 'end_ids',
+  rowsOf: having('end'),
+  write: END_RUNS,
+};
 
 const MAIL_TO_PARENTS: Part<With<'tellParent'>> = {
   ...table({

@@ -10,7 +10,9 @@ export type CommitResult =
 
 function commitOf(parts: Part[]) {
   const ifAny = (phase: 'check' | 'write') =>
-    parts.map((part) => (part[phase] ? `if ${part.ids} is not null then ${part[phase]} end if;` : '')).join('\n');
+    parts
+      .map((part) => (part[phase] ? `if ${part.ids} is not null then ${part[phase]} end if;` : ''))
+      .join('\n');
   const { install, call } = routine<CommitResult>({
     name: 'commit_runs',
     args: `worker_id int, batch bigint, ${parts.map(({ args }) => args).join(', ')},

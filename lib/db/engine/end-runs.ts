@@ -73,4 +73,3 @@ begin
     from run where parent_id = any(cancelled_ids) and status || '' = 'RUNNING';
   end if;
 end;`;
-

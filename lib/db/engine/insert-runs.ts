@@ -32,7 +32,10 @@ export interface NewRun {
 }
 
 export const NEW_RUNS = table<NewRun>({
-  routed_epoch: { type: 'int', encode: (runs) => runs.reduce((oldest, run) => Math.min(oldest, run.epoch), Infinity) },
+  routed_epoch: {
+    type: 'int',
+    encode: (runs) => runs.reduce((oldest, run) => Math.min(oldest, run.epoch), Infinity),
+  },
   new_ids: plain('uuid', (run) => run.id),
   new_times: plain('float8', (run) => timeOfId(run.id) / 1000),
   new_workflows: texts((run) => run.workflow),
