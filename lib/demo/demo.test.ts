@@ -8,6 +8,7 @@ import { createRecovery } from '@/lib/contracts/recoveries';
 import { setSecret } from '@/lib/contracts/secrets';
 import { readConfig } from '@/lib/server/config';
 import { type ApiClient, createApiClient, TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
+import { cookieFrom } from '@/lib/testing/sessions';
 import { NEWSLETTER_KEY } from './mock/mock';
 import { startDemo } from './start-demo';
 
@@ -74,7 +75,7 @@ test('every red run of the story can be recovered, and each customer is charged 
 
 test("its link signs in, and it leaves the user's data alone", async () => {
   const response = await fetch(await demo.createSignInLink(), { redirect: 'manual' });
-  const visitor = createApiClient(demo.url, { cookie: response.headers.getSetCookie()[0]!.split(';')[0]! });
+  const visitor = createApiClient(demo.url, cookieFrom(response));
   expect(await visitor.get('/demo')).toMatchObject({ status: 200 });
   expect(await readdir(usersFolder)).toEqual([]);
 });

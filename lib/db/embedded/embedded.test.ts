@@ -1,9 +1,9 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { startChild } from '@/lib/testing/child-process';
 import { createTestDatabase } from '@/lib/testing/database';
 import { connect } from '../connect';
 import { databaseErrorKind } from '../errors';
@@ -36,9 +36,8 @@ test('keeps out a second process until the first is killed, and has all that the
     const { connect } = await import('./lib/db/connect.ts');
     const { patient } = await connect(${JSON.stringify(options)});
     for (;;) console.log((await patient.query('update catalog set epoch = epoch + 1 returning epoch')).rows[0].epoch + '');`;
-  const child = spawn(process.execPath, ['--import=tsx', '--input-type=module', '--eval', writer], {
+  const { child } = startChild(process.execPath, ['--import=tsx', '--input-type=module', '--eval', writer], {
     cwd: packagePath(),
-    stdio: ['ignore', 'pipe', 'inherit'],
   });
   onTestFinished(() => void child.kill('SIGKILL'));
   let acknowledged = 0;
