@@ -53,6 +53,6 @@ try {
   await program.parseAsync();
 } catch (error) {
   const code = explain(error as Error);
-  // A server that failed to start may have left Next's timers behind.
+  // A server that failed to start may have left the console's thread behind.
   process.stdout.write('', () => process.exit(code));
 }

@@ -31,7 +31,6 @@ const TARGETS = {
         '--target=node20',
         '--outdir=dist',
         '--log-level=warning',
-        '--external:next',
         '--external:pg-native',
         // CommonJS dependencies expect `require`.
         "--banner:js=import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",

@@ -22,6 +22,6 @@ export function stopOnSignal(running: RunningWorker): void {
   }
 
   process.on('SIGTERM', drain).on('SIGINT', drain);
-  // Next would log these and carry on. State is on disk, so starting afresh is always the safer course.
-  process.prependListener('uncaughtException', crash).prependListener('unhandledRejection', crash);
+  // State is on disk, so starting afresh is always the safer course.
+  process.on('uncaughtException', crash).on('unhandledRejection', crash);
 }

@@ -1,21 +1,21 @@
-import type { Server } from 'node:http';
 import type { Logger } from 'pino';
 import { setConsoleUrl } from '@/lib/db/access/installation';
 import { openDatabase } from '@/lib/db/open-database';
-import { packagePath } from '@/lib/db/package-path';
 import { openEngine } from '@/lib/engine/open-engine';
 import { createSetUpLink } from '@/lib/operations/access/links';
 import type { Context } from '@/lib/operations/context';
 import { Retention } from '@/lib/operations/retention/retention';
 import { Gate } from './access/gate';
 import type { Config } from './config';
+import { openConsole, type Render } from './console/open-console';
+import { guardPages } from './console/pages';
 import { createApi } from './http/api';
 import type { Endpoint } from './http/handle';
 import { listen } from './http/listener';
 import { createLog } from './log';
-import { guardPages, type Render } from './pages';
 import { endpoints } from './routes';
 import { openSecretKey } from './secret-key';
+import { tuneRuntime } from './tune-runtime';
 
 export interface RunningWorker {
   context: Context;
@@ -48,6 +48,7 @@ function onlyOnce(work: () => Promise<void>): () => Promise<void> {
 }
 
 async function openContext(config: Config, log: Logger): Promise<Context> {
+  tuneRuntime();
   const chosen = { SEAWALL_ADMIN_TOKEN: config.adminToken, SEAWALL_SECRET_KEY: config.secretKey };
   for (const [name, value] of Object.entries(chosen)) {
     if (value && value.length < ADVISED_LENGTH) log.warn(`${name} is short enough to guess`);
@@ -68,15 +69,6 @@ export async function startWorker(config: Config, log = createLog(config.logLeve
   return { context, stop: onlyOnce(() => context.engine.stop().finally(() => context.db.close())) };
 }
 
-async function openConsole(httpServer: Server, url: string, dev: boolean): Promise<Render> {
-  process.env.NEXT_TELEMETRY_DISABLED = '1';
-  const { default: next } = await import('next');
-  const { hostname, port } = new URL(url);
-  const app = next({ dir: packagePath(), dev, httpServer, hostname, port: Number(port || 80) });
-  await app.prepare();
-  return app.getRequestHandler();
-}
-
 const noConsole: Render = async (_request, response) => void response.writeHead(404).end();
 
 /** The engine, the API and the console. It listens first, so that a taken port fails before anything has begun. */
@@ -84,7 +76,7 @@ export async function startServer(config: Config, options: ServerOptions = {}): 
   const { extraRoutes = [], dev = false, log = createLog(config.logLevel) } = options;
   const listener = await listen(config.host, config.port);
   const rendering =
-    options.console === false ? Promise.resolve(noConsole) : openConsole(listener.server, listener.url, dev);
+    options.console === false ? Promise.resolve(noConsole) : openConsole({ ...listener, dev, log });
   // Its failure is met below, once there is an engine to stop.
   rendering.catch(() => {});
   const context = await openContext(config, log).catch((error: unknown) => {

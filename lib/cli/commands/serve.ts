@@ -3,11 +3,9 @@ import { readConfig } from '@/lib/server/config';
 import { stopOnSignal } from '@/lib/server/signals';
 import { printResult } from '../output';
 
-/** React and Next read it as they load. The server's own modules load late too, to keep other commands quick. */
+/** Libraries read it as they load. The server's own modules load late too, to keep other commands quick. */
 function setMode(dev?: boolean): void {
   Object.assign(process.env, { NODE_ENV: dev ? 'development' : 'production' });
-  // Next reports its loading there, with no switch, and standard output is for the result alone.
-  if (!dev) console.log = () => {};
 }
 
 export function addServeCommands(program: Command): void {

@@ -1,12 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
-import type { Gate } from './access/gate';
-import { asProblem } from './http/problems';
-import { content, Reply } from './http/reply';
-import { send } from './http/send';
-
-export type Render = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
+import type { Gate } from '../access/gate';
+import { asProblem } from '../http/problems';
+import { content, Reply } from '../http/reply';
+import { send } from '../http/send';
+import type { Render } from './open-console';
 
 const OPEN = /^\/(sign-in|set-up|set-password|icon\.svg|favicon\.ico|_next\/static\/.+)$/;
 

@@ -1,0 +1,74 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { type IncomingMessage, request as forward, type Server, type ServerResponse } from 'node:http';
+import { type AddressInfo, connect } from 'node:net';
+import type { Duplex } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { Worker } from 'node:worker_threads';
+import type { Logger } from 'pino';
+import { packagePath } from '@/lib/db/package-path';
+
+export type Render = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
+
+export interface ConsoleOptions {
+  server: Server;
+  url: string;
+  /** Compile the console as it is edited. */
+  dev: boolean;
+  log: Logger;
+}
+
+const OF_ONE_HOP = ['connection', 'keep-alive', 'transfer-encoding'];
+
+/**
+ * Next runs in a thread of its own. It wraps `Date` and `setImmediate`, and its first page turns on hooks for every
+ * promise, which together cost the engine a tenth of its speed. If the thread dies, the next page starts another.
+ */
+export async function openConsole({ server, url, dev, log }: ConsoleOptions): Promise<Render> {
+  const { hostname, port } = new URL(url);
+  const pass = randomUUID();
+  let running: Promise<AddressInfo> | undefined;
+
+  async function startThread(): Promise<AddressInfo> {
+    const thread = new Worker(packagePath('lib/server/console/thread.js'), {
+      workerData: { pass, dir: packagePath(), dev, hostname, port: Number(port || 80) },
+      env: { ...process.env, NEXT_TELEMETRY_DISABLED: '1' },
+      execArgv: [],
+      // Next reports its loading there, with no switch, and standard output is for the result alone.
+      stdout: !dev,
+    });
+    if (!dev) thread.stdout.resume();
+    thread.on('exit', () => (running = undefined));
+    const [address] = (await once(thread, 'message')) as [AddressInfo];
+    thread.on('error', (err) => log.error({ err }, 'The console stopped, and will start again'));
+    return address;
+  }
+  const threadAddress = () => (running ??= startThread());
+
+  async function render(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { address: host, port } = await threadAddress();
+    const headers = { ...request.headers, connection: 'close', 'x-pass': pass };
+    const inner = forward({ host, port, method: request.method, path: request.url, headers, agent: false });
+    response.once('close', () => inner.destroy());
+    // A browser that leaves in the middle of a page is no fault.
+    await new Promise<void>((resolve, reject) => {
+      request.pipe(inner).on('error', (error) => (response.destroyed ? resolve() : reject(error)));
+      inner.on('response', (answer) => {
+        for (const name of OF_ONE_HOP) delete answer.headers[name];
+        pipeline(answer, response.writeHead(answer.statusCode ?? 500, answer.headers)).then(resolve, resolve);
+      });
+    });
+  }
+
+  /** The development server tells the browser of edits over a WebSocket. */
+  async function relay({ url, headers }: IncomingMessage, socket: Duplex): Promise<void> {
+    const { address, port } = await threadAddress();
+    const lines = Object.entries({ ...headers, 'x-pass': pass }).map((header) => `${header.join(': ')}\r\n`);
+    socket.unshift(`GET ${url} HTTP/1.1\r\n${lines.join('')}\r\n`);
+    await pipeline(socket, connect(port, address), socket);
+  }
+
+  await threadAddress();
+  if (dev) server.on('upgrade', (request, socket) => relay(request, socket).catch(() => socket.destroy()));
+  return render;
+}
