@@ -1,6 +1,6 @@
 import { type RunFilter, startTimes } from '@/lib/core/run-filter';
 import type { Sql } from '../database';
-import { bind } from '../runs/bind';
+import { bind } from '../bind';
 import {
   CELL_COLUMNS,
   firstRunIdAt,

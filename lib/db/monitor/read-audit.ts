@@ -1,5 +1,5 @@
 import type { Sql } from '../database';
-import { bind } from '../runs/bind';
+import { bind } from '../bind';
 import { containsSql } from '../runs/search';
 
 export interface AuditRow {

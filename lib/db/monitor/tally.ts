@@ -1,6 +1,6 @@
 import { type RunFilter, startTimes } from '@/lib/core/run-filter';
 import { COUNTED_SPANS, cutIntoSpans, wholeSpans } from '@/lib/core/time-spans';
-import { bind } from '../runs/bind';
+import { bind } from '../bind';
 import { CELL_COLUMNS, cellFilterSql, firstRunIdAt, isRolledUp, runFilterSql } from '../runs/filter';
 
 const uncounted = (runs: string) => `select created_at as at, ${CELL_COLUMNS}, 1 as runs from ${runs} r`;

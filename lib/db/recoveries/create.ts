@@ -1,7 +1,7 @@
 import type { RecoveryRequest } from '@/lib/contracts/recoveries';
 import { stringifyJson } from '@/lib/core/json';
 import type { Sql } from '../database';
-import { bind } from '../runs/bind';
+import { bind } from '../bind';
 import { chosenRunsSql, skipReasonSql } from './selection';
 
 /** Stores the job and fixes its runs. Answers with how many there are. */

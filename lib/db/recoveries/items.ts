@@ -5,7 +5,7 @@ import { ACTION_STATUSES, type ItemState, type SkipReason } from '@/lib/core/rec
 import type { Mail } from '@/lib/core/run/events';
 import type { Sql } from '../database';
 import type { RunOrigin } from '../engine/load-runs';
-import { bind } from '../runs/bind';
+import { bind } from '../bind';
 import { skipReasonSql } from './selection';
 
 export async function readQueuedIds(sql: Sql, recoveryId: string, limit: number): Promise<string[]> {

@@ -1,7 +1,7 @@
 import type { RecoveryRequest } from '@/lib/contracts/recoveries';
 import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
 import { ACTION_STATUSES, type SkipReason } from '@/lib/core/recovery';
-import { bind } from '../runs/bind';
+import { bind } from '../bind';
 import { runFilterSql } from '../runs/filter';
 
 type Rule = [reason: SkipReason, condition: string];

@@ -1,7 +1,7 @@
 import { Problem } from '@/lib/core/problem';
 import { ITEM_STATES } from '@/lib/core/recovery';
 import { type RunFilter, startTimes } from '@/lib/core/run-filter';
-import { bind } from './bind';
+import { bind } from '../bind';
 import { searchSql } from './search';
 
 /** A cell is one combination of these. `run` and its rollups all have them. */

@@ -1,5 +1,5 @@
 import { casesOf } from '@/lib/core/text-sketch';
-import { bind } from './bind';
+import { bind } from '../bind';
 
 /** The console shows this many characters from the end of a run's id. */
 export const SHORT_ID = 8;

@@ -15,7 +15,7 @@ export const runRoutes = [
     return created ? run : withStatus(200, run);
   }),
   handle(routes.startBatch, async ({ context, body }) => ({
-    ids: await startBatch(context, { ...body, trigger: 'batch' }),
+    ids: await startBatch(context, body),
   })),
   handle(routes.getRun, ({ context, params }) => getRun(context, params.id)),
   handle(routes.sendSignal, ({ context, params, body, actor }) =>
