@@ -1,7 +1,10 @@
 import { execFile } from 'node:child_process';
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { openDatabase } from '@/lib/db/open-database';
 import { packagePath } from '@/lib/db/package-path';
 import { TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
 import { createTestDatabase } from '@/lib/testing/database';
@@ -160,6 +163,33 @@ describe.concurrent('seawall', () => {
       code: 3,
       stderr: expect.stringContaining('ECONNREFUSED'),
     });
+  });
+
+  test('says that an error is from PostgreSQL', async () => {
+    const backUpFrom = (port, query = '') =>
+      seawall('backup none.gz', {
+        env: { DATABASE_URL: `postgres://user:hunter2@127.0.0.1:${port}/db${query}` },
+      });
+    expect(await backUpFrom(await freePort())).toMatchObject({
+      code: 3,
+      stderr: expect.stringMatching(/^Could not connect to PostgreSQL at DATABASE_URL: .*ECONNREFUSED.*\n$/),
+    });
+
+    // `N` is how PostgreSQL declines TLS.
+    const plain = createServer((socket) => socket.resume().end('N')).listen(0, '127.0.0.1');
+    await once(plain, 'listening');
+    expect(await backUpFrom(plain.address().port, '?sslmode=verify-full')).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/^Could not connect to PostgreSQL at DATABASE_URL: .*SSL.*\n$/),
+    });
+    plain.close();
+
+    const target = await createTestDatabase();
+    const db = await openDatabase(target.options);
+    await db.query('alter table audit rename to elsewhere').finally(db.close);
+    const { stderr } = await seawall('recover-admin admin@example.com', { env: target.env });
+    expect(stderr).toMatch(/^PostgreSQL: relation .* does not exist\n$/);
+    await target.drop();
   });
 
   test('backs up a running server, restores it, and lets a locked-out admin in', async () => {

@@ -1,6 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import { Problem } from '@/lib/core/problem';
-import { databaseErrorKind } from '@/lib/db/errors';
+import { databaseErrorKind, isPostgresAnswer } from '@/lib/db/errors';
 import manifest from '@/package.json' with { type: 'json' };
 import { addDatabaseCommands } from './commands/database';
 import { addDeployCommands } from './commands/deploy';
@@ -39,7 +39,7 @@ function explain(error: Error & { code?: unknown }): number {
   if (error instanceof CommanderError) return error.exitCode && EXIT.usage;
   const kind = databaseErrorKind(error);
   const expected = error instanceof Problem || error instanceof CliError || kind || error.code;
-  const message = error.message || String(error.code);
+  const message = `${isPostgresAnswer(error) ? 'PostgreSQL: ' : ''}${error.message || String(error.code)}`;
   note(expected ? message : (error.stack ?? message));
   printResult({ error: message, issues: error instanceof Problem ? error.issues : [] }, '');
   if (error instanceof CliError) return error.exitCode;

@@ -6,11 +6,19 @@ import { databaseErrorKind } from './errors';
 const OLDEST_MAJOR = 15;
 const LONGEST_WAIT_MS = 5000;
 
+/** The driver's words, such as "self-signed certificate", do not say whose they are. The code tells the kind. */
+function failToConnect(cause: NodeJS.ErrnoException): never {
+  const message = `Could not connect to PostgreSQL at DATABASE_URL: ${cause.message || cause.code}`;
+  throw Object.assign(new Error(message, { cause }), { code: cause.code ?? 'POSTGRES_CONNECT' });
+}
+
 export async function checkServer(sql: Sql): Promise<void> {
-  const [server] = await sql.query<{ major: number; encoding: string }>(
-    `select current_setting('server_version_num')::int / 10000 as major,
+  const [server] = await sql
+    .query<{ major: number; encoding: string }>(
+      `select current_setting('server_version_num')::int / 10000 as major,
             current_setting('server_encoding') as encoding`,
-  );
+    )
+    .catch(failToConnect);
   if (!server || server.major < OLDEST_MAJOR) {
     throw new Problem(
       409,
@@ -32,8 +40,7 @@ export async function awaitPostgres(sql: Sql, log?: DatabaseLog): Promise<void> 
       return await checkServer(sql);
     } catch (error) {
       if (databaseErrorKind(error) !== 'connection') throw error;
-      const { message, code } = error as NodeJS.ErrnoException;
-      log?.warn({ reason: message || code, waitMs }, 'Waiting for PostgreSQL');
+      log?.warn({ reason: (error as Error).message, waitMs }, 'Waiting for PostgreSQL');
       await sleep(waitMs);
     }
   }

@@ -36,3 +36,8 @@ export function databaseErrorKind(error: unknown): DatabaseErrorKind | undefined
   const kind = KIND_BY_CODE.find(([pattern]) => pattern.test(String(original ?? code)))?.[1];
   return kind ?? (LOST_CONNECTION.test(message) ? 'connection' : undefined);
 }
+
+/** PostgreSQL itself answered with this error, as against the network, the driver or a file. */
+export function isPostgresAnswer(error: Error): boolean {
+  return 'severity' in error && 'routine' in error;
+}
