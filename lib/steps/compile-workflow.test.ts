@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { prepareCall } from '@/lib/testing/calls';
 import { compileWorkflow } from './compile-workflow';
 
 const value = (value, rest = {}) => ({ type: 'TRANSFORM', config: { value }, ...rest });
@@ -58,6 +59,8 @@ describe('refuses, and says where', () => {
     [{ a: value(1, { after: 'z' }) }, 'vertices.a.after: must be a list'],
     [{ a: value(1, { retries: 3 }) }, 'vertices.a.retries: unknown key'],
     [{ a: call({ timeout: 5 }) }, 'vertices.a.config.timeout: unknown key'],
+    [{ a: call({ headers: { x: ['a'] } }) }, 'vertices.a.config.headers.x: must be text, a number'],
+    [{ a: call({ headers: { 'x y': 'a' } }) }, 'vertices.a.config.headers.x y: is not a valid header name'],
     [{ a: { type: 'constructor' } }, 'vertices.a.type: must be GATEWAY or'],
     [{ a: { config: {} } }, 'vertices.a.type: is required'],
     [{ a: { type: 'TRANSFORM' } }, 'vertices.a.config.value: is required'],
@@ -159,4 +162,47 @@ describe('steps', () => {
     });
     expect(ask('WAIT', config, { now: 9000, signal: { payload: 7, at: 6001 } }).failure.kind).toBe('timeout');
   });
+});
+
+test('a header that is null is left out', () => {
+  expect(prepareCall({ url: 'https://example.com/', headers: { x: null, y: 1 } }).shown.headers).toEqual({
+    y: '1',
+  });
+});
+
+test('no wrong value or key, anywhere in a definition, is called just "invalid"', () => {
+  const request = { url: 'https://example.com/', method: 'POST', headers: { x: 'y' }, query: { a: 1 } };
+  const model = {
+    provider: 'openai',
+    model: 'm',
+    prompt: 'p',
+    options: { a: 1 },
+    outputSchema: { type: 'object' },
+  };
+  const definition = {
+    name: 'w',
+    inputSchema: { type: 'object' },
+    triggers: {
+      nightly: { type: 'cron', cron: '0 0 * * *', timezone: 'UTC', missed: 'skip', input: {} },
+      hook: { type: 'webhook', secret: 'HOOK' },
+    },
+    vertices: {
+      a: call({ ...request, form: { a: 1 }, acceptStatus: [402], timeoutMs: 1 }, { undo: { ...request } }),
+      b: { type: 'AGENT', after: ['a'], when: 'true', config: { ...model, tools: { t: { ...request } } } },
+      c: { type: 'FOR_EACH', config: { items: [1], workflow: 'w', concurrency: 1 } },
+      d: { type: 'WAIT', config: { signal: 'go', timeoutSeconds: 1 } },
+      e: { type: 'DELAY', config: { seconds: 1 } },
+      f: { type: 'ASSERT', config: { that: 'true', message: 'm' } },
+    },
+  };
+  function* spoil(node) {
+    yield* [null, true, -1.5, 2n ** 64n, '', [null], { 'a b': {} }];
+    for (const [key, child] of typeof node === 'object' ? Object.entries(node) : []) {
+      for (const wrong of spoil(child)) yield Object.assign(structuredClone(node), { [key]: wrong });
+    }
+  }
+  expect(issuesOf(definition.vertices, definition)).toEqual([]);
+  const issues = new Set([...spoil(definition)].flatMap((wrong) => issuesOf(undefined, wrong)));
+  expect(issues.size).toBeGreaterThan(100);
+  expect([...issues].filter((issue) => /: Invalid/.test(issue))).toEqual([]);
 });

@@ -8,7 +8,9 @@ import { type LoopState, outputsOf, type RunState } from '@/lib/core/run/state';
 import type { Decision, StepType } from './step';
 
 const config = z.strictObject({
-  items: z.union([z.string(), z.array(json)]),
+  items: z.union([z.string(), z.array(json)], {
+    error: ({ input }) => (input === undefined ? undefined : 'must be a list, or a {{ }} that gives one'),
+  }),
   workflow: z.string().min(1),
   input: json.optional(),
   concurrency: z.number().int().min(1).max(LIMITS.loopItems).default(1000),

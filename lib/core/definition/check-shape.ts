@@ -4,6 +4,7 @@ import type { Compiler } from '../expression/compiler';
 export function plainWords(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined) return 'is required';
   if (issue.code === 'invalid_value') return `must be ${issue.values.join(' or ')}`;
+  if (issue.code === 'invalid_key') return issue.issues[0]?.message;
   if (issue.code !== 'invalid_type') return undefined;
   const wanted: Record<string, string> = {
     array: 'a list',

@@ -6,11 +6,15 @@ import { HOUR_MS } from '@/lib/core/time-spans';
 export const KEY_HEADER = 'Idempotency-Key';
 
 const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'is not a valid header name');
+const headerValue = z.union(
+  [z.string(), z.number(), z.bigint(), z.boolean(), z.null()],
+  'must be text, a number, a boolean or null. In YAML, put a {{ }} in quotes',
+);
 
 export const callConfig = z.strictObject({
   url: z.string().min(1),
   method: z.enum(['GET', 'HEAD', 'OPTIONS', 'POST', 'PUT', 'PATCH', 'DELETE']).optional(),
-  headers: z.record(headerName, z.union([z.string(), z.number(), z.bigint(), z.boolean()])).optional(),
+  headers: z.record(headerName, headerValue).optional(),
   query: z.record(z.string(), json).optional(),
   body: json.optional(),
   form: z.record(z.string(), json).optional(),
