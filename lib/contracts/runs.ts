@@ -145,7 +145,7 @@ export const getRun = route({
 export const sendSignal = route({
   method: 'POST',
   path: '/runs/:id/signals/:name',
-  summary: 'Send a signal. It is kept until a WAIT uses it',
+  summary: "Send a signal that a WAIT of the run's version names. It is kept until that uses it",
   access: 'operator',
   params: byId.extend({ name: z.string().max(200) }),
   body: json.default(null),

@@ -241,6 +241,57 @@ test('a keyed write that may have gone through is not repeated once a variable h
   expect(server.arrivals.map(({ body }) => body)).toEqual(['"eur"', '"usd"']);
 });
 
+describe('a keyed write that may have gone through, to a URL from a secret,', () => {
+  const gaveUp = { status: 500, headers: { 'x-should-retry': 'false' } };
+  const setSecret = (name, value) => app.api.put(`/secrets/${name}`, { value });
+
+  test('is not repeated at another origin', async ({ server, onTestFinished }) => {
+    const other = await startDestination(422);
+    onTestFinished(other.close);
+    await setSecret('MOVED', server.on('/moved', gaveUp));
+    const failed = await post('{{ secrets.MOVED }}', { idempotent: true });
+    await setSecret('MOVED', `${other.url}/moved`);
+    expect((await retry(failed)).error).toMatchObject({
+      effect: 'unknown',
+      message: expect.stringContaining('changed'),
+    });
+    expect((await retry(failed)).recovery.skips).toMatchObject([{ reason: 'could_repeat_write' }]);
+    expect(other.arrivals).toEqual([]);
+
+    // The new origin's refusal says nothing of what the old one did.
+    expect((await retry(failed, { allowRepeat: true })).error).toMatchObject({
+      effect: 'unknown',
+      httpStatus: 422,
+    });
+    const journal = await app.context.db.query('select j::text from journal j where run_id = $1', [
+      failed.id,
+    ]);
+    expect(JSON.stringify(journal)).toContain('secret:MOVED');
+    expect(JSON.stringify(journal)).not.toContain('127.0.0.1');
+  });
+
+  test('is repeated with a new token at the same origin', async ({ server }) => {
+    await setSecret('ROTATED', server.on('/old-token', gaveUp));
+    const failed = await post('{{ secrets.ROTATED }}', { idempotent: true });
+    await setSecret('ROTATED', server.on('/new-token', 200));
+    expect((await retry(failed)).status).toBe('SUCCEEDED');
+    expect(keysOf(server)).toEqual([0, 0]);
+  });
+
+  test('is repeated where it went last, if the earlier origin refused it', async ({
+    server,
+    onTestFinished,
+  }) => {
+    const other = await startDestination();
+    onTestFinished(other.close);
+    await setSecret('MENDED', server.on('/mended', 404));
+    const failed = await post('{{ secrets.MENDED }}', { idempotent: true });
+    await setSecret('MENDED', other.on('/mended', gaveUp, 200));
+    expect((await retry(failed)).error.effect).toBe('unknown');
+    expect((await retry(failed)).status).toBe('SUCCEEDED');
+  });
+});
+
 describe('an agent', () => {
   const says = modelSays.openai;
   const agent = (server, tool = {}) =>

@@ -132,6 +132,20 @@ test.concurrent('a DELAY ends on time, and a long one is parked', async () => {
   expect(statuses(await readRun(api, long.id))).toEqual({ nap: 'CANCELLED' });
 });
 
+test.concurrent(
+  'a signal that no WAIT of the version has is refused, with the names that it has',
+  async () => {
+    const wait = (signal) => ({ type: 'WAIT', config: { signal } });
+    const { id } = await begin(await publish(api, { a: wait('approve'), b: wait('ship'), c: wait('ship') }));
+    const refused = await api.post(`/runs/${id}/signals/aprove`, {});
+    expect(refused.status).toBe(400);
+    expect(refused.body.detail).toMatch(/no signal "aprove".*: approve, ship$/);
+
+    const red = await runToEnd(api, await publish(api, { a: value('{{ input.absent }}') }));
+    expect((await api.post(`/runs/${red.id}/signals/go`, {})).body.detail).toContain('has no WAIT');
+  },
+);
+
 test.concurrent('a signal is kept if it comes early, and each is used once', async () => {
   const wait = (after) => ({ type: 'WAIT', config: { signal: 'go' }, after: [after] });
   const gate = backend.on('/gate', 400, 200);

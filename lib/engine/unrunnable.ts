@@ -1,11 +1,8 @@
 import type { StepFailure } from '@/lib/core/failure';
 import { describeEnding } from '@/lib/steps/run-machine/run-ending';
-import { emptyRunState } from '@/lib/core/run/state';
+import { emptyRunState, ENGINE_STEP } from '@/lib/core/run/state';
 import type { Graph, Vertex } from '@/lib/steps/graph';
 import type { PendingChange } from './held-run';
-
-/** What goes wrong in Seawall itself turns one run red under this name, and holds up no other. */
-const ENGINE_STEP = '(engine)';
 
 /** Stands in for a stored version that no longer compiles. */
 export function unrunnableGraph(name: string, why: string): Graph {

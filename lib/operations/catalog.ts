@@ -1,3 +1,4 @@
+import { createHmac } from 'node:crypto';
 import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
 import { parseJson } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
@@ -25,7 +26,11 @@ function cached<Value>(cache: Map<string, Promise<Value>>, key: string, load: ()
  */
 export class Catalog {
   epoch = -1;
-  settings: Settings = { secrets: {}, vars: {} };
+  settings: Settings = {
+    secrets: {},
+    vars: {},
+    digest: (text) => createHmac('sha256', this.secretKey).update(`journal ${text}`).digest('base64url'),
+  };
   private settingsText = '';
   private readonly routings = new Map<string, Promise<Routing>>();
   private readonly graphs = new Map<string, Promise<Graph>>();
@@ -43,7 +48,11 @@ export class Catalog {
       const secrets = sealedSecrets.map(
         ([name, sealed]) => [name, unseal(this.secretKey, name, sealed)] as const,
       );
-      this.settings = { secrets: Object.fromEntries(secrets), vars: Object.fromEntries(variables) };
+      this.settings = {
+        ...this.settings,
+        secrets: Object.fromEntries(secrets),
+        vars: Object.fromEntries(variables),
+      };
       this.settingsText = text;
     }
     this.epoch = epoch;
@@ -72,6 +81,14 @@ export class Catalog {
         throw Problem.of([{ path: 'version', message: `${workflow} has no version ${version}` }], 404);
       }
       return compileWorkflow(parseJson(definition), { system: workflow === DEPLOY_WORKFLOW });
+    });
+  }
+
+  /** For a version that runs are on. Undefined if it no longer compiles. */
+  graphIfRunnable(workflow: string, version: number): Promise<Graph | undefined> {
+    return this.graph(workflow, version).catch((error: unknown) => {
+      if (error instanceof Problem) return undefined;
+      throw error;
     });
   }
 }

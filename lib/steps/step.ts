@@ -12,12 +12,16 @@ export type Secrets = Readonly<Record<string, string>>;
 export interface Settings {
   secrets: Secrets;
   vars: JsonObject;
+  /** Keyed by the installation's secret key, so that what is stored lets nobody test a guess. */
+  digest(text: string): string;
 }
 
 export interface PreparedCall {
   destination: string;
   policy: CallPolicy;
   shown: ShownRequest;
+  /** Where it goes, if a secret keeps that out of `shown` and it could be resent. Never stored as it is. */
+  secretOrigin?: string;
   /** One send, with no retry. Never rejects, and nothing that it returns holds a secret. */
   send(identity: { key: string; traceparent: string }): Promise<SendResult>;
 }
@@ -76,6 +80,8 @@ export interface CompiledStep {
   next(step: StepView): Decision;
   /** The calls that it can make, the one it always begins with first. */
   calls?: CallOutline[];
+  /** The name of the signal that it waits for. */
+  signal?: string;
 }
 
 export interface StepType<Config> {

@@ -13,6 +13,7 @@ export const wait: StepType<z.output<typeof config>> = {
     const timeout =
       timeoutSeconds === undefined ? null : compileSeconds(compiler, 'timeoutSeconds', timeoutSeconds);
     return {
+      signal,
       next(step) {
         const deadline = timeout ? step.startedAt + timeout(step.scope) : Infinity;
         // Judged by when it arrived, so that a busy or stopped engine cannot turn an approval into a timeout.

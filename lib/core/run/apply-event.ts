@@ -135,6 +135,7 @@ function send(step: StepState, event: Event<'send'>): void {
   call.key = key;
   call.request = request ?? call.request;
   call.destination = destination ?? call.destination;
+  if (event.originDigest) call.originDigest = event.originDigest;
   call.tries++;
   call.sends++;
   call.inFlight = true;

@@ -43,6 +43,8 @@ export type RunEvent =
       request?: ShownRequest;
       destination?: string;
       policy?: CallPolicy;
+      /** Of an origin that a secret supplies. Journals of release 0.1.0 have none. */
+      originDigest?: string;
     }
   | { type: 'answer'; at: number; step: string; result: SendResult; effect: Effect; retryAt?: number }
   /** A resend that was not sent, because its destination is down. */

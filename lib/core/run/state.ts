@@ -7,6 +7,9 @@ import type { StepStatus } from './status';
 /** The run's `output` template fails, and is resolved, under this name. No vertex can have it. */
 export const OUTPUT_STEP = '(output)';
 
+/** What goes wrong in Seawall itself turns one run red under this name, and holds up no other. */
+export const ENGINE_STEP = '(engine)';
+
 export const undoStepOf = (vertex: string) => `undo:${vertex}`;
 
 /** One logical request, through all its resends and an operator's retries. */
@@ -15,6 +18,7 @@ export interface CallState {
   destination: string;
   policy: CallPolicy;
   request: ShownRequest;
+  originDigest?: string;
   key?: string;
   /** When it was first sent under this key. */
   keyAt: number;

@@ -94,10 +94,10 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
     const effect = effectOf(group);
     if (effect) effects[effect] += count;
     for (const vertex of repeatedBy(request, group)) writes.add({ workflow, vertex }, count);
-    const ownGraph = await catalog.graph(workflow, group.version);
+    const ownGraph = await catalog.graphIfRunnable(workflow, group.version);
     for (const vertex of group.failedVertices ?? []) {
       failedVertices.add(
-        { workflow, vertex, readFields: ownGraph.vertices.get(vertex)?.readFields ?? [] },
+        { workflow, vertex, readFields: ownGraph?.vertices.get(vertex)?.readFields ?? [] },
         count,
       );
     }
@@ -108,7 +108,8 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
       standings.find((each) => each.workflow === workflow) ?? {};
     const version = request.action === 'start_over' ? (request.version ?? liveVersion) : group.version;
     versions.add({ workflow, version, liveVersion, rolledBack: rolledBack.includes(version) }, count);
-    for (const call of callsOf(request, group, await catalog.graph(workflow, version))) {
+    const graph = request.action === 'start_over' ? await catalog.graph(workflow, version) : ownGraph;
+    for (const call of graph ? callsOf(request, group, graph) : []) {
       if (call) calls.add({ destination: destinationOf(call, catalog.settings.vars) }, count);
     }
   }

@@ -242,6 +242,32 @@ test.concurrent('undo runs last first, goes red if a call fails, and repeats non
   });
 });
 
+test.concurrent.each([
+  ['a refused POST', true, () => at('/byhand/refused', [400])],
+  ['a POST that was never sent', true, () => at('/byhand/unsent', [200], { body: '{{ input.absent }}' })],
+  [
+    'a loop that never began',
+    true,
+    () => ({ type: 'FOR_EACH', config: { items: '{{ input.absent }}', workflow: 'any' } }),
+  ],
+  ['a GET that was never sent', false, () => call(`${backend.url}/{{ input.absent }}`, { method: 'GET' })],
+])('resolving %s guards Start over: %s, and Undo sends nothing for it', async (_, guarded, vertex) => {
+  const workflow = await publish(api, {
+    charge: { ...vertex(), undo: { url: `${backend.url}/byhand/undo`, method: 'POST' } },
+    check: { type: 'ASSERT', config: { that: 'false' }, after: ['charge'] },
+  });
+  const runIds = [(await runToEnd(api, workflow)).id];
+  expect(await dryRun({ action: 'start_over', runIds })).toMatchObject({ eligible: 1 });
+  await recover(api, { action: 'resolve', mode: 'continue', output: {}, runIds });
+  const expected = guarded
+    ? { eligible: 0, repeatedWrites: [{ vertex: 'charge' }] }
+    : { eligible: 1, repeatedWrites: [] };
+  expect(await dryRun({ action: 'start_over', runIds })).toMatchObject(expected);
+  await recover(api, { action: 'undo', runIds });
+  expect(sends('/byhand/undo')).toBe(0);
+  expect(await dryRun({ action: 'start_over', runIds })).toMatchObject(expected);
+});
+
 test.concurrent('undo by filter reaches successes only when the filter names them', async () => {
   const refund = { url: backend.on('/bulk/refund', 200), method: 'POST' };
   const workflow = await publish(api, { charge: at('/bulk/charge', [200], {}, { undo: refund }) });

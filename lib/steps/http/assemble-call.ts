@@ -33,6 +33,7 @@ export function assembleCall(template: CallTemplate): CompiledCall {
   const { method, policy, target, body } = template;
   const accepted = new Set(template.acceptStatus);
   const namedDestination = template.destination ?? target.secretHost;
+  const tracksOrigin = target.secretHost !== undefined && policy.repeat !== 'never';
 
   const given = (wanted = '') =>
     template.headers.find(({ name }) => name.toLowerCase() === wanted.toLowerCase());
@@ -89,6 +90,7 @@ export function assembleCall(template: CallTemplate): CompiledCall {
       destination: namedDestination ?? mask.text(origin),
       policy,
       shown,
+      secretOrigin: tracksOrigin ? origin : undefined,
       send({ key, traceparent }) {
         const all = [...headers];
         if (keyHeader) all.push(keyHeader, key);

@@ -45,6 +45,14 @@ export function sendEvent(
   };
 }
 
+/** A destination de-duplicates only the same request, and none knows what another origin was sent. */
+export function alters(
+  call: CallState,
+  { request, originDigest }: Extract<RunEvent, { type: 'send' }>,
+): boolean {
+  return request !== undefined || (call.originDigest !== undefined && call.originDigest !== originDigest);
+}
+
 export function answerEvent(call: CallState, result: SendResult, moment: Moment) {
   const { step, now } = moment;
   const effect = result.ok ? 'applied' : effectAfter(call, result, now);
@@ -70,7 +78,7 @@ export function heldEvent(call: CallState, moment: Moment) {
 export function failureOfUnsent(call: CallState): StepFailure {
   const failure = failureOfCall(call);
   if (call.policy.repeat !== 'keyed') return failure;
-  const why = call.altered ? 'a variable has changed the request' : 'its key has expired';
+  const why = call.altered ? 'a variable or a secret has changed the request' : 'its key has expired';
   return { ...failure, message: `${failure.message}, and it was not sent again because ${why}` };
 }
 

@@ -8,7 +8,9 @@ import {
   type StepState,
   undoStepOf,
 } from '@/lib/core/run/state';
-import type { Graph, Vertex } from '../graph';
+import type { Vertex } from '../graph';
+
+export type VertexOutline = Pick<Vertex, 'name' | 'type' | 'after'>;
 
 const isoIfAny = (at: number | undefined) => (at === undefined ? undefined : isoTime(at));
 
@@ -38,7 +40,7 @@ function describeProgress(name: string, step: StepState | undefined) {
   };
 }
 
-function describeStep({ name, type, after }: Pick<Vertex, 'name' | 'type' | 'after'>, state: RunState): Step {
+function describeStep({ name, type, after }: VertexOutline, state: RunState): Step {
   const step = state.steps.get(name);
   const undo = state.undoing ? state.steps.get(undoStepOf(name)) : undefined;
   const { waitingFor, loop } = step ?? {};
@@ -62,7 +64,7 @@ function describeStep({ name, type, after }: Pick<Vertex, 'name' | 'type' | 'aft
 
 /** A run's state as the API shows it. */
 export function describeSteps(
-  graph: Graph,
+  graph: { vertices: ReadonlyMap<string, VertexOutline> },
   state: RunState,
   running: boolean,
 ): Pick<Run, 'steps' | 'signals'> {
@@ -81,8 +83,8 @@ export function describeSteps(
     steps[vertex.name] = step;
   }
   if (state.steps.has(OUTPUT_STEP)) {
-    const leaves = [...graph.vertices.values()].filter(({ successors }) => successors.length === 0);
-    const after = leaves.map(({ name }) => name);
+    const followed = new Set([...graph.vertices.values()].flatMap(({ after }) => after));
+    const after = [...graph.vertices.keys()].filter((name) => !followed.has(name));
     steps[OUTPUT_STEP] = describeStep({ name: OUTPUT_STEP, type: 'TRANSFORM', after }, state);
   }
   const signals = state.signals.map(({ name, payload, actor, at }) => ({

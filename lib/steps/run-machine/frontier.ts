@@ -1,5 +1,5 @@
 import type { Scope } from '@/lib/core/expression/compiler';
-import { endedWell, type RunState, undoStepOf } from '@/lib/core/run/state';
+import { endedWell, ENGINE_STEP, type RunState, undoStepOf } from '@/lib/core/run/state';
 import { callOnce } from '../call-once';
 import type { Graph, Vertex } from '../graph';
 import { undoableVertices } from './run-ending';
@@ -57,6 +57,9 @@ export class Frontier {
 
   private offerNextUndo(): void {
     if (this.state.failed.size > 0) return;
+    // A version that no longer compiles has lost its undo calls, which must not pass for having sent them.
+    const standIn = this.graph.vertices.get(ENGINE_STEP);
+    if (standIn) return void this.steps.set(undoStepOf(ENGINE_STEP), standIn);
     const [name] = undoableVertices(this.graph, this.state);
     const undo = name === undefined ? undefined : this.graph.vertices.get(name)?.undo;
     if (name !== undefined && undo) this.steps.set(undoStepOf(name), { step: callOnce(undo) });

@@ -10,10 +10,17 @@ import {
   type StepState,
   undoStepOf,
 } from '@/lib/core/run/state';
-import type { Graph } from '../graph';
+import type { Graph, Vertex } from '../graph';
 
-function hasWritten({ calls, loop, status }: StepState): boolean {
-  // An operator who resolves a write may have done it by hand.
+/** A loop's children are not known here, so it counts unless all of them ran and can speak for themselves. */
+function couldWrite({ type, step }: Vertex, { loop }: StepState): boolean {
+  return type === 'FOR_EACH' ? !loop?.overflowed : (step.calls?.some(({ policy }) => policy.write) ?? false);
+}
+
+function hasWritten(step: StepState, vertex: Vertex | undefined): boolean {
+  const { calls, loop, status } = step;
+  // An operator who resolves a write may have done it by hand, even one that was never sent.
+  if (status === 'RESOLVED' && vertex && couldWrite(vertex, step)) return true;
   const wrote = calls.some((call) => call.policy.write && (call.effect !== 'none' || status === 'RESOLVED'));
   if (wrote || !loop) return wrote;
   // A child that has not succeeded can still be recovered, and write then.
@@ -25,6 +32,7 @@ function changesSomething({ policy, request }: CallState): boolean {
   return policy.write || request.method === 'PUT' || request.method === 'DELETE';
 }
 
+/** A resolved step that was refused or never sent may just have been skipped, and its undo would be a wrong write. */
 function wasApplied({ calls, status }: StepState): boolean {
   if (status === 'SUCCEEDED' && calls.length === 0) return true;
   return calls.some((call) => {
@@ -87,7 +95,10 @@ export function describeEnding(
   };
   for (const [name, step] of state.steps) {
     const vertex = graph.vertices.get(name);
-    if (vertex && hasWritten(step) && !endedWell(state.steps.get(undoStepOf(name)))) ending.writes.push(name);
+    // The stand-in for a version that no longer compiles has none of the vertices that wrote.
+    const isForward = vertex !== undefined || !name.startsWith('undo:');
+    if (isForward && hasWritten(step, vertex) && !endedWell(state.steps.get(undoStepOf(name))))
+      ending.writes.push(name);
     const call = endedWell(step) ? undefined : openCall(step);
     if (!call) continue;
     if (vertex?.undo && call.effect === 'unknown' && changesSomething(call)) ending.undoUncertain = true;

@@ -224,3 +224,15 @@ test('a loop whose outputs pass the limit runs every item, keeps no more, and th
   expect(machine.ending.failure.message).toMatch(/All 5 child runs.*32 MiB/);
   expect(machine.unsaved.filter((event) => event.output)).toHaveLength(3);
 });
+
+test('a journal that does not say where a secret sent a call lets it be resent', () => {
+  const graph = graphOf({ charge: call('{{ secrets.API }}', { idempotent: true }) });
+  const settings = { secrets: { API: 'https://example.com' }, vars: {}, digest: (text) => text };
+  const first = new RunMachine(graph, FACTS, [], 0);
+  first.advance(0, settings);
+  const { key } = first.beginSend('charge', 0);
+  const history = first.unsaved.map((event) => ({ ...event, originDigest: undefined }));
+  const second = new RunMachine(graph, FACTS, history, 1);
+  second.advance(1, settings);
+  expect(second.beginSend('charge', 1).key).toBe(key);
+});

@@ -13,6 +13,7 @@ import { collectOutput } from '../for-each';
 import type { Graph } from '../graph';
 import type { CompiledStep, Decision, PreparedCall, Settings, StepView, TaskDecision } from '../step';
 import {
+  alters,
   answerEvent,
   failureOfCall,
   failureOfUnsent,
@@ -93,7 +94,11 @@ export class RunMachine {
     const open = openCall(state);
     const readyAt = open?.retryAt ?? this.frontier.readyAt(step, this.facts.createdAt);
     const event = sendEvent(this.facts.id, state, { step, name: want.name, call: want.call, readyAt }, now);
-    if (open && event.request && open.effect !== 'none') this.record({ type: 'altered', at: now, step });
+    const { secretOrigin } = want.call;
+    // With the run's id, so that no other run's digest can be compared with it.
+    if (secretOrigin) event.originDigest = this.settings?.digest(`${this.facts.id} ${secretOrigin}`);
+    if (open && open.effect !== 'none' && alters(open, event))
+      this.record({ type: 'altered', at: now, step });
     if (open && !maySend(open, now)) {
       this.fail(step, failureOfUnsent(open), now);
       return undefined;
