@@ -1,9 +1,10 @@
 import { setFlagsFromString } from 'node:v8';
 
-/**
- * After a burst in which runs wait their turn, V8 would decide to allocate their state in the old generation from
- * then on. There it keeps every young object that it points to alive, and each collection takes three times as long.
- */
+/** Both are read only when V8 collects or compiles, so they can be set while it runs. */
 export function tuneRuntime(): void {
+  // After a burst in which runs wait their turn, V8 would allocate their state in the old generation from then on.
+  // There it keeps alive each young object that it points to, and a young collection takes twice as long.
   setFlagsFromString('--no-allocation-site-pretenuring');
+  // With the default of 920 one compilation can take 15 ms, and on few cores a run waits behind it. Throughput is equal.
+  setFlagsFromString('--max-inlined-bytecode-size-cumulative=200');
 }

@@ -10,10 +10,12 @@ const FOLD = `
     delete from run_count_change
     where id = any(array(select id from run_count_change order by id limit ${BATCH}))
     returning *
+  ), by_second as (
+    select at, ${CELL_COLUMNS}, sum(runs) as runs from taken group by at, ${CELL_COLUMNS}
   ), sums as (
     select seconds, date_bin(make_interval(secs => seconds), at, 'epoch') as at,
       run_cell(${CELL_COLUMNS}) as cell, ${CELL_COLUMNS}, sum(runs) as runs
-    from taken, unnest($1::int[]) seconds
+    from by_second, unnest($1::int[]) seconds
     group by 1, 2, ${CELL_COLUMNS} having sum(runs) <> 0
   ), found as (
     select sums.*, (

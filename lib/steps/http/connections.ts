@@ -6,7 +6,8 @@ import { isPublicAddress, notPublicError } from './public-address';
 // undici's Pool scans all its connections for each request, never shrinks, and cannot tell how long one
 // has been idle. A stack of single connections for each origin does all three in constant time.
 
-const IDLE_MS = 4_000;
+/** How long an idle connection is kept: by default, and at most where the server's `Keep-Alive` header offers more. */
+const IDLE_MS = { usual: 4_000, most: 30_000 };
 /**
  * A request that meets a connection just as the server closes it looks the same as one that was processed.
  * Servers keep idle connections for a second or more, so one used this recently is safe for a write.
@@ -39,16 +40,17 @@ let sweeper: NodeJS.Timeout | undefined;
 
 export function takeConnection(origin: string, publicOnly: boolean, mustBeFresh: boolean): Connection {
   const pool = publicOnly ? `public ${origin}` : origin;
-  const stack = idle.get(pool);
-  const latest = stack?.at(-1);
-  if (latest && (!mustBeFresh || performance.now() - latest.idleSince < FRESH_MS)) {
+  const latest = idle.get(pool)?.pop();
+  if (latest) {
     if (publicOnly) idleDynamic--;
-    return stack!.pop()!;
+    if (!mustBeFresh || performance.now() - latest.idleSince < FRESH_MS) return latest;
+    // The new one takes its place, so that there are never more than were once in use together.
+    discardConnection(latest);
   }
   const client = new Client(origin, {
     connect: publicOnly ? connectPublic : connectAnywhere,
-    keepAliveTimeout: IDLE_MS,
-    keepAliveMaxTimeout: IDLE_MS,
+    keepAliveTimeout: IDLE_MS.usual,
+    keepAliveMaxTimeout: IDLE_MS.most,
     keepAliveTimeoutThreshold: 500,
     maxHeaderSize: 64 * 1024,
     // The call's own deadline covers both.
@@ -67,7 +69,7 @@ export function releaseConnection(connection: Connection): void {
   const stack = idle.get(connection.pool);
   if (stack) stack.push(connection);
   else idle.set(connection.pool, [connection]);
-  sweeper ??= setTimeout(sweep, IDLE_MS).unref();
+  sweeper ??= setTimeout(sweep, IDLE_MS.usual).unref();
 }
 
 /** Also drops a request that is still queued or connecting, so it can never leave later. */
@@ -76,7 +78,7 @@ export function discardConnection(connection: Connection): void {
 }
 
 function sweep(): void {
-  const cutoff = performance.now() - IDLE_MS;
+  const cutoff = performance.now() - IDLE_MS.most;
   for (const [pool, stack] of idle) {
     const expired = stack.splice(0, stack.findLastIndex(({ idleSince }) => idleSince <= cutoff) + 1);
     for (const connection of expired) {
@@ -85,5 +87,5 @@ function sweep(): void {
     }
     if (stack.length === 0) idle.delete(pool);
   }
-  sweeper = idle.size ? setTimeout(sweep, IDLE_MS).unref() : undefined;
+  sweeper = idle.size ? setTimeout(sweep, IDLE_MS.usual).unref() : undefined;
 }

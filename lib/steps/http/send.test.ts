@@ -175,15 +175,16 @@ describe.concurrent('classifying', () => {
     silent.close();
   });
 
-  test('a write that cannot be repeated avoids a connection that has been idle', async () => {
-    const ports = [];
-    const own = await startDestination((_, response) => (ports.push(response.socket.remotePort), 200));
+  test('a write that cannot be repeated replaces a connection that has been idle', async () => {
+    const sockets = [];
+    const own = await startDestination((_, response) => (sockets.push(response.socket), 200));
     await sendOnce({ url: own.url });
     await sendOnce({ url: own.url });
     await sleep(600);
     await sendOnce({ url: own.url, ...POST });
-    expect(ports[1]).toBe(ports[0]);
-    expect(ports[2]).not.toBe(ports[0]);
+    expect(sockets[1]).toBe(sockets[0]);
+    expect(sockets[2]).not.toBe(sockets[0]);
+    await expect.poll(() => sockets[0].destroyed).toBe(true);
     await own.close();
   });
 
