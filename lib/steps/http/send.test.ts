@@ -184,7 +184,7 @@ describe.concurrent('classifying', () => {
     await sendOnce({ url: own.url, ...POST });
     expect(sockets[1]).toBe(sockets[0]);
     expect(sockets[2]).not.toBe(sockets[0]);
-    await expect.poll(() => sockets[0].destroyed).toBe(true);
+    if (!sockets[0].closed) await once(sockets[0], 'close');
     await own.close();
   });
 
