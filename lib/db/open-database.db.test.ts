@@ -76,6 +76,22 @@ test('installs a routine from many places at once, beside another version of it'
   expect(await adding(2).call(db.engine, [[10]])).toEqual([{ total: 12, seqscan: 'off' }]);
 });
 
+test("a routine that stores users' data compresses it the quick way", async () => {
+  await db.query('create table long_text (body text)');
+  const store = routine({
+    name: 'store',
+    args: 'given text',
+    returns: 'void',
+    compresses: true,
+    body: 'begin insert into long_text values (given); end',
+  });
+  const body = 'again '.repeat(10_000);
+  await store.install(db);
+  await store.call(db, [body]);
+  const stored = await db.query('select body, pg_column_compression(body) as method from long_text');
+  expect(stored).toEqual([{ body, method: 'lz4' }]);
+});
+
 test('refuses a database that is newer than the code, or whose migration was edited', async () => {
   const [first, ...rest] = readMigrations();
   await expect(db.transaction((sql) => migrate(sql, rest))).rejects.toThrow(/newer than this Seawall/);

@@ -87,6 +87,24 @@ describe('on a server that comes and goes', () => {
     await db.close();
   });
 
+  test('the connection for commits is replaced when it is lost, in use or idle', async () => {
+    const db = await openDatabase({ databaseUrl: postgres.url, dataDir: '' });
+    const backend = async () => (await db.commits.query('select pg_backend_pid() as pid'))[0].pid;
+    const first = await backend();
+    expect(await kindOf(db.commits.query('select 1 / 0'))).toBe('data');
+    expect(await backend()).toBe(first);
+
+    expect(await kindOf(db.commits.query('select pg_terminate_backend(pg_backend_pid())'))).toBe(
+      'connection',
+    );
+    const second = await backend();
+    expect(second).not.toBe(first);
+
+    await db.query('select pg_terminate_backend($1, 5000)', [second]);
+    expect(await backend()).not.toBe(second);
+    await db.close();
+  });
+
   test('refuses at once a database that is missing or not UTF8', async () => {
     const { patient, close } = await connect({ databaseUrl: postgres.url, dataDir: '' });
     await patient.query(`create database latin encoding 'LATIN1' template template0`).finally(close);

@@ -19,6 +19,7 @@ function commitOf(parts: Part[]) {
       out verdict text, out duplicates uuid[]`,
     returns: 'record',
     settings: INDEX_PLANS_ONLY,
+    compresses: true,
     body: `
 begin
   ${ifAny('check')}

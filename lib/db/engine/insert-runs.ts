@@ -91,6 +91,7 @@ export const insertRunsRoutine = routine<{ stale: boolean; duplicates: string[] 
   args: `${NEW_RUNS.args}, out stale boolean, out duplicates uuid[]`,
   returns: 'record',
   settings: INDEX_PLANS_ONLY,
+  compresses: true,
   body: `begin ${CHECK_ROUTING} if stale then return; end if; ${INSERT_NEW_RUNS} end`,
 });
 
