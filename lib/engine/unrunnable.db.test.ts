@@ -55,3 +55,17 @@ test('such a run is not called undone when no undo call could be sent', async ()
     error: { message: expect.stringContaining('Its version cannot run') },
   });
 });
+
+test('a write that was resolved unsent still guards Start over once its version no longer compiles', async () => {
+  const { api } = app;
+  const workflow = await publish(api, {
+    charge: call(backend.on('/charge', 200), { body: '{{ input.absent }}' }),
+    ship: call(backend.on('/ship', 400), {}, { after: ['charge'] }),
+  });
+  const runIds = [(await runToEnd(api, workflow)).id];
+  await recover(api, { action: 'resolve', mode: 'continue', output: null, runIds });
+  await spoil(workflow);
+  await recover(api, { action: 'retry', runIds });
+  const preview = await api.post('/recoveries', { action: 'start_over', filter: { workflow }, dryRun: true });
+  expect(preview.body).toMatchObject({ eligible: 0, repeatedWrites: [{ vertex: 'charge' }] });
+});

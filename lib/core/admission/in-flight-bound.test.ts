@@ -13,6 +13,7 @@ function settledSize({ commitMs, callMs, threadIsSaturated }) {
 
 test.each([
   ['a quick destination on a saturated thread', { commitMs: 10, callMs: 5, threadIsSaturated: true }, 192],
+  ['a slower one beside it', { commitMs: 50, callMs: 150, threadIsSaturated: true }, 512],
   ['a quick destination and a slow disk', { commitMs: 25, callMs: 5, threadIsSaturated: false }, 512],
   [
     'a slow destination, however busy the thread',

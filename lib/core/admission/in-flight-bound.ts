@@ -30,8 +30,9 @@ export class InFlightBound {
   onTiming(commitMs: number, callMs: number, threadIsSaturated: boolean): void {
     this.meanCommitMs += (commitMs - this.meanCommitMs) / COMMIT_BOUND;
     this.meanCallMs += (callMs - this.meanCallMs) / COMMIT_BOUND;
-    const most = threadIsSaturated ? THREAD_BOUND : COMMIT_BOUND;
-    if (this.size > most && this.meanCallMs < 4 * this.meanCommitMs) this.size -= 2;
+    const ratio = this.meanCallMs / this.meanCommitMs;
+    const most = threadIsSaturated && ratio < 2 ? THREAD_BOUND : ratio < 4 ? COMMIT_BOUND : MAX_BOUND;
+    if (this.size > most) this.size -= 2;
   }
 
   onAnswer(send: BoundedSend, slackUsed: number): void {

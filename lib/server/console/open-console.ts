@@ -1,11 +1,18 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { type IncomingMessage, request as forward, type Server, type ServerResponse } from 'node:http';
+import {
+  type IncomingHttpHeaders,
+  type IncomingMessage,
+  request as forward,
+  type Server,
+  type ServerResponse,
+} from 'node:http';
 import { type AddressInfo, connect } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { Worker } from 'node:worker_threads';
 import type { Logger } from 'pino';
+import { Problem } from '@/lib/core/problem';
 import { packagePath } from '@/lib/db/package-path';
 
 export type Render = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
@@ -18,7 +25,10 @@ export interface ConsoleOptions {
   log: Logger;
 }
 
-const OF_ONE_HOP = ['connection', 'keep-alive', 'transfer-encoding'];
+const OF_ONE_HOP = ['connection', 'keep-alive', 'trailer', 'upgrade', 'expect', 'transfer-encoding'];
+
+const endToEnd = (headers: IncomingHttpHeaders) =>
+  Object.fromEntries(Object.entries(headers).filter(([name]) => !OF_ONE_HOP.includes(name)));
 
 /**
  * Next runs in a thread of its own. It wraps `Date` and `setImmediate`, and its first page turns on hooks for every
@@ -38,26 +48,37 @@ export async function openConsole({ server, url, dev, log }: ConsoleOptions): Pr
       stdout: !dev,
     });
     if (!dev) thread.stdout.resume();
-    thread.on('exit', () => (running = undefined));
-    const [address] = (await once(thread, 'message')) as [AddressInfo];
-    thread.on('error', (err) => log.error({ err }, 'The console stopped, and will start again'));
+    const address = await new Promise<AddressInfo>((resolve, reject) => {
+      thread.on('message', resolve).on('error', reject);
+      thread.on('exit', () => {
+        running = undefined;
+        reject(new Problem(503, 'The console could not start'));
+      });
+    });
+    thread.on('error', (err) => log.error({ err }, 'The console stopped, and will start again')).unref();
     return address;
   }
   const threadAddress = () => (running ??= startThread());
 
   async function render(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { address: host, port } = await threadAddress();
-    const headers = { ...request.headers, connection: 'close', 'x-pass': pass };
+    if (response.destroyed) return;
+    // A body of unknown length must be framed on this hop too, whatever the method.
+    const framing = request.headers['transfer-encoding'] && { 'transfer-encoding': 'chunked' };
+    const headers = { ...endToEnd(request.headers), ...framing, 'x-pass': pass };
     const inner = forward({ host, port, method: request.method, path: request.url, headers, agent: false });
     response.once('close', () => inner.destroy());
-    // A browser that leaves in the middle of a page is no fault.
-    await new Promise<void>((resolve, reject) => {
-      request.pipe(inner).on('error', (error) => (response.destroyed ? resolve() : reject(error)));
-      inner.on('response', (answer) => {
-        for (const name of OF_ONE_HOP) delete answer.headers[name];
-        pipeline(answer, response.writeHead(answer.statusCode ?? 500, answer.headers)).then(resolve, resolve);
-      });
-    });
+    // Whatever the waiting below has not met shows in the answer's stream.
+    inner.on('error', () => {});
+    try {
+      // Here, where a header that Node refuses to write fails this request and not the process.
+      inner.flushHeaders();
+      const [answer] = (await once(request.pipe(inner), 'response')) as [IncomingMessage];
+      await pipeline(answer, response.writeHead(answer.statusCode ?? 500, endToEnd(answer.headers)));
+    } catch (error) {
+      // A browser that leaves in the middle of a page is no fault.
+      if (!response.destroyed) throw error;
+    }
   }
 
   /** The development server tells the browser of edits over a WebSocket. */

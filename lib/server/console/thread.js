@@ -18,4 +18,6 @@ for (const event of ['request', 'upgrade']) {
     else request.socket.destroy();
   });
 }
+// Next would only log the failure, and the server would wait for ever.
+server.on('error', () => process.exit(1));
 server.listen(0, '127.0.0.1', () => parentPort?.postMessage(server.address()));

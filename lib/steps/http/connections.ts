@@ -8,6 +8,8 @@ import { isPublicAddress, notPublicError } from './public-address';
 
 /** How long an idle connection is kept: by default, and at most where the server's `Keep-Alive` header offers more. */
 const IDLE_MS = { usual: 4_000, most: 30_000 };
+/** Hosts that run data chooses share few places, which they must give up soon. */
+const mostIdleMs = (publicOnly: boolean) => (publicOnly ? IDLE_MS.usual : IDLE_MS.most);
 /**
  * A request that meets a connection just as the server closes it looks the same as one that was processed.
  * Servers keep idle connections for a second or more, so one used this recently is safe for a write.
@@ -50,7 +52,7 @@ export function takeConnection(origin: string, publicOnly: boolean, mustBeFresh:
   const client = new Client(origin, {
     connect: publicOnly ? connectPublic : connectAnywhere,
     keepAliveTimeout: IDLE_MS.usual,
-    keepAliveMaxTimeout: IDLE_MS.most,
+    keepAliveMaxTimeout: mostIdleMs(publicOnly),
     keepAliveTimeoutThreshold: 500,
     maxHeaderSize: 64 * 1024,
     // The call's own deadline covers both.
@@ -78,9 +80,10 @@ export function discardConnection(connection: Connection): void {
 }
 
 function sweep(): void {
-  const cutoff = performance.now() - IDLE_MS.most;
+  const now = performance.now();
+  const isExpired = ({ idleSince, publicOnly }: Connection) => now - idleSince >= mostIdleMs(publicOnly);
   for (const [pool, stack] of idle) {
-    const expired = stack.splice(0, stack.findLastIndex(({ idleSince }) => idleSince <= cutoff) + 1);
+    const expired = stack.splice(0, stack.findLastIndex(isExpired) + 1);
     for (const connection of expired) {
       if (connection.publicOnly) idleDynamic--;
       discardConnection(connection);

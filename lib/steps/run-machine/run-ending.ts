@@ -5,7 +5,9 @@ import type { RunEnding } from '@/lib/core/run/ending';
 import {
   type CallState,
   endedWell,
+  ENGINE_STEP,
   openCall,
+  OUTPUT_STEP,
   type RunState,
   type StepState,
   undoStepOf,
@@ -17,11 +19,16 @@ function couldWrite({ type, step }: Vertex, { loop }: StepState): boolean {
   return type === 'FOR_EACH' ? !loop?.overflowed : (step.calls?.some(({ policy }) => policy.write) ?? false);
 }
 
-function hasWritten(step: StepState, vertex: Vertex | undefined): boolean {
+function hasWritten(name: string, step: StepState, vertex: Vertex | undefined): boolean {
   const { calls, loop, status } = step;
   // An operator who resolves a write may have done it by hand, even one that was never sent.
-  if (status === 'RESOLVED' && vertex && couldWrite(vertex, step)) return true;
-  const wrote = calls.some((call) => call.policy.write && (call.effect !== 'none' || status === 'RESOLVED'));
+  if (
+    status === 'RESOLVED' &&
+    (vertex ? couldWrite(vertex, step) : name !== OUTPUT_STEP && name !== ENGINE_STEP)
+  ) {
+    return true;
+  }
+  const wrote = calls.some((call) => call.policy.write && call.effect !== 'none');
   if (wrote || !loop) return wrote;
   // A child that has not succeeded can still be recovered, and write then.
   return loop.succeeded < loop.started || [...loop.outcomes.values()].some((child) => child.wrote);
@@ -97,7 +104,7 @@ export function describeEnding(
     const vertex = graph.vertices.get(name);
     // The stand-in for a version that no longer compiles has none of the vertices that wrote.
     const isForward = vertex !== undefined || !name.startsWith('undo:');
-    if (isForward && hasWritten(step, vertex) && !endedWell(state.steps.get(undoStepOf(name))))
+    if (isForward && hasWritten(name, step, vertex) && !endedWell(state.steps.get(undoStepOf(name))))
       ending.writes.push(name);
     const call = endedWell(step) ? undefined : openCall(step);
     if (!call) continue;
