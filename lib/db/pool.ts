@@ -64,7 +64,7 @@ export function sqlOnKeptConnection(pool: pg.Pool): Sql & { release(): void } {
     async query<Row>(text: string, values?: unknown[]) {
       kept ??= (await pool.connect()).on('error', release);
       try {
-        return (await kept.query(text, values)).rows as Row[];
+        return await sqlOn(kept).query<Row>(text, values);
       } catch (error) {
         if (databaseErrorKind(error) === 'connection') release();
         throw error;

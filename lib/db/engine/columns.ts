@@ -4,11 +4,11 @@ interface Column<Row> {
   encode(rows: readonly Row[]): unknown;
 }
 
-type Pick<Row, Value> = (row: Row) => Value | undefined;
+type Picker<Row, Value> = (row: Row) => Value | undefined;
 
 function column<Row, Value>(
   type: string,
-  pick: Pick<Row, Value>,
+  pick: Picker<Row, Value>,
   encode: (values: (Value | undefined)[]) => unknown,
 ): Column<Row> {
   return {
@@ -21,16 +21,17 @@ function column<Row, Value>(
 }
 
 /** Ids and numbers need none of the escaping that the driver would give each one. */
-export const plain = <Row>(type: 'uuid' | 'int' | 'bigint' | 'float8', pick: Pick<Row, string | number>) =>
+export const plain = <Row>(type: 'uuid' | 'int' | 'bigint' | 'float8', pick: Picker<Row, string | number>) =>
   column(`${type}[]`, pick, (values) => `{${values.map((value) => value ?? 'null').join()}}`);
 
-export const texts = <Row>(pick: Pick<Row, string>) => column('text[]', pick, (values) => values);
+export const texts = <Row>(pick: Picker<Row, string>) => column('text[]', pick, (values) => values);
 
 /**
  * JSON texts, one to a line; an empty line is null. JSON holds no raw line break, so this needs none of the
  * escaping of an array literal, which costs more than the insert. SQL reads it with `jsonLines`.
  */
-export const jsonTexts = <Row>(pick: Pick<Row, string>) => column('text', pick, (lines) => lines.join('\n'));
+export const jsonTexts = <Row>(pick: Picker<Row, string>) =>
+  column('text', pick, (lines) => lines.join('\n'));
 
 export const jsonLines = (parameter: string) => `string_to_array(${parameter}, E'\\n', '')`;
 
