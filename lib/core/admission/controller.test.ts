@@ -151,6 +151,9 @@ describe.each([
     '503s that hit %f of sends at any rate do not drive it to the floor',
     (share) => {
       const destination = (_now, _route, random) => ({ status: random() < share ? 503 : 200 });
+      const { succeededAt } = simulate({ ...world, destination, runs: atOnce(5000) });
+      expect(between(succeededAt, 0, 5000)).toBeGreaterThan(4500);
+
       const times = [1, 2, 3, 4, 5, 6, 7]
         .map((seed) => simulate({ ...world, seed, destination, runs: atOnce(5000) }).succeededAt[4500])
         .sort((a, b) => a - b);
