@@ -78,7 +78,7 @@ test('guesses are limited, in parallel too, without locking the owner out elsewh
   expect([blocked.status, Number(blocked.headers.get('retry-after')) > 200]).toEqual([429, true]);
   expect((await signIn('guessed@example.com')).status).toBe(204);
 
-  await sql('update sign_in_counter set ends_at = now()');
+  await sql(`update sign_in_counter set ends_at = now() - interval '1 s'`);
   expect((await signIn('guessed@example.com', TEST_PASSWORD, '192.0.2.66')).status).toBe(204);
 });
 
@@ -120,7 +120,7 @@ test('a sign-in link works once, for its own purpose, until it expires', async (
   expect([await follow(link), await follow(link)]).toEqual(['/', '/sign-in?error=link_spent']);
 
   const old = await createSignInLink(app.context, person);
-  await sql('update access_link set expires_at = now()');
+  await sql(`update access_link set expires_at = now() - interval '1 s'`);
   expect(await follow(old)).toBe('/sign-in?error=link_spent');
   await deleteExpiredAccess(app.context.db);
   expect(await sql('select from access_link')).toEqual([]);
