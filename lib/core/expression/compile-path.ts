@@ -2,7 +2,7 @@ import { Optional, serialize, type AccessOperator, type ASTNode } from '@marcbac
 import type { Scope } from './compiler';
 import { spend } from './cost';
 import type { Program, Reference, Surroundings } from './program';
-import { Fault, is, kindOf, member, type Value } from './value';
+import { Fault, is, kindOf, member, unwrap, type Value } from './value';
 
 type Access = Extract<ASTNode, { op: AccessOperator }>;
 
@@ -66,14 +66,14 @@ export function compilePath(path: ASTNode, surroundings: Surroundings, lenient =
     spend(links.length);
     let value = first(scope, locals);
     let optional = lenient;
-    if (value instanceof Optional) {
-      if (!value.hasValue()) return value;
-      optional = true;
-      value = value.value();
-    }
     for (const link of links) {
+      if (value instanceof Optional) {
+        if (!value.hasValue()) return value;
+        optional = true;
+        value = value.value();
+      }
       optional ||= link.optional;
-      const key = link.computed ? link.computed(scope, locals) : link.key;
+      const key = link.computed ? unwrap(link.computed(scope, locals)) : link.key;
       const next = member(value, key);
       if (next === undefined) {
         if (optional) return Optional.none();
@@ -81,6 +81,6 @@ export function compilePath(path: ASTNode, surroundings: Surroundings, lenient =
       }
       value = next;
     }
-    return optional ? Optional.of(value) : value;
+    return optional && !(value instanceof Optional) ? Optional.of(value) : value;
   };
 }

@@ -50,6 +50,18 @@ test.each([
     '[input.?a.b.orValue(5), input.?amount.orValue(5), input.lines[?9], input.?a.or(input.?one).value()]',
     [5, 1999, null, 1],
   ],
+  ['[input.?one == 1, 1 == input.?one, input.?one != 1, input.?a == 1]', [true, true, false, false]],
+  ['[input.?a != null, input.?nothing != null, input.?one != null]', [false, false, true]],
+  [
+    '[input.?one in [1], 1 in [input.?one], input.?one in {"1": 0}, [input.?one] == [1]]',
+    Array(4).fill(true),
+  ],
+  ['[type(input.?one), type(input.?a)]', ['number', 'null']],
+  ['[input.?lines, [1]].flatten().size()', 3],
+  ['input.lines[?input.?one].tax', 1],
+  ['input.lines.map(l, {"l": input.?odd}).all(m, has(m.l.constructor))', true],
+  ['{"a": input.?a}.?a.orValue(5)', 5],
+  ['input.lines.map(l, l.?tax).filter(t, t.hasValue()).map(t, t.value())', [1]],
   ['input.a == 1 || true', true],
   ['input.odd == {"constructor": "x"} && size(input.odd) == 1', true],
   ['input.one == 1 ? "a" : 2', 'a'],
@@ -111,6 +123,15 @@ describe('fails the step', () => {
     ['item.id', 'not started by a loop'],
     ['input.name + input.one', 'cannot apply + to string and number'],
     ['input.nothing < 1', 'cannot apply < to null and number'],
+    ['input.?one < 2', 'cannot apply < to optional and number; use orValue()'],
+    ['input.?one + 1', 'cannot apply + to optional and number; use orValue()'],
+    ['1 in input.?many', 'cannot apply in to number and optional'],
+    ['size(input.?lines)', 'cannot call size(optional)'],
+    ['max(input.?one, input.?amount)', 'to optional and optional'],
+    ['[input.?one].sum()', 'sum needs numbers'],
+    ['input.?lines.all(l, true)', 'all needs a list or a map'],
+    ['input.?a ? 1 : 2', 'expected true or false'],
+    ['!input.?a', 'expected true or false'],
     ['input.one / (input.one - 1)', 'division by zero'],
     ['input.id / 2', 'would lose digits'],
     ['input.amount * 1e308', 'too large'],
@@ -141,6 +162,7 @@ describe('fails the step', () => {
 
   test('when a condition is not a boolean', () => {
     expect(() => createCompiler().at('when').condition('input.one')(scope)).toThrow('must be true or false');
+    expect(() => createCompiler().condition('input.?a')(scope)).toThrow('must be true or false');
     expect(createCompiler().condition(' {{ input.one == 1 }}\n')(scope)).toBe(true);
   });
 

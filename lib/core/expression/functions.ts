@@ -12,6 +12,7 @@ import {
   kindOf,
   toJson,
   toText,
+  unwrap,
   type Kind,
   type Kinds,
   type Numeric,
@@ -133,7 +134,7 @@ function clockField(read: (time: Date) => Value, msPerUnit?: number): Overload[]
 
 /** Each is called as `f(x, y)` or as `x.f(y)`. The caller charges for the length of arguments and results. */
 export const FUNCTIONS: Record<string, Overload[]> = {
-  type: [on(['any'], kindOf)],
+  type: [on(['any'], (value) => kindOf(unwrap(value)))],
   dyn: [on(['any'], (value) => value)],
   bool: [on(['bool'], (value) => value), on(['string'], readBoolean)],
   int: [
@@ -179,7 +180,8 @@ export const FUNCTIONS: Record<string, Overload[]> = {
   join: [on(['list'], join), on(['list', 'string'], join)],
   slice: [on(['list', 'number', 'number'], slice)],
   flatten: [
-    on(['list'], (items) => {
+    on(['list'], (list) => {
+      const items = list.map((item) => (is(unwrap(item), 'list') ? unwrap(item) : item));
       for (const item of items) if (is(item, 'list')) spend(item.length);
       return items.flat();
     }),

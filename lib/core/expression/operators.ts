@@ -2,13 +2,25 @@ import type { BinaryOperator } from '@marcbachmann/cel-js';
 import { add, divide, multiply, remainder, subtract } from './arithmetic';
 import { spend, spendOnText } from './cost';
 import { timestampAt } from './time';
-import { Duration, equal, Fault, is, kindOf, member, type Kind, type Numeric, type Value } from './value';
+import {
+  Duration,
+  equal,
+  Fault,
+  is,
+  kindOf,
+  member,
+  unwrap,
+  type Kind,
+  type Numeric,
+  type Value,
+} from './value';
 
 type Operator = (left: Value, right: Value) => Value;
 
 function mismatch(operator: string, left: Value, right: Value): never {
   const kinds = [kindOf(left), kindOf(right)];
-  const hint = kinds.includes('string') && kinds.includes('number') ? '; use string() or double()' : '';
+  let hint = kinds.includes('optional') ? '; use orValue()' : '';
+  if (kinds.includes('string') && kinds.includes('number')) hint = '; use string() or double()';
   throw new Fault(`cannot apply ${operator} to ${kinds.join(' and ')}${hint}`);
 }
 
@@ -57,7 +69,7 @@ function minus(left: Value, right: Value): Value {
 
 function within(needle: Value, holder: Value): boolean {
   if (is(holder, 'list')) return holder.some((item) => equal(needle, item));
-  return is(holder, 'map') ? member(holder, needle) !== undefined : mismatch('in', needle, holder);
+  return is(holder, 'map') ? member(holder, unwrap(needle)) !== undefined : mismatch('in', needle, holder);
 }
 
 export const OPERATORS: Record<BinaryOperator, Operator> = {

@@ -58,6 +58,11 @@ export function is<Wanted extends Kind>(value: Value, kind: Wanted): value is Ki
   return kindOf(value) === kind;
 }
 
+/** What an optional holds, or null if it is empty. Any other value as it is. */
+export function unwrap(value: Value): Value {
+  return value instanceof Optional ? value.orValue(null) : value;
+}
+
 export function keysOf(map: ValueMap): string[] {
   const keys = Object.keys(map);
   // V8 sorts the keys of a large object each time that they are listed.
@@ -82,7 +87,9 @@ export function equal(left: Value, right: Value | undefined): boolean {
   spend(1);
   if (typeof left === 'string') spendOnText(left.length);
   if (left === right) return true;
-  if (right === undefined || kindOf(left) !== kindOf(right)) return false;
+  if (right === undefined) return false;
+  if (left instanceof Optional || right instanceof Optional) return equal(unwrap(left), unwrap(right));
+  if (kindOf(left) !== kindOf(right)) return false;
   if (is(left, 'number')) return left <= (right as Numeric) && left >= (right as Numeric);
   if (is(left, 'list')) {
     const others = right as Value[];
@@ -95,7 +102,6 @@ export function equal(left: Value, right: Value | undefined): boolean {
       keys.every((key) => equal(left[key] as Value, member(right, key)))
     );
   }
-  if (is(left, 'optional')) return equal(left.orValue(null), (right as Optional<Value>).orValue(null));
   return typeof left === 'object' && equal(toJson(left), toJson(right));
 }
 
@@ -128,7 +134,7 @@ export function toJson(value: Value, depth = 0): Json {
   if (is(value, 'timestamp')) return toJson(formatTimestamp(value));
   if (is(value, 'duration')) return toJson(`${value.ms / 1000}s`);
   if (is(value, 'bytes')) return toJson(encodeBase64(value));
-  return toJson(value.orValue(null), depth + 1);
+  return toJson(unwrap(value), depth + 1);
 }
 
 export function formatTimestamp(time: Date): string {
