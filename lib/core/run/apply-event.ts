@@ -22,6 +22,7 @@ export function applyEvent(state: RunState, event: RunEvent): void {
       return;
     case 'cancel':
       state.cancelled = true;
+      state.restored ??= event.restored;
       return;
     case 'retry':
       return resume(state, event);

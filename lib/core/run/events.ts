@@ -19,7 +19,8 @@ export type Mail =
   | ChildMail
   | { type: 'retry'; at: number; allowRepeat: boolean }
   | { type: 'undo'; at: number; allowRepeat: boolean }
-  | { type: 'cancel'; at: number }
+  /** `restored`: by the restore of a backup, after which the run may have gone on. */
+  | { type: 'cancel'; at: number; restored?: true }
   /** `output` is a template. Without `step`, the one step that failed. */
   | { type: 'resolve'; at: number; step?: string; output: Json };
 

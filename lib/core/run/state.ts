@@ -97,6 +97,8 @@ export interface RunState {
   collectedBytes: number;
   cancelled: boolean;
   undoing: boolean;
+  /** A restore cancelled it, so its journal may lack the last things that it did. */
+  restored?: true;
   resumedAt?: number;
 }
 

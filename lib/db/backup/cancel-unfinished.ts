@@ -10,6 +10,6 @@ import type { Sql } from '../database';
 export async function cancelUnfinishedRuns(sql: Sql, at: number): Promise<void> {
   await sql.query(
     'insert into mail (run_id, message) select id, $1 from live_run join run on id = run_id where workflow <> $2',
-    [stringifyJson({ type: 'cancel', at } satisfies Mail), DEPLOY_WORKFLOW],
+    [stringifyJson({ type: 'cancel', at, restored: true } satisfies Mail), DEPLOY_WORKFLOW],
   );
 }

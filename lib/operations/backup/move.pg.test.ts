@@ -13,6 +13,7 @@ import { expectSameHistory, playHistory } from '@/lib/testing/history';
 import {
   call,
   publish,
+  readRun,
   startMany,
   until,
   whenAllEnded,
@@ -91,6 +92,35 @@ test('a restore can cancel the unfinished runs, which then send nothing', async 
   const { api } = await restoreCancelling(source);
   expect(await whenAllEnded(api, workflow)).toMatchObject({ CANCELLED: 50 });
   expect(destination.arrivals).toEqual([]);
+});
+
+test('a run that a restore cancelled may have written since, so Start over and Undo need allowRepeat', async () => {
+  const { url, arrivals } = await scratchDestination();
+  const source = await startTestApp({ env: SAME_KEY });
+  const [wait, after] = [{ type: 'WAIT', config: { signal: 'go' } }, ['wait']];
+  const look = call(url, { method: 'GET' }, { after });
+  const charge = call(url, {}, { after, undo: { url, method: 'POST' } });
+  const each = { type: 'FOR_EACH', config: { items: [1], workflow: 'any' }, after };
+  const skipped = call(url, {}, { when: 'false' });
+  const startWaiting = async (vertices) => {
+    const [id] = await startMany(source.api, await publish(source.api, vertices), 1);
+    await until(async () => (await readRun(source.api, id)).steps.wait.status === 'WAITING');
+    return id;
+  };
+  const writer = await startWaiting({ skipped, wait, look, charge, each });
+  const reader = await startWaiting({ wait, look });
+
+  const { api } = await restoreCancelling(source);
+  await Promise.all([whenEnded(api, writer), whenEnded(api, reader)]);
+  const dryRun = async (action) =>
+    (await api.post('/recoveries', { action, runIds: [writer, reader], dryRun: true })).body;
+  const guarded = {
+    skippedRuns: [{ id: writer, reason: 'could_repeat_write' }],
+    repeatedWrites: [{ vertex: 'charge' }, { vertex: 'each' }],
+  };
+  expect(await dryRun('start_over')).toMatchObject(guarded);
+  expect((await dryRun('undo')).skippedRuns).toEqual([{ id: writer, reason: 'undo_uncertain' }]);
+  expect(arrivals).toEqual([]);
 });
 
 test('a restored recovery sends nothing until an operator resumes it', async () => {

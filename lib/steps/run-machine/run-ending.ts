@@ -15,8 +15,10 @@ import {
 import type { Graph, Vertex } from '../graph';
 
 /** A loop's children are not known here, so it counts unless all of them ran and can speak for themselves. */
-function couldWrite({ type, step }: Vertex, { loop }: StepState): boolean {
-  return type === 'FOR_EACH' ? !loop?.overflowed : (step.calls?.some(({ policy }) => policy.write) ?? false);
+function couldWrite({ type, step }: Vertex, state: StepState | undefined): boolean {
+  return type === 'FOR_EACH'
+    ? !state?.loop?.overflowed
+    : (step.calls?.some(({ policy }) => policy.write) ?? false);
 }
 
 function hasWritten(name: string, step: StepState, vertex: Vertex | undefined): boolean {
@@ -80,6 +82,18 @@ function incidentOf({ destination, vertex, kind, httpStatus }: Failure): string 
   return hash('sha1', `${kind} ${httpStatus ?? ''} ${place}`).slice(0, 16);
 }
 
+/** Whatever was unfinished at the backup may have been done since. */
+function doubtUnfinished(graph: Graph, { steps, undoing }: RunState, ending: RunEnding): void {
+  if (undoing && ending.undoable.length > 0) ending.undoUncertain = true;
+  for (const [name, vertex] of graph.vertices) {
+    const step = steps.get(name);
+    if (endedWell(step)) continue;
+    if (vertex.undo) ending.undoUncertain = true;
+    if ((name === ENGINE_STEP || couldWrite(vertex, step)) && !ending.writes.includes(name))
+      ending.writes.push(name);
+  }
+}
+
 export function describeEnding(
   graph: Graph,
   state: RunState,
@@ -113,5 +127,6 @@ export function describeEnding(
     if (state.undoing && vertex) continue;
     ending.retrySafeUntil = Math.min(ending.retrySafeUntil, safeToSendUntil(call));
   }
+  if (state.restored) doubtUnfinished(graph, state, ending);
   return ending;
 }
