@@ -24,6 +24,9 @@ export interface StoredSchedule extends ScheduleKey {
 const COLUMNS = `s.workflow, s.name, s.timing, s.paused, s.next_at as "nextAt", s.last_at as "lastAt",
   s.last_result as "lastResult", s.last_error as "lastError", s.last_run_id as "lastRunId"`;
 
+/** It then counts from when it is next made from a version, and a firing that was claimed is dropped. */
+const FORGET_TIMING = `timing = '', last_result = nullif(last_result, 'starting')`;
+
 export function listSchedules(sql: Sql, workflow: string): Promise<StoredSchedule[]> {
   return sql.query(`select ${COLUMNS} from schedule s where s.workflow = $1`, [workflow]);
 }
@@ -38,7 +41,10 @@ export function listOutdated(sql: Sql, workflow?: string): Promise<(LiveVersion 
   );
 }
 
-/** One statement, which does nothing if another worker got there first or the version is no longer live. */
+/**
+ * One statement, which does nothing if another worker got there first or the version is no longer live. A paused
+ * schedule that the version lacks is kept, so that a rollback finds it paused.
+ */
 export async function replaceSchedulesIfOutdated(
   sql: Sql,
   { workflow, version }: LiveVersion,
@@ -50,7 +56,10 @@ export async function replaceSchedulesIfOutdated(
        on conflict (workflow) do update set version = excluded.version where o.version <> excluded.version
        returning workflow
      ), removed as (
-       delete from schedule where workflow in (select workflow from source) and name <> all($3::text[])
+       delete from schedule where workflow in (select workflow from source) and name <> all($3::text[]) and not paused
+     ), dormant as (
+       update schedule set ${FORGET_TIMING}
+       where workflow in (select workflow from source) and name <> all($3::text[]) and paused
      )
      insert into schedule as s (workflow, name, timing, next_at)
      select workflow, n.* from source, unnest($3::text[], $4::text[], $5::timestamptz[]) n
@@ -129,6 +138,6 @@ export async function finishFiringIfStarting(
 export async function forgetMissedFirings(sql: Sql): Promise<void> {
   await sql.query(
     `with outdated as (delete from schedule_source)
-     update schedule set timing = '', last_result = nullif(last_result, 'starting')`,
+     update schedule set ${FORGET_TIMING}`,
   );
 }

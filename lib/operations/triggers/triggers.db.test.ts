@@ -123,6 +123,26 @@ describe('schedules', () => {
     expect(await keysOf('edited')).toEqual([`cron:tick:${year}-01-01T02:00:00Z`]);
   });
 
+  test('a pause outlasts a version that lacks the schedule', async () => {
+    await schedule('resting', cron('@daily'));
+    await app.api.patch('/workflows/resting/triggers/tick', { paused: true });
+    const goLive = async (version) => {
+      await eventually(await deploy('resting', version, { stages: [100] })).toMatchObject({
+        status: 'PROMOTED',
+      });
+      await app.context.catalog.refresh();
+      return (await triggersOf('resting')).schedules;
+    };
+    expect(await goLive(await publish('resting', {}))).toEqual([]);
+    expect(await goLive(1)).toMatchObject([{ name: 'tick', paused: true }]);
+    await fireAt('01-01T00:00');
+    expect(await keysOf('resting')).toEqual([]);
+
+    await app.api.patch('/workflows/resting/triggers/tick', { paused: false });
+    await fireAt('01-02T00:00');
+    expect(await keysOf('resting')).toEqual([`cron:tick:${year}-01-02T00:00:00Z`]);
+  });
+
   test('a version being deployed cannot lose a firing by refusing its input', async () => {
     await schedule('strict', cron('@daily', { overlap: 'allow' }));
     const version = await publish('strict', {}, { inputSchema: { required: ['other'] } });
