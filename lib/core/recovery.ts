@@ -20,7 +20,7 @@ export const SKIP_REASONS = {
   several_failures: 'More than one step failed, and no vertex was named',
   other_vertex: 'It did not fail at the named vertex',
   system_run: 'It is a deployment; use its own controls',
-  parent_settled: 'The run whose loop started it was closed or started over',
+  parent_settled: 'A run whose loop led to it was closed, undone, cancelled or started over',
   invalid_input: 'Its input does not fit the schema of the version that would run',
   already_handled: 'Another action reached it first',
   aborted: 'The recovery was aborted first',

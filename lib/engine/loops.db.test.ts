@@ -220,7 +220,80 @@ test.concurrent('the failed children of a resolved loop are no longer of concern
   expect(sent()).toEqual([1, 2, 2, 2]);
 });
 
-test.concurrent('outputs that piled up for a red parent are not loaded far past the limit', async () => {
+test.concurrent('going on past a loop closes its failed children, and no others', async () => {
+  const { broken, child, sent } = await family('byhand', [1, 2]);
+  const parent = await publish(api, {
+    first: loopOver(child, { items: [0, 1] }),
+    second: { ...loopOver(child, { items: [2] }), after: ['first'] },
+  });
+  const { id } = await runToEnd(api, parent);
+  await recover(api, { action: 'resolve', mode: 'continue', runIds: [id] });
+  expect(await whenAllEnded(api, child)).toMatchObject({ SUCCEEDED: 1, RESOLVED: 1, FAILED: 1 });
+  broken.clear();
+  await recover(api, { action: 'retry', filter: { workflow: child } });
+  await reaches(id, 'SUCCEEDED');
+  expect(sent().sort()).toEqual([0, 1, 2, 2]);
+});
+
+test.concurrent('children that are resolved along with their parent go on too', async () => {
+  const { parent, child } = await family('along', range(20));
+  await runToEnd(api, parent, range(20));
+  const request = { action: 'resolve', mode: 'continue', output: { body: 0 } };
+  expect(await recover(api, { ...request, filter: { workflow: [parent, child] } })).toMatchObject({
+    succeeded: 21,
+  });
+  expect(await whenAllEnded(api, child)).toMatchObject({ SUCCEEDED: 20 });
+});
+
+test.concurrent.for([
+  ['UNDONE', 200],
+  ['FAILED', 400],
+])('failed runs at any depth below an undo that ended %s can only be closed', async ([status, reply]) => {
+  const { broken, parent, child, sent } = await family(`undo-${reply}`, [1]);
+  const undo = { url: backend.on(`/release-${reply}`, reply), method: 'POST' };
+  const outer = await publish(api, {
+    reserve: call(backend.url, {}, { undo }),
+    each: { ...loopOver(parent), after: ['reserve'] },
+  });
+  const { id } = await runToEnd(api, outer, [[1]]);
+  await recover(api, { action: 'undo', runIds: [id] });
+  expect((await readRun(api, id)).status).toBe(status);
+  broken.clear();
+  const filter = { workflow: [parent, child] };
+  for (const request of [
+    { action: 'retry' },
+    { action: 'start_over' },
+    { action: 'resolve', mode: 'continue' },
+  ])
+    expect((await recover(api, { ...request, filter })).skips).toMatchObject([
+      { reason: 'parent_settled', count: 2 },
+    ]);
+  await recover(api, { action: 'resolve', mode: 'close', filter });
+  expect(await whenAllEnded(api, child)).toMatchObject({ RESOLVED: 1, FAILED: 0 });
+  expect(sent()).toEqual([1]);
+});
+
+test.concurrent('the failed child of a cancelled parent runs again only if it is started over', async () => {
+  const { broken, child, sent, failedChildren } = await family('dropped', [1]);
+  const slow = await publish(api, {
+    go: { ...waitFor('never'), when: 'input == 2' },
+    inner: { ...loopOver(child, { items: [1] }), when: 'input == 1' },
+  });
+  const parent = await publish(api, { each: loopOver(slow) });
+  const { id } = (await api.post('/runs', { workflow: parent, input: [1, 2] })).body;
+  const failed = await until(async () => (await failedChildren(id))[0]);
+  await recover(api, { action: 'cancel', runIds: [id] });
+  const retry = () => recover(api, { action: 'retry', filter: { workflow: child } });
+  expect((await retry()).skips).toMatchObject([{ reason: 'parent_settled', count: 1 }]);
+  expect(sent()).toEqual([1]);
+
+  await recover(api, { action: 'start_over', runIds: [failed.id], allowRepeat: true });
+  broken.clear();
+  expect(await retry()).toMatchObject({ succeeded: 1, skipped: 0 });
+});
+
+// Alone, since it holds the database for seconds.
+test('outputs that piled up for a red parent are not loaded far past the limit', async () => {
   const child = await publish(api, { wait: waitFor('go') }, { output: '{{ steps.wait }}' });
   const check = { type: 'ASSERT', config: { that: 'false' }, after: ['go'] };
   const parent = await publish(api, { each: loopOver(child), go: waitFor('go'), check });

@@ -2,7 +2,7 @@ import type { RecoveryRequest } from '@/lib/contracts/recoveries';
 import { stringifyJson } from '@/lib/core/json';
 import type { Sql } from '../database';
 import { bind } from '../bind';
-import { chosenRunsSql, skipReasonSql } from './selection';
+import { chosenRunsSql, NO_JIT, skipReasonSql } from './selection';
 
 /** Stores the job and fixes its runs. Answers with how many there are. */
 export async function insertRecovery(
@@ -25,6 +25,7 @@ export async function insertRecovery(
     ],
   );
 
+  await sql.query(NO_JIT);
   const values: unknown[] = [];
   const columns = `r.generation, r.incident, ${skipReasonSql(request, values)} as skip_reason`;
   const chosen = chosenRunsSql(request, columns, values);

@@ -6,7 +6,7 @@ import type { Mail } from '@/lib/core/run/events';
 import type { Sql } from '../database';
 import type { RunOrigin } from '../engine/load-runs';
 import { bind } from '../bind';
-import { skipReasonSql } from './selection';
+import { NO_JIT, skipReasonSql } from './selection';
 
 export async function readQueuedIds(sql: Sql, recoveryId: string, limit: number): Promise<string[]> {
   const rows = await sql.query<{ id: string }>(
@@ -28,7 +28,8 @@ export function readOldRuns(sql: Sql, ids: string[]): Promise<RunOrigin[]> {
 }
 
 /** Locks the runs and asks the guard again. One that an engine is just writing is left for the next turn. */
-export function lockAndJudge(sql: Sql, recoveryId: string, request: RecoveryRequest, ids: string[]) {
+export async function lockAndJudge(sql: Sql, recoveryId: string, request: RecoveryRequest, ids: string[]) {
+  await sql.query(NO_JIT);
   const values: unknown[] = [];
   return sql.query<{ id: string; depth: number; skipReason: SkipReason | null }>(
     `select i.run_id as id, coalesce(r.depth, 0) as depth,
@@ -64,6 +65,23 @@ export async function postCancels(sql: Sql, ids: string[], mail: Mail): Promise<
      insert into mail (run_id, message) select id, $2 from acted`,
     [ids, stringifyJson(mail)],
   );
+}
+
+/** The failed children of the step that a `continue` goes past, but for those that the recovery resolves itself. */
+export async function readPassedChildren(
+  sql: Sql,
+  recoveryId: string,
+  ids: string[],
+  vertex: string | undefined,
+): Promise<string[]> {
+  const rows = await sql.query<{ id: string }>(
+    `select c.id from run p, lateral (select id from run where parent_id = p.id and status = 'FAILED'
+       and parent_vertex = coalesce($3, p.failed_vertices[1]) offset 0) c
+     where p.id = any($2::uuid[]) and not exists (
+       select from recovery_item where run_id = c.id and recovery_id = $1 and state = 'queued' offset 0)`,
+    [recoveryId, ids, vertex ?? null],
+  );
+  return rows.map(({ id }) => id);
 }
 
 /**

@@ -1,6 +1,6 @@
 import type { RecoveryRequest } from '@/lib/contracts/recoveries';
 import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
-import { ACTION_STATUSES, type SkipReason } from '@/lib/core/recovery';
+import { ACTION_STATUSES, type RecoveryAction, type SkipReason } from '@/lib/core/recovery';
 import { bind } from '../bind';
 import { runFilterSql } from '../runs/filter';
 
@@ -9,37 +9,55 @@ type Rule = [reason: SkipReason, condition: string];
 /** Over `run r`: another send of a failed step could repeat a write. */
 export const RETRY_IS_UNSAFE = 'r.retry_safe_until <= now()';
 
-/** Work that the parent's successor does again, or that an operator has done elsewhere. An undo may go on. */
-const PARENT_SETTLED: Rule = [
-  'parent_settled',
-  `r.parent_id is not null and (r.failed_vertices[1] like 'undo:%') is not true
-    and (select status from run where id = r.parent_id) in ('SUPERSEDED', 'RESOLVED')`,
-];
+const isUndoing = (run: string) => `${run}.failed_vertices[1] like 'undo:%'`;
+
+/**
+ * Work that an ancestor's successor does again, that an operator has done elsewhere, or that is no longer wanted.
+ * An undo may go on. What was cancelled can be started over, and the new runs can be recovered like any other.
+ */
+function parentSettled(action: RecoveryAction): Rule {
+  const cancelled = `a.status = 'CANCELLED' and r.created_at <= a.ended_at`;
+  return [
+    'parent_settled',
+    `r.parent_id is not null and (${isUndoing('r')}) is not true and exists (
+      with recursive line(id, is_settled) as (
+        select r.parent_id, false
+        union all
+        select a.parent_id, a.status in ('SUPERSEDED', 'RESOLVED', 'UNDONE') or ${isUndoing('a')}
+          ${action === 'start_over' ? '' : `or ${cancelled}`}
+        from line, lateral (
+          select parent_id, status, failed_vertices, ended_at from run where id = line.id offset 0) a
+      ) select from line where is_settled)`,
+  ];
+}
 
 function rulesOf({ action, mode, vertex, allowRepeat }: RecoveryRequest, values: unknown[]): Rule[] {
   const guarded = (...rules: Rule[]) => (allowRepeat ? [] : rules);
   switch (action) {
     case 'retry':
-      return [PARENT_SETTLED, ...guarded(['could_repeat_write', RETRY_IS_UNSAFE])];
+      return [parentSettled(action), ...guarded(['could_repeat_write', RETRY_IS_UNSAFE])];
     case 'start_over':
-      return [PARENT_SETTLED, ...guarded(['could_repeat_write', 'r.writes is not null'])];
+      return [parentSettled(action), ...guarded(['could_repeat_write', 'r.writes is not null'])];
     case 'undo':
       return [
         ...guarded(
           ['undo_uncertain', 'r.undo_uncertain'],
-          ['could_repeat_write', `r.failed_vertices[1] like 'undo:%' and ${RETRY_IS_UNSAFE}`],
+          ['could_repeat_write', `${isUndoing('r')} and ${RETRY_IS_UNSAFE}`],
         ),
         ['nothing_to_undo', `r.undoable is null and (r.writes is not null or r.status = 'SUCCEEDED')`],
       ];
     case 'resolve':
       if (mode === 'close') return [];
       if (vertex === undefined)
-        return [PARENT_SETTLED, ['several_failures', 'cardinality(r.failed_vertices) > 1']];
-      return [PARENT_SETTLED, ['other_vertex', `${bind(values, vertex)} <> all(r.failed_vertices)`]];
+        return [parentSettled(action), ['several_failures', 'cardinality(r.failed_vertices) > 1']];
+      return [parentSettled(action), ['other_vertex', `${bind(values, vertex)} <> all(r.failed_vertices)`]];
     case 'cancel':
       return [];
   }
 }
+
+/** For a transaction that asks `skipReasonSql`, whose walk up the parents the planner thinks worth compiling. */
+export const NO_JIT = 'set local jit = off';
 
 /** Over `run r`: why the action must leave it alone, or null. Preview, confirmation and action all ask this. */
 export function skipReasonSql(request: RecoveryRequest, values: unknown[]): string {

@@ -1,4 +1,3 @@
-import type { RecoveryRequest } from '@/lib/contracts/recoveries';
 import { groupBy } from '@/lib/core/group-by';
 import { Problem } from '@/lib/core/problem';
 import { paceRecovery } from '@/lib/core/recovery-pace';
@@ -9,6 +8,7 @@ import { resumeRuns } from '@/lib/db/engine/mail';
 import {
   lockAndJudge,
   postCancels,
+  readPassedChildren,
   readQueuedIds,
   retireRuns,
   setItemState,
@@ -41,7 +41,7 @@ function nextMove({ request, progress, queued, issued, relapsed, failed }: Job) 
 
 async function act(
   sql: Sql,
-  request: RecoveryRequest,
+  { id: recoveryId, request }: Job,
   ids: string[],
   successors?: Successors,
 ): Promise<void> {
@@ -52,9 +52,9 @@ async function act(
     case 'undo':
       return resumeRuns(sql, ids, { type: action, at, allowRepeat });
     case 'resolve':
-      return mode === 'close'
-        ? retireRuns(sql, ids)
-        : resumeRuns(sql, ids, { type: action, at, step: vertex, output });
+      if (mode === 'close') return retireRuns(sql, ids);
+      await retireRuns(sql, await readPassedChildren(sql, recoveryId, ids, vertex));
+      return resumeRuns(sql, ids, { type: action, at, step: vertex, output });
     case 'cancel':
       return postCancels(sql, ids, { type: action, at });
     case 'start_over': {
@@ -65,12 +65,8 @@ async function act(
 }
 
 /** Answers with the number of runs acted on. */
-async function actOn(
-  sql: Sql,
-  { id, request }: Job,
-  ids: string[],
-  successors?: Successors,
-): Promise<number> {
+async function actOn(sql: Sql, job: Job, ids: string[], successors?: Successors): Promise<number> {
+  const { id, request } = job;
   const judged = await lockAndJudge(sql, id, request, ids);
   // Starting a parent over settles its descendants too, as their next turn will find.
   const outermost = successors ? Math.min(...judged.map(({ depth }) => depth)) : Infinity;
@@ -90,7 +86,7 @@ async function actOn(
   }
   const eligible = (byReason.get(null) ?? []).filter(({ depth }) => depth <= outermost).map((run) => run.id);
   if (eligible.length === 0) return 0;
-  await act(sql, request, eligible, successors);
+  await act(sql, job, eligible, successors);
   await setItemState(sql, id, eligible, request.mode === 'close' ? 'succeeded' : 'issued');
   return eligible.length;
 }
