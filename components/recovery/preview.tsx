@@ -88,6 +88,17 @@ function VersionWarning({
   );
 }
 
+function InputError({ inputError }: Pick<RecoveryPreview, 'inputError'>) {
+  if (!inputError) return null;
+  const { runId, message, unchecked } = inputError;
+  return (
+    <Note tone="warning" title={`The first input error, in run ${shortId(runId)}`}>
+      <p>{message}</p>
+      {unchecked > 0 && <p>Not tried, and may be skipped too: {plural(unchecked, 'more run')}.</p>}
+    </Note>
+  );
+}
+
 interface Props {
   preview: RecoveryPreview;
   request: RecoveryBody;
@@ -146,6 +157,7 @@ export function Preview({ preview, request: { action, mode }, consequence }: Pro
           )}
         </dl>
       </section>
+      <InputError inputError={preview.inputError} />
       {runsSteps && <VersionWarning versions={versions} action={action} />}
     </>
   );

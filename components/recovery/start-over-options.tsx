@@ -33,7 +33,8 @@ function useOnlyRun(target: Props['target'], preview: Props['preview']): string 
 function useWorkflows(preview: Props['preview']): string[] {
   const [versions, setVersions] = useState<RecoveryPreview['versions']>();
   if (preview?.versions.length && preview.versions !== versions) setVersions(preview.versions);
-  return [...new Set((versions ?? preview?.repeatedWrites ?? []).map(({ workflow }) => workflow))];
+  const skipped = preview?.inputError ? [preview.inputError] : preview?.repeatedWrites;
+  return [...new Set((versions ?? skipped ?? []).map(({ workflow }) => workflow))];
 }
 
 export function StartOverOptions({ target, preview, onChange }: Props) {

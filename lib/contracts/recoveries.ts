@@ -37,6 +37,15 @@ const recoveryPreview = z.object({
   skipped: z.number(),
   skips,
   skippedRuns: z.array(z.object({ id: z.string(), reason: z.string() })).describe('The first 100'),
+  inputError: z
+    .object({
+      runId: z.string(),
+      workflow: z.string(),
+      message: z.string(),
+      unchecked: z.number().describe('Runs that count as eligible, but whose input was not tried'),
+    })
+    .nullable()
+    .describe('Why the first `invalid_input` is skipped. `start_over` tries up to 1,000 inputs'),
   effects: z
     .object({ neverSent: z.number(), refused: z.number(), unknown: z.number(), applied: z.number() })
     .describe('The failed steps of all matching runs'),

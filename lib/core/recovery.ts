@@ -21,7 +21,7 @@ export const SKIP_REASONS = {
   other_vertex: 'It did not fail at the named vertex',
   system_run: 'It is a deployment; use its own controls',
   parent_settled: 'A run whose loop led to it was closed, undone, cancelled or started over',
-  invalid_input: 'Its input does not fit the schema of the version that would run',
+  invalid_input: 'The input template fails for it, or the version that would run refuses its input',
   already_handled: 'Another action reached it first',
   aborted: 'The recovery was aborted first',
 } as const;

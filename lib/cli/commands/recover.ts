@@ -30,12 +30,22 @@ interface RecoverOptions extends Partial<
 const describeSkips = ({ skips }: Pick<Recovery, 'skips'>) =>
   skips.map(({ count, explanation }) => `  ${formatCount(count)} skipped: ${explanation}`);
 
+function describeInputError({ inputError }: RecoveryPreview): string[] {
+  if (!inputError) return [];
+  const { runId, message, unchecked } = inputError;
+  return [
+    `  The first input error, in run ${runId}: ${message}`,
+    ...(unchecked ? [`  Not tried, and may be skipped too: ${plural(unchecked, 'more run')}`] : []),
+  ];
+}
+
 function describePreview(preview: RecoveryPreview, allowRepeat = false): string {
   const { total, eligible, repeatedWrites, calls, versions } = preview;
   const repeats = allowRepeat ? 'Repeats' : '--allow-repeat would repeat';
   return [
     `${formatCount(eligible)} of ${plural(total, 'matching run')} can be acted on`,
     ...describeSkips(preview),
+    ...describeInputError(preview),
     ...versions.map(
       ({ workflow, version, count, rolledBack }) =>
         `  ${formatCount(count)} on ${workflow} version ${version}${rolledBack ? ', which was rolled back' : ''}`,

@@ -1,6 +1,7 @@
 import type { RecoveryRequest } from '@/lib/contracts/recoveries';
 import type { Effect } from '@/lib/core/failure';
 import type { SkipReason } from '@/lib/core/recovery';
+import { bind } from '../bind';
 import type { Sql } from '../database';
 import { chosenRunsSql, RETRY_IS_UNSAFE, skipReasonSql } from './selection';
 
@@ -18,9 +19,15 @@ export interface RunGroup {
   count: number;
 }
 
-export function groupChosenRuns(sql: Sql, request: RecoveryRequest): Promise<RunGroup[]> {
+/** `refused` are the runs for which Start over has no input, which SQL cannot tell. */
+function reasonSql(request: RecoveryRequest, refused: string[], values: unknown[]): string {
+  return `coalesce(${skipReasonSql(request, values)},
+    case when r.id = any(${bind(values, refused)}::uuid[]) then 'invalid_input' end)`;
+}
+
+export function groupChosenRuns(sql: Sql, request: RecoveryRequest, refused: string[]): Promise<RunGroup[]> {
   const values: unknown[] = [];
-  const columns = `r.workflow, r.version, ${skipReasonSql(request, values)} as "skipReason", r.effect, r.sent,
+  const columns = `r.workflow, r.version, ${reasonSql(request, refused, values)} as "skipReason", r.effect, r.sent,
     ${RETRY_IS_UNSAFE} as "retryIsUnsafe", r.failed_vertices as "failedVertices", r.writes, r.undoable`;
   const keys =
     'workflow, version, "skipReason", effect, sent, "retryIsUnsafe", "failedVertices", writes, undoable';
@@ -30,11 +37,20 @@ export function groupChosenRuns(sql: Sql, request: RecoveryRequest): Promise<Run
   );
 }
 
-export function listSkippedRuns(sql: Sql, request: RecoveryRequest, limit: number) {
+export function listSkippedRuns(sql: Sql, request: RecoveryRequest, refused: string[], limit: number) {
   const values: unknown[] = [];
-  const chosen = chosenRunsSql(request, `${skipReasonSql(request, values)} as reason`, values);
+  const chosen = chosenRunsSql(request, `${reasonSql(request, refused, values)} as reason`, values);
   return sql.query<{ id: string; reason: SkipReason }>(
     `select id, reason from ${chosen} c where reason is not null limit ${limit}`,
+    values,
+  );
+}
+
+export function listEligibleRuns(sql: Sql, request: RecoveryRequest, limit: number) {
+  const values: unknown[] = [];
+  const chosen = chosenRunsSql(request, `r.workflow, ${skipReasonSql(request, values)} as reason`, values);
+  return sql.query<{ id: string; workflow: string }>(
+    `select id, workflow from ${chosen} c where reason is null order by id limit ${limit}`,
     values,
   );
 }

@@ -11,6 +11,7 @@ import type { Graph, Vertex } from '@/lib/steps/graph';
 import type { CallOutline } from '@/lib/steps/step';
 import type { Context } from '../context';
 import { estimateSeconds } from './estimate';
+import { tryInputs } from './start-over';
 
 const LISTED_SKIPS = 100;
 const DYNAMIC_HOST = '(chosen by each run)';
@@ -72,7 +73,11 @@ const destinationOf = (call: CallOutline, vars: JsonObject) => call.destination(
 export async function previewRecovery(context: Context, request: RecoveryRequest): Promise<RecoveryPreview> {
   const { db, catalog } = context;
   const asOf = request.asOf ?? new Date().toISOString();
-  const groups = await groupChosenRuns(db.reports, { ...request, asOf });
+  const fixed = { ...request, asOf };
+  const { refusals, accepted } =
+    request.action === 'start_over' ? await tryInputs(context, fixed) : { refusals: [], accepted: 0 };
+  const refused = refusals.map(({ runId }) => runId);
+  const groups = await groupChosenRuns(db.reports, fixed, refused);
   const standings = await readVersionStandings(db.reports, [
     ...new Set(groups.map(({ workflow }) => workflow)),
   ]);
@@ -121,7 +126,8 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
     eligible,
     skipped,
     skips: skips.list.map(({ reason, count }) => describeSkip(reason, count)),
-    skippedRuns: skipped > 0 ? await listSkippedRuns(db.reports, { ...request, asOf }, LISTED_SKIPS) : [],
+    skippedRuns: skipped > 0 ? await listSkippedRuns(db.reports, fixed, refused, LISTED_SKIPS) : [],
+    inputError: refusals[0] ? { ...refusals[0], unchecked: Math.max(0, eligible - accepted) } : null,
     effects,
     repeatedWrites: writes.list,
     versions: versions.list,

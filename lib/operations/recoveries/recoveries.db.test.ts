@@ -181,6 +181,32 @@ test.concurrent('Start over skips a run that has written, until a repeat is allo
   expect(new Set(backend.arrivalsAt('/over/charge').map(({ key }) => key)).size).toBe(2);
 });
 
+test.concurrent(
+  'a dry run of Start over counts the inputs that fail, and gives the first error',
+  async () => {
+    const vertices = { check: { type: 'ASSERT', config: { that: 'has(input.id)' } } };
+    const inputSchema = { properties: { id: { type: 'integer' } } };
+    const workflow = await publish(api, vertices, { inputSchema });
+    const ids = [];
+    for (const input of [{ old: 1 }, {}, { old: 'text' }])
+      ids.push((await runToEnd(api, workflow, input)).id);
+    const request = { action: 'start_over', filter: { workflow } };
+    expect(await dryRun(request)).toMatchObject({ eligible: 3, inputError: null });
+    expect(await dryRun({ ...request, input: { id: '{{ input.typo }}' } })).toMatchObject({
+      eligible: 0,
+      versions: [],
+      inputError: { runId: ids[0], message: expect.stringContaining('typo'), unchecked: 0 },
+    });
+
+    const input = { id: '{{ input.old }}' };
+    const skips = [{ reason: 'invalid_input', count: 2 }];
+    const preview = await dryRun({ ...request, input });
+    expect(preview).toMatchObject({ eligible: 1, skips, inputError: { runId: ids[1] } });
+    expect(preview.skippedRuns.map(({ id }) => id).sort()).toEqual(ids.slice(1));
+    expect(await recover(api, { ...request, input })).toMatchObject({ succeeded: 1, skips });
+  },
+);
+
 test.concurrent('cancel lets the call in flight finish, and starts nothing more', async () => {
   const isCancelled = async () =>
     (
@@ -314,4 +340,16 @@ test.concurrent('a bad request names the place and stores nothing', async () => 
   for (const [request, detail] of refusals)
     expect((await api.post('/recoveries', request)).body.detail).toMatch(detail);
   expect((await readRun(api, id)).history).toEqual([]);
+});
+
+test('a dry run says how many inputs it did not try', async () => {
+  const workflow = await publish(api, { check: { type: 'ASSERT', config: { that: 'false' } } });
+  await startMany(api, workflow, 1005);
+  await whenAllEnded(api, workflow);
+  expect(
+    await dryRun({ action: 'start_over', filter: { workflow }, input: '{{ input.typo }}' }),
+  ).toMatchObject({
+    skipped: 1000,
+    inputError: { unchecked: 5 },
+  });
 });

@@ -6,9 +6,13 @@ import { Problem } from '@/lib/core/problem';
 import type { NewRun } from '@/lib/db/engine/insert-runs';
 import { factsOf, linksOf } from '@/lib/db/engine/load-runs';
 import { readOldRuns } from '@/lib/db/recoveries/items';
+import { listEligibleRuns } from '@/lib/db/recoveries/preview';
 import { scopeOf } from '@/lib/core/run/facts';
 import type { Context } from '../context';
 import { routeRun } from '../runs/route-run';
+
+/** Each costs an expression and a schema check, and the console previews as the operator types. */
+const MOST_INPUTS_TRIED = 1000;
 
 /** One run's edited input is data, in which `{{` is text. For many, only a template keeps them apart. */
 export function compileNewInput({ input, runIds }: RecoveryRequest): (scope: Scope) => Json {
@@ -42,4 +46,19 @@ export async function routeSuccessors(
     }
   }
   return successors;
+}
+
+/** Tries the first of the runs that a Start over would act on, and gives those that could have no new run. */
+export async function tryInputs(context: Context, request: RecoveryRequest) {
+  const runs = await listEligibleRuns(context.db.reports, request, MOST_INPUTS_TRIED);
+  const successors = await routeSuccessors(
+    context,
+    request,
+    runs.map(({ id }) => id),
+  );
+  const refusals = runs.flatMap(({ id: runId, workflow }) => {
+    const successor = successors.get(runId);
+    return successor instanceof Problem ? { runId, workflow, message: successor.message } : [];
+  });
+  return { refusals, accepted: successors.size - refusals.length };
 }
