@@ -1,8 +1,11 @@
 import { isJsonObject, parseNumber, parseUserJson, type Json, type JsonObject } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 
-/** Undefined leaves the field out. Throws a Problem for a cell that is not of its column's type. */
-export type CellReader = (cell: string) => Json | undefined;
+/** All that a schema decides about how a cell is read. */
+export interface CellType {
+  kind: 'free text' | 'text' | 'number' | 'boolean' | 'json';
+  nullable: boolean;
+}
 
 /** A schema and those that it is made of, through `$ref`, `allOf`, `anyOf` and `oneOf`. */
 function partsOf(
@@ -70,16 +73,24 @@ function readBoolean(cell: string): boolean {
 }
 
 /** A cell stays text unless its field's schema rules text out. */
-export function cellReader(schemas: JsonObject[], delimiter: string): CellReader {
+export function cellType(schemas: JsonObject[]): CellType {
   const types = new Set(schemas.flatMap(typesOf));
-  const isText = !types.size || types.has('string');
-  const isFreeText = isText && !schemas.some((schema) => schema.format ?? schema.pattern ?? schema.enum);
-  return (cell) => {
-    const trimmed = cell.trim();
-    if (!trimmed && types.has('null')) return null;
-    if (!trimmed && !isFreeText) return undefined;
-    if (isText) return cell;
-    if (types.has('number') || types.has('integer')) return readNumber(trimmed, delimiter);
-    return types.has('boolean') ? readBoolean(trimmed) : parseUserJson(trimmed);
-  };
+  const nullable = types.has('null');
+  if (!types.size || types.has('string')) {
+    const isFree = !schemas.some((schema) => schema.format ?? schema.pattern ?? schema.enum);
+    return { kind: isFree ? 'free text' : 'text', nullable };
+  }
+  if (types.has('number') || types.has('integer')) return { kind: 'number', nullable };
+  return { kind: types.has('boolean') ? 'boolean' : 'json', nullable };
+}
+
+/** Undefined leaves the field out. Throws a Problem for a cell that is not of its column's type. */
+export function readCell(cell: string, { kind, nullable }: CellType, delimiter: string): Json | undefined {
+  const trimmed = cell.trim();
+  if (!trimmed && nullable) return null;
+  if (kind === 'free text') return cell;
+  if (!trimmed) return undefined;
+  if (kind === 'text') return cell;
+  if (kind === 'number') return readNumber(trimmed, delimiter);
+  return kind === 'boolean' ? readBoolean(trimmed) : parseUserJson(trimmed);
 }

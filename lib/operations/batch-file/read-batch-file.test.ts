@@ -39,6 +39,23 @@ test('an empty cell that cannot be text is left out, and a list is JSON', async 
 });
 
 test.each([
+  'id,amount,note\na,1,x,\nb,234,y,',
+  'id,amount,note,\na,1,x,\nb,234,y',
+  'id,amount,note\na,1,,,\nb,234,y',
+])('delimiters that end the rows of %j do no harm', async (text) => {
+  expect(await inputsOf(text)).toMatchObject([{ amount: 1 }, { amount: 234, note: 'y' }]);
+});
+
+test.each([
+  ['User ID\nauth0|1\nauth0|2', { inputSchema: { properties: { userId: {} } } }, ['auth0|1', 'auth0|2']],
+  ['userId\na;b\nc', { keyColumn: 'userId' }, ['a;b', 'c']],
+  ['userId\na;\nb;', { keyColumn: 'userId' }, ['a', 'b']],
+  ['sep=,\nuserId\nauth0|1', {}, ['auth0|1']],
+])('reads %j as one column', async (text, options, ids) => {
+  expect(await inputsOf(text, options)).toEqual(ids.map((userId) => ({ userId })));
+});
+
+test.each([
   ['amount,x\n"1,234",a', 'could be thousands or a fraction'],
   ['amount;x\n1.234;a', 'could be thousands or a fraction'],
   ['amount,x\n$12,a', 'not a plain number'],
@@ -53,6 +70,14 @@ test.each([
 test.each([
   ['Renewals\nid;amount\n1;2', 'no title or note above it'],
   ['Renewals,,\nid,amount,x\n1,2,3', 'Line 2 has a value in column 2, which line 1 does not name'],
+  ['Tags\nid;amount\n1;2', 'no title or note above it'],
+  ['userId\nauth0|1\nauth0|2', 'If the file has one column, add "sep=," as its first line'],
+  ['amount\n19,99', 'add "sep=;"'],
+  ['id,amount,note\nin_1,1,234.50,\nin_2,5,', 'Line 2 has 4 cells, and line 1 names 3'],
+  ['id,name,note\n1,Ann,\n2,Doe, John,', 'Line 3 has 4 cells'],
+  ['id,name,note\n1,Ann,,\n2,Doe, John,,', 'Line 3 has 5 cells'],
+  ['id,amount,note\nin_1,1,234.50,', 'Line 2 has 4 cells'],
+  ['id,amount,note,ref\nin_1,1,234.50,,\nin_2,5,,', 'Line 2 has 5 cells'],
   ['1,19.99\n2,5', 'Line 1 looks like data'],
   ['a,b\n1,2\n3', 'Line 3 has 1 of the 2 cells'],
   ['a,b\n1,2\na,b\n3,4', 'Line 3 repeats the names'],

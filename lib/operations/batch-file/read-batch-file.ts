@@ -48,14 +48,14 @@ function formatOf(text: string): BatchFormat {
 /** The inputs in a file. Throws a Problem when the file as a whole cannot be read. */
 export async function readBatchFile(
   bytes: Uint8Array,
-  { format: given, inputSchema }: { format?: BatchFormat; inputSchema?: Json },
+  { format: given, inputSchema, keyColumn }: { format?: BatchFormat; inputSchema?: Json; keyColumn?: string },
 ): Promise<Rows & { format: BatchFormat }> {
   const text = decodeText(bytes);
   refusePreamble(text);
   const format = given ?? formatOf(text);
   const read =
     format === 'csv'
-      ? await readCsv(text, inputSchema)
+      ? await readCsv(text, inputSchema, keyColumn)
       : withColumns(format === 'json' ? readList(text) : readJsonLines(text));
   if (!read.rows.length) throw new Problem(400, 'The file has no rows of data');
   if (format === 'jsonl' && !given && read.rows.length === 1) {

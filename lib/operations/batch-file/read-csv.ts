@@ -2,22 +2,17 @@ import { pipeline } from 'node:stream/promises';
 import { setImmediate } from 'node:timers/promises';
 import { CsvError, parse, type Options } from 'csv-parse';
 import { parse as parseSync } from 'csv-parse/sync';
-import { setKey, type Json, type JsonObject } from '@/lib/core/json';
+import type { Json } from '@/lib/core/json';
 import { LIMITS, MIB } from '@/lib/core/limits';
-import { Problem, type Issue } from '@/lib/core/problem';
-import { cellReader, fieldsOf } from './cell-types';
-import { refuseTooManyRows, type Row, type Rows } from './rows';
+import { Problem } from '@/lib/core/problem';
+import { fieldsOf } from './cell-types';
+import { columnsOf, loosely, readRows } from './csv-columns';
+import { checkShape, type Line } from './csv-shape';
+import { refuseTooManyRows, type Rows } from './rows';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 const CHUNK_BYTES = 64 * 1024;
 const DIALECT: Options = { trim: true, relax_column_count: true, relax_quotes: true, skip_empty_lines: true };
-const TOTAL_LABEL = /^((grand |sub-? ?)?total(s|e|es|t)?|totaal|sum|summe|gesamt):?$/i;
-const HEADER_RULE = 'The first line must name the columns, with no title or note above it';
-
-interface Line {
-  number: number;
-  cells: string[];
-}
 
 /** The one that splits the first lines most evenly, and then into the most cells. */
 function findDelimiter(text: string): string {
@@ -72,88 +67,46 @@ async function readLines(text: string, delimiter: string): Promise<Line[]> {
   return lines;
 }
 
-const loosely = (name: string) => name.toLowerCase().replace(/[\s_-]/g, '');
-
-/** `Customer ID` is the schema's `customerId`. A column without a name is ''. */
-function nameColumns({ number, cells }: Line, fields: string[]): string[] {
-  const seen = new Set<string>();
-  return cells.map((cell) => {
-    const written = cell.trim().normalize();
-    const [match, rival] = fields.filter((field) => loosely(field) === loosely(written));
-    const name = match === undefined || rival !== undefined ? written : match;
-    if (/^[+-]?\d+[.,]?\d*$/.test(name) && match === undefined) {
-      throw new Problem(400, `Line ${number} looks like data, because of "${name}". ${HEADER_RULE}`);
-    }
-    if (name && seen.has(name)) throw new Problem(400, `Line ${number} names the column "${name}" twice`);
-    seen.add(name);
-    return name;
-  });
+/** The header is one known name, and so what splits the rows is in their cells, as in `auth0|1`. */
+function isOneColumn([header, ...lines]: Line[], knownNames: string[]): boolean {
+  const known = new Set(knownNames.map(loosely));
+  const hasName = (line?: Line) => line?.cells.some((cell) => known.has(loosely(cell)));
+  // A name on the second line makes the first a title.
+  if (header?.cells.length !== 1 || !hasName(header) || hasName(lines[0])) return false;
+  return lines.some(({ cells }) => cells.slice(1).some(Boolean));
 }
 
-function refuseMisshapen({ number, cells }: Line, header: Line, names: string[], delimiter: string): void {
-  const stray = cells.findIndex((cell, index) => cell && !names[index]);
-  const width = names.findLastIndex(Boolean) + 1;
-  if (stray >= 0) {
-    const fault = `Line ${number} has a value in column ${stray + 1}, which line ${header.number} does not name`;
-    throw new Problem(
-      400,
-      `${fault}. ${HEADER_RULE}, and a cell that holds "${delimiter}" must be in quotes`,
-    );
-  }
-  if (cells.length < width) {
-    throw new Problem(
-      400,
-      `Line ${number} has ${cells.length} of the ${width} cells that line ${header.number} names`,
-    );
-  }
-  if (header.cells.every((cell, index) => cell === (cells[index] ?? ''))) {
-    throw new Problem(400, `Line ${number} repeats the names of the columns; remove it`);
-  }
-}
-
-const hasDigit = (cell = '') => /\d/.test(cell);
-
-/** A report's totals and units are not data, and a run for the totals would pay everything a second time. */
-function refuseReportRows(lines: Line[]): void {
-  const total = lines.find(({ cells }) => {
-    const [label = '', ...figures] = cells.filter(Boolean);
-    return TOTAL_LABEL.test(label) && figures.length > 0 && figures.every(hasDigit);
-  });
-  if (total) throw new Problem(400, `Line ${total.number} looks like a row of totals; remove it`);
-  const [first, second] = lines;
-  const isUnit = (cell: string, index: number) =>
-    !hasDigit(cell) && /^-?[\d.,]+$/.test(second?.cells[index] ?? '');
-  if (first?.cells.includes('') && first.cells.every((cell, index) => !cell || isUnit(cell, index))) {
-    throw new Problem(400, `Line ${first.number} looks like a row of units; remove it`);
-  }
-}
-
-export async function readCsv(source: string, inputSchema: Json | undefined): Promise<Rows> {
+async function readTable(source: string, knownNames: string[]): Promise<[delimiter: string, ...Line[]]> {
   // Excel's way to name the delimiter. Its line is left empty, so that the others keep their numbers.
-  const declared = /^"?sep=(.)"?$/m.exec(source.slice(0, 8));
-  const text = declared?.index === 0 ? source.slice(declared[0].length) : source;
-  const delimiter = (text !== source && declared?.[1]) || findDelimiter(text);
-  const [header, ...lines] = await readLines(text, delimiter);
-  if (!header) return { columns: [], rows: [] };
+  const [declaration = '', declared] = /^"?sep=(.)"?(?=[\r\n]|$)/.exec(source) ?? [];
+  const text = source.slice(declaration.length);
+  const delimiter = declared ?? findDelimiter(text);
+  const lines = await readLines(text, delimiter);
+  if (!declared && isOneColumn(lines, knownNames)) return [',', ...(await readLines(text, ','))];
+  return [delimiter, ...lines];
+}
 
-  refuseReportRows(lines);
-  const fields = fieldsOf(inputSchema);
-  const names = nameColumns(header, [...fields.keys()]);
-  const readers = names.map((name) => cellReader(fields.get(name) ?? [], delimiter));
-  const rows = lines.map((line): Row => {
-    refuseMisshapen(line, header, names, delimiter);
-    const input: JsonObject = {};
-    const issues: Issue[] = [];
-    names.forEach((name, index) => {
-      try {
-        const value = name ? readers[index]?.(line.cells[index] ?? '') : undefined;
-        if (value !== undefined) setKey(input, name, value);
-      } catch (error) {
-        if (!(error instanceof Problem)) throw error;
-        issues.push({ path: name, message: error.message });
+export async function readCsv(source: string, inputSchema?: Json, keyColumn?: string): Promise<Rows> {
+  const knownNames = [...fieldsOf(inputSchema).keys(), ...(keyColumn ? [keyColumn] : [])];
+  const [delimiter, header, ...lines] = await readTable(source, knownNames);
+  if (!header) return { columns: [], rows: [] };
+  const columns = columnsOf(header, inputSchema);
+  checkShape(header, lines, delimiter);
+  return {
+    ...readRows(lines, columns, delimiter),
+    async *otherReadings(schemas) {
+      const seen = new Set([JSON.stringify(columns)]);
+      for await (const schema of schemas) {
+        try {
+          const others = columnsOf(header, schema);
+          const reading = JSON.stringify(others);
+          if (!seen.has(reading)) yield readRows(lines, others, delimiter);
+          seen.add(reading);
+        } catch (error) {
+          // A schema that refuses the header started nothing from this file.
+          if (!(error instanceof Problem)) throw error;
+        }
       }
-    });
-    return { place: `line ${line.number}`, input, issues };
-  });
-  return { columns: names.filter(Boolean), rows };
+    },
+  };
 }

@@ -1,9 +1,23 @@
+// A key comes from a row as `inputSchema` reads it, so another version may give the same row another key. Keys are
+// stored, and so cannot be derived anew: a row takes the key under which any version's reading has started it.
 import { createHash } from 'node:crypto';
 import { runKey } from '@/lib/contracts/runs';
 import type { FileQuery } from '@/lib/contracts/triggers';
-import { canonicalJson, isJsonObject } from '@/lib/core/json';
+import { canonicalJson, isJsonObject, parseJson, type Json } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
+import type { Sql } from '@/lib/db/database';
+import { readDefinitionText } from '@/lib/db/engine/catalog';
+import { readKeyedInputs } from '@/lib/db/triggers/keyed-inputs';
 import type { Row, Rows } from './rows';
+
+/** A stored input may be 1 MiB. */
+const ROWS_PER_LOOKUP = 50;
+
+const isKey = (key: string) => runKey.safeParse(key).success;
+
+function fieldOf(holder: Json | undefined, name: string): Json | undefined {
+  return isJsonObject(holder) && Object.hasOwn(holder, name) ? holder[name] : undefined;
+}
 
 /** From what the file says and not its bytes, so that saving it again does not make it a new file. */
 function keysFromContent(rows: Row[], repeat = ''): string[] {
@@ -13,30 +27,74 @@ function keysFromContent(rows: Row[], repeat = ''): string[] {
   return rows.map((_row, index) => `file:${file}:${index + 1}`);
 }
 
-function keysFromColumn(rows: Row[], column: string): string[] {
+function deriveKeys(rows: Row[], column?: string, repeat?: string): string[] {
+  if (!column) return keysFromContent(rows, repeat);
+  return rows.map(({ input }) => {
+    const cell = fieldOf(input, column) ?? null;
+    return typeof cell === 'object' ? '' : String(cell).trim();
+  });
+}
+
+async function* inputSchemasOf(sql: Sql, workflow: string) {
+  for (let version = 1, text; (text = await readDefinitionText(sql, workflow, version)); version++) {
+    yield fieldOf(parseJson(text), 'inputSchema');
+  }
+}
+
+/** Replaces each of `keys` that no run has, if its row has a run as `rows` reads it. */
+async function adoptKeys(sql: Sql, keys: string[], rows: Row[], { workflow, keyColumn, repeat }: FileQuery) {
+  // Without its unreadable cells, the file could pass for another.
+  if (!keyColumn && rows.some(({ issues }) => issues.length)) return;
+  const rivals = deriveKeys(rows, keyColumn, repeat)
+    .map((key, index) => ({ key, index, own: keys[index] ?? '' }))
+    .filter(({ key, own }) => key !== own);
+  for (let start = 0; start < rivals.length; start += ROWS_PER_LOOKUP) {
+    const page = rivals.slice(start, start + ROWS_PER_LOOKUP);
+    const stored = await readKeyedInputs(
+      sql,
+      workflow,
+      page.flatMap(({ key, own }) => [key, own]).filter(isKey),
+    );
+    for (const { key, index, own } of page) {
+      const input = stored.get(key);
+      if (input === undefined || stored.has(own)) continue;
+      // The key 7 is that of the cell 007 only if its run read a number, and not the text "7".
+      if (!keyColumn || fieldOf(parseJson(input), keyColumn) === fieldOf(rows[index]?.input, keyColumn)) {
+        keys[index] = key;
+      }
+    }
+  }
+}
+
+function checkKeys(keys: string[], rows: Row[], column: string): void {
   const firstUse = new Map<string, string>();
-  return rows.map(({ place, input, issues }) => {
-    const cell = isJsonObject(input) && Object.hasOwn(input, column) ? input[column] : null;
-    const key = typeof cell === 'object' ? '' : String(cell).trim();
+  rows.forEach(({ place, issues }, index) => {
+    const key = keys[index] ?? '';
     const earlier = firstUse.get(key);
-    if (!runKey.safeParse(key).success) {
+    if (!isKey(key)) {
       issues.push({
         path: column,
         message: 'is the key, so it must be text or a number of 1 to 255 characters',
       });
     } else if (earlier) issues.push({ path: column, message: `repeats the key of ${earlier}` });
     else firstUse.set(key, place);
-    return key;
   });
 }
 
 /** Each row's key. A row whose key is of no use gains an issue. */
-export function keysOf({ rows, columns }: Rows, { keyColumn, repeat }: FileQuery): string[] {
-  if (!keyColumn) return keysFromContent(rows, repeat);
-  if (repeat)
+export async function keysOf(sql: Sql, file: Rows, query: FileQuery): Promise<string[]> {
+  const { workflow, keyColumn, repeat } = query;
+  const { rows, columns } = file;
+  if (keyColumn && repeat)
     throw Problem.of([{ path: 'repeat', message: 'cannot go with keyColumn: a key starts one run' }]);
-  if (!columns.includes(keyColumn)) {
+  if (keyColumn && !columns.includes(keyColumn)) {
     throw Problem.of([{ path: 'keyColumn', message: `must be one of ${columns.slice(0, 20).join(', ')}` }]);
   }
-  return keysFromColumn(rows, keyColumn);
+  const keys = deriveKeys(rows, keyColumn, repeat);
+  for await (const other of file.otherReadings?.(inputSchemasOf(sql, workflow)) ?? []) {
+    const itsColumn = keyColumn && other.columns[columns.indexOf(keyColumn)];
+    await adoptKeys(sql, keys, other.rows, { ...query, keyColumn: itsColumn });
+  }
+  if (keyColumn) checkKeys(keys, rows, keyColumn);
+  return keys;
 }

@@ -14,6 +14,8 @@ export interface Row {
 export interface Rows {
   columns: string[];
   rows: Row[];
+  /** For a CSV: the file again, for each way to read it that these input schemas add. */
+  otherReadings?(schemas: AsyncIterable<Json | undefined>): AsyncIterable<Rows>;
 }
 
 export function refuseTooManyRows(count: number): void {

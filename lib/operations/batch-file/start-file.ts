@@ -3,7 +3,6 @@ import type { FilePreview, FileQuery } from '@/lib/contracts/triggers';
 import { Problem, type Issue } from '@/lib/core/problem';
 import { recordAudit } from '@/lib/db/audit';
 import { findByKeys, insertRuns } from '@/lib/db/engine/insert-runs';
-import type { Catalog } from '../catalog';
 import type { Context } from '../context';
 import { routeRun, withFreshRouting, type RoutedRun } from '../runs/route-run';
 import { liveGraph } from '../workflows/live-graph';
@@ -16,18 +15,20 @@ const ISSUES_SHOWN = 100;
 const ROWS_BETWEEN_PAUSES = 500;
 
 /** What the preview shows and Start does, so that the two cannot differ. */
-async function planFile(catalog: Catalog, query: FileQuery, bytes: Uint8Array) {
-  const { workflow, format } = query;
+async function planFile({ catalog, db }: Context, query: FileQuery, bytes: Uint8Array) {
+  const { workflow, format, keyColumn } = query;
+  // A promotion from here on must make the plan stale, or two uploads could each miss the other's keys.
+  const { epoch } = await catalog.routing(workflow);
   const { inputSchema } = await liveGraph(catalog, workflow);
-  const file = await readBatchFile(bytes, { format, inputSchema });
-  const keys = keysOf(file, query);
+  const file = await readBatchFile(bytes, { format, inputSchema, keyColumn });
+  const keys = await keysOf(db, file, query);
   const runs: RoutedRun[] = [];
   const issues: Issue[] = [];
   for (const [index, { place, input, issues: found }] of file.rows.entries()) {
     if (index % ROWS_BETWEEN_PAUSES === 0) await setImmediate();
     try {
-      if (!found.length)
-        runs.push(await routeRun(catalog, { workflow, trigger: 'file', input, key: keys[index] }, []));
+      const request = { workflow, trigger: 'file', input, key: keys[index] };
+      if (!found.length) runs.push({ ...(await routeRun(catalog, request, [])), epoch });
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
       found.push(...error.issues.map(({ path, message }) => ({ path: path.replace(/^\./, ''), message })));
@@ -38,31 +39,27 @@ async function planFile(catalog: Catalog, query: FileQuery, bytes: Uint8Array) {
 }
 
 export async function previewFile(
-  { catalog, db }: Context,
+  context: Context,
   query: FileQuery,
   bytes: Uint8Array,
 ): Promise<FilePreview> {
-  const { format, columns, rows, runs, issues } = await planFile(catalog, query, bytes);
+  const { format, columns, rows, runs, issues } = await planFile(context, query, bytes);
   return {
     format,
     columns,
     total: rows.length,
-    known: (await findByKeys(db, runs)).size,
+    known: (await findByKeys(context.db, runs)).size,
     invalid: rows.length - runs.length,
     issues: issues.slice(0, ISSUES_SHOWN),
     sample: rows.slice(0, SAMPLE_ROWS).map(({ place, input }) => ({ place, input })),
   };
 }
 
-export function startFile(
-  { catalog, db, engine }: Context,
-  query: FileQuery,
-  bytes: Uint8Array,
-  actor: string,
-) {
+export function startFile(context: Context, query: FileQuery, bytes: Uint8Array, actor: string) {
+  const { catalog, db, engine } = context;
   db.requireSpace();
   return withFreshRouting(catalog, async () => {
-    const { runs, issues } = await planFile(catalog, query, bytes);
+    const { runs, issues } = await planFile(context, query, bytes);
     if (issues.length) throw Problem.of(issues);
     const outcome = await db.transaction(async (sql) => {
       const ids = await insertRuns(sql, runs);

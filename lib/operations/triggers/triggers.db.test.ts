@@ -272,6 +272,53 @@ describe('files', () => {
     expect(await keysOf('keyed')).toEqual(['1', '2', '3']);
   });
 
+  /** Publishes a version with these fields and makes it live. */
+  async function goLive(name, properties) {
+    const version = await publish(name, {}, { inputSchema: { properties } });
+    if (version === 1) return;
+    await app.api.post(`/workflows/${name}/deployments`, { version, stages: [100] });
+    await eventually(async () => (await app.api.get(`/workflows/${name}`)).body.liveVersion).toBe(version);
+  }
+  const TYPED = { id: { type: 'integer' }, amount: { type: 'number' } };
+
+  test.each([
+    ['typing', '', {}, TYPED],
+    ['untyping', '', TYPED, {}],
+    ['renaming', '', {}, { Amount: {} }],
+    ['typing-key', '&keyColumn=id', {}, TYPED],
+    ['untyping-key', '&keyColumn=id', TYPED, {}],
+  ])('a file starts nothing again after %s', async (name, query, before, after) => {
+    const text = 'id,amount\n007,19.99\n008,5';
+    await goLive(name, before);
+    const { ids } = (await start(name + query, text)).body;
+    await goLive(name, { amount: { type: 'boolean' } });
+    await goLive(name, after);
+    expect(await preview(name + query, text)).toMatchObject({ known: 2 });
+    expect((await start(name + query, text)).body).toEqual({ ids, started: 0, known: 2 });
+    expect((await start(name + query, `${text}\n009,1`)).body.started).toBe(query ? 1 : 3);
+  });
+
+  test('the keys that 0.1.0 stored still hold', async () => {
+    await goLive('released', TYPED);
+    const key = 'file:d75984662311d7b36d34:1';
+    await app.api.post('/runs', { workflow: 'released', key, input: { id: 7, amount: 19.99 } });
+    await goLive('released', {});
+    expect((await start('released', 'id,amount\n007,19.99')).body).toMatchObject({ started: 0, known: 1 });
+  });
+
+  test("another version's reading does not make two rows one", async () => {
+    await goLive('apart', TYPED);
+    await start('apart&keyColumn=id', 'id\n5');
+    await start('apart', 'id,amount\n1,');
+    await goLive('apart', {});
+    expect((await start('apart', 'id,amount\n1,ten')).body.started).toBe(1);
+    await start('apart&keyColumn=id', 'id\n7');
+    expect((await start('apart&keyColumn=id', 'id\n007\n07')).body.started).toBe(2);
+    expect((await start('apart&keyColumn=id', 'id\n5\n005')).body.detail).toBe(
+      'line 3, id: repeats the key of line 2',
+    );
+  });
+
   test('one bad row stops them all, and each is named', async () => {
     await publish('faulty', {}, { inputSchema });
     const text = 'id,amount\na,1\nb,-1\nc,ten\na,2\n,3\nd,';
