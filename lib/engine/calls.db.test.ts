@@ -38,7 +38,8 @@ function expectWaits(server, seconds: number[]) {
   expect(waits.map((wait) => Math.floor((wait + 5) / 1000))).toEqual(seconds);
 }
 
-describe('automatic resends', () => {
+// A group of their own, so that no other test's load makes a resend late.
+describe('the waits between resends', () => {
   test('a lone 503 arrives at 0, 1, 3 and 7 s, and its Retry too has the same key and bytes', async ({
     server,
   }) => {
@@ -58,6 +59,13 @@ describe('automatic resends', () => {
     );
   });
 
+  test.for([429, 503])('Retry-After on %i is honoured', async (status, { server }) => {
+    await post(server.on('/', { status, headers: { 'retry-after': '3' } }, 200));
+    expectWaits(server, [3]);
+  });
+});
+
+describe('automatic resends', () => {
   test.for([408, 429, 529])('%i is resent, even for a plain POST', async (status, { server }) => {
     expect((await post(server.on('/', status, 200))).status).toBe('SUCCEEDED');
     expect(keysOf(server)).toEqual([0, 0]);
@@ -90,11 +98,6 @@ describe('automatic resends', () => {
       error: { effect },
     });
     expect(server.arrivals).toHaveLength(1);
-  });
-
-  test.for([429, 503])('Retry-After on %i is honoured', async (status, { server }) => {
-    await post(server.on('/', { status, headers: { 'retry-after': '3' } }, 200));
-    expectWaits(server, [3]);
   });
 
   test('409 after an unknown send means that it is still working', async ({ server }) => {

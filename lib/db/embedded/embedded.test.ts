@@ -72,14 +72,17 @@ test('rolls back a transaction that has gone silent, and serves those behind it'
   const { openPool, close } = await connect(await embeddedOptions(), 100);
   const pool = openPool({ embedded: 2, postgres: 0, silenceMs: 0 });
   let seen;
-  const silent = inTransaction(pool, async (sql) => {
-    await sql.query('update catalog set epoch = 99');
-    expect(await sql.query(`select current_setting('idle_in_transaction_session_timeout') as own`)).toEqual([
-      { own: '0' },
-    ]);
-    seen = await sqlOnPool(pool).query('select epoch from catalog');
-  });
+  const readBehind = async () => void (seen = await sqlOnPool(pool).query('select epoch from catalog'));
+  // Sent along with `begin`, so that the limit cannot strike before the update.
+  const silent = inTransaction(pool, readBehind, 'update catalog set epoch = 99');
   expect(await silent.catch(databaseErrorKind)).toBe('connection');
   expect(seen).toEqual([{ epoch: 0 }]);
+  await close();
+});
+
+test("leaves off PostgreSQL's own idle limit, which would end the only session", async () => {
+  const { patient, close } = await connect(await embeddedOptions());
+  const setting = `select current_setting('idle_in_transaction_session_timeout') as own`;
+  expect(await inTransaction(patient, (sql) => sql.query(setting))).toEqual([{ own: '0' }]);
   await close();
 });

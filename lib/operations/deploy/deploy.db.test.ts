@@ -153,6 +153,11 @@ describe.concurrent('a deployment', () => {
     const workflow = await publish('hangs', GOOD, WAITS);
     const deployment = await workflow.deploy({ stages: [50, 100], overdueSeconds: 6 });
     await workflow.start(80);
+    // A batch's times span a few milliseconds, and a look between them would find only some overdue.
+    await app.context.db.query(
+      `update run set created_at = (select min(created_at) from run where workflow = 'hangs')
+       where workflow = 'hangs' and version = 2`,
+    );
     const { reason, evidence } = await deployment.until(is('ROLLED_BACK'));
     expect(reason).toMatch(/long overdue/);
     expect(evidence.candidate.overdue + evidence.live.succeeded).toBe(80);
