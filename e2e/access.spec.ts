@@ -2,6 +2,7 @@ import type { Page } from '@playwright/test';
 import { bearer } from '@/lib/contracts/call-route';
 import { startOidcProvider } from '@/lib/testing/oidc-provider';
 import { TEST_PASSWORD } from '@/lib/testing/sessions';
+import { visit, whenLive } from './support/console';
 import { expect, test } from './support/fixtures';
 import { startSeawall } from './support/seawall';
 
@@ -14,6 +15,7 @@ async function fill(page: Page, values: Record<string, string>) {
 }
 
 async function signOut(page: Page) {
+  await whenLive(page, 'First admin');
   await press(page, 'Account and theme');
   await page.getByRole('menuitem', { name: 'Sign out' }).click();
   await expect(page).toHaveURL(/\/sign-in$/);
@@ -52,7 +54,7 @@ test('a new install: the printed link creates the admin, who signs in by passwor
     await expect(page.getByText('Your address has no access here')).toBeVisible();
     provider.claims = { sub: 'first', email: 'first@example.com', email_verified: true };
     await press(page, 'Use single sign-on');
-    await expect(page.getByRole('button', { name: 'Account and theme' })).toContainText('First admin');
+    await whenLive(page, 'First admin');
     expect(faults).toEqual([]);
   } finally {
     await Promise.all([fresh.stop(), provider.server.close()]);
@@ -63,7 +65,7 @@ test('an admin invites a viewer, who sets a password, is promoted, and is remove
   page,
   browser,
 }) => {
-  await page.goto('/settings/users');
+  await visit(page, '/settings/users');
   await press(page, 'Add user');
   await fill(page, { Name: 'Invited <b>', Email: 'invited@example.com' });
   await press(page, 'Add user');
@@ -74,6 +76,7 @@ test('an admin invites a viewer, who sets a password, is promoted, and is remove
   await theirs.goto(link);
   await fill(theirs, { Password: TEST_PASSWORD });
   await press(theirs, 'Save and sign in');
+  await whenLive(theirs, 'Invited');
   await theirs.getByRole('link', { name: 'Settings' }).click();
   await expect(theirs.getByRole('button', { name: 'Add secret' })).toBeDisabled();
   await theirs.getByRole('link', { name: 'Users' }).click();
@@ -102,7 +105,7 @@ test('a secret and a variable typed in Settings reach a call', async ({
   destination,
   publish,
 }) => {
-  await page.goto('/settings');
+  await visit(page, '/settings');
   await press(page, 'Add secret');
   await fill(page, { Name: 'typed key', Value: ' sk_typed_value ' });
   await press(page, 'Save');
@@ -135,7 +138,7 @@ test('a secret and a variable typed in Settings reach a call', async ({
 });
 
 test('a token is shown once, keeps to its scope, and is revoked', async ({ page, seawall }) => {
-  await page.goto('/settings/tokens');
+  await visit(page, '/settings/tokens');
   await press(page, 'Create token');
   await fill(page, { Name: 'scraper' });
   await page.getByLabel('metrics').check();
@@ -158,7 +161,7 @@ test("an alert channel takes a test, and a real alert's link opens the incident"
   destination,
   publish,
 }) => {
-  await page.goto('/settings/alerts');
+  await visit(page, '/settings/alerts');
   await press(page, 'Add channel');
   await fill(page, { Name: 'pager', URL: destination.on('/pager', 410, 200) });
   await page.getByLabel('Format').selectOption('webhook');

@@ -1,7 +1,7 @@
 import type { Page } from '@playwright/test';
 import { countRuns } from '@/lib/contracts/monitor';
 import { startBatch } from '@/lib/contracts/runs';
-import { button, dialog } from './support/console';
+import { button, dialog, visit, whenLive } from './support/console';
 import { expect, test } from './support/fixtures';
 
 const definition = (name: string, url: string, more = '') => `name: ${name}
@@ -41,6 +41,7 @@ test('a bad release goes from the editor through rollback to Start over', async 
     await editor(page).fill(definition(name, url));
     await expect(page.getByText(`Publishing creates ${name}`)).toBeVisible();
     await page.reload();
+    await whenLive(page);
     await button(page, 'Publish').click();
 
     await button(page, 'Start a run').click();
@@ -103,7 +104,7 @@ test('a bad release goes from the editor through rollback to Start over', async 
 
 test('an operator promotes now, and returns in one step', async ({ page, seawall, publish }) => {
   const name = await publish({ only: { type: 'TRANSFORM', config: { value: 1 } } });
-  await page.goto(`/workflows/${name}/edit`);
+  await visit(page, `/workflows/${name}/edit`);
   await button(page, 'To YAML').click();
   await expect(editor(page)).toContainText('type: TRANSFORM');
   await button(page, 'Publish').click();

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { TEST_PASSWORD } from '@/lib/testing/sessions';
-import { button, confirm, dialog, incident, region, rows, sheet } from './support/console';
+import { button, confirm, dialog, incident, region, rows, sheet, visit } from './support/console';
 import { expect, post, test } from './support/fixtures';
 
 test('status, facets, search and time all narrow the list, live in the URL and are exported', async ({
@@ -13,7 +13,7 @@ test('status, facets, search and time all narrow the list, live in the URL and a
   const { workflow } = await outage(12);
   await startRuns(workflow, 3, 'SUCCEEDED');
   await startRuns(await publish({ ping: post(destination.url) }), 1, 'SUCCEEDED');
-  await page.goto('/');
+  await visit(page, '/');
   await button(page, 'Filter').click();
   await page.getByPlaceholder('Filter by…').fill(workflow);
   await page.getByRole('option', { name: workflow }).click();

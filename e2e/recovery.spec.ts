@@ -128,6 +128,18 @@ test('a recovery pauses itself while the error lasts, and can be resumed and abo
   await expect(rows(page).first()).toContainText('Failed');
 });
 
+test('Start over shows why an input template fails, before anything is done', async ({ page, outage }) => {
+  const { workflow } = await outage(3);
+  await page.goto('/');
+  await button(incident(page, workflow), 'Start over').click();
+  await dialog(page).getByRole('checkbox', { name: 'Edit the input' }).check();
+  await typeJson(page, 'Input', '{"id": "{{ input.custmer }}"}');
+  await expect(dialog(page)).toContainText(/The first input error.*custmer/);
+  await expect(button(dialog(page), 'Start over 0 runs')).toBeDisabled();
+  await typeJson(page, 'Input', '{"id": "{{ input.customer }}"}');
+  await expect(button(dialog(page), 'Start over 3 runs')).toBeEnabled();
+});
+
 test('Retry says that it stays on an old version, and Start over moves on with an edited input', async ({
   page,
   seawall,

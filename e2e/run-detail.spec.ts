@@ -37,6 +37,7 @@ test('each send shows its request and response, with exact digits and no secret,
 
   await context.grantPermissions(['clipboard-read', 'clipboard-write']);
   await button(page, 'Copy as curl').click();
+  await expect(page.getByText('Copied', { exact: true })).toBeVisible();
   const command = await page.evaluate(() => navigator.clipboard.readText());
   for (const part of [url, destination.arrivals[1]!.key!, '[secret:DETAIL_KEY]', '{"id":9007199254740993}']) {
     expect(command).toContain(part);

@@ -10,6 +10,15 @@ export const rows = (page: Page) =>
 export const incident = (page: Page, text: string) =>
   region(page, 'Incidents').getByRole('listitem').filter({ hasText: text });
 
+/** A click on a button that the server rendered is lost until the script runs. The user's name appears only then. */
+export const whenLive = (page: Page, name = 'Test admin') =>
+  expect(button(page, 'Account and theme')).toContainText(name);
+
+export async function visit(page: Page, path: string) {
+  await page.goto(path);
+  await whenLive(page);
+}
+
 /** Presses a dialog's submit button once its preview has enabled it. */
 export async function confirm(page: Page, name: string) {
   await button(dialog(page), name).click();
