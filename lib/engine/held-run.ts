@@ -203,7 +203,7 @@ export class HeldRun {
         machine.finishTask(step, await task(host.context, want.args), Date.now());
       } else {
         const parent = { id: this.id, vertex: step, depth: this.links.depth ?? 0, traceId: this.traceId };
-        const children = await routeChildren(host.context.catalog, parent, want.children);
+        const children = await routeChildren(host.context.catalog, parent, want);
         this.children = [...(this.children ?? []), ...children];
         machine.finishSpawn(step, children.length, Date.now());
       }

@@ -136,6 +136,23 @@ test.concurrent(
   },
 );
 
+test.concurrent.for([
+  [700, {}, 1000, 'items[700]: config.input.email: item.email is missing'],
+  [700, { email: 7 }, 1000, 'items[700].input.email: must be string'],
+  [2, {}, 1, 'items[2]: config.input.email: item.email is missing'],
+  [2, { email: 7 }, 1000, 'items[2].input.email: must be string'],
+])('no child starts if item %i is %j', async ([index, bad, concurrency, message]) => {
+  const inputSchema = { properties: { email: { type: 'string' } } };
+  const child = await publish(api, { a: { type: 'TRANSFORM', config: { value: 1 } } }, { inputSchema });
+  const each = loopOver(child, { input: { email: '{{ item.email }}' }, concurrency });
+  const items = range(1000).map((n) => (n === index ? bad : { email: `${n}@example.com` }));
+  const { id, error } = await runToEnd(api, await publish(api, { each }), items);
+  expect(await whenAllEnded(api, child)).toMatchObject({ SUCCEEDED: 0 });
+  expect(error).toMatchObject({ kind: 'expression', message: expect.stringContaining(message) });
+  const input = [{ email: 'a@example.com' }];
+  expect(await recover(api, { action: 'start_over', runIds: [id], input })).toMatchObject({ succeeded: 1 });
+});
+
 const waitFor = (signal) => ({ type: 'WAIT', config: { signal } });
 const childrenOf = async (id) => (await api.get(`/runs?parent=${id}`)).body.items;
 

@@ -1,19 +1,43 @@
+import { setImmediate } from 'node:timers/promises';
+import { ExpressionError } from '@/lib/core/expression/compiler';
 import { MIB } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
 import type { NewRun } from '@/lib/db/engine/insert-runs';
 import type { Catalog } from '@/lib/operations/catalog';
 import { routeRun } from '@/lib/operations/runs/route-run';
-import type { ChildRequest } from '@/lib/steps/step';
+import type { ChildRequest, Decision } from '@/lib/steps/step';
 
 /** Stops a workflow that loops over itself. */
 const DEEPEST_LOOP = 5;
 const MOST_BYTES_AT_ONCE = 8 * MIB;
+/** Other runs share this thread. */
+const MS_BETWEEN_PAUSES = 10;
 
-/** Routes the first of `children`, as many as suit one commit. Throws a Problem if the very first is refused. */
+const placeOf = (index: number) => ['items', index, 'input'];
+
+/** Against the live version, which takes every input that a version on trial does not. Keeps none of them. */
+async function checkChildren(catalog: Catalog, children: Iterable<ChildRequest>): Promise<void> {
+  let pausedAt = performance.now();
+  try {
+    for (const { index, workflow, input } of children) {
+      await routeRun(catalog, { workflow, input, trigger: 'loop', version: 'live' }, placeOf(index));
+      if (performance.now() - pausedAt < MS_BETWEEN_PAUSES) continue;
+      await setImmediate();
+      pausedAt = performance.now();
+    }
+  } catch (error) {
+    throw error instanceof ExpressionError ? new Problem(400, error.message) : error;
+  }
+}
+
+/**
+ * Routes the first of `children`, as many as suit one commit. Throws a Problem if the very first is refused, or
+ * if any item of a loop that is only beginning is: the items after it would be stranded.
+ */
 export async function routeChildren(
   catalog: Catalog,
   parent: { id: string; vertex: string; depth: number; traceId: string },
-  children: ChildRequest[],
+  { children, later }: Extract<Decision, { type: 'spawn' }>,
 ): Promise<NewRun[]> {
   const depth = parent.depth + 1;
   if (depth > DEEPEST_LOOP) throw new Problem(400, `Loops may be nested at most ${DEEPEST_LOOP} deep`);
@@ -23,11 +47,7 @@ export async function routeChildren(
   for (const { index, workflow, input, item } of children) {
     const links = { parentId, parentVertex, itemIndex: index, depth, traceId };
     try {
-      const run = await routeRun(catalog, { workflow, input, item, links, trigger: 'loop' }, [
-        'items',
-        index,
-        'input',
-      ]);
+      const run = await routeRun(catalog, { workflow, input, item, links, trigger: 'loop' }, placeOf(index));
       routed.push(run);
       bytes += run.inputText.length + (run.itemText?.length ?? 0);
     } catch (error) {
@@ -35,6 +55,10 @@ export async function routeChildren(
       break;
     }
     if (bytes > MOST_BYTES_AT_ONCE) break;
+  }
+  if (later) {
+    await checkChildren(catalog, children.slice(routed.length));
+    await checkChildren(catalog, later);
   }
   return routed;
 }

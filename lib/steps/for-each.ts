@@ -5,7 +5,7 @@ import { type Json, stringifyJson } from '@/lib/core/json';
 import { LIMITS } from '@/lib/core/limits';
 import type { ChildMail, RunEvent } from '@/lib/core/run/events';
 import { type LoopState, outputsOf, type RunState } from '@/lib/core/run/state';
-import type { Decision, StepType } from './step';
+import type { ChildRequest, Decision, StepType } from './step';
 
 const config = z.strictObject({
   items: z.union([z.string(), z.array(json)], {
@@ -40,7 +40,7 @@ function outcomeOf(loop: LoopState): Decision {
   return { type: 'done', output: outputsOf(loop) };
 }
 
-/** One failed item does not stop the others: the step fails once every item has had its run. */
+/** One failed child does not stop the others: the step fails once every item has had its run. */
 export const forEach: StepType<z.infer<typeof config>> = {
   config,
   compile({ items, workflow, input = '{{ item }}', concurrency }, compiler) {
@@ -61,6 +61,18 @@ export const forEach: StepType<z.infer<typeof config>> = {
       return list;
     }
 
+    function* requests(scope: Scope, list: Json[], from: number, to: number): Generator<ChildRequest> {
+      for (let index = from; index < to; index++) {
+        const item = list[index] as Json;
+        try {
+          yield { index, workflow, item, input: inputFor({ ...scope, item }) };
+        } catch (error) {
+          if (error instanceof ExpressionError) error.message = `items[${index}]: ${error.message}`;
+          throw error;
+        }
+      }
+    }
+
     return {
       next({ scope, loop }) {
         const started = loop?.started ?? 0;
@@ -69,13 +81,10 @@ export const forEach: StepType<z.infer<typeof config>> = {
         const running = started - (loop?.outcomes.size ?? 0);
         const room = Math.min(concurrency - running, list.length - started, MOST_SPAWNED_AT_ONCE);
         if (room <= 0) return loop && running === 0 ? outcomeOf(loop) : { type: 'sleep' };
-        const children = list.slice(started, started + room).map((item, offset) => ({
-          index: started + offset,
-          workflow,
-          item,
-          input: inputFor({ ...scope, item }),
-        }));
-        return { type: 'spawn', children, items: canChange && started === 0 ? list : undefined };
+        const children = [...requests(scope, list, started, started + room)];
+        if (started > 0) return { type: 'spawn', children };
+        const later = requests(scope, list, room, list.length);
+        return { type: 'spawn', children, items: canChange ? list : undefined, later };
       },
     };
   },

@@ -68,8 +68,11 @@ export type Decision =
   | { type: 'call'; name: string; call: PreparedCall }
   /** Ask again at `until`, or when a signal or a child's outcome arrives. */
   | { type: 'sleep'; until?: number; signal?: string }
-  /** `items` is stored, and comes back in `loop`. */
-  | { type: 'spawn'; children: ChildRequest[]; items?: Json[] }
+  /**
+   * `items` is stored, and comes back in `loop`. A loop's first spawn has `later`, which makes the requests of
+   * the other items one by one, to be checked before any child starts. It may throw `ExpressionError`.
+   */
+  | { type: 'spawn'; children: ChildRequest[]; items?: Json[]; later?: Iterable<ChildRequest> }
   /** System workflows only: idempotent work on the database, which answers with the next decision. */
   | { type: 'task'; name: string; args: Json };
 
