@@ -142,6 +142,17 @@ describe.concurrent('seawall', () => {
     expect(destination.arrivalsAt('/again')[1].body).toBe('{"fixed":true}');
   });
 
+  test('names the fault in the input template of a bulk Start over, and starts nothing', async () => {
+    await publish('typo', 400);
+    await runToEnd('typo');
+    expect(await seawall('start-over --workflow typo --yes --input {"id":"{{input.absent}}"}')).toMatchObject(
+      {
+        code: 1,
+        stdout: expect.stringMatching(/^0 of 1 .*The first input error.*input\.absent/s),
+      },
+    );
+  });
+
   test('tells bad usage, a refusal and a server that is down apart', async () => {
     const down = { SEAWALL_URL: `http://127.0.0.1:${await freePort()}` };
     expect((await seawall(['cancel', '--workflow', '', '--yes'])).code).toBe(2);

@@ -14,6 +14,7 @@ import {
   call,
   publish,
   readRun,
+  runToEnd,
   startMany,
   until,
   whenAllEnded,
@@ -121,6 +122,22 @@ test('a run that a restore cancelled may have written since, so Start over and U
   expect(await dryRun('start_over')).toMatchObject(guarded);
   expect((await dryRun('undo')).skippedRuns).toEqual([{ id: writer, reason: 'undo_uncertain' }]);
   expect(arrivals).toEqual([]);
+});
+
+test('an undo that a restore cancelled is not sent again unasked', async () => {
+  const { url } = await scratchDestination();
+  const source = await startTestApp({ env: SAME_KEY });
+  const undo = { url, method: 'POST', destination: 'refunds' };
+  const { id } = await runToEnd(source.api, await publish(source.api, { charge: call(url, {}, { undo }) }));
+  await source.api.patch('/destinations/refunds', { paused: true });
+  const request = { action: 'undo', runIds: [id] };
+  await source.api.post('/recoveries', request);
+  await until(async () => (await readRun(source.api, id)).status === 'RUNNING');
+
+  const { api } = await restoreCancelling(source);
+  expect((await whenEnded(api, id)).status).toBe('CANCELLED');
+  const preview = await api.post('/recoveries', { ...request, dryRun: true });
+  expect(preview.body.skippedRuns).toEqual([{ id, reason: 'undo_uncertain' }]);
 });
 
 test('a restored recovery sends nothing until an operator resumes it', async () => {
