@@ -265,16 +265,25 @@ test.concurrent('children that are resolved along with their parent go on too', 
 test.concurrent.for([
   ['UNDONE', 200],
   ['FAILED', 400],
-])('failed runs at any depth below an undo that ended %s can only be closed', async ([status, reply]) => {
+  ['RUNNING', 'paused'],
+])('failed runs at any depth below an undo that is %s can only be closed', async ([status, reply]) => {
   const { broken, parent, child, sent } = await family(`undo-${reply}`, [1]);
-  const undo = { url: backend.on(`/release-${reply}`, reply), method: 'POST' };
+  const undo = {
+    url: backend.on(`/release-${reply}`, reply),
+    method: 'POST',
+    destination: `release-${reply}`,
+  };
   const outer = await publish(api, {
     reserve: call(backend.url, {}, { undo }),
     each: { ...loopOver(parent), after: ['reserve'] },
   });
   const { id } = await runToEnd(api, outer, [[1]]);
-  await recover(api, { action: 'undo', runIds: [id] });
-  expect((await readRun(api, id)).status).toBe(status);
+  const undoing = { action: 'undo', runIds: [id] };
+  if (reply === 'paused') {
+    await api.patch('/destinations/release-paused', { paused: true });
+    await api.post('/recoveries', undoing);
+  } else await recover(api, undoing);
+  await reaches(id, status);
   broken.clear();
   const filter = { workflow: [parent, child] };
   for (const request of [

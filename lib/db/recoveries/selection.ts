@@ -17,6 +17,9 @@ const isUndoing = (run: string) => `${run}.failed_vertices[1] like 'undo:%'`;
  */
 function parentSettled(action: RecoveryAction): Rule {
   const cancelled = `a.status = 'CANCELLED' and r.created_at <= a.ended_at`;
+  const undoUnderWay = `a.status = 'RUNNING' and exists (
+    select from recovery_item u where u.run_id = line.id and u.state not in ('queued', 'skipped')
+      and (select action from recovery where id = u.recovery_id) = 'undo' offset 0)`;
   return [
     'parent_settled',
     `r.parent_id is not null and (${isUndoing('r')}) is not true and exists (
@@ -24,7 +27,7 @@ function parentSettled(action: RecoveryAction): Rule {
         select r.parent_id, false
         union all
         select a.parent_id, a.status in ('SUPERSEDED', 'RESOLVED', 'UNDONE') or ${isUndoing('a')}
-          ${action === 'start_over' ? '' : `or ${cancelled}`}
+          or ${undoUnderWay} ${action === 'start_over' ? '' : `or ${cancelled}`}
         from line, lateral (
           select parent_id, status, failed_vertices, ended_at from run where id = line.id offset 0) a
       ) select from line where is_settled)`,
