@@ -6,7 +6,7 @@ export interface Sql {
 }
 
 /**
- * Nothing here relies on session state, so it works behind transaction pooling. The embedded database runs
+ * All of it works behind transaction pooling. The embedded database runs
  * one transaction at a time: inside `transaction`, use only the `Sql` that it hands over.
  */
 export interface Database extends Sql {
@@ -14,7 +14,7 @@ export interface Database extends Sql {
   prisma: PrismaClient;
   /** The engine's own connections, which a busy console cannot use up. */
   engine: Sql;
-  /** One of those, kept for the engine's commits. One statement at a time. */
+  /** One more, for the engine's commits. One statement at a time. */
   commits: Sql;
   /** For lists and reports: a pool of its own, and on PostgreSQL a time limit on each statement. */
   reports: Sql;

@@ -3,6 +3,7 @@ import { type AddressInfo, connect as dial, createServer, type Socket } from 'no
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { createTestDatabase, openTestDatabase } from '@/lib/testing/database';
 import { startPostgres, type ThrowawayPostgres } from '@/lib/testing/postgres';
+import { CommitConnection } from './commit-connection';
 import { connect } from './connect';
 import { databaseErrorKind } from './errors';
 import { readMigrations } from './migrate';
@@ -30,6 +31,14 @@ describe.concurrent('on the shared server', () => {
     await db.close();
   });
 
+  test('keeps the statements of commits prepared', async () => {
+    const db = await openTestDatabase();
+    for (const n of [1, 2, 3]) await db.commits.query('select $1::int', [n]);
+    const runs = `select generic_plans + custom_plans as runs from pg_prepared_statements where statement = $1`;
+    expect(await db.commits.query(runs, ['select $1::int'])).toEqual([{ runs: 3 }]);
+    await db.close();
+  });
+
   test('limits the time of reports alone', async () => {
     const db = await openTestDatabase();
     expect(await db.reports.query('show statement_timeout')).toEqual([{ statement_timeout: '30s' }]);
@@ -37,7 +46,10 @@ describe.concurrent('on the shared server', () => {
     await db.close();
   });
 
-  test('gives up on a half-open connection, and makes a new one', async () => {
+  test.for([
+    ['pooled', (openPool) => sqlOnPool(openPool({ postgres: 1, embedded: 0, silenceMs: 2000 }))],
+    ['kept', (openPool) => new CommitConnection(openPool({ postgres: 1, embedded: 0, silenceMs: 0 }), 2000)],
+  ])('gives up on a %s connection that is half open, and makes a new one', async ([, open]) => {
     const { options, drop } = await createTestDatabase();
     const url = new URL(options.databaseUrl);
     const serverPort = Number(url.port);
@@ -50,13 +62,14 @@ describe.concurrent('on the shared server', () => {
     await once(relay, 'listening');
     url.port = String((relay.address() as AddressInfo).port);
     const { openPool, close } = await connect({ ...options, databaseUrl: url.href });
-    const sql = sqlOnPool(openPool({ postgres: 1, embedded: 0, silenceMs: 2000 }));
+    const sql = open(openPool);
 
     await sql.query('select 1');
     const silenced = sockets.slice(-2).map((socket) => socket.unpipe());
     expect(await kindOf(sql.query('select 1'))).toBe('connection');
     expect(await sql.query('select 1 as one')).toEqual([{ one: 1 }]);
     silenced.forEach((socket) => socket.destroy());
+    sql.release?.();
     await close().then(drop);
     relay.close();
   });

@@ -1,10 +1,12 @@
 import { PrismaPg } from '@prisma/adapter-pg';
+import { CommitConnection } from './commit-connection';
 import { connect, type DatabaseOptions } from './connect';
 import type { Database, Sql } from './database';
 import { PrismaClient } from './generated/client';
 import { migrate } from './migrate';
-import { inTransaction, sqlOnKeptConnection, sqlOnPool } from './pool';
+import { inTransaction, sqlOnPool } from './pool';
 
+const ENGINE_SILENCE_MS = 20_000;
 const REPORT_LIMIT_MS = 30_000;
 // Compiling a plan takes longer than running any of ours.
 const REPORT_SET_UP = `set local statement_timeout = ${REPORT_LIMIT_MS}; set local jit = off`;
@@ -21,8 +23,11 @@ export async function openDatabase(options: DatabaseOptions): Promise<Database> 
 
   // The embedded database serves connections in turn, so having few keeps the engine's wait short.
   const general = openPool({ postgres: 8, embedded: 2, silenceMs: 300_000 });
-  const engine = openPool({ postgres: 4, embedded: 4, silenceMs: 20_000 });
-  const commits = sqlOnKeptConnection(engine);
+  const engine = openPool({ postgres: 3, embedded: 3, silenceMs: ENGINE_SILENCE_MS });
+  const commits = new CommitConnection(
+    openPool({ postgres: 1, embedded: 1, silenceMs: 0 }),
+    embedded ? undefined : ENGINE_SILENCE_MS,
+  );
   const reports = openPool({ postgres: 4, embedded: 1, silenceMs: REPORT_LIMIT_MS + 5000 });
   const limitedReports: Sql = {
     query: (text, values) => inTransaction(reports, (sql) => sql.query(text, values), REPORT_SET_UP),

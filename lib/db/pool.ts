@@ -49,32 +49,6 @@ export function sqlOnPool(pool: pg.Pool): Sql {
   };
 }
 
-/**
- * For a caller that makes one statement at a time. It keeps its connection between them, which spares each one
- * the pool's two timers and its queue. `release` it before the pool is ended.
- */
-export function sqlOnKeptConnection(pool: pg.Pool): Sql & { release(): void } {
-  let kept: pg.PoolClient | undefined;
-  function release() {
-    kept?.off('error', release).release(true);
-    kept = undefined;
-  }
-  return {
-    release,
-    async query<Row>(text: string, values?: unknown[]) {
-      kept ??= (await pool.connect()).on('error', release);
-      try {
-        return await sqlOn(kept).query<Row>(text, values);
-      } catch (error) {
-        if (databaseErrorKind(error) === 'connection') release();
-        throw error;
-      } finally {
-        if (pool.ending) release();
-      }
-    },
-  };
-}
-
 /** `setUp` is SQL that goes in the same round trip as `begin`. */
 export async function inTransaction<Result>(
   pool: pg.Pool,

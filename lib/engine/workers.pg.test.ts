@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync, chmodSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { openDatabase } from '@/lib/db/open-database';
 import { startChild } from '@/lib/testing/child-process';
 import { createTestDatabase } from '@/lib/testing/database';
 import { startDestination } from '@/lib/testing/destination';
@@ -83,7 +84,7 @@ test.concurrent(
     const { api, logs } = await appOn(through(proxy.port), database, onTestFinished);
     const workflow = await publish(api, twoSteps('lost', 200));
     for (const [n, marker] of ['"step":"a"', '"step":"b"', 'SUCCEEDED'].entries()) {
-      proxy.loseAnswerTo((chunk) => chunk.includes('commit_runs') && chunk.includes(marker));
+      proxy.loseAnswerTo((chunk) => chunk.includes('commit_') && chunk.includes(marker));
       const { id, status } = await runToEnd(api, workflow, { n });
       expect(status).toBe('SUCCEEDED');
       expect((await readRun(api, id)).steps.b.attempts).toHaveLength(1);
@@ -163,6 +164,11 @@ describe.skipIf(lacks('pgbouncer'))('behind PgBouncer', () => {
       onTestFinished(() => bouncer.end().then(() => rmSync(folder, { recursive: true })));
       const [one, other] = await Promise.all(
         [1, 2].map(() => appOn(through(port), database, onTestFinished)),
+      );
+
+      const pooled = await openDatabase({ databaseUrl: through(port), dataDir: '' });
+      expect(await pooled.commits.query('select from pg_prepared_statements').finally(pooled.close)).toEqual(
+        [],
       );
 
       let status = 400;

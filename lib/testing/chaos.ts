@@ -99,7 +99,7 @@ export async function playChaos({ seed, runs, faults }: { seed: number; runs: nu
       const pick = random();
       struck[fault] = (struck[fault] ?? 0) + 1;
       if (fault === 'cut') proxy.cut();
-      else if (fault === 'lose an answer') proxy.loseAnswerTo((chunk) => chunk.includes('commit_runs'));
+      else if (fault === 'lose an answer') proxy.loseAnswerTo((chunk) => chunk.includes('commit_'));
       else if (fault === 'restart PostgreSQL') await postgres.restart('immediate');
       else {
         await until(() => healthy.size > 1);
