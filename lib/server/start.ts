@@ -75,10 +75,6 @@ const noConsole: Render = async (_request, response) => void response.writeHead(
 export async function startServer(config: Config, options: ServerOptions = {}): Promise<RunningServer> {
   const { extraRoutes = [], dev = false, log = createLog(config.logLevel) } = options;
   const listener = await listen(config.host, config.port);
-  const rendering =
-    options.console === false ? Promise.resolve(noConsole) : openConsole({ ...listener, dev, log });
-  // Its failure is met below, once there is an engine to stop.
-  rendering.catch(() => {});
   const context = await openContext(config, log).catch((error: unknown) => {
     listener.close();
     throw error;
@@ -101,7 +97,8 @@ export async function startServer(config: Config, options: ServerOptions = {}): 
     await setConsoleUrl(context.db, gate.url);
     const setUpLink = await createSetUpLink(context);
     const api = createApi([...endpoints, ...extraRoutes], context, gate);
-    const pages = guardPages(await rendering, gate, log, dev);
+    const render = options.console === false ? noConsole : openConsole({ ...listener, dev, log });
+    const pages = guardPages(render, gate, log, dev);
     listener.serve((request, response) =>
       (request.url?.startsWith('/api/') ? api : pages)(request, response),
     );

@@ -11,7 +11,7 @@ import { openConsole } from './open-console';
 
 const front = forThisFile(async () => {
   const listener = await listen('127.0.0.1', 0);
-  listener.serve(await openConsole({ ...listener, dev: false, log: createLog('error') }));
+  listener.serve(openConsole({ ...listener, dev: false, log: createLog('error') }));
   return listener;
 });
 

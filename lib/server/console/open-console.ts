@@ -32,9 +32,10 @@ const endToEnd = (headers: IncomingHttpHeaders) =>
 
 /**
  * Next runs in a thread of its own. It wraps `Date` and `setImmediate`, and its first page turns on hooks for every
- * promise, which together cost the engine a tenth of its speed. If the thread dies, the next page starts another.
+ * promise, which together cost the engine a tenth of its speed. A page starts the thread if there is none, so a
+ * server that only runs workflows never loads Next.
  */
-export async function openConsole({ server, url, dev, log }: ConsoleOptions): Promise<Render> {
+export function openConsole({ server, url, dev, log }: ConsoleOptions): Render {
   const { hostname, port } = new URL(url);
   const pass = randomUUID();
   let running: Promise<AddressInfo> | undefined;
@@ -89,7 +90,6 @@ export async function openConsole({ server, url, dev, log }: ConsoleOptions): Pr
     await pipeline(socket, connect(port, address), socket);
   }
 
-  await threadAddress();
   if (dev) server.on('upgrade', (request, socket) => relay(request, socket).catch(() => socket.destroy()));
   return render;
 }
