@@ -53,7 +53,7 @@ export class InFlightBound {
 
   age(peakLoad: number, fade: number): void {
     if (this.size > START_BOUND) {
-      this.size = Math.min(this.size, Math.max(START_BOUND, 2 * peakLoad, this.size * fade));
+      this.size = Math.min(this.size, Math.max(START_BOUND, 2 * peakLoad, Math.floor(this.size * fade)));
     } else if (peakLoad === 0) this.size = START_BOUND - (START_BOUND - this.size) * fade ** 0.1;
   }
 }
