@@ -39,7 +39,15 @@ const restrict = (folder, forbidden) => ({
 });
 
 export default defineConfig(
-  globalIgnores(['.next', 'dist', 'lib/db/generated', 'next-env.d.ts', '.seawall*', 'test-results']),
+  globalIgnores([
+    '.next',
+    'dist',
+    'lib/db/generated',
+    'next-env.d.ts',
+    '.seawall*',
+    'test-results',
+    '**/.compiled',
+  ]),
   js.configs.recommended,
   typescript.configs.recommended,
   {

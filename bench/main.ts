@@ -1,5 +1,6 @@
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
+import { compilePrograms } from './chain3/compile';
 import { SCENARIOS } from './scenarios';
 import { cleanUp } from './support/clean-up';
 import type { Figure } from './support/scenario';
@@ -40,6 +41,7 @@ function report({ what, value, unit = '', atMost, atLeast }: Figure): void {
   );
 }
 
+compilePrograms();
 console.log(`${cpus().length} x ${cpus()[0]?.model}, Node ${process.version}, size ${values.size}`);
 for (const scenario of SCENARIOS) {
   const chosen =

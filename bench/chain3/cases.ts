@@ -1,7 +1,7 @@
 import { pathToFileURL } from 'node:url';
 import { cleanUp } from '../support/clean-up';
 import { type SeawallOptions, startSeawall } from '../support/seawall';
-import { peerPath } from './install-peers';
+import { compiledPath, type Program } from './programs';
 import { publishChain3, seawallDrivers, startBackend } from './seawall-driver';
 import { type Chain3Result, type Driver, measureChain3 } from './workload';
 
@@ -21,8 +21,8 @@ const seawall =
   };
 
 /** By a path that the compiler does not follow, since the peers' packages are installed only on demand. */
-const peer = (file: string, variant?: string) => async (backendUrl: string) => {
-  const module = (await import(pathToFileURL(peerPath(file)).href)) as {
+const peer = (program: Program, variant?: string) => async (backendUrl: string) => {
+  const module = (await import(pathToFileURL(compiledPath(program)).href)) as {
     start(url: string, variant?: string): Promise<Driver>;
   };
   return module.start(backendUrl, variant);
@@ -38,14 +38,18 @@ export const PEER_CASES = {
   restateWorkflow: {
     engine: 'Restate, workflow',
     submitted: ONE_BY_ONE,
-    start: peer('restate.ts', 'workflow'),
+    start: peer('peers/restate', 'workflow'),
   },
-  restateService: { engine: 'Restate, service', submitted: ONE_BY_ONE, start: peer('restate.ts', 'service') },
-  dbos: { engine: 'DBOS', submitted: 'one call in its own process for each run', start: peer('dbos.ts') },
+  restateService: {
+    engine: 'Restate, service',
+    submitted: ONE_BY_ONE,
+    start: peer('peers/restate', 'service'),
+  },
+  dbos: { engine: 'DBOS', submitted: 'one call in its own process for each run', start: peer('peers/dbos') },
   temporal: {
     engine: 'Temporal, development server',
     submitted: 'one gRPC call for each run',
-    start: peer('temporal.ts'),
+    start: peer('peers/temporal'),
   },
 } satisfies Record<string, Case>;
 

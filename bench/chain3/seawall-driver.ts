@@ -3,19 +3,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { bearer } from '@/lib/contracts/call-route';
 import type { RunCounts } from '@/lib/contracts/monitor';
 import { LIMITS } from '@/lib/core/limits';
-import { packagePath } from '@/lib/db/package-path';
 import { TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
 import { call, publish } from '@/lib/testing/runs';
 import { startProcess } from '../support/processes';
 import type { Seawall } from '../support/seawall';
+import { compiledPath } from './programs';
 import { type Driver, jsonClient, oneByOne, PADDING, STEPS, type Value } from './workload';
 
 /** As many as Restate is driven with. */
 const IN_FLIGHT = 256;
 
 export async function startBackend(): Promise<string> {
-  const backend = startProcess(process.execPath, ['--import', 'tsx', packagePath('bench/chain3/backend.ts')]);
-  return backend.ready();
+  return startProcess(process.execPath, [compiledPath('chain3/backend')]).ready();
 }
 
 /** Plain POSTs, so each send is announced on disk before it leaves. */

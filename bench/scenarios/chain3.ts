@@ -1,5 +1,5 @@
-import { packagePath } from '@/lib/db/package-path';
 import { PEER_CASES, playCase, SEAWALL_CASES } from '../chain3/cases';
+import { compiledPath } from '../chain3/programs';
 import { installPeers, peerPath } from '../chain3/install-peers';
 import type { Chain3Result } from '../chain3/workload';
 import { startProcess } from '../support/processes';
@@ -21,7 +21,7 @@ const alone = Object.entries(SEAWALL_CASES).map(([name, each]): Scenario => ({
 /** In a network namespace that has only loopback, because Restate's check for updates cannot be turned off. */
 async function playIsolated(name: string, size: number): Promise<Chain3Result> {
   const node = name.startsWith('restate') ? peerPath('.tools/bin/node') : process.execPath;
-  const command = [node, '--import', 'tsx', packagePath('bench/chain3/play-case.ts'), name, String(size)];
+  const command = [node, compiledPath('chain3/play-case'), name, String(size)];
   const env = { ...process.env, NODE_ENV: 'production' as const, DO_NOT_TRACK: '1' };
   const child = startProcess(
     'unshare',
