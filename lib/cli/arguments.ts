@@ -62,12 +62,17 @@ const FILTER_FLAGS = {
   q: ['--search <text>', 'a run id, or text in the key, the error or the input'],
 } satisfies Partial<Record<keyof RunFilter, [flags: string, help: string]>>;
 
+const LIST_FIELDS = ['workflow', 'status', 'kind', 'effect'];
+
 /** Adds the run filter's flags, and gives a way to read them. The server checks the values. */
 export function addFilterOptions(command: Command): () => Partial<RunFilter> {
   const options = Object.entries(FILTER_FLAGS).map(([field, [flags, help]]) => {
     const read = (text: string) => (field === 'status' ? filled(text).toUpperCase() : filled(text));
-    // A repeated flag adds to the list, as a comma does.
-    const collect = (text: string, earlier?: string) => [earlier, read(text)].filter(Boolean).join();
+    const collect = (text: string, earlier?: string) => {
+      if (earlier === undefined) return read(text);
+      if (LIST_FIELDS.includes(field)) return `${earlier},${read(text)}`;
+      throw new InvalidArgumentError('This flag takes one value, so give it only once.');
+    };
     const option = command
       .createOption(flags, help)
       .argParser(collect)

@@ -176,6 +176,25 @@ describe.concurrent('seawall', () => {
     });
   });
 
+  test('says that a server hung up, and that the request may have arrived', async () => {
+    destination.on('/api/v1/runs', 'reset');
+    expect(await seawall('run any', { env: { SEAWALL_URL: destination.url } })).toMatchObject({
+      code: 3,
+      stderr: expect.stringMatching(/^No answer from Seawall at .*may or may not have arrived/),
+    });
+  });
+
+  test('a repeated flag adds to a list, and is refused where one value is taken', async () => {
+    expect(await seawall('retry --destination A --destination B --yes')).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/--destination.*only once/),
+    });
+    await publish('twice', 200);
+    const id = await runToEnd('twice');
+    const { json } = await seawall('list --workflow twice --workflow absent --json');
+    expect(json.items).toMatchObject([{ id }]);
+  });
+
   test('says that an error is from PostgreSQL', async () => {
     const backUpFrom = (port, query = '') =>
       seawall('backup none.gz', {

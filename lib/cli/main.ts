@@ -34,25 +34,41 @@ for (const command of [program, ...program.commands]) {
   command.option('--json', 'print the result as JSON').on('option:json', () => (output.json = true));
 }
 
+function describe(error: Error & { code?: unknown }): string {
+  const words = error.message.trim() || String(error.code);
+  if (isPostgresAnswer(error)) return `PostgreSQL: ${words}`;
+  // An error from opening the database already says whose it is.
+  if (databaseErrorKind(error) !== 'connection' || /PostgreSQL|embedded database/.test(words)) return words;
+  return `The connection to the database was lost (${words}). A change that was under way may or may not have been made.`;
+}
+
 /** Prints the error and gives the exit code. Only a bug shows its stack. */
 function explain(error: Error & { code?: unknown }): number {
   if (error instanceof CommanderError) return error.exitCode && EXIT.usage;
   const kind = databaseErrorKind(error);
   const expected = error instanceof Problem || error instanceof CliError || kind || error.code;
-  const message = `${isPostgresAnswer(error) ? 'PostgreSQL: ' : ''}${error.message || String(error.code)}`;
+  const message = describe(error);
   note(expected ? message : (error.stack ?? message));
   printResult({ error: message, issues: error instanceof Problem ? error.issues : [] }, '');
   if (error instanceof CliError) return error.exitCode;
   return kind === 'connection' ? EXIT.unreachable : EXIT.failed;
 }
 
-// As in `seawall list | head`.
-process.stdout.on('error', () => (process.exitCode ??= EXIT.failed));
+// As in `seawall list | head`. Its code is also that of a lost connection.
+let outputError: Error | undefined;
+process.stdout.on('error', (error) => {
+  outputError ??= error;
+  process.exitCode ??= EXIT.failed;
+});
 
 try {
   await program.parseAsync();
 } catch (error) {
-  const code = explain(error as Error);
+  const code = explain(
+    outputError && error === outputError
+      ? new CliError(`Could not write to standard output: ${outputError.message}`, EXIT.failed)
+      : (error as Error),
+  );
   // A server that failed to start may have left the console's thread behind.
   process.stdout.write('', () => process.exit(code));
 }

@@ -18,7 +18,7 @@ interface RunOptions extends Omit<FileQuery, 'workflow'> {
   wait?: boolean;
 }
 
-/** The most that a filter takes. */
+/** The ids go in a URL, which proxies commonly limit to 8 KiB. */
 const IDS_PER_FILTER = 100;
 
 /** Gives how many succeeded. */
