@@ -8,7 +8,7 @@ import { compilePath } from './compile-path';
 import type { Scope } from './compiler';
 import { spend } from './cost';
 import { OPERATORS } from './operators';
-import { decide, truth, type Program, type Reference, type Surroundings } from './program';
+import { compileWithRoots, decide, truth, type Program, type Reference, type Surroundings } from './program';
 import { Fault, is, keyText, kindOf, type Value, type ValueMap } from './value';
 
 const MAX_LENGTH = 10_000;
@@ -28,7 +28,7 @@ function folded(program: Program, operands: ASTNode[]): Program {
 }
 
 function compileNode(node: ASTNode, surroundings: Surroundings): Program {
-  const compile = (child: ASTNode) => compileNode(child, surroundings);
+  const compile = (child: ASTNode) => surroundings.compile(child, surroundings);
   switch (node.op) {
     case 'value': {
       const value = literal(node);
@@ -103,14 +103,31 @@ function compileNode(node: ASTNode, surroundings: Surroundings): Program {
   }
 }
 
-/** Throws a Fault for an expression that can never work. */
-export function compileExpression(source: string): { program: Program; references: Reference[] } {
+/** Marks a fault with the names that the innermost part around it reads. */
+function compileTraced(node: ASTNode, surroundings: Surroundings): Program {
+  const { program, roots } = compileWithRoots(node, surroundings, compileNode);
+  return (scope, locals) => {
+    try {
+      return program(scope, locals);
+    } catch (error) {
+      if (error instanceof Fault) error.roots ??= roots;
+      throw error;
+    }
+  };
+}
+
+/** Throws a Fault for an expression that can never work. Being `traced` costs a call for each node. */
+export function compileExpression(
+  source: string,
+  traced: boolean,
+): { program: Program; references: Reference[] } {
   if (!source) throw new Fault('the expression is empty');
   if (source.length > MAX_LENGTH) throw new Fault(`it is past the limit of ${MAX_LENGTH} characters`);
   const references: Reference[] = [];
   try {
     const { ast } = parser.parse(source);
-    return { program: compileNode(ast, { variables: [], references, compile: compileNode }), references };
+    const compile = traced ? compileTraced : compileNode;
+    return { program: compile(ast, { variables: [], references, compile }), references };
   } catch (error) {
     if (error instanceof RangeError) throw new Fault('it is past the nesting limit');
     if (!(error instanceof ParseError)) throw error;

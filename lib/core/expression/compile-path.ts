@@ -1,7 +1,7 @@
 import { Optional, serialize, type AccessOperator, type ASTNode } from '@marcbachmann/cel-js';
 import type { Scope } from './compiler';
 import { spend } from './cost';
-import type { Program, Reference, Surroundings } from './program';
+import { compileWithRoots, type Program, type Reference, type Surroundings } from './program';
 import { Fault, is, kindOf, member, unwrap, type Value } from './value';
 
 type Access = Extract<ASTNode, { op: AccessOperator }>;
@@ -53,7 +53,7 @@ export function compilePath(path: ASTNode, surroundings: Surroundings, lenient =
   const links = accesses.map((access, index) => {
     const key = writtenKey(access);
     if (key !== undefined && fields.length === index) fields.push(key);
-    const computed = key === undefined ? surroundings.compile(access.args[1] as ASTNode, surroundings) : null;
+    const computed = key === undefined ? compileWithRoots(access.args[1] as ASTNode, surroundings) : null;
     return { access, key: key ?? null, computed, optional: access.op.includes('?') };
   });
   const first =
@@ -73,11 +73,14 @@ export function compilePath(path: ASTNode, surroundings: Surroundings, lenient =
         value = value.value();
       }
       optional ||= link.optional;
-      const key = link.computed ? unwrap(link.computed(scope, locals)) : link.key;
+      const key = link.computed ? unwrap(link.computed.program(scope, locals)) : link.key;
       const next = member(value, key);
       if (next === undefined) {
         if (optional) return Optional.none();
-        throw missing(path, link.access, value, key);
+        const fault = missing(path, link.access, value, key);
+        // A lookup that finds nothing is down to its key.
+        if (is(value, 'map') || is(value, 'list')) fault.roots = link.computed?.roots;
+        throw fault;
       }
       value = next;
     }

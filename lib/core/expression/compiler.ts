@@ -15,7 +15,15 @@ export interface Scope {
 }
 
 /** An expression or template failed on a run's data. The message names the place and the field. */
-export class ExpressionError extends Error {}
+export class ExpressionError extends Error {
+  constructor(
+    message: string,
+    /** The top-level names whose data may be the cause. Empty where that is not known. */
+    readonly roots: Iterable<string> = [],
+  ) {
+    super(message);
+  }
+}
 
 export interface Hole {
   source: string;

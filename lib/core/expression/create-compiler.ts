@@ -90,10 +90,10 @@ class TemplateCompiler implements Compiler {
     };
   }
 
-  private failure(message: string): ExpressionError {
+  private failure(message: string, roots?: Iterable<string>): ExpressionError {
     // A failure already names its vertex.
     const place = formatPath(this.path[0] === 'vertices' ? this.path.slice(2) : this.path);
-    return new ExpressionError(place ? `${place}: ${message}` : message);
+    return new ExpressionError(place ? `${place}: ${message}` : message, roots);
   }
 
   private hole(source: string): MeteredHole {
@@ -108,7 +108,10 @@ class TemplateCompiler implements Compiler {
         value = toJson(program(scope, []));
       } catch (error) {
         const cause = error instanceof RangeError ? new OverLimit('it is past the nesting limit') : error;
-        throw this.failure(explain(cause, source, !roots.has('secrets')));
+        // A secret or a variable can change, and with it which part of the expression is reached.
+        const isSteady = !roots.has('secrets') && !roots.has('vars');
+        const blamed = (isSteady && cause instanceof Fault && cause.roots) || roots;
+        throw this.failure(explain(cause, source, !roots.has('secrets')), blamed);
       }
       onHole?.(hole, value);
       return value;
@@ -124,7 +127,8 @@ class TemplateCompiler implements Compiler {
     }
     try {
       resetMeter();
-      return compileExpression(source);
+      // Only an agent needs to know whose data failed.
+      return compileExpression(source, this.roots.includes('args'));
     } catch (error) {
       this.refuse(explain(error, source));
       return { program: () => null, references: [] };

@@ -17,7 +17,15 @@ export interface Surroundings {
   /** Macro variables, by slot. */
   variables: string[];
   references: Reference[];
-  compile(node: ASTNode, surroundings: Surroundings): Program;
+  compile: (node: ASTNode, surroundings: Surroundings) => Program;
+}
+
+/** Compiles a node, and gives the top-level names that it reads. A macro's variable could hide others. */
+export function compileWithRoots(node: ASTNode, surroundings: Surroundings, compile = surroundings.compile) {
+  const { references, variables } = surroundings;
+  const earlier = references.length;
+  const program = compile(node, surroundings);
+  return { program, roots: variables.length ? undefined : references.slice(earlier).map(({ root }) => root) };
 }
 
 export function truth(value: Value): boolean {

@@ -33,6 +33,9 @@ export type Value =
 
 /** An error in a run's data. The `culprit` is apart because it is not shown where it may be a secret. */
 export class Fault extends Error {
+  /** The top-level names that the failing part of the expression reads, where that was traced. */
+  roots?: string[];
+
   constructor(
     message: string,
     readonly culprit?: string | Numeric,

@@ -130,6 +130,57 @@ describe.each(['openai', 'anthropic'])('%s', (provider) => {
   });
 });
 
+describe('a tool call that cannot be made', () => {
+  const order = { prices: { a: 1 }, nothing: null, lines: 'a\nb' };
+  /** What the agent does after the model has asked for the tool. */
+  function askFor(config, args) {
+    const step = compile({ tools: { refund: { url: server.url, method: 'POST', ...config } } });
+    const answer = { status: 200, body: modelSays.openai({ tools: [['refund', args]] }).json };
+    return step.next({
+      scope: scopeWith({ input: order }),
+      secrets: { KEY: 'sk-12345678' },
+      answerTo: (name) => (name === 'turn 1' ? answer : undefined),
+    });
+  }
+
+  test.each([
+    [{ body: '{{ min(args.amount, input.total) }}' }, { amount: 5 }, 'input.total is missing'],
+    [{ body: '{{ args.amount * input.nothing }}' }, { amount: 5 }, 'cannot apply * to number and null'],
+    [{ body: '{{ args.ids.map(id, id + input.total) }}' }, { ids: [1] }, 'input.total is missing'],
+    [{ body: '{{ input.nothing[args.sku] }}' }, { sku: 'a' }, 'input.nothing is null'],
+    [{ body: '{{ input.args }}' }, {}, 'input.args is missing'],
+    [{ body: '{{ args.amount * double(vars.RATE) }}' }, { amount: 5 }, 'vars.RATE is missing'],
+    [{ body: '{{ vars[args.name] }}' }, { name: 'RATE' }, 'has no such field'],
+    [{ headers: { note: '{{ args.a }} {{ input.lines }}' } }, { a: 'a' }, 'holds a line break'],
+    [{ url: `${server.url}/{{ args.a ? input.nothing : 1 }}` }, { a: true }, 'is null'],
+  ])('fails the step when run data may be the cause: %j', (config, args, message) => {
+    expect(() => askFor(config, args)).toThrow(message);
+  });
+
+  test.each([
+    [{ body: '{{ min(args.amount, input.prices.a) }}' }, {}, 'args.amount is missing'],
+    [{ body: '{{ double(args.amount) * input.prices.a }}' }, { amount: 'ten' }, 'not a number'],
+    [
+      { body: '{{ args.lines.map(l, l.vars).sum() * input.prices.a }}' },
+      { lines: [{}] },
+      'l.vars is missing',
+    ],
+    [{ body: '{{ input.prices[args.sku] }}' }, { sku: 'b' }, 'has no such field'],
+    [{ headers: { note: '{{ input.prices.a }} {{ args.a }}' } }, { a: 'a\nb' }, 'holds a line break'],
+    [{ headers: { 'idempotency-key': '{{ args.a }}' } }, { a: '' }, 'is empty'],
+    [{ query: { a: '{{ args.a }}', key: '{{ secrets.KEY }}' } }, { a: '\ud800' }, 'half of a Unicode'],
+    [{ form: { a: '{{ args.a }}' } }, { a: '\ud800' }, 'half of a Unicode'],
+    [{ url: `${server.url}/{{ args.a }}` }, { a: '\ud800' }, 'half of a Unicode'],
+    [{ url: '{{ args.a }}', allowDynamicHost: true }, { a: 'nowhere' }, 'must be a full URL'],
+  ])('is told to the model when its arguments are the cause: %j', (config, args, message) => {
+    const { name, call } = askFor(config, args);
+    expect(name).toBe('turn 2');
+    expect(parseJson(call.shown.body).messages.at(-1).content).toMatch(
+      new RegExp(`^Not called: .*${message}`),
+    );
+  });
+});
+
 describe('on the wire', () => {
   const config = { system: 'Be brief', tools: { lookup }, maxTokens: 50, options: { temperature: 0 } };
   const result = '{"status":200,"body":{"ok":true}}';

@@ -27,13 +27,13 @@ export function compileTool(name: string, config: ToolConfig, compiler: Compiler
 }
 
 /**
- * Such an error is the same at every replay. One about a secret or a variable is not: an operator may cure it,
- * and the conversation must not have gone on without the call by then.
+ * Only where nothing else can be the cause. The model cannot cure run data, a secret or a variable, and the
+ * conversation must not go on without the call.
  */
-const blamesArguments = (error: unknown): error is ExpressionError =>
-  error instanceof ExpressionError &&
-  /\bargs\b/.test(error.message) &&
-  !/\b(?:secrets|vars)\b/.test(error.message);
+function blamesArguments(error: unknown): error is ExpressionError {
+  const roots = new Set(error instanceof ExpressionError ? error.roots : []);
+  return roots.size === 1 && roots.has('args');
+}
 
 /** What to tell the model about one of its requests, or the call that must be made first. */
 export function useTool(

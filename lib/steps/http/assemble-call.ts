@@ -6,6 +6,7 @@ import { readableMasks, SecretUse } from './secret-use';
 import {
   encodeFields,
   headerBytes,
+  Unsendable,
   type BodyTemplate,
   type Fill,
   type HeaderTemplate,
@@ -60,8 +61,10 @@ export function assembleCall(template: CallTemplate): CompiledCall {
     const shown: ShownRequest = { method, url: shownUrl, headers: { ...typeHeader } };
     for (const [header, value] of ownHeaders) {
       if (header === ownKey && (value === null || value === '')) {
-        throw new ExpressionError(
+        throw new Unsendable(
           `headers.${header.name} is empty, so the destination could not tell a resend`,
+          /^(null)?$/,
+          header.name,
         );
       }
       if (value === null) continue;
@@ -103,6 +106,17 @@ export function assembleCall(template: CallTemplate): CompiledCall {
     };
   }
 
+  /** Fills the refused part again, so that a call that goes well keeps no record of its holes. */
+  function rootsBehind({ culprit, header }: Unsendable, scope: Scope): string[] {
+    const roots: string[] = [];
+    for (const fill of header ? [given(header)?.fill] : [template.query, body?.fill]) {
+      fill?.(scope, (hole, value) => {
+        if (culprit.test(toText(value))) roots.push(...hole.roots);
+      });
+    }
+    return roots;
+  }
+
   return {
     method,
     policy,
@@ -113,7 +127,8 @@ export function assembleCall(template: CallTemplate): CompiledCall {
         return prepare({ ...scope, secrets }, use);
       } catch (error) {
         if (!(error instanceof ExpressionError)) throw error;
-        throw new ExpressionError(use.mask().text(error.message));
+        const roots = error instanceof Unsendable ? rootsBehind(error, { ...scope, secrets }) : error.roots;
+        throw new ExpressionError(use.mask().text(error.message), roots);
       }
     },
   };

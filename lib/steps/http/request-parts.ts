@@ -3,10 +3,12 @@ import { toText } from '@/lib/core/expression/value';
 import { isJsonObject, stringifyJson, type Json, type JsonObject } from '@/lib/core/json';
 import type { CallConfig } from './call-config';
 import type { SecretUse } from './secret-use';
-import { encodeComponent } from './url-template';
+import { HALF_A_CHARACTER } from './url-template';
 
 /** The transport sets these, and a second value would let one request be read as two. */
 const RESERVED_HEADERS = /^(?:host|content-length|transfer-encoding|connection|keep-alive|upgrade|expect)$/i;
+
+const CONTROL_CHARACTER = /[^\t -~\x80-\uffff]/;
 
 export type Fill = (scope: Scope, onHole: SecretUse['onHole']) => Json;
 
@@ -14,6 +16,25 @@ export interface BodyTemplate {
   contentType: string;
   fill: Fill;
   encode(value: Json): string;
+}
+
+/** A filled header, query or form that cannot be sent. Holes whose text matches `culprit` are the cause. */
+export class Unsendable extends ExpressionError {
+  constructor(
+    message: string,
+    readonly culprit: RegExp,
+    readonly header?: string,
+  ) {
+    super(message);
+  }
+}
+
+function encodeComponent(text: string, place: string): string {
+  try {
+    return encodeURIComponent(text);
+  } catch {
+    throw new Unsendable(`${place} ${HALF_A_CHARACTER}`, /\p{Surrogate}/u);
+  }
 }
 
 /** A list repeats its name, an object nests as `a[b]`, and null is left out. */
@@ -83,8 +104,12 @@ export function compileHeaders(headers: JsonObject, compiler: Compiler): HeaderT
 /** A header's value as it goes on the wire: UTF-8, one byte for each character of the result. */
 export function headerBytes(name: string, text: string): string {
   if (/^[\t -~]*$/.test(text)) return text;
-  if (/[^\t -~\x80-\uffff]/.test(text)) {
-    throw new ExpressionError(`headers.${name} holds a line break or another control character`);
+  if (CONTROL_CHARACTER.test(text)) {
+    throw new Unsendable(
+      `headers.${name} holds a line break or another control character`,
+      CONTROL_CHARACTER,
+      name,
+    );
   }
   return Buffer.from(text).toString('latin1');
 }

@@ -18,6 +18,7 @@ export interface UrlTemplate {
 
 const NOT_HTTP = 'must be a full URL that begins with http:// or https://';
 const HAS_CREDENTIALS = 'must not hold a user name or password: send them in an Authorization header';
+export const HALF_A_CHARACTER = 'holds half of a Unicode character, which cannot be percent-encoded';
 const HOST_PIECE = /^[\p{L}\p{N}_.:[\]-]+$/u;
 const EMPTY_OR_DOTS = /^(?:\.|%2e){0,2}$/i;
 const NO_RUN = { id: '', workflow: '', version: 0, key: null, startedAt: '' };
@@ -25,22 +26,23 @@ const NO_RUN = { id: '', workflow: '', version: 0, key: null, startedAt: '' };
 const isHole = (part: string | Hole) => typeof part !== 'string';
 const isTrusted = (hole: Hole) => [...hole.roots].every((root) => root === 'vars' || root === 'secrets');
 
-export function encodeComponent(text: string, place: string): string {
-  try {
-    return encodeURIComponent(text);
-  } catch {
-    throw new ExpressionError(`${place} holds half of a Unicode character, which cannot be percent-encoded`);
-  }
-}
-
 function refusal(hole: Hole, reason: string): ExpressionError {
-  return new ExpressionError(`url: {{ ${hole.source.trim()} }} ${reason}`);
+  return new ExpressionError(`url: {{ ${hole.source.trim()} }} ${reason}`, hole.roots);
 }
 
 function textOf(hole: Hole, value: Json): string {
   if (typeof value !== 'object') return String(value);
   const kind = value === null ? 'null' : Array.isArray(value) ? 'a list' : 'an object';
   throw refusal(hole, `is ${kind}, and a URL takes only text, numbers and booleans`);
+}
+
+function encodedText(hole: Hole, value: Json): string {
+  const text = textOf(hole, value);
+  try {
+    return encodeURIComponent(text);
+  } catch {
+    throw refusal(hole, HALF_A_CHARACTER);
+  }
 }
 
 function parse(text: string): URL | string {
@@ -113,10 +115,7 @@ export function compileUrl(source: string, allowDynamicHost: boolean, compiler: 
       const value = part.evaluate(scope);
       use.onHole(part, value);
       if (index >= hostParts) placed.push([part, text.length]);
-      const piece =
-        index < hostParts
-          ? hostText(part, index, value)
-          : encodeComponent(textOf(part, value), `url: {{ ${part.source.trim()} }}`);
+      const piece = index < hostParts ? hostText(part, index, value) : encodedText(part, value);
       text += piece;
       shown += part.roots.has('secrets') ? maskOfHole(part) : piece;
       if (part === secretHole) hideParts(piece, secretName!, use);
@@ -132,7 +131,10 @@ export function compileUrl(source: string, allowDynamicHost: boolean, compiler: 
     }
     const url = parse(text);
     if (typeof url === 'string')
-      throw new ExpressionError(`url: "${shown.replace(/\/\/[^/]*@/, '//').slice(0, 200)}" ${url}`);
+      throw new ExpressionError(
+        `url: "${shown.replace(/\/\/[^/]*@/, '//').slice(0, 200)}" ${url}`,
+        hostHoles.flatMap(({ roots }) => [...roots]),
+      );
     return { url, shown };
   }
 
