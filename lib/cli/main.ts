@@ -69,6 +69,6 @@ try {
       ? new CliError(`Could not write to standard output: ${outputError.message}`, EXIT.failed)
       : (error as Error),
   );
-  // A server that failed to start may have left the console's thread behind.
+  // A command that failed half way may have left a socket or a thread open.
   process.stdout.write('', () => process.exit(code));
 }

@@ -19,7 +19,7 @@ export class CommitConnection implements Sql {
     private readonly pool: pg.Pool,
     silenceMs?: number,
   ) {
-    if (silenceMs) this.silence = setTimeout(() => this.isWaiting && this.release(), silenceMs).unref();
+    if (silenceMs) this.silence = setTimeout(() => this.giveUpIfWaiting(), silenceMs).unref();
   }
 
   async query<Row>(text: string, values?: unknown[]): Promise<Row[]> {
@@ -36,7 +36,6 @@ export class CommitConnection implements Sql {
     }
   }
 
-  /** A statement in flight fails as it does when the connection is lost. */
   readonly release = (): void => {
     this.client?.off('error', this.release).release(true);
     this.client = undefined;
@@ -56,6 +55,11 @@ export class CommitConnection implements Sql {
   private expectAnswer(): void {
     this.isWaiting = true;
     this.silence?.refresh();
+  }
+
+  /** Ending it in good order would wait for the server too. */
+  private giveUpIfWaiting(): void {
+    if (this.isWaiting) this.client?.connection.stream.destroy();
   }
 
   private statementOf(client: pg.PoolClient, text: string): PreparedStatement {

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { type AddressInfo, connect as dial, createServer, type Socket } from 'node:net';
+import { connect as dial, createServer } from 'node:net';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { createTestDatabase, openTestDatabase } from '@/lib/testing/database';
 import { startPostgres, type ThrowawayPostgres } from '@/lib/testing/postgres';
@@ -11,6 +11,32 @@ import { openDatabase } from './open-database';
 import { sqlOnPool } from './pool';
 
 const kindOf = (work: Promise<unknown>) => work.then(() => 'no error', databaseErrorKind);
+
+const READY = 'Z\0\0\0\x05I';
+
+/** Passes on bytes but never the end of a connection, like a network that has lost its way. */
+async function startRelay(databaseUrl) {
+  const url = new URL(databaseUrl);
+  const serverPort = Number(url.port);
+  const links = [];
+  const relay = createServer({ allowHalfOpen: true }, (client) => {
+    const link = { client, server: dial(serverPort, '127.0.0.1'), alter: (chunk) => chunk };
+    links.push(link);
+    client.on('error', () => {}).on('data', (chunk) => link.server.write(chunk));
+    link.server.on('error', () => {}).on('data', (chunk) => client.write(link.alter(chunk)));
+  }).listen(0, '127.0.0.1');
+  await once(relay, 'listening');
+  url.port = String(relay.address().port);
+  return {
+    url: url.href,
+    /** On the newest connection. */
+    alterAnswers: (alter) => void (links.at(-1).alter = alter),
+    close() {
+      relay.close();
+      for (const { client, server } of links) for (const socket of [client, server]) socket.destroy();
+    },
+  };
+}
 
 describe.concurrent('on the shared server', () => {
   test('applies each migration once when several processes start together', async () => {
@@ -51,27 +77,33 @@ describe.concurrent('on the shared server', () => {
     ['kept', (openPool) => new CommitConnection(openPool({ postgres: 1, embedded: 0, silenceMs: 0 }), 2000)],
   ])('gives up on a %s connection that is half open, and makes a new one', async ([, open]) => {
     const { options, drop } = await createTestDatabase();
-    const url = new URL(options.databaseUrl);
-    const serverPort = Number(url.port);
-    const sockets: Socket[] = [];
-    const relay = createServer((client) => {
-      const server = dial(serverPort, '127.0.0.1');
-      sockets.push(client, server);
-      client.pipe(server).pipe(client);
-    }).listen(0, '127.0.0.1');
-    await once(relay, 'listening');
-    url.port = String((relay.address() as AddressInfo).port);
-    const { openPool, close } = await connect({ ...options, databaseUrl: url.href });
+    const relay = await startRelay(options.databaseUrl);
+    const { openPool, close } = await connect({ ...options, databaseUrl: relay.url });
     const sql = open(openPool);
 
     await sql.query('select 1');
-    const silenced = sockets.slice(-2).map((socket) => socket.unpipe());
+    relay.alterAnswers(() => '');
     expect(await kindOf(sql.query('select 1'))).toBe('connection');
     expect(await sql.query('select 1 as one')).toEqual([{ one: 1 }]);
-    silenced.forEach((socket) => socket.destroy());
     sql.release?.();
-    await close().then(drop);
     relay.close();
+    await close().then(drop);
+  });
+
+  test('gives up on the connection for commits if it goes silent just after an error', async () => {
+    const { options, drop } = await createTestDatabase();
+    const relay = await startRelay(options.databaseUrl);
+    const { openPool, close } = await connect({ ...options, databaseUrl: relay.url });
+    const sql = new CommitConnection(openPool({ postgres: 1, embedded: 0, silenceMs: 0 }), 2000);
+
+    await sql.query('select 1');
+    relay.alterAnswers((chunk) => (chunk.includes(READY) ? chunk.subarray(0, -READY.length) : chunk));
+    expect(await kindOf(sql.query('select 1 / 0'))).toBe('data');
+    expect(await kindOf(sql.query('select 1'))).toBe('connection');
+    expect(await sql.query('select 1 as one')).toEqual([{ one: 1 }]);
+    sql.release();
+    relay.close();
+    await close().then(drop);
   });
 });
 
