@@ -33,18 +33,15 @@ const quotingRule = (delimiter: string) => `a cell that holds "${delimiter}" mus
 
 /**
  * A delimiter in an unquoted cell moves the cells after it along. Where the last was empty, the row just seems to
- * end in a spare delimiter. That is harmless if every row does, or if the last named cell is empty too, unless
- * it looks like a number that was split at its thousands.
+ * end in a spare delimiter. So spare ones pass only if every row has as many, and not every row looks like a number
+ * that was split at its thousands.
  */
 function refuseShifted(lines: Line[], header: Line, delimiter: string, width: number): void {
   const splitsNumber = ({ cells }: Line) =>
     delimiter === ',' &&
     cells.some((cell, index) => /^\W*\d{1,3}$/.test(cell) && /^\d{3}(\.\d+)?$/.test(cells[index + 1] ?? ''));
-  const usual = lines.every(splitsNumber) ? 0 : Math.min(...lines.map(({ cells }) => cells.length));
-  const most = Math.max(header.cells.length, usual);
-  const shifted = lines.find(
-    (line) => line.cells.length > most && (line.cells[width - 1] || splitsNumber(line)),
-  );
+  const most = lines.every(splitsNumber) ? width : Math.min(...lines.map(({ cells }) => cells.length));
+  const shifted = lines.find(({ cells }) => cells.length > most);
   if (!shifted) return;
   const fault = `Line ${shifted.number} has ${shifted.cells.length} cells, and line ${header.number} names ${width}`;
   throw new Problem(

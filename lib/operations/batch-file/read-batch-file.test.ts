@@ -40,8 +40,8 @@ test('an empty cell that cannot be text is left out, and a list is JSON', async 
 
 test.each([
   'id,amount,note\na,1,x,\nb,234,y,',
-  'id,amount,note,\na,1,x,\nb,234,y',
-  'id,amount,note\na,1,,,\nb,234,y',
+  'id,amount,note,\na,1,x,\nb,234,y,',
+  'id,amount,note,\na,1,x\nb,234,y',
 ])('delimiters that end the rows of %j do no harm', async (text) => {
   expect(await inputsOf(text)).toMatchObject([{ amount: 1 }, { amount: 234, note: 'y' }]);
 });
@@ -78,6 +78,10 @@ test.each([
   ['id,name,note\n1,Ann,,\n2,Doe, John,,', 'Line 3 has 5 cells'],
   ['id,amount,note\nin_1,1,234.50,', 'Line 2 has 4 cells'],
   ['id,amount,note,ref\nin_1,1,234.50,,\nin_2,5,,', 'Line 2 has 5 cells'],
+  ['id,amount,note,\nin_1,1,234.50,\nin_2,5,', 'Line 2 has 4 cells, and line 1 names 3'],
+  ['id,amount,note,\nin_1,1,234.50,', 'Line 2 has 4 cells'],
+  ['id,amount,note,ref\nin_1,19,99,,\nin_2,5,,', 'Line 2 has 5 cells'],
+  ['id,name,note,ref\n2,Ann,,\n1,Doe, John,,', 'Line 3 has 5 cells'],
   ['1,19.99\n2,5', 'Line 1 looks like data'],
   ['a,b\n1,2\n3', 'Line 3 has 1 of the 2 cells'],
   ['a,b\n1,2\na,b\n3,4', 'Line 3 repeats the names'],
