@@ -38,6 +38,7 @@ test.each([
   ['a:\u00A0b\nc: d', 'no-break space'],
   ['```yaml\na: b\n```', 'code fence'],
   ['zip: 01234', '01234 is not a JSON number'],
+  ['form: { To: +14155550123 }', '+14155550123 is not a JSON number; put it in quotes'],
   ['a: .inf', 'not a JSON number'],
   ['a: 1e999', 'too large'],
   ['a: 1\n---\nb: 2', 'one workflow'],

@@ -41,8 +41,8 @@ function readScalar({ value, source, type, comment, range: [offset] }: Scalar.Pa
   }
   if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
   if (typeof value !== 'number') throw new YamlFault('JSON has no value of this type', offset);
-  // YAML would turn the postcode 01234 into 1234, and the address 0x1F into 31.
-  if (/^[+-]?(0[\dxo]|\.[in])/i.test(source)) {
+  // YAML would turn the postcode 01234 into 1234 and the address 0x1F into 31, and drop a phone number's +.
+  if (/^(\+|-?(0[\dxo]|\.[in]))/i.test(source)) {
     throw new YamlFault(
       `${source} is not a JSON number; put it in quotes, or write it in plain digits`,
       offset,
