@@ -19,7 +19,9 @@ export function containsSql(column: string, text: string, values: unknown[]): st
   const foreign = letters.find((cases) => cases.length > 1 && !isAscii(cases.join('')));
   if (!foreign) {
     const folded = /[a-z]/i.test(text) ? `lower${bytes}` : bytes;
-    return `${folded} like ${bind(values, likePattern(text.toLowerCase()))}`;
+    // As SQL does under this collation. JavaScript would also lower İ, to two characters.
+    const lower = text.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+    return `${folded} like ${bind(values, likePattern(lower))}`;
   }
   const pattern = letters.map((cases) => `[${cases.join('').replace(/[\\\][^]/, '\\$&')}]`).join('');
   // The regular expression is slow, so only rows with one of its letters reach it.

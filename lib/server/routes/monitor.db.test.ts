@@ -26,7 +26,7 @@ describe('search', () => {
   beforeAll(async () => {
     const inputs = [
       { customer: 'Cus_4711', name: 'Jürgen MÜLLER' },
-      { city: 'Москва', id: 9007199254740993n },
+      { city: 'Москва', port: 'İzmir', id: 9007199254740993n },
       { note: 'said "no" to C:\\temp', path: 'a[é]^b' },
       { discount: '50%', code: 'cusX4711' },
     ];
@@ -44,6 +44,7 @@ describe('search', () => {
     ['  4711 ', [3, 0]],
     ['jÜrgen müller', [0]],
     ['МОСКВ', [1]],
+    ['İZMIR', [1]],
     ['9007199254740993', [1]],
     ['"id":9007', [1]],
     ['said "NO"', [2]],
