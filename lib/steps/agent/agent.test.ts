@@ -110,6 +110,14 @@ describe.each(['openai', 'anthropic'])('%s', (provider) => {
     expect(arrivals[1].body).toContain(told);
   });
 
+  test.each([
+    ['lookup', { type: 'done', output: { text: '' } }],
+    ['erase', { type: 'fail', forget: 'turn 3', failure: { kind: 'bad_response' } }],
+  ])('may end with an empty answer only if a tool was called: %s', async (name, expected) => {
+    const replies = [asks([name, { id: 1 }]), asks(['lookup', {}]), says({ text: '' })];
+    expect((await converse(provider, replies, { tools: { lookup } })).end).toMatchObject(expected);
+  });
+
   test('stops at maxTurns, before tools whose results no turn would read', async () => {
     const { end, calls } = await converse(provider, [asks(['lookup', { id: 1 }])], {
       tools: { lookup },

@@ -65,6 +65,7 @@ export const agent: StepType<AgentConfig> = {
     function next(step: StepView): Decision {
       const messages: Json[] = [{ role: 'user', content: prompt(step.scope) }];
       const usage = { inputTokens: 0, outputTokens: 0, turns: 0 };
+      let hasCalledTool = false;
       for (;;) {
         const name = `turn ${++usage.turns}`;
         const answer = step.answerTo(name);
@@ -78,7 +79,7 @@ export const agent: StepType<AgentConfig> = {
 
         if (turn.toolRequests.length === 0) {
           // A model that did its work through tools may have nothing to add.
-          if (usage.turns === 1 && !turn.text.trim()) return useless(name, answer, 'gave an empty answer');
+          if (!hasCalledTool && !turn.text.trim()) return useless(name, answer, 'gave an empty answer');
           const found = valueOf(turn.text, check);
           if ('problem' in found) return useless(name, answer, found.problem);
           return { type: 'done', output: { text: turn.text, value: found.value, usage } };
@@ -92,6 +93,7 @@ export const agent: StepType<AgentConfig> = {
           const callName = `${name} tool ${index + 1} ${request.name}`;
           const used = useTool(tools, request, callName, step);
           if ('send' in used) return { type: 'call', name: callName, call: used };
+          hasCalledTool ||= step.answerTo(callName) !== undefined;
           results.push(used);
         }
         messages.push(turn.message, ...provider.resultMessages(results));
