@@ -59,7 +59,7 @@ function compileVertex(
 }
 
 /** Throws a Problem that lists every issue with its place. */
-export function compileWorkflow(definition: Json, { system = false } = {}): Graph {
+export function compileWorkflow(definition: Json, { system = false, publishing = false } = {}): Graph {
   if (!isJsonObject(definition)) {
     throw Problem.of([{ path: '', message: 'A definition is an object with a name and vertices' }]);
   }
@@ -67,6 +67,7 @@ export function compileWorkflow(definition: Json, { system = false } = {}): Grap
   const reads = new Map<string, Set<string>>();
   const root: Compiler = createCompiler({
     issues,
+    publishing,
     onStepRead(vertex, fields, [section, reader, part]) {
       if (!written.has(vertex)) return unknownVertex(vertex, [...written.keys()]);
       reads.set(vertex, (reads.get(vertex) ?? new Set<string>()).add(formatPath(fields)));

@@ -7,9 +7,11 @@ import type { ChildMail, RunEvent } from '@/lib/core/run/events';
 import { type LoopState, outputsOf, type RunState } from '@/lib/core/run/state';
 import type { ChildRequest, Decision, StepType } from './step';
 
+const ITEMS_RULE = 'must be a list, or a {{ }} that gives one';
+
 const config = z.strictObject({
   items: z.union([z.string(), z.array(json)], {
-    error: ({ input }) => (input === undefined ? undefined : 'must be a list, or a {{ }} that gives one'),
+    error: ({ input }) => (input === undefined ? undefined : ITEMS_RULE),
   }),
   workflow: z.string().min(1),
   input: json.optional(),
@@ -44,6 +46,7 @@ function outcomeOf(loop: LoopState): Decision {
 export const forEach: StepType<z.infer<typeof config>> = {
   config,
   compile({ items, workflow, input = '{{ item }}', concurrency }, compiler) {
+    if (typeof items === 'string' && !items.includes('{{')) compiler.at('items').refuseToPublish(ITEMS_RULE);
     const evaluateItems = compiler.at('items').value(items);
     const inputFor = compiler.at('input').value(input);
     // Children are told apart by position, so a list that changed under the loop would repeat or miss some.

@@ -38,6 +38,8 @@ export interface Compiler {
   /** Lets expressions below here read more top-level names. */
   allowing(...roots: ('secrets' | 'args')[]): Compiler;
   refuse(message: string): void;
+  /** For what an earlier release published: a stored version that has it must still compile. */
+  refuseToPublish(message: string): void;
   /** A string split into its literal text and its `{{ }}` holes. */
   parts(text: string): (string | Hole)[];
   /** Fills every string in `value`. `onHole` sees each hole's value, so that a call can mask it. */

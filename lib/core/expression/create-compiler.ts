@@ -16,6 +16,8 @@ type MeteredHole = Hole & { fill: Fill<Json> };
 interface CompilerOptions {
   /** Receives what is wrong. */
   issues?: Issue[];
+  /** The definition is not a stored version yet. */
+  publishing?: boolean;
   /** The top-level names, where they are not those of a run. */
   roots?: string[];
   /** Sees each read of a step's output, and answers with the reason if it is not allowed. */
@@ -57,6 +59,10 @@ class TemplateCompiler implements Compiler {
 
   refuse(message: string): void {
     this.options.issues?.push({ path: formatPath(this.path), message });
+  }
+
+  refuseToPublish(message: string): void {
+    if (this.options.publishing) this.refuse(message);
   }
 
   parts(text: string): (string | MeteredHole)[] {

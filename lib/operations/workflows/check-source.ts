@@ -7,7 +7,7 @@ import { compileWorkflow } from '@/lib/steps/compile-workflow';
 export function checkSource(source: string) {
   const { definition, locate } = readDefinition(source);
   try {
-    const graph = compileWorkflow(definition);
+    const graph = compileWorkflow(definition, { publishing: true });
     if (graph.name === DEPLOY_WORKFLOW)
       throw Problem.of([{ path: 'name', message: "is Seawall's own workflow" }]);
     return { definition, graph };

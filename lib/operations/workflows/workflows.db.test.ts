@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
+import { storeVersion } from '@/lib/db/workflows/store-version';
 import { AS_TOLD, publishVersions } from '@/lib/testing/deployments';
 import { forThisFile } from '@/lib/testing/for-this-file';
-import { whenAllEnded } from '@/lib/testing/runs';
+import { runToEnd, whenAllEnded } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 
 const YAML = { 'content-type': 'application/yaml' };
@@ -81,4 +82,14 @@ test('validation places each fault, still gives the graph, and stores nothing', 
   expect(await validate(draft.replace('draft', 'gradual_deploy'))).toMatchObject({ valid: false });
   expect(await validate(draft.replace('draft', '"a\\0"'))).toMatchObject({ valid: false });
   expect((await app.api.get('/workflows/draft')).status).toBe(404);
+});
+
+test('items without braces cannot be published, but a version that has them still runs', async () => {
+  const each = { type: 'FOR_EACH', when: 'false', config: { items: 'input.rows', workflow: 'child' } };
+  const definition = { name: 'braceless', vertices: { each } };
+  expect((await app.api.post('/workflows', definition)).body.issues).toMatchObject([
+    { path: 'vertices.each.config.items', message: 'must be a list, or a {{ }} that gives one' },
+  ]);
+  await storeVersion(app.context.db, { name: 'braceless', definition, source: '', actor: 'test' });
+  expect((await runToEnd(app.api, 'braceless')).status).toBe('SUCCEEDED');
 });
