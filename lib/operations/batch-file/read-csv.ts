@@ -94,9 +94,9 @@ export async function readCsv(source: string, inputSchema?: Json, keyColumn?: st
   checkShape(header, lines, delimiter);
   return {
     ...readRows(lines, columns, delimiter),
-    async *otherReadings(schemas) {
+    *otherReadings(schemas) {
       const seen = new Set([JSON.stringify(columns)]);
-      for await (const schema of schemas) {
+      for (const schema of schemas) {
         try {
           const others = columnsOf(header, schema);
           const reading = JSON.stringify(others);

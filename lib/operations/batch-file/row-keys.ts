@@ -1,17 +1,18 @@
 // A key comes from a row as `inputSchema` reads it, so another version may give the same row another key. Keys are
 // stored, and so cannot be derived anew: a row takes the key under which any version's reading has started it.
 import { createHash } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
 import { runKey } from '@/lib/contracts/runs';
 import type { FileQuery } from '@/lib/contracts/triggers';
 import { canonicalJson, isJsonObject, parseJson, type Json } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import type { Sql } from '@/lib/db/database';
-import { readDefinitionText } from '@/lib/db/engine/catalog';
-import { readKeyedInputs } from '@/lib/db/triggers/keyed-inputs';
+import { readByKeys } from '@/lib/db/runs/read-by-keys';
+import { inputSchemasOf } from './input-schemas';
 import type { Row, Rows } from './rows';
 
 /** A stored input may be 1 MiB. */
-const ROWS_PER_LOOKUP = 50;
+const ROWS_PER_INPUT_LOOKUP = 50;
 
 const isKey = (key: string) => runKey.safeParse(key).success;
 
@@ -35,12 +36,6 @@ function deriveKeys(rows: Row[], column?: string, repeat?: string): string[] {
   });
 }
 
-async function* inputSchemasOf(sql: Sql, workflow: string) {
-  for (let version = 1, text; (text = await readDefinitionText(sql, workflow, version)); version++) {
-    yield fieldOf(parseJson(text), 'inputSchema');
-  }
-}
-
 /** Replaces each of `keys` that no run has, if its row has a run as `rows` reads it. */
 async function adoptKeys(sql: Sql, keys: string[], rows: Row[], { workflow, keyColumn, repeat }: FileQuery) {
   // Without its unreadable cells, the file could pass for another.
@@ -48,18 +43,16 @@ async function adoptKeys(sql: Sql, keys: string[], rows: Row[], { workflow, keyC
   const rivals = deriveKeys(rows, keyColumn, repeat)
     .map((key, index) => ({ key, index, own: keys[index] ?? '' }))
     .filter(({ key, own }) => key !== own);
-  for (let start = 0; start < rivals.length; start += ROWS_PER_LOOKUP) {
-    const page = rivals.slice(start, start + ROWS_PER_LOOKUP);
-    const stored = await readKeyedInputs(
-      sql,
-      workflow,
-      page.flatMap(({ key, own }) => [key, own]).filter(isKey),
-    );
+  const pageSize = keyColumn ? ROWS_PER_INPUT_LOOKUP : rivals.length;
+  for (let start = 0; start < rivals.length; start += pageSize) {
+    const page = rivals.slice(start, start + pageSize);
+    const wanted = page.flatMap(({ key, own }) => [key, own]).filter(isKey);
+    const stored = await readByKeys(sql, workflow, wanted, keyColumn ? 'input' : 'id');
     for (const { key, index, own } of page) {
-      const input = stored.get(key);
-      if (input === undefined || stored.has(own)) continue;
+      const found = stored.get(key);
+      if (found === undefined || stored.has(own)) continue;
       // The key 7 is that of the cell 007 only if its run read a number, and not the text "7".
-      if (!keyColumn || fieldOf(parseJson(input), keyColumn) === fieldOf(rows[index]?.input, keyColumn)) {
+      if (!keyColumn || fieldOf(parseJson(found), keyColumn) === fieldOf(rows[index]?.input, keyColumn)) {
         keys[index] = key;
       }
     }
@@ -91,7 +84,9 @@ export async function keysOf(sql: Sql, file: Rows, query: FileQuery): Promise<st
     throw Problem.of([{ path: 'keyColumn', message: `must be one of ${columns.slice(0, 20).join(', ')}` }]);
   }
   const keys = deriveKeys(rows, keyColumn, repeat);
-  for await (const other of file.otherReadings?.(inputSchemasOf(sql, workflow)) ?? []) {
+  for (const other of file.otherReadings?.(await inputSchemasOf(sql, workflow)) ?? []) {
+    // The engine shares this thread.
+    await setImmediate();
     const itsColumn = keyColumn && other.columns[columns.indexOf(keyColumn)];
     await adoptKeys(sql, keys, other.rows, { ...query, keyColumn: itsColumn });
   }

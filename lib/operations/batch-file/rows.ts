@@ -15,7 +15,7 @@ export interface Rows {
   columns: string[];
   rows: Row[];
   /** For a CSV: the file again, for each way to read it that these input schemas add. */
-  otherReadings?(schemas: AsyncIterable<Json | undefined>): AsyncIterable<Rows>;
+  otherReadings?(schemas: Json[]): Iterable<Rows>;
 }
 
 export function refuseTooManyRows(count: number): void {

@@ -1,4 +1,6 @@
+import { Problem } from '@/lib/core/problem';
 import { insertRuns } from '@/lib/db/engine/insert-runs';
+import { readByKeys } from '@/lib/db/runs/read-by-keys';
 import type { Context } from '../context';
 import { type RoutedRun, routeRun, type RunRequest, withFreshRouting } from './route-run';
 
@@ -6,7 +8,7 @@ export interface BatchRequest extends Pick<RunRequest, 'workflow'> {
   runs: Pick<RunRequest, 'input' | 'key'>[];
 }
 
-/** All or none. A known key gives the id of the run that has it. */
+/** All or none. A known key gives the id of the run that has it, whatever the input. */
 export async function startBatch(
   { catalog, db, engine }: Context,
   { workflow, runs }: BatchRequest,
@@ -15,12 +17,29 @@ export async function startBatch(
   const ids = await withFreshRouting(catalog, async () => {
     await catalog.routing(workflow);
     const routed: RoutedRun[] = [];
+    let known: Map<string, string> | undefined;
+    const refusedButKnown = new Map<number, string>();
     for (const [index, { input, key }] of runs.entries()) {
-      routed.push(
-        await routeRun(catalog, { workflow, trigger: 'batch', input, key }, ['runs', index, 'input']),
-      );
+      try {
+        routed.push(
+          await routeRun(catalog, { workflow, trigger: 'batch', input, key }, ['runs', index, 'input']),
+        );
+      } catch (error) {
+        if (!(error instanceof Problem) || !key) throw error;
+        known ??= await readByKeys(
+          db,
+          workflow,
+          runs.flatMap((run) => run.key ?? []),
+          'id',
+        );
+        const id = known.get(key);
+        if (!id) throw error;
+        refusedButKnown.set(index, id);
+      }
     }
-    return insertRuns(db, routed);
+    const inOrder = await insertRuns(db, routed);
+    for (const [index, id] of refusedButKnown) inOrder.splice(index, 0, id);
+    return inOrder;
   });
   engine.wake();
   return ids;

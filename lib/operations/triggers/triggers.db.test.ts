@@ -211,6 +211,28 @@ describe('webhooks', () => {
     expect(new Set(answers.map(({ body }) => body.id)).size).toBe(1);
   });
 
+  test('a known key gives its run, though the schema refuses the input', async () => {
+    const delivery = { path: 'typed/paid', id: 'again' };
+    const { id } = (await deliver('{"id":1}', delivery)).body;
+    expect(await deliver('{}', delivery)).toMatchObject({ status: 200, body: { id } });
+
+    const workflow = 'typed';
+    const known = { key: 'webhook:paid:again', input: {} };
+    const unknown = { key: 'other', input: {} };
+    const good = { key: 'good', input: { id: 2 } };
+    expect(await app.api.post('/runs?wait=10', { workflow, ...known })).toMatchObject({
+      status: 200,
+      body: { id, status: 'SUCCEEDED' },
+    });
+    expect((await app.api.post('/runs', { workflow, ...unknown })).status).toBe(400);
+
+    const batch = async (...runs) => (await app.api.post('/runs/batch', { workflow, runs })).body;
+    expect((await batch(known, good, unknown)).detail).toBe('runs[2].input.id: is required');
+    expect(await keysOf(workflow)).toEqual([known.key]);
+    expect((await batch(known)).ids).toEqual([id]);
+    expect((await batch(known, good, known)).ids).toEqual([id, (await runsOf(workflow))[1].id, id]);
+  });
+
   test('what is not signed right starts nothing, and learns nothing', async () => {
     const before = await keysOf('hooked');
     const faults = [
@@ -296,6 +318,20 @@ describe('files', () => {
     expect(await preview(name + query, text)).toMatchObject({ known: 2 });
     expect((await start(name + query, text)).body).toEqual({ ids, started: 0, known: 2 });
     expect((await start(name + query, `${text}\n009,1`)).body.started).toBe(query ? 1 : 3);
+  });
+
+  test('an upload reads each version once, and still sees a later one', async () => {
+    const text = 'id,amount\n007,19.99';
+    await goLive('reread', { amount: { type: 'number' } });
+    await preview('reread', text);
+    await goLive('reread', TYPED);
+    await start('reread', text);
+    await goLive('reread', {});
+    // A version that was read again would now fail the upload.
+    await app.context.db.query(
+      "update workflow_version set definition = '{' where workflow = 'reread' and version = 1",
+    );
+    expect(await preview('reread', text)).toMatchObject({ known: 1 });
   });
 
   test('the keys that 0.1.0 stored still hold', async () => {
