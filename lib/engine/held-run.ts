@@ -204,8 +204,8 @@ export class HeldRun {
       } else {
         const parent = { id: this.id, vertex: step, depth: this.links.depth ?? 0, traceId: this.traceId };
         const children = await routeChildren(host.context.catalog, parent, want);
-        this.children = [...(this.children ?? []), ...children];
-        machine.finishSpawn(step, children.length, Date.now());
+        if (machine.finishSpawn(step, children.length, Date.now()))
+          this.children = [...(this.children ?? []), ...children];
       }
     } catch (error) {
       if (error instanceof Problem) {

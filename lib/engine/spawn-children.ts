@@ -15,7 +15,7 @@ const MS_BETWEEN_PAUSES = 10;
 
 const placeOf = (index: number) => ['items', index, 'input'];
 
-/** Against the live version, which takes every input that a version on trial does not. Keeps none of them. */
+/** Throws unless the live version takes every input. That is enough: a run that a version on trial refuses goes to it. */
 async function checkChildren(catalog: Catalog, children: Iterable<ChildRequest>): Promise<void> {
   let pausedAt = performance.now();
   try {
@@ -56,8 +56,10 @@ export async function routeChildren(
     }
     if (bytes > MOST_BYTES_AT_ONCE) break;
   }
-  if (later) {
-    await checkChildren(catalog, children.slice(routed.length));
+  if (later && routed[0]) {
+    const { liveVersion } = await catalog.routing(routed[0].workflow);
+    const unchecked = children.filter((_, index) => routed[index]?.version !== liveVersion);
+    await checkChildren(catalog, unchecked);
     await checkChildren(catalog, later);
   }
   return routed;

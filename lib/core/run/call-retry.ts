@@ -20,6 +20,8 @@ export const INTERRUPTED: SendFailure = {
   message: 'The worker stopped while the call was in flight',
 };
 
+export const settlesNothing = (status: number) => status >= 500 || GATEKEEPER_STATUSES.has(status);
+
 function refusalStatus(failure: SendFailure | undefined): number | undefined {
   const status = failure?.response?.status;
   return status !== undefined && status >= 400 && status < 500 ? status : undefined;
@@ -56,7 +58,7 @@ export function effectAfter(call: CallState, failure: SendFailure, now: number):
   if (call.effect === 'applied' || failure.effect === 'applied') return 'applied';
   if (call.effect === 'none' || failure.effect === 'unknown') return failure.effect;
   const status = refusalStatus(failure);
-  const isRealAnswer = status !== undefined && !call.altered && !GATEKEEPER_STATUSES.has(status);
+  const isRealAnswer = status !== undefined && !call.altered && !settlesNothing(status);
   return isRealAnswer && now < repeatableUntil(call) ? 'none' : 'unknown';
 }
 

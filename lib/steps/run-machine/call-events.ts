@@ -2,9 +2,11 @@ import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { SendFailure, SendResult } from '@/lib/core/call';
 import type { StepFailure } from '@/lib/core/failure';
-import { effectAfter, INTERRUPTED, needsNewKey, nextTryAt } from '@/lib/core/run/call-retry';
+import { effectAfter, INTERRUPTED, needsNewKey, nextTryAt, settlesNothing } from '@/lib/core/run/call-retry';
 import type { RunEvent } from '@/lib/core/run/events';
 import { type CallState, openCall, type StepState } from '@/lib/core/run/state';
+import { refusal } from '../http/classify';
+import { shortenBody } from '../http/send';
 import type { PreparedCall } from '../step';
 
 export interface Moment {
@@ -51,6 +53,17 @@ export function alters(
   { request, originDigest }: Extract<RunEvent, { type: 'send' }>,
 ): boolean {
   return request !== undefined || (call.originDigest !== undefined && call.originDigest !== originDigest);
+}
+
+/** `acceptStatus` must not pick a branch on an answer that leaves open what became of an earlier send of a write. */
+export function afterEarlierSend(call: CallState, result: SendResult, now: number): SendResult {
+  if (!result.ok || !call.policy.write || !settlesNothing(result.response.status)) return result;
+  const failure = refusal(result.response, call.destination, now);
+  return {
+    ...failure,
+    message: `${failure.message}, which does not say what became of an earlier send`,
+    response: { ...result.response, body: shortenBody(result.response.body) },
+  };
 }
 
 export function answerEvent(call: CallState, result: SendResult, moment: Moment) {

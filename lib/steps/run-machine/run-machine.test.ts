@@ -236,3 +236,39 @@ test('a journal that does not say where a secret sent a call lets it be resent',
   second.advance(1, settings);
   expect(second.beginSend('charge', 1).key).toBe(key);
 });
+
+/** The first send times out, and every later one gets `status`, which the call accepts. */
+function acceptAfterTimeout(status, config) {
+  const machine = new RunMachine(
+    graphOf({ book: call(URL, { acceptStatus: [status], ...config }) }),
+    FACTS,
+    [],
+    0,
+  );
+  let result = interruption(DEADLINE, 'unknown', 'host', 1000);
+  for (let now = 0; machine.advance(now, settingsOf(0)), !machine.ending; now += 5000) {
+    machine.beginSend('book', now);
+    machine.finishSend('book', result, now);
+    result = { ok: true, response: answer(status) };
+  }
+  return machine.ending;
+}
+
+test.each([
+  [409, 4],
+  [404, 2],
+  [429, 16],
+  [503, 4],
+])('an accepted %i does not settle a write that may have gone through', (httpStatus, sends) => {
+  expect(acceptAfterTimeout(httpStatus, { idempotent: true })).toMatchObject({
+    status: 'FAILED',
+    failure: { effect: 'unknown', httpStatus, sends },
+  });
+});
+
+test.each([
+  [402, { idempotent: true }],
+  [404, { method: 'DELETE' }],
+])('an accepted %i is the answer to %j, even after a timeout', (status, config) => {
+  expect(acceptAfterTimeout(status, config).status).toBe('SUCCEEDED');
+});

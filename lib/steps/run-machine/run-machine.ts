@@ -1,7 +1,7 @@
 import type { SendResult } from '@/lib/core/call';
 import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
 import { compileTemplate } from '@/lib/core/expression/create-compiler';
-import type { StepFailure } from '@/lib/core/failure';
+import type { FailureKind, StepFailure } from '@/lib/core/failure';
 import type { Json } from '@/lib/core/json';
 import { applyEvent } from '@/lib/core/run/apply-event';
 import { INTERRUPTED, isResend, maySend } from '@/lib/core/run/call-retry';
@@ -13,6 +13,7 @@ import { collectOutput } from '../for-each';
 import type { Graph } from '../graph';
 import type { CompiledStep, Decision, PreparedCall, Settings, StepView, TaskDecision } from '../step';
 import {
+  afterEarlierSend,
   alters,
   answerEvent,
   failureOfCall,
@@ -108,9 +109,10 @@ export class RunMachine {
     return { call: want.call, key: event.key ?? '' };
   }
 
-  finishSend(step: string, result: SendResult, now: number): void {
+  finishSend(step: string, sent: SendResult, now: number): void {
     const call = openCall(this.state.steps.get(step));
     if (!call) return;
+    const result = call.effect === 'none' ? sent : afterEarlierSend(call, sent, now);
     const event = answerEvent(call, result, this.moment(step, now));
     this.record(event);
     this.wants.delete(step);
@@ -130,9 +132,12 @@ export class RunMachine {
     this.wants.set(step, BUSY);
   }
 
-  finishSpawn(step: string, count: number, now: number): void {
-    this.record({ type: 'spawn', at: now, step, count });
+  /** False if the run has failed or been cancelled meanwhile, so that the children must not start. */
+  finishSpawn(step: string, count: number, now: number): boolean {
     this.wants.delete(step);
+    if (this.halted) return false;
+    this.record({ type: 'spawn', at: now, step, count });
+    return true;
   }
 
   finishTask(step: string, decision: TaskDecision, now: number): void {
@@ -242,9 +247,14 @@ export class RunMachine {
     this.wants.delete(step);
   }
 
-  private failOnExpression(step: string, error: unknown, now: number): void {
+  private failOnExpression(
+    step: string,
+    error: unknown,
+    now: number,
+    kind: FailureKind = 'expression',
+  ): void {
     const message = error instanceof ExpressionError ? error.message : `Could not evaluate: ${String(error)}`;
-    this.fail(step, { kind: 'expression', effect: 'none', message }, now);
+    this.fail(step, { kind, effect: 'none', message }, now);
   }
 
   private resolve({
@@ -257,7 +267,9 @@ export class RunMachine {
       this.record({ type: 'resolved', at, step, output: compileTemplate(output, ['output'])(this.scope) });
     } catch (error) {
       this.state.cancelled = false;
-      this.failOnExpression(step, error, at);
+      // By this kind a recovery finds a loop's failed children, and the last of them lets it go on.
+      const hasFailedChildren = this.state.steps.get(step)?.failure?.kind === 'child_failed';
+      this.failOnExpression(step, error, at, hasFailedChildren ? 'child_failed' : 'expression');
     }
   }
 
