@@ -97,6 +97,29 @@ test('a write that may have gone through is repeated only on purpose', async ({
   expect(destination.arrivals).toHaveLength(2);
 });
 
+test('Undo says that it leaves a write that may have gone through', async ({
+  page,
+  destination,
+  publish,
+  startRuns,
+}) => {
+  const undo = { url: destination.on('/undo', 200), method: 'POST' };
+  const workflow = await publish({
+    reserve: post(destination.on('/reserve', 200), {}, { undo }),
+    charge: post(destination.on('/charge', 500), {}, { undo, after: ['reserve'] }),
+  });
+  const [id] = await startRuns(workflow, 1, 'FAILED');
+  await page.goto(`/runs/${id}`);
+  await button(page, 'More actions').click();
+  await page.getByRole('menuitem', { name: 'Undo' }).click();
+  await dialog(page)
+    .getByRole('checkbox', { name: /Include these runs anyway/ })
+    .check();
+  await expect(button(dialog(page), 'Undo 1 run')).toBeEnabled();
+  await expect(dialog(page)).toContainText(`charge of ${workflow}, in 1 run, will not be undone`);
+  await expect(dialog(page)).not.toContainText('sent again');
+});
+
 test('a recovery pauses itself while the error lasts, and can be resumed and aborted', async ({
   page,
   destination,

@@ -163,34 +163,51 @@ export function Preview({ preview, request: { action, mode }, consequence }: Pro
   );
 }
 
+const REPEAT_WORDS = {
+  held: 'Held back, so that no write happens twice',
+  included: 'These writes will be sent again',
+  hint: 'Only after checking at the destination that a second write does no harm.',
+};
+
+const UNDO_WORDS = {
+  held: 'Held back, because a write is in doubt',
+  included: 'Included, though a write is in doubt',
+  hint: 'Only steps known to have gone through are undone. Check the others at the destination, and reverse them by hand.',
+};
+
+function Writes({ of, fate }: { of: RecoveryPreview['repeatedWrites']; fate?: string | false }) {
+  return of.map(({ workflow, vertex, count }) => (
+    <li key={`${workflow} ${vertex}`}>
+      <span className="font-medium">{vertex}</span> of {workflow}, in {plural(count, 'run')}
+      {fate && `, ${fate}`}
+    </li>
+  ));
+}
+
 interface RepeatProps {
   preview: RecoveryPreview;
-  allowed: boolean;
+  request: RecoveryBody;
   onChange: (allowed: boolean) => void;
 }
 
-/** Offered only beside the writes that it would repeat, and never ticked at the start. */
-export function RepeatedWrites({ preview, allowed, onChange }: RepeatProps) {
+/** Offered only beside the writes that it would repeat or leave, and never ticked at the start. */
+export function RepeatedWrites({ preview, request: { action, allowRepeat }, onChange }: RepeatProps) {
   const guarded = preview.skips.some(({ reason }) =>
     ['could_repeat_write', 'undo_uncertain'].includes(reason),
   );
-  if (!guarded && !allowed) return null;
+  if (!guarded && !allowRepeat) return null;
+  const words = action === 'undo' ? UNDO_WORDS : REPEAT_WORDS;
+  const will = allowRepeat ? 'will' : 'would';
   return (
-    <Note
-      tone="warning"
-      title={allowed ? 'These writes will be sent again' : 'Held back, so that no write happens twice'}
-    >
+    <Note tone="warning" title={allowRepeat ? words.included : words.held}>
       <ul className="mb-2">
-        {preview.repeatedWrites.map(({ workflow, vertex, count }) => (
-          <li key={`${workflow} ${vertex}`}>
-            <span className="font-medium">{vertex}</span> of {workflow}, in {plural(count, 'run')}
-          </li>
-        ))}
+        <Writes of={preview.notUndone} fate={`${will} not be undone`} />
+        <Writes of={preview.repeatedWrites} fate={action === 'undo' && `${will} be sent again`} />
       </ul>
       <Choice
         label="Include these runs anyway"
-        hint="Only after checking at the destination that a second write does no harm."
-        checked={allowed}
+        hint={words.hint}
+        checked={allowRepeat}
         onChange={(event) => onChange(event.target.checked)}
       />
     </Note>

@@ -96,7 +96,7 @@ export function RecoveryDialog(
       {data ? (
         <div aria-busy={!preview.current} className={clsx('flex flex-col gap-3', preview.error && 'hidden')}>
           <Preview preview={data} request={request} consequence={consequence} />
-          <RepeatedWrites preview={data} allowed={allowRepeat} onChange={setAllowRepeat} />
+          <RepeatedWrites preview={data} request={request} onChange={setAllowRepeat} />
         </div>
       ) : (
         !preview.error && <LoadingState rows={4} />

@@ -12,7 +12,7 @@ const recoveryRequest = z.strictObject({
   asOf: timestamp
     .refine((time) => time >= '1970', 'must not be before 1970')
     .optional()
-    .describe("A dry run's `asOf`: leaves out runs that started or ended after it"),
+    .describe("A dry run's `asOf`: leaves out runs that started, ended or were retried after it"),
   reason,
   mode: z.enum(RESOLVE_MODES).optional().describe('Required for `resolve`'),
   vertex: storableText.optional().describe('For `continue`, where several steps of a run failed'),
@@ -29,6 +29,8 @@ const recoveryRequest = z.strictObject({
 export type RecoveryRequest = z.output<typeof recoveryRequest>;
 
 const skips = z.array(z.object({ reason: z.string(), explanation: z.string(), count: z.number() }));
+
+const vertexCounts = z.array(z.object({ workflow: z.string(), vertex: z.string(), count: z.number() }));
 
 const recoveryPreview = z.object({
   asOf: timestamp,
@@ -49,9 +51,10 @@ const recoveryPreview = z.object({
   effects: z
     .object({ neverSent: z.number(), refused: z.number(), unknown: z.number(), applied: z.number() })
     .describe('The failed steps of all matching runs'),
-  repeatedWrites: z
-    .array(z.object({ workflow: z.string(), vertex: z.string(), count: z.number() }))
-    .describe('The writes that `allowRepeat` repeats, or would'),
+  repeatedWrites: vertexCounts.describe('The writes that `allowRepeat` repeats, or would'),
+  notUndone: vertexCounts.describe(
+    'For `undo`, in runs with a write in doubt: the steps whose undo is not sent',
+  ),
   versions: z.array(
     z.object({
       workflow: z.string(),

@@ -23,6 +23,7 @@ export const SKIP_REASONS = {
   parent_settled: 'A run whose loop led to it was closed, undone, cancelled or started over',
   invalid_input: 'The input template fails for it, or the version that would run refuses its input',
   already_handled: 'Another action reached it first',
+  ended_since_preview: 'It was still running at the preview',
   aborted: 'The recovery was aborted first',
 } as const;
 export type SkipReason = keyof typeof SKIP_REASONS;

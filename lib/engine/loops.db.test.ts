@@ -153,6 +153,27 @@ test.concurrent.for([
   expect(await recover(api, { action: 'start_over', runIds: [id], input })).toMatchObject({ succeeded: 1 });
 });
 
+test.concurrent('no child starts if the run fails while the items are checked', async () => {
+  const child = await publish(api, { a: { type: 'TRANSFORM', config: { value: 1 } } });
+  // Routing this refuses it at once, with no database to wait for.
+  const other = loopOver('gradual_deploy', { items: [1] });
+  const parent = await publish(api, { each: loopOver(child), other });
+  const run = await runToEnd(api, parent, range(3));
+  expect(run.error.vertex).toBe('other');
+  expect(await whenAllEnded(api, child)).toMatchObject({ SUCCEEDED: 0 });
+});
+
+test.concurrent('an item that only the version on trial takes is refused', async () => {
+  const vertices = { a: { type: 'TRANSFORM', config: { value: 1 } } };
+  const child = await publish(api, vertices, { inputSchema: { type: 'string' } });
+  await publish(api, vertices, { name: child });
+  const { id } = (await api.post(`/workflows/${child}/deployments`, { version: 2, stages: [99, 100] })).body;
+  await until(async () => (await api.get(`/deployments/${id}`)).body.percent === 99);
+  await app.context.catalog.refresh();
+  const { error } = await runToEnd(api, await publish(api, { each: loopOver(child) }), [1]);
+  expect(error?.message).toContain('items[0].input: must be string');
+});
+
 const waitFor = (signal) => ({ type: 'WAIT', config: { signal } });
 const childrenOf = async (id) => (await api.get(`/runs?parent=${id}`)).body.items;
 
@@ -250,6 +271,44 @@ test.concurrent('going on past a loop closes its failed children, and no others'
   await recover(api, { action: 'retry', filter: { workflow: child } });
   await reaches(id, 'SUCCEEDED');
   expect(sent().sort()).toEqual([0, 1, 2, 2]);
+});
+
+test.concurrent('a continue whose output cannot be filled leaves the loop to be retried', async () => {
+  const { broken, parent, failedChildren } = await family('typo', [1]);
+  const { id } = await runToEnd(api, parent, range(2));
+  await recover(api, { action: 'resolve', mode: 'continue', output: '{{ steps.typo }}', runIds: [id] });
+  expect((await readRun(api, id)).error.message).toContain('steps.typo');
+  expect(await failedChildren(id)).toHaveLength(1);
+  broken.clear();
+  await recover(api, { action: 'retry', runIds: [id] });
+  expect((await readRun(api, id)).output).toEqual([0, 2]);
+});
+
+test.concurrent('going on past a loop cancels its children that were retried and still run', async () => {
+  const charge = call(backend.on('/again', 400, 200), { destination: 'again' });
+  const child = await publish(api, { charge, wait: { ...waitFor('never'), after: ['charge'] } });
+  const parent = await publish(api, {
+    first: { type: 'TRANSFORM', config: { value: 7 } },
+    each: { ...loopOver(child), after: ['first'] },
+  });
+  const { id } = await runToEnd(api, parent, [1]);
+  await api.post('/recoveries', { action: 'retry', filter: { workflow: child } });
+  await backend.waitFor('/again', 2);
+  await recover(api, { action: 'resolve', mode: 'continue', output: '{{ steps.first }}', runIds: [id] });
+  expect(await whenAllEnded(api, child, 8000)).toMatchObject({ CANCELLED: 1 });
+});
+
+test.concurrent('a loop that failed after the preview brings no children into a Retry', async () => {
+  const check = { type: 'ASSERT', config: { that: 'input == 2' } };
+  const child = await publish(api, { check, wait: { ...waitFor('go'), after: ['check'] } });
+  const parent = await publish(api, { each: loopOver(child) });
+  const { id } = (await api.post('/runs', { workflow: parent, input: [1, 2] })).body;
+  await until(async () => (await childrenOf(id)).some(({ status }) => status === 'FAILED'));
+  const request = { action: 'retry', runIds: [id] };
+  const { asOf } = (await api.post('/recoveries', { ...request, dryRun: true })).body;
+  await api.post(`/runs/${(await childrenOf(id)).find(({ input }) => input === 2).id}/signals/go`, {});
+  await whenEnded(api, id);
+  expect(await recover(api, { ...request, asOf })).toMatchObject({ total: 1, skipped: 1 });
 });
 
 test.concurrent('children that are resolved along with their parent go on too', async () => {

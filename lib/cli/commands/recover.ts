@@ -40,7 +40,7 @@ function describeInputError({ inputError }: RecoveryPreview): string[] {
 }
 
 function describePreview(preview: RecoveryPreview, allowRepeat = false): string {
-  const { total, eligible, repeatedWrites, calls, versions } = preview;
+  const { total, eligible, repeatedWrites, notUndone, calls, versions } = preview;
   const repeats = allowRepeat ? 'Repeats' : '--allow-repeat would repeat';
   return [
     `${formatCount(eligible)} of ${plural(total, 'matching run')} can be acted on`,
@@ -52,6 +52,10 @@ function describePreview(preview: RecoveryPreview, allowRepeat = false): string 
     ),
     ...repeatedWrites.map(
       ({ workflow, vertex, count }) => `  ${repeats} ${plural(count, 'write')} at ${workflow}.${vertex}`,
+    ),
+    ...notUndone.map(
+      ({ workflow, vertex, count }) =>
+        `  Does not undo ${workflow}.${vertex} in ${plural(count, 'run')}, even with --allow-repeat: check it by hand`,
     ),
     ...calls.map(({ destination, count }) => `  Up to ${plural(count, 'call')} to ${destination}`),
   ].join('\n');
@@ -148,7 +152,10 @@ export function addRecoverCommands(program: Command): void {
     .option('--to-version <number>', 'the live version unless given', number)
     .option('--input <json>', 'a new input: JSON or @FILE')
     .option(...allowRepeat);
-  addAction(program, 'undo', 'run the undo calls of the applied steps').option(...allowRepeat);
+  addAction(program, 'undo', 'run the undo calls of the applied steps').option(
+    allowRepeat[0],
+    'include runs with a write in doubt, which is not undone, or an undo that could be repeated',
+  );
   addAction(program, 'cancel', 'stop running runs');
 
   program

@@ -1,12 +1,12 @@
 import type { RecoveryRequest } from '@/lib/contracts/recoveries';
 import { stringifyJson } from '@/lib/core/json';
 import { MIB } from '@/lib/core/limits';
-import { ACTION_STATUSES, type ItemState, type SkipReason } from '@/lib/core/recovery';
+import { ACTION_STATUSES, ITEM_STATES, type ItemState, type SkipReason } from '@/lib/core/recovery';
 import type { Mail } from '@/lib/core/run/events';
 import type { Sql } from '../database';
 import type { RunOrigin } from '../engine/load-runs';
 import { bind } from '../bind';
-import { NO_JIT, skipReasonSql } from './selection';
+import { NO_JIT, skipReasonSql, undoUnderWay } from './selection';
 
 export async function readQueuedIds(sql: Sql, recoveryId: string, limit: number): Promise<string[]> {
   const rows = await sql.query<{ id: string }>(
@@ -67,26 +67,23 @@ export async function postCancels(sql: Sql, ids: string[], mail: Mail): Promise<
   );
 }
 
-/** The failed children of the step that a `continue` goes past, but for those that the recovery resolves itself. */
-export async function readPassedChildren(
-  sql: Sql,
-  recoveryId: string,
-  ids: string[],
-  vertex: string | undefined,
-): Promise<string[]> {
-  const rows = await sql.query<{ id: string }>(
-    `select c.id from run p, lateral (select id from run where parent_id = p.id and status = 'FAILED'
-       and parent_vertex = coalesce($3, p.failed_vertices[1]) offset 0) c
-     where p.id = any($2::uuid[]) and not exists (
-       select from recovery_item where run_id = c.id and recovery_id = $1 and state = 'queued' offset 0)`,
-    [recoveryId, ids, vertex ?? null],
+/**
+ * The failed and running children of the step that a `continue` goes past, but for those that the recovery
+ * resolves itself and those that are being undone.
+ */
+export function readPassedChildren(sql: Sql, recoveryId: string, ids: string[], vertex: string | undefined) {
+  return sql.query<{ id: string; parentId: string }>(
+    `select c.id, p.id as "parentId" from run p, lateral (select id, status from run where parent_id = p.id
+       and status in ('FAILED', 'RUNNING') and parent_vertex = coalesce($3, p.failed_vertices[1]) offset 0) c
+     where p.id = any($2::uuid[]) and not (${undoUnderWay('c')}) and not exists (
+       select from recovery_item where run_id = c.id and recovery_id = $1 and state = any($4) offset 0)`,
+    [recoveryId, ids, vertex ?? null, ITEM_STATES.pending],
   );
-  return rows.map(({ id }) => id);
 }
 
 /**
- * Ends runs for good. Children that could be recovered end with them and those that still run are cancelled,
- * since they would repeat work that the operator has settled. `successors` are the runs that start them over.
+ * Ends runs for good, with their children, which would repeat work that the operator has settled. Those that still
+ * run are cancelled. `successors` are the runs that start them over.
  */
 export async function retireRuns(sql: Sql, ids: string[], successors?: string[]): Promise<void> {
   const retired = await sql.query<{ id: string }>(
@@ -117,7 +114,8 @@ export async function retireRuns(sql: Sql, ids: string[], successors?: string[])
   // A statement of its own, to see a child that was retried while the first waited for it.
   await sql.query(
     `insert into mail (run_id, message) select c.id, $2 from unnest($1::uuid[]) as p(id),
-       lateral (select id from run where parent_id = p.id and status = 'RUNNING' offset 0) c`,
-    [retired.map(({ id }) => id), stringifyJson({ type: 'cancel', at: Date.now() } satisfies Mail)],
+       lateral (select id from run where parent_id = p.id and status = 'RUNNING' offset 0) c
+     union all select id, $2 from run where id = any($3::uuid[]) and status = 'RUNNING'`,
+    [retired.map(({ id }) => id), stringifyJson({ type: 'cancel', at: Date.now() } satisfies Mail), ids],
   );
 }

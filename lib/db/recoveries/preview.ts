@@ -16,6 +16,7 @@ export interface RunGroup {
   failedVertices: string[] | null;
   writes: string[] | null;
   undoable: string[] | null;
+  undoUncertain: boolean | null;
   count: number;
 }
 
@@ -28,9 +29,10 @@ function reasonSql(request: RecoveryRequest, refused: string[], values: unknown[
 export function groupChosenRuns(sql: Sql, request: RecoveryRequest, refused: string[]): Promise<RunGroup[]> {
   const values: unknown[] = [];
   const columns = `r.workflow, r.version, ${reasonSql(request, refused, values)} as "skipReason", r.effect, r.sent,
-    ${RETRY_IS_UNSAFE} as "retryIsUnsafe", r.failed_vertices as "failedVertices", r.writes, r.undoable`;
-  const keys =
-    'workflow, version, "skipReason", effect, sent, "retryIsUnsafe", "failedVertices", writes, undoable';
+    ${RETRY_IS_UNSAFE} as "retryIsUnsafe", r.failed_vertices as "failedVertices", r.writes, r.undoable,
+    r.undo_uncertain as "undoUncertain"`;
+  const keys = `workflow, version, "skipReason", effect, sent, "retryIsUnsafe", "failedVertices", writes, undoable,
+    "undoUncertain"`;
   return sql.query(
     `select ${keys}, count(*) from ${chosenRunsSql(request, columns, values)} c group by ${keys}`,
     values,

@@ -11,15 +11,16 @@ export const RETRY_IS_UNSAFE = 'r.retry_safe_until <= now()';
 
 const isUndoing = (run: string) => `${run}.failed_vertices[1] like 'undo:%'`;
 
+export const undoUnderWay = (run: string) => `${run}.status = 'RUNNING' and exists (
+  select from recovery_item u where u.run_id = ${run}.id and u.state not in ('queued', 'skipped')
+    and (select action from recovery where id = u.recovery_id) = 'undo' offset 0)`;
+
 /**
  * Work that an ancestor's successor does again, that an operator has done elsewhere, or that is no longer wanted.
  * An undo may go on. What was cancelled can be started over, and the new runs can be recovered like any other.
  */
 function parentSettled(action: RecoveryAction): Rule {
   const cancelled = `a.status = 'CANCELLED' and r.created_at <= a.ended_at`;
-  const undoUnderWay = `a.status = 'RUNNING' and exists (
-    select from recovery_item u where u.run_id = line.id and u.state not in ('queued', 'skipped')
-      and (select action from recovery where id = u.recovery_id) = 'undo' offset 0)`;
   return [
     'parent_settled',
     `r.parent_id is not null and (${isUndoing('r')}) is not true and exists (
@@ -27,9 +28,9 @@ function parentSettled(action: RecoveryAction): Rule {
         select r.parent_id, false
         union all
         select a.parent_id, a.status in ('SUPERSEDED', 'RESOLVED', 'UNDONE') or ${isUndoing('a')}
-          or ${undoUnderWay} ${action === 'start_over' ? '' : `or ${cancelled}`}
+          or ${undoUnderWay('a')} ${action === 'start_over' ? '' : `or ${cancelled}`}
         from line, lateral (
-          select parent_id, status, failed_vertices, ended_at from run where id = line.id offset 0) a
+          select id, parent_id, status, failed_vertices, ended_at from run where id = line.id offset 0) a
       ) select from line where is_settled)`,
   ];
 }
@@ -59,6 +60,14 @@ function rulesOf({ action, mode, vertex, allowRepeat }: RecoveryRequest, values:
   }
 }
 
+/** Over `run r`: it has ended since the preview or, of a running run, a recovery has acted on it since. */
+function changedSince({ action, asOf }: RecoveryRequest, values: unknown[]): string {
+  if (!asOf) return 'false';
+  if (action !== 'cancel') return `r.ended_at > ${bind(values, asOf)}`;
+  return `r.generation > 0 and exists (select from recovery_item u
+    where u.run_id = r.id and u.state <> 'skipped' and u.acted_at > ${bind(values, asOf)} offset 0)`;
+}
+
 /** For a transaction that asks `skipReasonSql`, whose walk up the parents the planner thinks worth compiling. */
 export const NO_JIT = 'set local jit = off';
 
@@ -69,24 +78,30 @@ export function skipReasonSql(request: RecoveryRequest, values: unknown[]): stri
     ['wrong_status', `r.status <> all(${bind(values, ACTION_STATUSES[request.action])})`],
     ...rulesOf(request, values),
   ];
-  // A filter leaves such runs out. One that was named has failed anew since the operator looked.
-  if (request.runIds && request.asOf) {
-    rules.splice(2, 0, [
-      'already_handled',
-      `r.generation > 0 and r.ended_at > ${bind(values, request.asOf)}`,
-    ]);
+  // A filter leaves such runs out. One that was named, or came with its parent, is not as the operator saw it.
+  if (request.asOf) {
+    const changed = changedSince(request, values);
+    rules.splice(
+      2,
+      0,
+      ['already_handled', `r.generation > 0 and ${changed}`],
+      ['ended_since_preview', changed],
+    );
   }
   return `case ${rules.map(([reason, condition]) => `when ${condition} then '${reason}'`).join(' ')} end`;
 }
 
-function matchSql({ action, runIds, filter, asOf }: RecoveryRequest, values: unknown[]): string {
+function matchSql(request: RecoveryRequest, values: unknown[]): string {
+  const { action, runIds, filter, asOf } = request;
   if (runIds) return `r.id = any(${bind(values, runIds)}::uuid[])`;
   // A filter must name any other status to reach it, so that none undoes every success by omission.
   const matches = runFilterSql(
     { ...filter, status: filter?.status ?? ACTION_STATUSES[action].slice(0, 1) },
     values,
   );
-  return asOf ? `${matches} and coalesce(r.ended_at, r.created_at) <= ${bind(values, asOf)}` : matches;
+  if (!asOf) return matches;
+  const existed = `${matches} and coalesce(r.ended_at, r.created_at) <= ${bind(values, asOf)}`;
+  return action === 'cancel' ? `${existed} and not (${changedSince(request, values)})` : existed;
 }
 
 /** Over `run r`: it may have failed children. */
@@ -99,7 +114,8 @@ const MAY_BE_FAILED_LOOP = `(r.kind = 'child_failed' or cardinality(r.failed_ver
 export function chosenRunsSql(request: RecoveryRequest, columns: string, values: unknown[]): string {
   const matches = matchSql(request, values);
   if (request.action !== 'retry') return `(select r.id, ${columns} from run r where ${matches})`;
-  const select = `select r.id, r.failed_vertices as loops, ${MAY_BE_FAILED_LOOP} as is_loop, ${columns} from run r`;
+  const isLoop = `${MAY_BE_FAILED_LOOP} and not (${changedSince(request, values)})`;
+  const select = `select r.id, r.failed_vertices as loops, ${isLoop} as is_loop, ${columns} from run r`;
   return `(with recursive chosen as (
       ${select} where ${matches}
       union all

@@ -8,7 +8,6 @@ import { resumeRuns } from '@/lib/db/engine/mail';
 import {
   lockAndJudge,
   postCancels,
-  readPassedChildren,
   readQueuedIds,
   retireRuns,
   setItemState,
@@ -26,6 +25,7 @@ import {
 import { parseFailure } from '@/lib/db/runs/summary';
 import type { Context } from '../context';
 import { withFreshRouting } from '../runs/route-run';
+import { retirePassedChildren } from './passed-children';
 import { routeSuccessors } from './start-over';
 
 type Successors = Map<string, NewRun | Problem>;
@@ -40,12 +40,13 @@ function nextMove({ request, progress, queued, issued, relapsed, failed }: Job) 
 }
 
 async function act(
+  { catalog }: Context,
   sql: Sql,
-  { id: recoveryId, request }: Job,
+  job: Job,
   ids: string[],
   successors?: Successors,
 ): Promise<void> {
-  const { action, mode, allowRepeat, vertex, output = null } = request;
+  const { action, mode, allowRepeat, vertex, output = null } = job.request;
   const at = Date.now();
   switch (action) {
     case 'retry':
@@ -53,7 +54,7 @@ async function act(
       return resumeRuns(sql, ids, { type: action, at, allowRepeat });
     case 'resolve':
       if (mode === 'close') return retireRuns(sql, ids);
-      await retireRuns(sql, await readPassedChildren(sql, recoveryId, ids, vertex));
+      await retirePassedChildren(sql, job, ids, catalog.settings.vars);
       return resumeRuns(sql, ids, { type: action, at, step: vertex, output });
     case 'cancel':
       return postCancels(sql, ids, { type: action, at });
@@ -65,7 +66,13 @@ async function act(
 }
 
 /** Answers with the number of runs acted on. */
-async function actOn(sql: Sql, job: Job, ids: string[], successors?: Successors): Promise<number> {
+async function actOn(
+  context: Context,
+  sql: Sql,
+  job: Job,
+  ids: string[],
+  successors?: Successors,
+): Promise<number> {
   const { id, request } = job;
   const judged = await lockAndJudge(sql, id, request, ids);
   // Starting a parent over settles its descendants too, as their next turn will find.
@@ -86,7 +93,7 @@ async function actOn(sql: Sql, job: Job, ids: string[], successors?: Successors)
   }
   const eligible = (byReason.get(null) ?? []).filter(({ depth }) => depth <= outermost).map((run) => run.id);
   if (eligible.length === 0) return 0;
-  await act(sql, job, eligible, successors);
+  await act(context, sql, job, eligible, successors);
   await setItemState(sql, id, eligible, request.mode === 'close' ? 'succeeded' : 'issued');
   return eligible.length;
 }
@@ -127,7 +134,7 @@ export async function advanceJob(context: Context, job: Job): Promise<boolean> {
     const ids = successors?.size ? [...successors.keys()] : queuedIds;
     await db.transaction(async (sql) => {
       if (!(await takeTurn(sql, job))) return;
-      const acted = job.progress.acted + (await actOn(sql, job, ids, successors));
+      const acted = job.progress.acted + (await actOn(context, sql, job, ids, successors));
       await saveProgress(sql, job.id, { acted, pace: move.pace });
     });
   });

@@ -63,6 +63,13 @@ function repeatedBy({ action }: RecoveryRequest, group: RunGroup): string[] {
   return writes.length > 0 ? writes : failed;
 }
 
+/** A run's row does not say which write is in doubt, so these are all that could be. */
+function leftByUndo({ undoUncertain, writes, failedVertices, undoable }: RunGroup, graph?: Graph): string[] {
+  if (!undoUncertain) return [];
+  const tried = new Set([...(writes ?? []), ...(failedVertices ?? [])]);
+  return [...tried].filter((name) => graph?.vertices.get(name)?.undo && !undoable?.includes(name));
+}
+
 function effectOf({ effect, sent }: RunGroup): keyof RecoveryPreview['effects'] | undefined {
   if (effect === 'none') return sent ? 'refused' : 'neverSent';
   return effect ?? undefined;
@@ -85,6 +92,7 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
   const effects = { neverSent: 0, refused: 0, unknown: 0, applied: 0 };
   const skips = new Tally<{ reason: NonNullable<RunGroup['skipReason']> }>();
   const writes = new Tally<{ workflow: string; vertex: string }>();
+  const notUndone = new Tally<{ workflow: string; vertex: string }>();
   const versions = new Tally<Omit<RecoveryPreview['versions'][number], 'count'>>();
   const failedVertices = new Tally<{ workflow: string; vertex: string; readFields: string[] }>();
   const calls = new Tally<{ destination: string }>();
@@ -100,6 +108,8 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
     if (effect) effects[effect] += count;
     for (const vertex of repeatedBy(request, group)) writes.add({ workflow, vertex }, count);
     const ownGraph = await catalog.graphIfRunnable(workflow, group.version);
+    if (request.action === 'undo')
+      for (const vertex of leftByUndo(group, ownGraph)) notUndone.add({ workflow, vertex }, count);
     for (const vertex of group.failedVertices ?? []) {
       failedVertices.add(
         { workflow, vertex, readFields: ownGraph?.vertices.get(vertex)?.readFields ?? [] },
@@ -130,6 +140,7 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
     inputError: refusals[0] ? { ...refusals[0], unchecked: Math.max(0, eligible - accepted) } : null,
     effects,
     repeatedWrites: writes.list,
+    notUndone: notUndone.list,
     versions: versions.list,
     failedVertices: failedVertices.list,
     calls: calls.list,

@@ -74,6 +74,41 @@ test.concurrent('two tabs that previewed the same failure repeat its write once'
   expect(sends('/tabs/charge')).toBe(2);
 });
 
+test.concurrent('a named run that was still running at the preview is skipped', async () => {
+  const refund = { url: backend.on('/seen/refund', 200), method: 'POST' };
+  const workflow = await publish(api, {
+    charge: at('/seen/charge', [200], {}, { undo: refund }),
+    wait: { type: 'WAIT', config: { signal: 'go' }, after: ['charge'] },
+  });
+  const runIds = await startMany(api, workflow, 1);
+  await backend.waitFor('/seen/charge');
+  const { asOf, skipped } = await dryRun({ action: 'undo', runIds });
+  expect(skipped).toBe(1);
+  await api.post(`/runs/${runIds[0]}/signals/go`, {});
+  await whenEnded(api, runIds[0]);
+  expect((await recover(api, { action: 'undo', runIds, asOf })).skips).toMatchObject([
+    { reason: 'ended_since_preview' },
+  ]);
+  expect(sends('/seen/refund')).toBe(0);
+});
+
+test.concurrent('cancel passes over a run that was retried after the preview', async () => {
+  const workflow = await publish(api, {
+    charge: at('/revived/charge', [400, 200]),
+    wait: { type: 'WAIT', config: { signal: 'never' }, after: ['charge'] },
+  });
+  const runIds = [(await runToEnd(api, workflow)).id];
+  const byFilter = { action: 'cancel', filter: { workflow } };
+  const { asOf } = await dryRun(byFilter);
+  await confirm({ action: 'retry', runIds });
+  await backend.waitFor('/revived/charge', 2);
+  expect(await recover(api, { ...byFilter, asOf })).toMatchObject({ total: 0 });
+  expect(await recover(api, { action: 'cancel', runIds, asOf })).toMatchObject({ skipped: 1 });
+  expect(await recover(api, { ...byFilter, asOf: (await dryRun(byFilter)).asOf })).toMatchObject({
+    succeeded: 1,
+  });
+});
+
 test.concurrent('a filter takes all 500 failures, and none that failed after confirming', async () => {
   let down = true;
   const reply = ({ body }) => (down || body.includes('late') ? 400 : 200);
@@ -292,6 +327,20 @@ test.concurrent.each([
   await recover(api, { action: 'undo', runIds });
   expect(sends('/byhand/undo')).toBe(0);
   expect(await dryRun({ action: 'start_over', runIds })).toMatchObject(expected);
+});
+
+test.concurrent('undo leaves a write that may have gone through, and its preview names it', async () => {
+  const undo = (name) => ({ url: backend.on(`/doubt/un${name}`, 200), method: 'POST' });
+  const workflow = await publish(api, {
+    reserve: at('/doubt/reserve', [200], {}, { undo: undo('reserve') }),
+    charge: at('/doubt/charge', [500], {}, { after: ['reserve'], undo: undo('charge') }),
+  });
+  const request = { action: 'undo', runIds: [(await runToEnd(api, workflow)).id] };
+  const said = { repeatedWrites: [], notUndone: [{ workflow, vertex: 'charge', count: 1 }] };
+  expect(await dryRun(request)).toMatchObject({ ...said, eligible: 0 });
+  expect(await dryRun({ ...request, allowRepeat: true })).toMatchObject({ ...said, eligible: 1 });
+  await recover(api, { ...request, allowRepeat: true });
+  expect([sends('/doubt/unreserve'), sends('/doubt/uncharge')]).toEqual([1, 0]);
 });
 
 test.concurrent('undo by filter reaches successes only when the filter names them', async () => {
