@@ -74,6 +74,9 @@ test('a bad release goes from the editor through rollback to Start over', async 
 
   await test.step('deploy, and see it roll back', async () => {
     await button(page, 'Deploy v2').click();
+    await page.getByLabel('Stages', { exact: true }).fill('100');
+    await expect(dialog(page)).toContainText('must start below 100');
+    await expect(button(dialog(page), 'Start deployment')).toBeDisabled();
     await page.getByLabel('Stages', { exact: true }).fill('25, 100');
     await submit(page);
     await expect(page.getByText('v2 takes 25% of new runs')).toBeVisible();

@@ -9,7 +9,7 @@ import { ReasonField } from '@/components/ui/reason-field';
 import { useApi, useApiMutation } from '@/lib/client/hooks';
 import { createDeployment, deploymentRequest } from '@/lib/contracts/deployments';
 import { getVersion, type Workflow } from '@/lib/contracts/workflows';
-import { DEFAULT_PLAN } from '@/lib/core/deploy/plan';
+import { DEFAULT_PLAN, switchesAtOnce } from '@/lib/core/deploy/plan';
 
 const SETTINGS = {
   stages: { label: 'Stages', hint: 'Percent of new runs, rising', className: 'col-span-2' },
@@ -30,6 +30,8 @@ const INITIAL: Record<Setting, string> = {
   maxFailureRate: '',
   overdueSeconds: '',
 };
+
+const NO_STAGE_TO_JUDGE = { path: ['stages'], message: 'must start below 100, or nothing is checked' };
 
 function readPlan(texts: Record<Setting, string>) {
   const number = (text: string, divisor = 1) =>
@@ -67,7 +69,10 @@ export function DeployDialog({
   });
 
   const body = { version, reason, ...(atOnce ? { stages: [100] } : readPlan(texts)) };
-  const issues = deploymentRequest.safeParse(body).error?.issues ?? [];
+  const issues = [
+    ...(deploymentRequest.safeParse(body).error?.issues ?? []),
+    ...(!atOnce && switchesAtOnce(body) ? [NO_STAGE_TO_JUDGE] : []),
+  ];
   function errorIn(setting: Setting) {
     const message = issues.find(({ path }) => path[0] === setting)?.message;
     // The API takes a share, where this form takes a percent.

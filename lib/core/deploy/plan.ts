@@ -45,4 +45,4 @@ export function overdueRule({ overdueSeconds }: Plan) {
 export const percentAt = (plan: Plan, stage: number) => plan.stages[stage] ?? 100;
 
 /** With no stage at which both versions run, there is nothing to compare. */
-export const switchesAtOnce = ({ stages }: Plan) => stages[0] === 100;
+export const switchesAtOnce = ({ stages }: Pick<Plan, 'stages'>) => stages[0] === 100;
