@@ -75,17 +75,20 @@ export async function replaceSchedulesIfOutdated(
   );
 }
 
+/** Undefined if the live version lacks the schedule. Otherwise, whether this changed it. */
 export async function setSchedulePaused(
   sql: Sql,
   { workflow, name }: ScheduleKey,
   paused: boolean,
   nextAt: Date | null,
-) {
-  const changed = await sql.query(
-    'update schedule set paused = $3, next_at = $4 where workflow = $1 and name = $2 and paused <> $3 returning name',
+): Promise<boolean | undefined> {
+  const isLive = `workflow = $1 and name = $2 and timing <> ''`;
+  const [row] = await sql.query<{ changed: boolean }>(
+    `with changed as (update schedule set paused = $3, next_at = $4 where ${isLive} and paused <> $3 returning name)
+     select exists (select from changed) as changed from schedule where ${isLive}`,
     [workflow, name, paused, nextAt],
   );
-  return changed.length > 0;
+  return row?.changed;
 }
 
 export type DueSchedule = StoredSchedule & LiveVersion & { now: Date; previousIsRunning: boolean };

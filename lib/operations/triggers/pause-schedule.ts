@@ -13,11 +13,14 @@ export async function pauseSchedule(
 ): Promise<void> {
   const { workflow, name } = key;
   const trigger = (await liveGraph(context.catalog, workflow)).triggers.get(name);
-  if (trigger?.type !== 'cron')
-    throw new Problem(404, `The live version of ${workflow} has no schedule named "${name}"`);
+  const absent = () => new Problem(404, `The live version of ${workflow} has no schedule named "${name}"`);
+  if (trigger?.type !== 'cron') throw absent();
   await syncSchedules(context, workflow);
   await context.db.transaction(async (sql) => {
-    if (!(await setSchedulePaused(sql, key, paused, trigger.schedule.nextAfter(new Date())))) return;
+    const changed = await setSchedulePaused(sql, key, paused, trigger.schedule.nextAfter(new Date()));
+    // This process may not yet know which version is live.
+    if (changed === undefined) throw absent();
+    if (!changed) return;
     const action = paused ? 'schedule.pause' : 'schedule.resume';
     await recordAudit(sql, { actor, action, subject: workflow, detail: { trigger: name } });
   });

@@ -6,6 +6,7 @@ import { forThisFile } from '@/lib/testing/for-this-file';
 import { recover, runToEnd } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 import { fireSchedules } from './fire-schedules';
+import { pauseSchedule } from './pause-schedule';
 
 const KEY = Buffer.from('a signing key for these tests');
 const ECHO = { echo: { type: 'TRANSFORM', config: { value: '{{ input }}' } } };
@@ -133,7 +134,13 @@ describe('schedules', () => {
       await app.context.catalog.refresh();
       return (await triggersOf('resting')).schedules;
     };
+    const stale = Object.create(app.context.catalog);
+    const routing = await stale.routing('resting');
+    stale.routing = async () => routing;
     expect(await goLive(await publish('resting', {}))).toEqual([]);
+    await expect(
+      pauseSchedule({ ...app.context, catalog: stale }, { workflow: 'resting', name: 'tick' }, false, 'test'),
+    ).rejects.toMatchObject({ status: 404 });
     expect(await goLive(1)).toMatchObject([{ name: 'tick', paused: true }]);
     await fireAt('01-01T00:00');
     expect(await keysOf('resting')).toEqual([]);
