@@ -178,6 +178,8 @@ describe('a tool call that cannot be made', () => {
     [{ headers: { 'idempotency-key': '{{ args.a }}' } }, { a: '' }, 'is empty'],
     [{ query: { a: '{{ args.a }}', key: '{{ secrets.KEY }}' } }, { a: '\ud800' }, 'half of a Unicode'],
     [{ form: { a: '{{ args.a }}' } }, { a: '\ud800' }, 'half of a Unicode'],
+    [{ query: { a: '{{ args.a }}' } }, { a: ['\ud800'] }, 'half of a Unicode'],
+    [{ form: { a: '{{ args.a }}' } }, { a: [{ '\ud800': 1 }] }, 'half of a Unicode'],
     [{ url: `${server.url}/{{ args.a }}` }, { a: '\ud800' }, 'half of a Unicode'],
     [{ url: '{{ args.a }}', allowDynamicHost: true }, { a: 'nowhere' }, 'must be a full URL'],
   ])('is told to the model when its arguments are the cause: %j', (config, args, message) => {

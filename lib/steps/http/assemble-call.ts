@@ -1,6 +1,7 @@
 import type { CallPolicy, ShownRequest } from '@/lib/core/call';
 import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
 import { toText } from '@/lib/core/expression/value';
+import type { Json } from '@/lib/core/json';
 import type { CompiledCall, PreparedCall } from '../step';
 import { readableMasks, SecretUse } from './secret-use';
 import {
@@ -29,6 +30,10 @@ export interface CallTemplate {
 
 const withQuery = (url: string, query: string) =>
   query ? `${url}${url.includes('?') ? '&' : '?'}${query}` : url;
+
+/** A query or a form sends each name and value of a list or an object by itself, not as JSON. */
+const textsIn = (value: Json): string[] =>
+  typeof value === 'object' && value ? Object.entries(value).flat().flatMap(textsIn) : [toText(value)];
 
 export function assembleCall(template: CallTemplate): CompiledCall {
   const { method, policy, target, body } = template;
@@ -111,7 +116,8 @@ export function assembleCall(template: CallTemplate): CompiledCall {
     const roots: string[] = [];
     for (const fill of header ? [given(header)?.fill] : [template.query, body?.fill]) {
       fill?.(scope, (hole, value) => {
-        if (culprit.test(toText(value))) roots.push(...hole.roots);
+        const texts = header ? [toText(value)] : textsIn(value);
+        if (texts.some((text) => culprit.test(text))) roots.push(...hole.roots);
       });
     }
     return roots;
