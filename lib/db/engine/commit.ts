@@ -39,12 +39,9 @@ end`,
 const FULL_COMMIT = commitOf(PARTS);
 
 /** Each parameter costs time even when it is null, so the commits of a lone run have routines without the rest. */
-export const commitRoutines = [
-  commitOf([JOURNALS]),
-  commitOf([JOURNALS, ENDS]),
-  commitOf([STARTS, JOURNALS]),
-  FULL_COMMIT,
-];
+const SMALL_COMMITS = [[JOURNALS], [JOURNALS, ENDS], [STARTS, JOURNALS]].map(commitOf);
+
+export const commitRoutines = [...SMALL_COMMITS, FULL_COMMIT];
 
 /** One round trip and one transaction, which also renews the worker's lease. `batch` counts up from 1. */
 export async function commitIfLeased(
@@ -71,7 +68,7 @@ function rowsByPart(changes: readonly RunChange[], workerId: number): Map<Part, 
 }
 
 function smallestCommitOf(rows: Map<Part, unknown[]>) {
-  for (const commit of commitRoutines) {
+  for (const commit of SMALL_COMMITS) {
     let covered = 0;
     for (const part of commit.parts) if (rows.has(part)) covered++;
     if (covered === rows.size) return commit;
