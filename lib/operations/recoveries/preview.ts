@@ -63,10 +63,16 @@ function repeatedBy({ action }: RecoveryRequest, group: RunGroup): string[] {
   return writes.length > 0 ? writes : failed;
 }
 
-/** A run's row does not say which write is in doubt, so these are all that could be. */
+/**
+ * A run's row does not say which write is in doubt, so these are the steps that wrote or failed, and every PUT
+ * and DELETE, of which the row keeps no trace.
+ */
 function leftByUndo({ undoUncertain, writes, failedVertices, undoable }: RunGroup, graph?: Graph): string[] {
   if (!undoUncertain) return [];
   const tried = new Set([...(writes ?? []), ...(failedVertices ?? [])]);
+  for (const [name, { step }] of graph?.vertices ?? []) {
+    if (step.calls?.some(({ method }) => method === 'PUT' || method === 'DELETE')) tried.add(name);
+  }
   return [...tried].filter((name) => graph?.vertices.get(name)?.undo && !undoable?.includes(name));
 }
 

@@ -343,6 +343,27 @@ test.concurrent('undo leaves a write that may have gone through, and its preview
   expect([sends('/doubt/unreserve'), sends('/doubt/uncharge')]).toEqual([1, 0]);
 });
 
+test.concurrent.for(['PUT', 'DELETE'])('undo names a %s that was cancelled in doubt', async (method) => {
+  const undo = { url: backend.on(`/${method}/undo`, 200), method: 'POST' };
+  const workflow = await publish(api, { set: at(`/${method}/set`, ['reset'], { method }, { undo }) });
+  const runIds = await startMany(api, workflow, 1);
+  await backend.waitFor(`/${method}/set`);
+  await recover(api, { action: 'cancel', runIds });
+  expect(await dryRun({ action: 'undo', runIds })).toMatchObject({
+    skips: [{ reason: 'undo_uncertain' }],
+    notUndone: [{ workflow, vertex: 'set', count: 1 }],
+  });
+});
+
+test.concurrent('a run whose only write is in doubt has nothing to undo, even with allowRepeat', async () => {
+  const undo = { url: backend.on('/only/refund', 200), method: 'POST' };
+  const workflow = await publish(api, { charge: at('/only/charge', [500], {}, { undo }) });
+  const runIds = [(await runToEnd(api, workflow)).id];
+  expect(await dryRun({ action: 'undo', runIds, allowRepeat: true })).toMatchObject({
+    skips: [{ reason: 'nothing_to_undo' }],
+  });
+});
+
 test.concurrent('undo by filter reaches successes only when the filter names them', async () => {
   const refund = { url: backend.on('/bulk/refund', 200), method: 'POST' };
   const workflow = await publish(api, { charge: at('/bulk/charge', [200], {}, { undo: refund }) });
