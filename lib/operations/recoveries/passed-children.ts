@@ -1,6 +1,6 @@
 import { compileTemplate } from '@/lib/core/expression/create-compiler';
 import { groupBy } from '@/lib/core/group-by';
-import type { Json, JsonObject } from '@/lib/core/json';
+import { type JsonObject, stringifyJson } from '@/lib/core/json';
 import { applyEvent } from '@/lib/core/run/apply-event';
 import { scopeOf } from '@/lib/core/run/facts';
 import { emptyRunState } from '@/lib/core/run/state';
@@ -9,11 +9,11 @@ import { factsOf, loadRuns, parseJournal, type StoredRun } from '@/lib/db/engine
 import { readPassedChildren, retireRuns } from '@/lib/db/recoveries/items';
 import type { Job } from '@/lib/db/recoveries/jobs';
 
-function canFill(output: Json, run: StoredRun, vars: JsonObject): boolean {
+function canFill(fill: ReturnType<typeof compileTemplate>, run: StoredRun, vars: JsonObject): boolean {
   const state = emptyRunState();
   for (const event of parseJournal(run.journal).flat()) applyEvent(state, event);
   try {
-    compileTemplate(output, 'output')(scopeOf(factsOf(run), state.outputs, vars));
+    fill(scopeOf(factsOf(run), state.outputs, vars));
     return true;
   } catch {
     return false;
@@ -30,12 +30,19 @@ export async function retirePassedChildren(
   ids: string[],
   vars: JsonObject,
 ): Promise<void> {
+  const found = await readPassedChildren(sql, id, ids, vertex);
+  if (!stringifyJson(output).includes('{{'))
+    return retireRuns(
+      sql,
+      found.map((child) => child.id),
+    );
+  const fill = compileTemplate(output, 'output');
   const passed: string[] = [];
-  const byParent = groupBy(await readPassedChildren(sql, id, ids, vertex), ({ parentId }) => parentId);
+  const byParent = groupBy(found, ({ parentId }) => parentId);
   // One at a time, since a loop's journal can be large.
   for (const [parentId, children] of byParent) {
     const [parent] = await loadRuns(sql, [parentId]);
-    if (parent && canFill(output, parent, vars)) passed.push(...children.map((child) => child.id));
+    if (parent && canFill(fill, parent, vars)) passed.push(...children.map((child) => child.id));
   }
   await retireRuns(sql, passed);
 }
