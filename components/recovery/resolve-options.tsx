@@ -13,7 +13,7 @@ const MODES = [
   {
     id: 'continue',
     label: 'Continue',
-    hint: 'The step counts as done with your output, and the run goes on. A loop’s failed children are closed.',
+    hint: 'The step counts as done with your output, and the run goes on. A loop’s failed children are closed, and its running ones cancelled.',
   },
   { id: 'close', label: 'Close', hint: 'It was handled elsewhere. Nothing more runs.' },
 ] as const;

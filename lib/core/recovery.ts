@@ -20,7 +20,7 @@ export const SKIP_REASONS = {
   several_failures: 'More than one step failed, and no vertex was named',
   other_vertex: 'It did not fail at the named vertex',
   system_run: 'It is a deployment; use its own controls',
-  parent_settled: 'A run whose loop led to it was closed, undone, cancelled or started over',
+  parent_settled: 'A run whose loop led to it was resolved, undone, cancelled or started over',
   invalid_input: 'The input template fails for it, or the version that would run refuses its input',
   already_handled: 'Another action reached it first',
   ended_since_preview: 'It was still running at the preview',

@@ -11,6 +11,7 @@ import {
   until,
   whenAllEnded,
   whenEnded,
+  whenRecoveryStops,
 } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 
@@ -295,8 +296,66 @@ test.concurrent('going on past a loop cancels its children that were retried and
   await api.post('/recoveries', { action: 'retry', filter: { workflow: child } });
   await backend.waitFor('/again', 2);
   await recover(api, { action: 'resolve', mode: 'continue', output: '{{ steps.first }}', runIds: [id] });
-  expect(await whenAllEnded(api, child, 8000)).toMatchObject({ CANCELLED: 1 });
+  expect(await whenAllEnded(api, child)).toMatchObject({ CANCELLED: 1 });
+  const again = { action: 'start_over', filter: { parent: id, status: 'CANCELLED' }, allowRepeat: true };
+  expect((await api.post('/recoveries', { ...again, dryRun: true })).body).toMatchObject({
+    skips: [{ reason: 'parent_settled', count: 1 }],
+  });
 });
+
+/** Goes on past a loop of 20 failed children, while an Undo of them is held with most still queued. */
+async function continueDuringUndo(name) {
+  const undo = { url: backend.on(`/${name}/refund`, 200), method: 'POST', destination: name };
+  const child = await publish(api, {
+    charge: call(backend.on(`/${name}/charge`, 200), {}, { undo }),
+    check: { type: 'ASSERT', config: { that: 'false' }, after: ['charge'] },
+  });
+  const { id } = await runToEnd(api, await publish(api, { each: loopOver(child) }), range(20));
+  await api.patch(`/destinations/${name}`, { paused: true });
+  const undoId = (await api.post('/recoveries', { action: 'undo', filter: { parent: id } })).body.id;
+  await until(async () => (await childrenOf(id)).some(({ status }) => status === 'RUNNING'));
+  await api.post(`/recoveries/${undoId}/pause`, {});
+  await recover(api, { action: 'resolve', mode: 'continue', runIds: [id] });
+  return { child, undoId, release: () => api.patch(`/destinations/${name}`, { paused: false }) };
+}
+
+test.concurrent('going on past a loop leaves its children to an Undo, reached or not', async () => {
+  const { child, undoId, release } = await continueDuringUndo('queued');
+  await release();
+  await api.post(`/recoveries/${undoId}/resume`, {});
+  await whenRecoveryStops(api, undoId);
+  expect(await whenAllEnded(api, child)).toMatchObject({ UNDONE: 20 });
+  expect(backend.arrivalsAt('/queued/refund')).toHaveLength(20);
+});
+
+test.concurrent('a child left red under a parent that went on and succeeded is not retried', async () => {
+  const { child, undoId, release } = await continueDuringUndo('left');
+  await api.post(`/recoveries/${undoId}/abort`, {});
+  await release();
+  const { FAILED } = await whenAllEnded(api, child);
+  expect((await recover(api, { action: 'retry', filter: { workflow: child } })).skips).toMatchObject([
+    { reason: 'parent_settled', count: FAILED },
+  ]);
+});
+
+test.concurrent(
+  "a failed undo outlasts a continue, and it and the child's successor can be retried",
+  async () => {
+    const undo = { url: backend.on('/redo/refund', 400, 200), method: 'POST', destination: 'redo' };
+    const child = await publish(api, {
+      charge: call(backend.on('/redo/charge', 200, 400, 200), { destination: 'redo' }, { undo }),
+      check: { type: 'ASSERT', config: { that: 'input == 2' }, after: ['charge'] },
+    });
+    const { id } = await runToEnd(api, await publish(api, { each: loopOver(child) }), [1]);
+    const runIds = [(await childrenOf(id))[0].id];
+    const retry = () => recover(api, { action: 'retry', filter: { workflow: child } });
+    await recover(api, { action: 'undo', runIds });
+    await recover(api, { action: 'resolve', mode: 'continue', runIds: [id] });
+    expect(await retry()).toMatchObject({ succeeded: 1 });
+    expect(await recover(api, { action: 'start_over', runIds, input: 2 })).toMatchObject({ failedAgain: 1 });
+    expect(await retry()).toMatchObject({ succeeded: 1 });
+  },
+);
 
 test.concurrent('a loop that failed after the preview brings no children into a Retry', async () => {
   const check = { type: 'ASSERT', config: { that: 'input == 2' } };

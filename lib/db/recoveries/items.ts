@@ -6,7 +6,7 @@ import type { Mail } from '@/lib/core/run/events';
 import type { Sql } from '../database';
 import type { RunOrigin } from '../engine/load-runs';
 import { bind } from '../bind';
-import { NO_JIT, skipReasonSql, undoUnderWay } from './selection';
+import { isUndoing, NO_JIT, skipReasonSql, undoUnderWay } from './selection';
 
 export async function readQueuedIds(sql: Sql, recoveryId: string, limit: number): Promise<string[]> {
   const rows = await sql.query<{ id: string }>(
@@ -53,7 +53,7 @@ export async function setItemState(
   why?: SkipReason,
 ) {
   await sql.query(
-    `update recovery_item set state = $3, skip_reason = $4, acted_at = now()
+    `update recovery_item set state = $3, skip_reason = $4, acted_at = clock_timestamp()
      where run_id = any($2::uuid[]) and recovery_id::text = $1`,
     [recoveryId, ids, state, why ?? null],
   );
@@ -69,14 +69,16 @@ export async function postCancels(sql: Sql, ids: string[], mail: Mail): Promise<
 
 /**
  * The failed and running children of the step that a `continue` goes past, but for those that the recovery
- * resolves itself and those that are being undone.
+ * resolves itself and those whose undo is queued, under way or red.
  */
 export function readPassedChildren(sql: Sql, recoveryId: string, ids: string[], vertex: string | undefined) {
   return sql.query<{ id: string; parentId: string }>(
-    `select c.id, p.id as "parentId" from run p, lateral (select id, status from run where parent_id = p.id
-       and status in ('FAILED', 'RUNNING') and parent_vertex = coalesce($3, p.failed_vertices[1]) offset 0) c
-     where p.id = any($2::uuid[]) and not (${undoUnderWay('c')}) and not exists (
-       select from recovery_item where run_id = c.id and recovery_id = $1 and state = any($4) offset 0)`,
+    `select c.id, p.id as "parentId" from run p, lateral (select id, status, failed_vertices from run
+       where parent_id = p.id and status in ('FAILED', 'RUNNING')
+         and parent_vertex = coalesce($3, p.failed_vertices[1]) offset 0) c
+     where p.id = any($2::uuid[]) and not (${undoUnderWay('c')}) and (${isUndoing('c')}) is not true
+       and not exists (select from recovery_item u where u.run_id = c.id and u.state = any($4)
+         and (u.recovery_id = $1 or (select action from recovery where id = u.recovery_id) = 'undo') offset 0)`,
     [recoveryId, ids, vertex ?? null, ITEM_STATES.pending],
   );
 }

@@ -9,7 +9,7 @@ type Rule = [reason: SkipReason, condition: string];
 /** Over `run r`: another send of a failed step could repeat a write. */
 export const RETRY_IS_UNSAFE = 'r.retry_safe_until <= now()';
 
-const isUndoing = (run: string) => `${run}.failed_vertices[1] like 'undo:%'`;
+export const isUndoing = (run: string) => `${run}.failed_vertices[1] like 'undo:%'`;
 
 export const undoUnderWay = (run: string) => `${run}.status = 'RUNNING' and exists (
   select from recovery_item u where u.run_id = ${run}.id and u.state not in ('queued', 'skipped')
@@ -21,16 +21,25 @@ export const undoUnderWay = (run: string) => `${run}.status = 'RUNNING' and exis
  */
 function parentSettled(action: RecoveryAction): Rule {
   const cancelled = `a.status = 'CANCELLED' and r.created_at <= a.ended_at`;
+  const unfinishedSince = (run: string) =>
+    `case when ${run}.status in ('FAILED', 'CANCELLED') then ${run}.created_at end`;
+  // Only a `continue` lets a run succeed without a child. One resolved with it, or started over since, is wanted.
+  const wentOn = `a.status = 'SUCCEEDED' and (
+    select bool_and(not exists (select from recovery_item
+      where run_id = line.child_id and recovery_id = u.recovery_id and state <> 'skipped' offset 0))
+    from recovery_item u where u.run_id = a.id and u.state <> 'skipped' and u.acted_at >= line.unfinished_since
+      and (select action from recovery where id = u.recovery_id) = 'resolve')`;
   return [
     'parent_settled',
     `r.parent_id is not null and (${isUndoing('r')}) is not true and exists (
-      with recursive line(id, is_settled) as (
-        select r.parent_id, false
+      with recursive line(id, child_id, unfinished_since, is_settled) as (
+        select r.parent_id, r.id, ${unfinishedSince('r')}, false
         union all
-        select a.parent_id, a.status in ('SUPERSEDED', 'RESOLVED', 'UNDONE') or ${isUndoing('a')}
+        select a.parent_id, a.id, ${unfinishedSince('a')},
+          a.status in ('SUPERSEDED', 'RESOLVED', 'UNDONE') or ${wentOn} or ${isUndoing('a')}
           or ${undoUnderWay('a')} ${action === 'start_over' ? '' : `or ${cancelled}`}
         from line, lateral (
-          select id, parent_id, status, failed_vertices, ended_at from run where id = line.id offset 0) a
+          select id, parent_id, status, failed_vertices, created_at, ended_at from run where id = line.id offset 0) a
       ) select from line where is_settled)`,
   ];
 }
