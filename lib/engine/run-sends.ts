@@ -74,8 +74,8 @@ export class RunSends {
   async send({ step, call, key, gate, ticket }: AnnouncedSend): Promise<void> {
     const delayMs = gate.departureDelay(ticket);
     if (delayMs > 0) await sleep(delayMs);
-    const result = await call.send({ key, traceparent: traceparent(this.traceId) });
-    this.machine.finishSend(step, result, Date.now());
+    const sent = await call.send({ key, traceparent: traceparent(this.traceId) });
+    const result = this.machine.finishSend(step, sent, Date.now());
     gate.settle(ticket, { route: this.routeOf(step), timeoutMs: call.policy.timeoutMs, result });
     this.onChange();
   }

@@ -57,6 +57,16 @@ test.concurrent('a path that always fails does not block a healthy one on its or
   expect(await whenAllEnded(api, broken)).toMatchObject({ FAILED: 60 });
 });
 
+test.concurrent('an accepted 429 that settles nothing slows the destination like any other', async () => {
+  let answers = 0;
+  const script = () => ['reset', 429][answers++] ?? 200;
+  const workflow = await workflowTo('accepted', script, { idempotent: true, acceptStatus: [429] });
+  await startMany(api, workflow, 1);
+  await whenDestination('accepted', ({ state }) => state === 'THROTTLED');
+  expect(await whenAllEnded(api, workflow)).toMatchObject({ SUCCEEDED: 1 });
+  expect(arrivals('accepted')).toHaveLength(3);
+});
+
 test.concurrent('an outage costs about one send a run, and a Retry into it pauses itself', async () => {
   const workflow = await workflowTo('outage', 503);
   await startMany(api, workflow, 100);

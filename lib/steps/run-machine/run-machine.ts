@@ -109,14 +109,16 @@ export class RunMachine {
     return { call: want.call, key: event.key ?? '' };
   }
 
-  finishSend(step: string, sent: SendResult, now: number): void {
+  /** Answers with the result as the step took it. */
+  finishSend(step: string, sent: SendResult, now: number): SendResult {
     const call = openCall(this.state.steps.get(step));
-    if (!call) return;
+    if (!call) return sent;
     const result = call.effect === 'none' ? sent : afterEarlierSend(call, sent, now);
     const event = answerEvent(call, result, this.moment(step, now));
     this.record(event);
     this.wants.delete(step);
     if (!result.ok && event.retryAt === undefined) this.fail(step, failureOfCall(call), now);
+    return result;
   }
 
   holdBack(step: string, now: number): void {
