@@ -2,6 +2,7 @@ import type pg from 'pg';
 import { awaitPostgres, checkServer } from './await-postgres';
 import type { DatabaseLog, Sql } from './database';
 import { type Embedded, startEmbedded } from './embedded/start-embedded';
+import { setClock } from './follow-clock';
 import { createPool, IDLE_TRANSACTION_MS, inTransaction, sqlOnPool } from './pool';
 
 export interface DatabaseOptions {
@@ -60,7 +61,10 @@ export async function connect(options: DatabaseOptions, idleMs = IDLE_TRANSACTIO
 
   const patient = openPool({ postgres: 1, embedded: 1, silenceMs: 0 });
   try {
-    if (!embedded) await (wait ? awaitPostgres : checkServer)(sqlOnPool(patient), log);
+    if (!embedded) {
+      await (wait ? awaitPostgres : checkServer)(sqlOnPool(patient), log);
+      await setClock(sqlOnPool(patient));
+    }
   } catch (error) {
     await close();
     throw error;

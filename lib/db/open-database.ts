@@ -2,6 +2,7 @@ import { PrismaPg } from '@prisma/adapter-pg';
 import { CommitConnection } from './commit-connection';
 import { connect, type DatabaseOptions } from './connect';
 import type { Database, Sql } from './database';
+import { followClock } from './follow-clock';
 import { PrismaClient } from './generated/client';
 import { migrate } from './migrate';
 import { inTransaction, sqlOnPool } from './pool';
@@ -33,6 +34,7 @@ export async function openDatabase(options: DatabaseOptions): Promise<Database> 
     query: (text, values) => inTransaction(reports, (sql) => sql.query(text, values), REPORT_SET_UP),
   };
   const prisma = new PrismaClient({ adapter: new PrismaPg(general) });
+  const stopFollowingClock = embedded ? undefined : followClock(sqlOnPool(engine), options.log);
   let closing: Promise<void> | undefined;
 
   return {
@@ -44,6 +46,9 @@ export async function openDatabase(options: DatabaseOptions): Promise<Database> 
     reports: embedded ? sqlOnPool(reports) : limitedReports,
     transaction: (work) => inTransaction(general, work),
     requireSpace: () => embedded?.requireSpace(),
-    close: () => (closing ??= prisma.$disconnect().finally(commits.release).finally(close)),
+    close() {
+      stopFollowingClock?.();
+      return (closing ??= prisma.$disconnect().finally(commits.release).finally(close));
+    },
   };
 }

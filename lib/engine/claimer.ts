@@ -1,3 +1,4 @@
+import { clock } from '@/lib/core/clock';
 import { MIB } from '@/lib/core/limits';
 import { type Claim, claimRuns } from '@/lib/db/engine/claim';
 import { loadMail, loadRuns, parseMail } from '@/lib/db/engine/load-runs';
@@ -22,7 +23,7 @@ export class Claimer {
   /** The lanes that runs were parked in since the last claim was sent, which it may not have seen. */
   private readonly parkedIn = new Set<string>();
   private surveyAt = 0;
-  private reconcileAt = Date.now() + RECONCILE_MS;
+  private reconcileAt = clock.now() + RECONCILE_MS;
 
   constructor(
     private readonly context: Context,
@@ -56,7 +57,7 @@ export class Claimer {
     const { lease, gates, holdings, committer } = this.parts;
     if (committer.trouble !== undefined) return;
     const { workerId } = lease;
-    const now = Date.now();
+    const now = clock.now();
     if (now >= this.reconcileAt) {
       await committer.betweenCommits(() => releaseUnheldRuns(db.engine, lease.workerId, holdings.ids()));
     }

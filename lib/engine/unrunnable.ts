@@ -1,3 +1,4 @@
+import { clock } from '@/lib/core/clock';
 import type { StepFailure } from '@/lib/core/failure';
 import { describeEnding } from '@/lib/steps/run-machine/run-ending';
 import { emptyRunState, ENGINE_STEP } from '@/lib/core/run/state';
@@ -35,7 +36,7 @@ export function unrecordedChange({ id, run }: PendingChange, error: unknown): Pe
   const failure: StepFailure = { kind: 'interrupted', effect: 'unknown', message };
   state.steps.set(ENGINE_STEP, { status: 'FAILED', failure, calls: [], attempts: [] });
   state.failed.add(ENGINE_STEP);
-  const ending = describeEnding(run.machine.graph, state, { status: 'FAILED', at: Date.now(), output: null });
+  const ending = describeEnding(run.machine.graph, state, { status: 'FAILED', at: clock.now(), output: null });
   const end = { ...ending, retrySafeUntil: 0, writes: [ENGINE_STEP] };
   return { id, run, sends: [], end, tellParent: run.mailToParent(end) };
 }

@@ -1,3 +1,4 @@
+import { clock } from '@/lib/core/clock';
 import { Problem } from '@/lib/core/problem';
 import type { Sql } from '../database';
 import { appliedMigrations } from '../migrate';
@@ -37,7 +38,7 @@ async function* dumpTable(sql: Sql, table: string, onProgress?: OnProgress) {
 export async function* dump(sql: Sql, onProgress?: OnProgress): AsyncGenerator<string> {
   const migrations = await appliedMigrations(sql);
   if (!migrations.length) throw new Problem(409, 'Seawall has never run on this database: it holds nothing.');
-  yield marker('seawall-backup', { takenAt: new Date().toISOString(), migrations });
+  yield marker('seawall-backup', { takenAt: new Date(clock.now()).toISOString(), migrations });
 
   await sql.query(CREATE_READER);
   for (const table of await listTables(sql)) yield* dumpTable(sql, table, onProgress);

@@ -1,3 +1,4 @@
+import { clock } from '@/lib/core/clock';
 import type { Chore } from './chore';
 import { inBatches } from './in-batches';
 
@@ -5,5 +6,5 @@ export const removeOldRuns: Chore = {
   name: 'remove-old-runs',
   everyMs: 1000,
   sign: 'expiredRuns',
-  run: ({ retention }) => inBatches(() => retention.removeBatch(Date.now())),
+  run: ({ retention }) => inBatches(() => retention.removeBatch(clock.now())),
 };

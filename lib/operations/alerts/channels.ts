@@ -1,6 +1,7 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import type { AlertChannel, AlertChannelRequest } from '@/lib/contracts/alerts';
 import type { Alert } from '@/lib/core/alerts/alert';
+import { clock } from '@/lib/core/clock';
 import { Problem } from '@/lib/core/problem';
 import { deleteChannel, insertChannel, selectChannels } from '@/lib/db/alerts/channels';
 import { recordAudit } from '@/lib/db/audit';
@@ -54,6 +55,6 @@ export async function testChannel(context: Context, id: string, actor: string): 
   if (!channel) throw noSuchChannel(id);
   const text = `A test from ${actor}. Seawall's alerts will arrive here.`;
   const alert: Alert = { type: 'test', text, path: '/settings/alerts', data: {} };
-  const failure = await postAlert(context, channel, { id: randomUUID(), alert, at: new Date() });
+  const failure = await postAlert(context, channel, { id: randomUUID(), alert, at: new Date(clock.now()) });
   if (failure) throw new Problem(502, `The test was not delivered: ${failure.message}`);
 }

@@ -1,5 +1,6 @@
 import type { AlertDelivery } from '@/lib/contracts/alerts';
 import type { Alert } from '@/lib/core/alerts/alert';
+import { clock } from '@/lib/core/clock';
 import {
   claimDeliveries,
   selectNewestDeliveries,
@@ -19,7 +20,7 @@ async function attempt(context: Context, delivery: ClaimedDelivery): Promise<voi
   if (!failure) return settleDeliveryIfStillMine(context.db, delivery, { status: 'DELIVERED' });
 
   const { message: error, transient, retryAfterMs = 0 } = failure;
-  const status = transient && Date.now() - at.getTime() < GIVE_UP_MS ? 'PENDING' : 'FAILED';
+  const status = transient && clock.now() - at.getTime() < GIVE_UP_MS ? 'PENDING' : 'FAILED';
   const waitSeconds = Math.min(Math.max(2 ** (attempts - 1), retryAfterMs / 1000), LONGEST_WAIT_SECONDS);
   context.log.warn({ channel: channel.name, error, attempts, status }, 'alert not delivered');
   await settleDeliveryIfStillMine(context.db, delivery, { status, error, waitSeconds });

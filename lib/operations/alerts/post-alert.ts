@@ -1,6 +1,7 @@
 import { Webhook } from 'standardwebhooks';
 import { alertBody, type Alert } from '@/lib/core/alerts/alert';
 import type { SendFailure } from '@/lib/core/call';
+import { clock } from '@/lib/core/clock';
 import type { ChannelRow } from '@/lib/db/alerts/channels';
 import { interruption, refusal } from '@/lib/steps/http/classify';
 import { exchange } from '@/lib/steps/http/exchange';
@@ -30,7 +31,7 @@ export async function postAlert(
     unseal(secretKey, channelSealName(channel.id), channel.sealed),
   ) as Target;
   const body = JSON.stringify(alertBody(alert, channel.format, await readConsoleUrl(db), at));
-  const now = new Date();
+  const now = new Date(clock.now());
   const headers = {
     'content-type': 'application/json',
     'user-agent': 'Seawall',
@@ -48,5 +49,5 @@ export async function postAlert(
   if (status === 0) return interruption(error, sent ? 'unknown' : 'none', channel.host, TIMEOUT_MS);
   return status < 300
     ? undefined
-    : refusal({ status, headers: answer.headers, body: null }, channel.host, Date.now());
+    : refusal({ status, headers: answer.headers, body: null }, channel.host, clock.now());
 }

@@ -1,4 +1,5 @@
 import type { DeploymentRequest } from '@/lib/contracts/deployments';
+import { clock } from '@/lib/core/clock';
 import { deployDefinition } from '@/lib/core/deploy/definition';
 import { explain } from '@/lib/core/deploy/explain';
 import { DEPLOY_WORKFLOW, isActive, percentAt, switchesAtOnce } from '@/lib/core/deploy/plan';
@@ -72,7 +73,7 @@ export async function createDeployment(
   const created = await db.transaction(async (sql) => {
     await lockDeployments(sql, { workflow });
     const previousVersion = await checkDeployable(sql, workflow, version);
-    const baseline = await readBaseline(sql, workflow, previousVersion, Date.now());
+    const baseline = await readBaseline(sql, workflow, previousVersion, clock.now());
     const id = newId();
     const detail = { workflow, version, previousVersion, ...plan };
     await recordAudit(sql, { actor, action: 'deployment.start', subject: id, reason, detail });

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
+import { clock } from '@/lib/core/clock';
 import { explain } from '@/lib/core/deploy/explain';
 import { currentPeriod } from '@/lib/core/deploy/periods';
 import { DEPLOY_WORKFLOW, isActive, LOOK_EVERY_MS, overdueRule, percentAt } from '@/lib/core/deploy/plan';
@@ -77,5 +78,5 @@ export async function watchStage(context: Context, args: Json): Promise<TaskDeci
   }
   if (!isActive(status)) return { type: 'done', output: { status, reason } };
   const restMs = Math.max(LOOK_EVERY_MS, Math.round(runsRead / RUNS_READ_PER_MS));
-  return { type: 'sleep', until: Date.now() + restMs };
+  return { type: 'sleep', until: clock.now() + restMs };
 }

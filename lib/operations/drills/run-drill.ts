@@ -1,5 +1,6 @@
 import { setImmediate as letOthersRun } from 'node:timers/promises';
 import type { DrillReport, DrillRequest } from '@/lib/contracts/drills';
+import { clock } from '@/lib/core/clock';
 import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
 import { parseJson } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
@@ -62,7 +63,7 @@ export async function runDrill(
   await context.catalog.refresh();
   const root = await loadSource(context, workflow, request.version);
   const sources = await loadChildren(context, root);
-  const rounds = drill(root, { sources, settings: context.catalog.settings, now: Date.now() }, request);
+  const rounds = drill(root, { sources, settings: context.catalog.settings, now: clock.now() }, request);
 
   const deadline = performance.now() + MAX_SECONDS * 1000;
   while (performance.now() < deadline && !signal.aborted) {

@@ -1,4 +1,5 @@
 import type { Facet, RunCounts } from '@/lib/contracts/monitor';
+import { clock } from '@/lib/core/clock';
 import { groupBy } from '@/lib/core/group-by';
 import { type RunFilter, startTimes } from '@/lib/core/run-filter';
 import { RUN_STATUSES } from '@/lib/core/run/status';
@@ -40,7 +41,7 @@ export async function getRunFacets(
 export async function getOutcomes({ db }: Pick<Context, 'db'>, filter: RunFilter) {
   const { oldest, newest } = await readStartTimes(db.reports);
   const range = startTimes(filter);
-  if (!filter.to) range.to = Math.max(Date.now(), Number(newest)) + 1;
+  if (!filter.to) range.to = Math.max(clock.now(), Number(newest)) + 1;
   if (!filter.from) range.from = oldest?.getTime() ?? range.to;
 
   const { bucketSeconds, starts } = chartBuckets(range);

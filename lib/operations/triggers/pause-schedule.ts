@@ -1,3 +1,4 @@
+import { clock } from '@/lib/core/clock';
 import { Problem } from '@/lib/core/problem';
 import { recordAudit } from '@/lib/db/audit';
 import { setSchedulePaused, type ScheduleKey } from '@/lib/db/triggers/schedules';
@@ -17,7 +18,7 @@ export async function pauseSchedule(
   if (trigger?.type !== 'cron') throw absent();
   await syncSchedules(context, workflow);
   await context.db.transaction(async (sql) => {
-    const changed = await setSchedulePaused(sql, key, paused, trigger.schedule.nextAfter(new Date()));
+    const changed = await setSchedulePaused(sql, key, paused, trigger.schedule.nextAfter(new Date(clock.now())));
     // This process may not yet know which version is live.
     if (changed === undefined) throw absent();
     if (!changed) return;

@@ -1,4 +1,5 @@
 import type { Workflow } from '@/lib/contracts/workflows';
+import { clock } from '@/lib/core/clock';
 import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
 import { HOUR_MS } from '@/lib/core/time-spans';
 import type { Sql } from '@/lib/db/database';
@@ -15,7 +16,7 @@ const HOURS = 24;
 
 async function withHealth(sql: Sql, stored: StoredWorkflow[]): Promise<Workflow[]> {
   const names = stored.map(({ name }) => name);
-  const from = (Math.floor(Date.now() / HOUR_MS) - HOURS + 1) * HOUR_MS;
+  const from = (Math.floor(clock.now() / HOUR_MS) - HOURS + 1) * HOUR_MS;
   const [deployments, open, outcomes] = await Promise.all([
     selectNewestDeployments(sql, names),
     countRunsBy(sql, { workflow: names, status: ['RUNNING', 'FAILED'] }, ['workflow', 'status']),
