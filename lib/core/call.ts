@@ -14,14 +14,20 @@ export interface ShownRequest {
 }
 
 export interface CallPolicy {
-  /** A new run would do it a second time: a POST, a PATCH, or any call that says `idempotent: false`. */
+  /** A new run would do it a second time: a POST that is not `readOnly`, a PATCH, or a call that says `idempotent: false`. */
   write: boolean;
   /** `keyed` is repeatable only while the idempotency key is younger than `keyTtlMs`. */
   repeat: 'always' | 'keyed' | 'never';
   keyTtlMs: number;
   maxAutoRetries: number;
   timeoutMs: number;
+  /** The 5xx that this destination gives only before acting. */
+  refusedStatus?: number[];
 }
+
+/** False for a read, a `readOnly` POST and an agent's call to its model. */
+export const changesSomething = (policy: CallPolicy, method: string): boolean =>
+  policy.write || method === 'PUT' || method === 'DELETE';
 
 export interface SendFailure {
   ok: false;

@@ -43,11 +43,11 @@ describe('the waits between resends', () => {
   test('a lone 503 arrives at 0, 1, 3 and 7 s, and its Retry too has the same key and bytes', async ({
     server,
   }) => {
-    const failed = await post(server.on('/', 503, 503, 503, 503, 200));
+    const failed = await post(server.on('/', 503, 503, 503, 503, 200), { idempotent: true });
     expect(failed.error).toMatchObject({
       vertex: 'call',
       kind: 'http_error',
-      effect: 'none',
+      effect: 'unknown',
       httpStatus: 503,
       sends: 4,
     });
@@ -60,21 +60,25 @@ describe('the waits between resends', () => {
   });
 
   test.for([429, 503])('Retry-After on %i is honoured', async (status, { server }) => {
-    await post(server.on('/', { status, headers: { 'retry-after': '3' } }, 200));
+    await post(server.on('/', { status, headers: { 'retry-after': '3' } }, 200), { idempotent: true });
     expectWaits(server, [3]);
   });
 });
 
 describe('automatic resends', () => {
-  test.for([408, 429, 529])('%i is resent, even for a plain POST', async (status, { server }) => {
-    expect((await post(server.on('/', status, 200))).status).toBe('SUCCEEDED');
-    expect(keysOf(server)).toEqual([0, 0]);
-  });
+  test.for([408, 429, 503])(
+    'a refusal by %i is resent, even for a plain POST',
+    async (status, { server }) => {
+      expect((await post(server.on('/', status, 200), { refusedStatus: [503] })).status).toBe('SUCCEEDED');
+      expect(keysOf(server)).toEqual([0, 0]);
+    },
+  );
 
   test.for([
     [500, { method: 'PUT' }],
     ['reset', { method: 'DELETE' }],
     [502, { idempotent: true }],
+    [503, { readOnly: true }],
     ['hang', { idempotent: true, timeoutMs: 1500 }],
   ])('%j is resent, being repeatable', async ([reply, config], { server }) => {
     expect((await post(server.on('/', reply, 200), config)).status).toBe('SUCCEEDED');
@@ -85,6 +89,8 @@ describe('automatic resends', () => {
     [400, {}, 'none'],
     [409, { idempotent: true }, 'none'],
     [500, {}, 'unknown'],
+    [{ status: 503, headers: { 'retry-after': '1' } }, {}, 'unknown'],
+    [529, {}, 'unknown'],
     ['reset', { method: 'PATCH' }, 'unknown'],
     [500, { method: 'PUT', idempotent: false }, 'unknown'],
     [500, { idempotent: true, idempotencyTtlHours: 0.0001 }, 'unknown'],
@@ -100,9 +106,22 @@ describe('automatic resends', () => {
     expect(server.arrivals).toHaveLength(1);
   });
 
-  test('409 after an unknown send means that it is still working', async ({ server }) => {
-    expect((await post(server.on('/', 'reset', 409, 200), { idempotent: true })).status).toBe('SUCCEEDED');
-    expect(keysOf(server)).toEqual([0, 0, 0]);
+  test.for([409, 422])(
+    '%i after an unknown send means that it is still working',
+    async (status, { server }) => {
+      expect((await post(server.on('/', 'reset', status, 200), { idempotent: true })).status).toBe(
+        'SUCCEEDED',
+      );
+      expect(keysOf(server)).toEqual([0, 0, 0]);
+    },
+  );
+
+  test('an accepted 422 after a lost answer takes no branch', async ({ server }) => {
+    const charge = call(server.on('/', 'reset', 422, 200), { idempotent: true, acceptStatus: [422] });
+    const declined = { after: ['charge'], when: 'steps.charge.status == 422' };
+    const { steps } = await run({ charge, dunning: call(server.on('/dunning', 200), {}, declined) });
+    expect([steps.charge.output.status, steps.dunning.status]).toEqual([200, 'SKIPPED']);
+    expect(server.arrivalsAt('/dunning')).toEqual([]);
   });
 
   test('409 to a request without a key is final', async ({ server }) => {
@@ -138,8 +157,16 @@ describe("an operator's Retry", () => {
     expect((await retry(failed)).recovery.skipped).toBe(1);
   });
 
+  test('and Start over take a readOnly POST for no write', async ({ server }) => {
+    const search = call(server.on('/search', 200), { readOnly: true });
+    const next = call(server.on('/next', 400, 200), {}, { after: ['search'] });
+    const { recovery } = await retry(await run({ search, next }), { action: 'start_over' });
+    expect(recovery).toMatchObject({ total: 1, skipped: 0 });
+    expect(server.arrivalsAt('/search')).toHaveLength(2);
+  });
+
   test('has a new key after a definite refusal', async ({ server }) => {
-    expect((await retry(await post(server.on('/', 400, 503, 200)))).status).toBe('SUCCEEDED');
+    expect((await retry(await post(server.on('/', 400, 429, 200)))).status).toBe('SUCCEEDED');
     expect(keysOf(server)).toEqual([0, 1, 1]);
   });
 

@@ -54,6 +54,7 @@ test('after kill -9 every run ends, no finished step is sent again, and backoffs
 
   const down = call(backend.on('/down', { status: 503, headers: { 'retry-after': '5' } }, 503), {
     destination: 'down',
+    refusedStatus: [503],
   });
   const backsOff = await publish(api, { down });
 

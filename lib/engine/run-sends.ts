@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Ticket } from '@/lib/core/admission/controller';
+import { clock } from '@/lib/core/clock';
 import { traceparent } from '@/lib/steps/http/traceparent';
 import type { RunMachine, Want } from '@/lib/steps/run-machine/run-machine';
 import type { PreparedCall } from '@/lib/steps/step';
@@ -75,7 +76,7 @@ export class RunSends {
     const delayMs = gate.departureDelay(ticket);
     if (delayMs > 0) await sleep(delayMs);
     const sent = await call.send({ key, traceparent: traceparent(this.traceId) });
-    const result = this.machine.finishSend(step, sent, Date.now());
+    const result = this.machine.finishSend(step, sent, clock.now());
     gate.settle(ticket, { route: this.routeOf(step), timeoutMs: call.policy.timeoutMs, result });
     this.onChange();
   }

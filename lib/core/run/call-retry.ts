@@ -8,7 +8,9 @@ const REDISPATCH_MS = 1000;
 const MAX_INTERRUPTIONS = 20;
 
 /** Answers that turn a request away without looking at it, so they say nothing of an earlier send. */
-const GATEKEEPER_STATUSES = new Set([401, 403, 404, 407, 408, 409, 421, 425, 429]);
+const GATEKEEPER_STATUSES = new Set([401, 403, 404, 407, 408, 421, 425, 429]);
+/** What destinations answer while an earlier send of the same key is in progress. Adyen uses 422. */
+const IN_PROGRESS_STATUSES = new Set([409, 422]);
 /** Refusals that invite the very same request again. */
 const COME_BACK_STATUSES = new Set([408, 425, 429]);
 
@@ -20,7 +22,8 @@ export const INTERRUPTED: SendFailure = {
   message: 'The worker stopped while the call was in flight',
 };
 
-export const settlesNothing = (status: number) => status >= 500 || GATEKEEPER_STATUSES.has(status);
+export const settlesNothing = (status: number) =>
+  status >= 500 || GATEKEEPER_STATUSES.has(status) || IN_PROGRESS_STATUSES.has(status);
 
 function refusalStatus(failure: SendFailure | undefined): number | undefined {
   const status = failure?.response?.status;
@@ -82,8 +85,11 @@ function delayAfter(call: CallState, failure: SendFailure, mayRedispatch: boolea
   const { maxAutoRetries } = call.policy;
   if (maxAutoRetries === 0 || failure.forbidsRetry) return undefined;
   if (failure.kind === 'interrupted') return call.interruptions < MAX_INTERRUPTIONS ? 0 : undefined;
-  const hasKey = call.key !== undefined || call.policy.repeat === 'keyed';
-  const stillWorking = hasKey && failure.response?.status === 409 && call.effect === 'unknown';
+  const isSameKeyedRequest = !call.altered && (call.key !== undefined || call.policy.repeat === 'keyed');
+  const stillWorking =
+    isSameKeyedRequest &&
+    call.effect === 'unknown' &&
+    IN_PROGRESS_STATUSES.has(failure.response?.status ?? 0);
   if (!failure.transient && !stillWorking) return undefined;
   if (isResend(call)) return BACKOFF_MS[(call.tries % SENDS_PER_DISPATCH) - 1];
   const hasBudget = call.tries / SENDS_PER_DISPATCH <= maxAutoRetries;

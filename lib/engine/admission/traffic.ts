@@ -1,4 +1,5 @@
 import type { SendResult } from '@/lib/core/call';
+import { clock } from '@/lib/core/clock';
 
 interface Second {
   second: number;
@@ -33,7 +34,7 @@ export class Traffic {
   }
 
   thisSecond(): Second {
-    const second = Math.floor(Date.now() / 1000);
+    const second = Math.floor(clock.now() / 1000);
     let counts = this.seconds.at(-1);
     if (!counts || counts.second < second) {
       this.seconds.push((counts = { second, succeeded: 0, rejected: 0, failed: 0 }));

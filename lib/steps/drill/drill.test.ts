@@ -53,7 +53,7 @@ test('each fault follows the real retry rules', () => {
   expect(warnings).toEqual([]);
   expect(at.charge).toMatchObject({
     destination: 'https://api.test',
-    503: { stopsAt: 'charge', kind: 'http_error', effect: 'none', sends: 4, seconds: 7, written: [] },
+    503: { stopsAt: 'charge', kind: 'http_error', effect: 'unknown', sends: 4, seconds: 7, written: [] },
     400: { sends: 1, seconds: 0, retrySafe: true },
     429: { kind: 'external_overload', sends: 16 },
     timeout: { kind: 'timeout', effect: 'unknown', sends: 4, seconds: 127, retrySafe: true },
@@ -65,6 +65,19 @@ test('each fault follows the real retry rules', () => {
     withoutUndoCount: 0,
   });
   expect(at.dunning[429].sends).toBe(1);
+});
+
+test('a 503 leaves a plain POST doubtful, unless the call says refusedStatus or readOnly', () => {
+  const { at } = reportOf(
+    sourceOf('posts', {
+      plain: call('POST'),
+      refused: call('POST', ['plain'], { refusedStatus: [503] }),
+      search: call('POST', ['refused'], { readOnly: true }),
+    }),
+  );
+  expect(at.plain[503]).toMatchObject({ effect: 'unknown', sends: 1, retrySafe: false });
+  expect(at.refused[503]).toMatchObject({ effect: 'none', sends: 4, retrySafe: true });
+  expect(at.search).toMatchObject({ write: false, 503: { sends: 4, retrySafe: true } });
 });
 
 test('says which writes lack undo or idempotent', () => {

@@ -48,7 +48,9 @@ function resultOf(call: StagedCall, { injection, detour }: Play, now: number): S
     return { ok: true, response: answer(detour?.call === call ? detour.status : call.status) };
   if (injection.fault === 'timeout') return interruption(DEADLINE, 'unknown', '', call.policy.timeoutMs);
   const response = answer(Number(injection.fault));
-  return call.acceptStatus.includes(response.status) ? { ok: true, response } : refusal(response, '', now);
+  return call.acceptStatus.includes(response.status)
+    ? { ok: true, response }
+    : refusal(response, '', now, call.policy.refusedStatus);
 }
 
 function flightOf(step: string, call: StagedCall, play: Play, now: number): Flight {

@@ -1,4 +1,5 @@
 import type { DrilledCall } from '@/lib/contracts/drills';
+import { changesSomething } from '@/lib/core/call';
 import { isJsonObject, type Json, type JsonObject } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import type { Graph, Vertex } from '../graph';
@@ -83,7 +84,7 @@ function callsOf({ path, vertex, stage, output }: Omit<Role, 'calls'>, vars: Jso
       vertex: tool === undefined ? path : `${path}/${tool}`,
       method,
       destination: call.destination(vars) ?? null,
-      write: policy.write || method === 'PUT' || method === 'DELETE',
+      write: changesSomething(policy, method),
       idempotent: policy.repeat !== 'never',
       undo: vertex.undo !== undefined,
       policy,

@@ -11,6 +11,8 @@ const headerValue = z.union(
   'must be text, a number, a boolean or null. In YAML, put a {{ }} in quotes',
 );
 
+const ONLY_5XX = 'must be from 500 to 599. A 4xx already counts as a refusal';
+
 export const callConfig = z.strictObject({
   url: z.string().min(1),
   method: z.enum(['GET', 'HEAD', 'OPTIONS', 'POST', 'PUT', 'PATCH', 'DELETE']).optional(),
@@ -21,6 +23,8 @@ export const callConfig = z.strictObject({
   text: z.string().optional(),
   timeoutMs: z.int().min(1).max(HOUR_MS).optional(),
   acceptStatus: z.array(z.int().min(200).max(599)).optional(),
+  refusedStatus: z.array(z.int().min(500, ONLY_5XX).max(599, ONLY_5XX)).optional(),
+  readOnly: z.boolean().optional(),
   idempotent: z.boolean().optional(),
   idempotencyHeader: headerName.optional(),
   idempotencyTtlHours: z.number().positive().max(1_000_000).optional(),
@@ -34,12 +38,14 @@ export const callConfig = z.strictObject({
 export type CallConfig = z.infer<typeof callConfig>;
 
 export function policyOf(config: Partial<CallConfig>): CallPolicy {
-  const write = config.method === 'POST' || config.method === 'PATCH' || config.idempotent === false;
+  const { method, readOnly, idempotent } = config;
+  const write = (method === 'POST' && !readOnly) || method === 'PATCH' || idempotent === false;
   return {
     write,
-    repeat: !write ? 'always' : config.idempotent ? 'keyed' : 'never',
+    repeat: !write ? 'always' : idempotent ? 'keyed' : 'never',
     keyTtlMs: (config.idempotencyTtlHours ?? 24) * HOUR_MS,
     maxAutoRetries: config.maxAutoRetries ?? 3,
     timeoutMs: config.timeoutMs ?? 30_000,
+    refusedStatus: config.refusedStatus,
   };
 }

@@ -31,11 +31,15 @@ const NETWORK_ERRORS: Record<string, string> = {
   [NOT_PUBLIC]: 'is not a public address, and run data or a redirect may choose only public ones',
 };
 
-export function effectOfStatus(status: number): Effect {
+/**
+ * No 5xx proves that nothing was done, unless the call lists it in `refusedStatus`. Proxies answer 503 after they
+ * have forwarded a request, Varnish with `Retry-After`, and no standard says what a 529 has left undone.
+ */
+export function effectOfStatus(status: number, refusedStatus?: number[]): Effect {
   if (status < 300 || status === 303) return 'applied';
   // Servers answer 301 and 302 both to a form that they processed and to one sent to the wrong place.
   if (status === 301 || status === 302) return 'unknown';
-  return status < 500 || status === 503 || status === 529 ? 'none' : 'unknown';
+  return status < 500 || refusedStatus?.includes(status) ? 'none' : 'unknown';
 }
 
 function isQuota({ status, body }: CallResponse): boolean {
@@ -49,10 +53,15 @@ function isQuota({ status, body }: CallResponse): boolean {
 }
 
 /** An answer whose status the call does not accept. */
-export function refusal(response: CallResponse, host: string, now: number): SendFailure {
+export function refusal(
+  response: CallResponse,
+  host: string,
+  now: number,
+  refusedStatus?: number[],
+): SendFailure {
   const { status, headers } = response;
   const message = `${host} answered ${status}`;
-  const failure = { ok: false, effect: effectOfStatus(status), message, response } as const;
+  const failure = { ok: false, effect: effectOfStatus(status, refusedStatus), message, response } as const;
   if (isQuota(response)) {
     return {
       ...failure,

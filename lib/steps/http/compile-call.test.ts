@@ -86,6 +86,9 @@ test.each([
   [{ url: 'https://example.com', method: 'POST', body: {}, text: '' }, /^text: cannot be sent together/],
   [{ url: 'https://example.com', headers: { 'Content-Length': 1 } }, /set by Seawall/],
   [{ url: 'https://example.com', headers: { a: '1', A: '2' } }, /given twice/],
+  [{ url: 'https://example.com', method: 'PATCH', readOnly: true }, /^readOnly: is for a POST/],
+  [{ url: 'https://example.com', method: 'POST', readOnly: true, idempotent: false }, /^readOnly: says/],
+  [{ url: 'https://example.com', refusedStatus: [429] }, /must be from 500 to 599/],
 ])('publishing refuses %j', (config, message) => {
   expect(() => compiledCall(config)).toThrow(message);
 });

@@ -7,8 +7,17 @@ import { compileUrl } from './url-template';
 
 export { callConfig, type CallConfig };
 
+function checkReadOnly({ method, idempotent }: CallConfig, compiler: Compiler): void {
+  if (method === 'PUT' || method === 'PATCH' || method === 'DELETE') {
+    compiler.refuse(`is for a POST that only reads, and a ${method} changes something`);
+  } else if (idempotent === false) {
+    compiler.refuse('says that the call can be repeated, and `idempotent: false` that it cannot');
+  }
+}
+
 /** `compiler` stands at the call's config. */
 export function compileCall(config: CallConfig, compiler: Compiler): CompiledCall {
+  if (config.readOnly) checkReadOnly(config, compiler.at('readOnly'));
   const sent = compiler.allowing('secrets');
   const method = config.method ?? 'GET';
   const hasKey = method === 'POST' || method === 'PATCH';

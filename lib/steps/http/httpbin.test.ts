@@ -23,7 +23,7 @@ describe.skipIf(lacks('httpbin')).concurrent('against httpbin', () => {
     [418, { effect: 'none', transient: false, response: { body: expect.stringContaining('teapot') } }],
     [429, { kind: 'external_overload' }],
     [502, { effect: 'unknown', transient: true }],
-    [503, { effect: 'none', transient: true }],
+    [503, { effect: 'unknown', transient: true }],
   ])('status %i', async (status, expected) => {
     expect(await call(`/status/${status}`, { method: 'POST' })).toMatchObject(expected);
   });

@@ -70,7 +70,7 @@ describe.concurrent('reading an answer', () => {
 
   test('an error keeps its status whatever its body, and a long body is cut', async () => {
     const result = await answerOf({ status: 503, ...typed(JSON_TYPE, '<'.repeat(100_000)) });
-    expect(result).toMatchObject({ kind: 'http_error', effect: 'none', transient: true });
+    expect(result).toMatchObject({ kind: 'http_error', effect: 'unknown', transient: true });
     expect(result.response.body).toMatch(/^<{8192}… \(91808 more characters\)$/);
   });
 
@@ -88,9 +88,9 @@ describe.concurrent('classifying', () => {
     [429, { 'retry-after': '99999999999' }, { kind: 'external_overload', retryAfterMs: 30_000 }],
     [500, { 'retry-after': '1' }, { kind: 'http_error', effect: 'unknown', transient: true }],
     [504, {}, { kind: 'http_error', effect: 'unknown', transient: true }],
-    [503, { 'retry-after': 'soon' }, { kind: 'http_error', effect: 'none', transient: true }],
-    [503, { 'retry-after': '2' }, { kind: 'external_overload', effect: 'none', retryAfterMs: 2000 }],
-    [529, {}, { kind: 'external_overload', effect: 'none', transient: true }],
+    [503, { 'retry-after': 'soon' }, { kind: 'http_error', effect: 'unknown', transient: true }],
+    [503, { 'retry-after': '2' }, { kind: 'external_overload', effect: 'unknown', retryAfterMs: 2000 }],
+    [529, {}, { kind: 'external_overload', effect: 'unknown', transient: true }],
     [500, { 'Stripe-Should-Retry': 'false' }, { transient: false, forbidsRetry: true }],
     [429, { 'x-should-retry': 'false' }, { transient: false, forbidsRetry: true }],
   ])('%i with %j', async (status, headers, expected) => {
@@ -110,6 +110,12 @@ describe.concurrent('classifying', () => {
       effect: 'none',
       transient: false,
     });
+  });
+
+  test('only the 5xx in refusedStatus prove that nothing was done', async () => {
+    const config = { ...POST, refusedStatus: [503] };
+    expect(await answerOf(503, config)).toMatchObject({ ok: false, effect: 'none', transient: true });
+    expect(await answerOf(502, config)).toMatchObject({ ok: false, effect: 'unknown' });
   });
 
   test('a host name is looked up, for many calls at once', async () => {
@@ -243,6 +249,11 @@ describe.concurrent('redirects', () => {
     expect(server.arrivalsAt('/result')).toMatchObject([{ method: 'GET', body: '' }]);
     const result = await answerOf(to(303, server.on('/lost', 503)), post);
     expect(result).toMatchObject({ kind: 'bad_response', effect: 'applied', transient: false });
+  });
+
+  test('a readOnly POST whose result cannot be read after a 303 is resent like any read', async () => {
+    const result = await answerOf(to(303, server.on('/results', 503)), { ...POST, readOnly: true });
+    expect(result).toMatchObject({ kind: 'http_error', transient: true });
   });
 
   test('acceptStatus keeps the redirect itself', async () => {

@@ -1,4 +1,11 @@
-import type { CallPolicy, CallResponse, SendFailure, SendResult } from '@/lib/core/call';
+import {
+  changesSomething,
+  type CallPolicy,
+  type CallResponse,
+  type SendFailure,
+  type SendResult,
+} from '@/lib/core/call';
+import { clock } from '@/lib/core/clock';
 import { toText } from '@/lib/core/expression/value';
 import type { Json } from '@/lib/core/json';
 import { effectOfStatus, interruption, refusal } from './classify';
@@ -34,13 +41,14 @@ function judge(answer: Exchange, read: ReadBody, { policy, accepted, mask, host 
 
   const isAccepted = status < 300 || accepted.has(status);
   const response: CallResponse = { status, headers, body: read.body };
+  const effect = effectOfStatus(status, policy.refusedStatus);
   let failure: SendFailure | undefined;
-  if (!isAccepted) failure = refusal(response, host, Date.now());
+  if (!isAccepted) failure = refusal(response, host, clock.now(), policy.refusedStatus);
   else if (read.problem) {
     const message = mask.text(`${host} answered ${status}, but its body ${read.problem}`);
-    failure = { ok: false, kind: 'bad_response', effect: effectOfStatus(status), message, transient: false };
+    failure = { ok: false, kind: 'bad_response', effect, message, transient: false };
   } else if (error && status !== 204) {
-    failure = { ...interruption(error, 'applied', host, policy.timeoutMs), effect: effectOfStatus(status) };
+    failure = { ...interruption(error, 'applied', host, policy.timeoutMs), effect };
     if (failure.effect === 'applied' && policy.repeat === 'never') failure.transient = false;
   }
   for (const name in headers) headers[name] = mask.text(headers[name]!);
@@ -75,7 +83,7 @@ export async function send(first: WireRequest, rules: SendRules): Promise<SendRe
     const location = isRedirect(status) && !accepted.has(status) ? headers.location : undefined;
     const next = location && followRedirect(request, { status, location, followed }, policy);
     if (typeof next === 'object') {
-      carriedOut ||= status === 303 && (request.method !== 'GET' || policy.write);
+      carriedOut ||= status === 303 && changesSomething(policy, request.method);
       request = next;
       continue;
     }

@@ -58,7 +58,7 @@ export function alters(
 /** `acceptStatus` must not pick a branch on an answer that leaves open what became of an earlier send of a write. */
 export function afterEarlierSend(call: CallState, result: SendResult, now: number): SendResult {
   if (!result.ok || !call.policy.write || !settlesNothing(result.response.status)) return result;
-  const failure = refusal(result.response, call.destination, now);
+  const failure = refusal(result.response, call.destination, now, call.policy.refusedStatus);
   return {
     ...failure,
     message: `${failure.message}, which does not say what became of an earlier send`,

@@ -108,7 +108,7 @@ class World {
       expect(this.repeated?.has(step), `${step} is sent again without leave`).toBe(false);
     }
     const outcome = this.pick([200, 200, 200, 'timeout', 500, 503, 429, isDuplicate ? 409 : 400]);
-    if (policy.write && !isDuplicate && [200, 500, 'timeout'].includes(outcome)) {
+    if (policy.write && !isDuplicate && [200, 500, 503, 'timeout'].includes(outcome)) {
       if (earlier) this.repeated.add(step);
       this.applied.set(step, { key, at, body: shown.body });
     }
@@ -256,6 +256,7 @@ function acceptAfterTimeout(status, config) {
 
 test.each([
   [409, 4],
+  [422, 4],
   [404, 2],
   [429, 16],
   [503, 4],
