@@ -8,7 +8,7 @@ import { EmptyState } from '@/components/ui/states';
 import { LinkTabs } from '@/components/ui/tabs';
 import { RoleContext } from '@/lib/client/role';
 
-const TABS = ['Secrets', 'Variables', 'Users', 'Tokens', 'Alerts', 'Account'] as const;
+const TABS = ['Secrets', 'Variables', 'Users', 'Tokens', 'Alerts', 'Retention', 'Account'] as const;
 
 interface Props {
   title: (typeof TABS)[number];

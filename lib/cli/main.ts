@@ -6,6 +6,7 @@ import { addDatabaseCommands } from './commands/database';
 import { addDeployCommands } from './commands/deploy';
 import { addInspectCommands } from './commands/inspect';
 import { addRecoverCommands } from './commands/recover';
+import { addRetentionCommand } from './commands/retention';
 import { addRunCommand } from './commands/run';
 import { addServeCommands } from './commands/serve';
 import { addWorkflowCommands } from './commands/workflows';
@@ -26,6 +27,7 @@ for (const add of [
   addRunCommand,
   addInspectCommands,
   addRecoverCommands,
+  addRetentionCommand,
   addDatabaseCommands,
 ]) {
   add(program);

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
+import { daysAsText } from '@/lib/contracts/retention';
 import { httpUrl, ROLES } from '@/lib/contracts/route';
 import { Problem } from '@/lib/core/problem';
 import { validate } from './http/validate';
@@ -30,13 +31,7 @@ const variables = z.object({
     .regex(/^[!-~]+$/, 'must be ASCII without spaces')
     .optional(),
   SEAWALL_SECRET_KEY: z.string().optional(),
-  SEAWALL_RETENTION_DAYS: z
-    .string()
-    .refine((days) => /^\d*\.?\d+$/.test(days) && +days > 0 && +days <= 36_500, {
-      error: 'must be a number of days above 0 and at most 36500, such as 30 or 0.5',
-    })
-    .transform(Number)
-    .default(30),
+  SEAWALL_RETENTION_DAYS: daysAsText.optional(),
   SEAWALL_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
   SEAWALL_OIDC_ISSUER: httpUrl.optional(),
   SEAWALL_OIDC_CLIENT_ID: z.string().optional(),

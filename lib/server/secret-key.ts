@@ -1,6 +1,7 @@
 import { randomUUID, scryptSync } from 'node:crypto';
 import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { DEFAULT_RETENTION_DAYS } from '@/lib/contracts/retention';
 import { Problem } from '@/lib/core/problem';
 import { insertInstallationIfAbsent, readInstallation } from '@/lib/db/access/installation';
 import type { Database, Sql } from '@/lib/db/database';
@@ -11,7 +12,7 @@ import { unseal } from '@/lib/operations/secrets/seal';
 import type { Config } from './config';
 
 /** Stretched, since a person may have chosen it. */
-const deriveKey = (text: string) => scryptSync(text.trim(), 'seawall', 32);
+export const deriveKey = (text: string) => scryptSync(text.trim(), 'seawall', 32);
 
 /** Linked into place whole, so that of two processes starting at once, both read the same key. */
 async function generateKeyFile(dataDir: string, file: string): Promise<void> {
@@ -30,7 +31,8 @@ async function generateKeyFile(dataDir: string, file: string): Promise<void> {
 }
 
 /** Throws unless the key is this database's. */
-export async function openSecretKey(db: Sql, { secretKey, dataDir }: Config): Promise<Buffer> {
+export async function openSecretKey(db: Sql, config: Config): Promise<Buffer> {
+  const { secretKey, dataDir, retentionDays = DEFAULT_RETENTION_DAYS } = config;
   const file = join(dataDir, 'secret.key');
   const refuse = (cause: string) =>
     new Problem(
@@ -46,7 +48,7 @@ export async function openSecretKey(db: Sql, { secretKey, dataDir }: Config): Pr
   }
   const key = deriveKey(secretKey ?? readFileSync(file, 'utf8'));
 
-  if (!(await readInstallation(db))) await insertInstallationIfAbsent(db, keyCheckOf(key));
+  if (!(await readInstallation(db))) await insertInstallationIfAbsent(db, keyCheckOf(key), retentionDays);
   const installation = await readInstallation(db);
   try {
     unseal(key, KEY_CHECK, installation?.keyCheck ?? '');

@@ -1,9 +1,10 @@
 import type { Logger } from 'pino';
-import { setConsoleUrl } from '@/lib/db/access/installation';
+import { offerConsoleUrl } from '@/lib/db/access/installation';
 import { openDatabase } from '@/lib/db/open-database';
 import { openEngine } from '@/lib/engine/open-engine';
 import { createSetUpLink } from '@/lib/operations/access/links';
 import type { Context } from '@/lib/operations/context';
+import { offerRetention } from '@/lib/operations/retention/change-retention';
 import { Retention } from '@/lib/operations/retention/retention';
 import { Gate } from './access/gate';
 import type { Config } from './config';
@@ -55,8 +56,9 @@ async function openContext(config: Config, log: Logger): Promise<Context> {
   }
   const db = await openDatabase({ databaseUrl: config.databaseUrl, dataDir: config.dataDir, log });
   try {
-    const retention = new Retention(db, config.retentionDays);
-    return await openEngine({ db, log, retention, secretKey: await openSecretKey(db, config) });
+    const secretKey = await openSecretKey(db, config);
+    await offerRetention({ db, log }, config.retentionDays);
+    return await openEngine({ db, log, retention: new Retention(db), secretKey });
   } catch (error) {
     await db.close();
     throw error;
@@ -94,7 +96,9 @@ export async function startServer(config: Config, options: ServerOptions = {}): 
 
   try {
     const gate = new Gate(context, config, config.publicUrl ?? listener.url);
-    await setConsoleUrl(context.db, gate.url);
+    if (!(await offerConsoleUrl(context.db, gate.url, config.publicUrl !== undefined))) {
+      log.warn("SEAWALL_PUBLIC_URL is not set here, so links keep the installation's public address");
+    }
     const setUpLink = await createSetUpLink(context);
     const api = createApi([...endpoints, ...extraRoutes], context, gate);
     const render = options.console === false ? noConsole : openConsole({ ...listener, dev, log });

@@ -8,12 +8,25 @@ export async function readInstallation(sql: Sql) {
 }
 
 /** Of two first starts, one wins. */
-export async function insertInstallationIfAbsent(sql: Sql, keyCheck: string): Promise<void> {
-  await sql.query('insert into installation (key_check) values ($1) on conflict do nothing', [keyCheck]);
+export async function insertInstallationIfAbsent(
+  sql: Sql,
+  keyCheck: string,
+  retentionDays: number,
+): Promise<void> {
+  await sql.query(
+    'insert into installation (key_check, retention_days) values ($1, $2) on conflict do nothing',
+    [keyCheck, retentionDays],
+  );
 }
 
-export async function setConsoleUrl(sql: Sql, url: string): Promise<void> {
-  await sql.query('update installation set console_url = $1 where console_url is distinct from $1', [url]);
+/** Only a public address replaces a public one. Says whether `url` is now the address in links. */
+export async function offerConsoleUrl(sql: Sql, url: string, isPublic: boolean): Promise<boolean> {
+  const stored = await sql.query(
+    `update installation set console_url = $1, console_url_is_public = $2
+     where $2 or not console_url_is_public returning id`,
+    [url, isPublic],
+  );
+  return stored.length > 0;
 }
 
 export async function setKeyCheck(sql: Sql, keyCheck: string): Promise<void> {

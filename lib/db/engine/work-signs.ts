@@ -1,4 +1,5 @@
 import type { Sql } from '../database';
+import { RETENTION_CUTOFF } from '../retention/setting';
 import { routine } from '../routine';
 
 const first = (from: string, order: string) => `(select true from ${from} order by ${order} limit 1)`;
@@ -8,7 +9,7 @@ const WORK_SIGNS = {
   changedRuns: 'exists (select from run_count_change)',
   failedLoops: first(`run where status = 'FAILED' and kind = 'child_failed'`, 'id'),
   expiredRuns: first(
-    `run where status <> 'RUNNING' and status <> 'FAILED' and ended_at < now() - make_interval(secs => kept_seconds)`,
+    `run where status <> 'RUNNING' and status <> 'FAILED' and ended_at < ${RETENTION_CUTOFF}`,
     'ended_at',
   ),
   openRecoveries: first('recovery where final_counts is null', 'id'),
@@ -24,7 +25,7 @@ export type WorkSign = keyof typeof WORK_SIGNS;
 
 export const workSignsRoutine = routine<{ signs: WorkSign[] }>({
   name: 'find_work_signs',
-  args: 'kept_seconds float8, out signs text[]',
+  args: 'out signs text[]',
   returns: 'text[]',
   settings: { plan_cache_mode: 'force_generic_plan', enable_sort: 'off', jit: 'off' },
   body: `begin
@@ -35,7 +36,7 @@ export const workSignsRoutine = routine<{ signs: WorkSign[] }>({
 });
 
 /** One call with a cached plan, where each chore's own look would be a round trip and a plan. */
-export async function findWorkSigns(sql: Sql, retentionMs: number): Promise<WorkSign[]> {
-  const [row] = await workSignsRoutine.call(sql, [retentionMs / 1000]);
+export async function findWorkSigns(sql: Sql): Promise<WorkSign[]> {
+  const [row] = await workSignsRoutine.call(sql);
   return row?.signs ?? [];
 }

@@ -12,7 +12,7 @@ export class Rota {
   private readonly lookout: Loop;
 
   constructor(context: Context, chores: Chore[]) {
-    const { db, log, retention } = context;
+    const { db, log } = context;
     const unfinished = new Set<Chore>();
     const loopOf = (chore: Chore) =>
       new Loop(chore.name, chore.sign ? WITHOUT_SIGN_MS : chore.everyMs, log, async () => {
@@ -21,7 +21,7 @@ export class Rota {
       });
     this.loops = new Map(chores.map((chore) => [chore, loopOf(chore)]));
     this.lookout = new Loop('rota', LOOK_EVERY_MS, log, async () => {
-      const signs = await findWorkSigns(db.engine, retention.keepMs);
+      const signs = await findWorkSigns(db.engine);
       for (const [chore, loop] of this.loops) {
         const hasWork = unfinished.has(chore) || (chore.sign && signs.includes(chore.sign));
         if (hasWork && loop.restedMs > chore.everyMs - LOOK_EVERY_MS / 2) loop.runSoon();

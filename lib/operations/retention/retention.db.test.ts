@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { beforeEach, expect, test } from 'vitest';
+import { insertInstallationIfAbsent } from '@/lib/db/access/installation';
+import { writeRetention } from '@/lib/db/retention/setting';
 import { openTestDatabase } from '@/lib/testing/database';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { failedOf, type StoredRun, storeRuns } from '@/lib/testing/stored-runs';
@@ -14,8 +16,9 @@ const db = forThisFile(openTestDatabase);
 let retention: Retention;
 
 beforeEach(async () => {
-  await db.query('delete from run');
-  retention = new Retention(db, 30);
+  await db.query('delete from run; delete from installation');
+  await insertInstallationIfAbsent(db, '', 30);
+  retention = new Retention(db);
 });
 
 /** Each is known by its key. */
@@ -109,7 +112,7 @@ test('it keeps the evidence of an active deployment', async () => {
 });
 
 test('it works in batches, gets past any number of kept runs, and takes part of a day', async () => {
-  retention = new Retention(db, 0.5);
+  await writeRetention(db, { days: 0.5, setBy: null });
   const parent_id = await store('parent', failedOf('down'));
   await storeRuns(db, Array(1100).fill({ created_at: OLD, parent_id }));
   await storeRuns(db, Array(1100).fill({ created_at: NOW - 13 * HOUR }));

@@ -1,29 +1,26 @@
 import { DAY_MS, HOUR_MS } from '@/lib/core/time-spans';
 import type { Database } from '@/lib/db/database';
 import { removeClosedRuns, SWEEP_START } from '@/lib/db/retention/remove-runs';
+import { readRetention } from '@/lib/db/retention/setting';
 import { expireSketches } from '@/lib/db/search/sketch-runs';
 
 /** A sweep moves forward only. It starts again now and then, for runs that were still needed when it passed. */
 export class Retention {
   private place = SWEEP_START;
   private startedAt = 0;
-  readonly keepMs: number;
 
-  constructor(
-    private readonly db: Database,
-    days: number,
-  ) {
-    this.keepMs = days * DAY_MS;
-  }
+  constructor(private readonly db: Database) {}
 
   /** Removes one batch. Says whether more may be due. */
   async removeBatch(now: number): Promise<boolean> {
-    const { place, more } = await removeClosedRuns(this.db, new Date(now - this.keepMs), this.place);
+    const { days } = await readRetention(this.db);
+    if (days === null) return false;
+    const keepMs = days * DAY_MS;
+    const { place, more } = await removeClosedRuns(this.db, new Date(now - keepMs), this.place);
     this.place = place;
     if (more) return true;
-    if (now - this.startedAt >= Math.min(this.keepMs, HOUR_MS))
-      [this.place, this.startedAt] = [SWEEP_START, now];
+    if (now - this.startedAt >= Math.min(keepMs, HOUR_MS)) [this.place, this.startedAt] = [SWEEP_START, now];
     // A run that outlives its sketch is sketched again, which should not happen every minute.
-    return expireSketches(this.db, new Date(now - Math.max(this.keepMs, HOUR_MS)));
+    return expireSketches(this.db, new Date(now - Math.max(keepMs, HOUR_MS)));
   }
 }

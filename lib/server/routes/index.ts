@@ -9,6 +9,7 @@ import { destinationRoutes } from './destinations';
 import { drillRoutes } from './drills';
 import { monitorRoutes } from './monitor';
 import { recoveryRoutes } from './recoveries';
+import { retentionRoutes } from './retention';
 import { runRoutes } from './runs';
 import { secretRoutes } from './secrets';
 import { serviceRoutes } from './service';
@@ -25,6 +26,7 @@ export const endpoints: Endpoint[] = [
   ...drillRoutes,
   ...monitorRoutes,
   ...recoveryRoutes,
+  ...retentionRoutes,
   ...runRoutes,
   ...destinationRoutes,
   ...secretRoutes,
