@@ -2,7 +2,7 @@
 import clsx from 'clsx';
 import { ChevronRight } from 'lucide-react';
 import { useMemo, useState } from 'react';
-import { stringifyJson, type Json, type JsonObject } from '@/lib/core/json';
+import { isContainer, stringifyJson, type Json, type JsonObject } from '@/lib/core/json';
 import { formatCount, plural, shorten } from '@/lib/core/words';
 import { CopyButton } from './copy-button';
 
@@ -42,8 +42,7 @@ interface EntryProps<Value = Json> {
 }
 
 function Entry({ name, value, budget }: EntryProps) {
-  if (typeof value === 'object' && value !== null)
-    return <Branch name={name} value={value} budget={budget} />;
+  if (isContainer(value)) return <Branch name={name} value={value} budget={budget} />;
   return (
     <div>
       <Name name={name} />
@@ -54,7 +53,7 @@ function Entry({ name, value, budget }: EntryProps) {
           &quot;
         </span>
       ) : (
-        <span className="text-violet">{String(value)}</span>
+        <span className="text-violet">{stringifyJson(value)}</span>
       )}
     </div>
   );

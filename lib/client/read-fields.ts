@@ -1,13 +1,11 @@
-import { setKey, type Json, type JsonObject } from '@/lib/core/json';
+import { isContainer, setKey, type Json, type JsonObject } from '@/lib/core/json';
 
 /** `body.lines[0].id` as `['body', 'lines', 0, 'id']`. The empty path is the whole. */
 const partsOf = (path: string) =>
   Array.from(path.matchAll(/\[(\d+)\]|[^.[]+/g), ([key, index]) => (index ? Number(index) : key));
 
 function member(value: Json | undefined, key: string | number): Json | undefined {
-  return typeof value === 'object' && value && Object.hasOwn(value, key)
-    ? (value as JsonObject)[key]
-    : undefined;
+  return isContainer(value) && Object.hasOwn(value, key) ? (value as JsonObject)[key] : undefined;
 }
 
 export function valueAt(output: Json | undefined, path: string): Json | undefined {

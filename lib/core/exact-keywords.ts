@@ -1,15 +1,20 @@
 import type { FuncKeywordDefinition } from 'ajv';
+import { compareNumbers, isNumeric, isWhole, type Numeric } from './decimal';
 import { remainder } from './expression/arithmetic';
-import type { Numeric } from './expression/value';
-import { canonicalJson, stringifyJson, type Json, type JsonObject } from './json';
+import { canonicalJson, isContainer, stringifyJson, type Json, type JsonObject } from './json';
 
-/** Ajv knows no bigint, so it checks a copy with doubles. The keywords below find the digits again here. */
+/** Ajv knows only doubles, so it checks a copy made of them. The keywords below find the digits again here. */
 const originals = new WeakMap<object, Json>();
 
+/** Whole only if the number is, since `type: integer` is judged by it. */
+function nearbyDouble(number: Numeric): number {
+  const double = Math.max(-Number.MAX_VALUE, Math.min(Number.MAX_VALUE, Number(number)));
+  return Number.isInteger(double) && !isWhole(number) ? compareNumbers(number, 0) / 2 : double;
+}
+
 export function withDoubles(value: Json): Json {
-  if (typeof value === 'bigint')
-    return Math.max(-Number.MAX_VALUE, Math.min(Number.MAX_VALUE, Number(value)));
-  if (!holdsBigInt(value)) return value;
+  if (!holdsExactNumber(value)) return value;
+  if (isNumeric(value)) return nearbyDouble(value);
   const copy = Array.isArray(value)
     ? value.map(withDoubles)
     : Object.fromEntries(Object.entries(value as JsonObject).map(([key, item]) => [key, withDoubles(item)]));
@@ -17,13 +22,13 @@ export function withDoubles(value: Json): Json {
   return copy;
 }
 
-function holdsBigInt(value: Json): boolean {
-  if (typeof value !== 'object' || value === null) return typeof value === 'bigint';
-  return Object.values(value).some(holdsBigInt);
+function holdsExactNumber(value: Json): boolean {
+  if (isContainer(value)) return Object.values(value).some(holdsExactNumber);
+  return typeof value !== 'number' && isNumeric(value);
 }
 
 function exactly(value: Json, holder: object, key: string | number): Json {
-  if (typeof value === 'object' && value !== null) return originals.get(value) ?? value;
+  if (isContainer(value)) return originals.get(value) ?? value;
   const original = typeof value === 'number' && (originals.get(holder) as JsonObject | undefined);
   return original ? (original[key] as Json) : value;
 }
@@ -54,16 +59,16 @@ const numeric = (name: string, demand: string, test: (data: Numeric, rule: Numer
   keyword(name, 'number', demand, (rule: Numeric) => (data: Numeric) => test(data, rule));
 
 function oneOf(values: Json[]): (data: Json) => boolean {
-  const allowed = new Set(values.map(canonicalJson));
+  const allowed = new Set(values.map((value) => canonicalJson(value)));
   return (data) => allowed.has(canonicalJson(data));
 }
 
-/** Ajv's own would round large integers, deny that 19.99 is a multiple of 0.01, or take quadratic time. */
+/** Ajv's own would round long numbers, deny that 19.99 is a multiple of 0.01, or take quadratic time. */
 export const EXACT_KEYWORDS = [
-  numeric('minimum', 'must be at least #', (data, rule) => data >= rule),
-  numeric('maximum', 'must be at most #', (data, rule) => data <= rule),
-  numeric('exclusiveMinimum', 'must be more than #', (data, rule) => data > rule),
-  numeric('exclusiveMaximum', 'must be less than #', (data, rule) => data < rule),
+  numeric('minimum', 'must be at least #', (data, rule) => compareNumbers(data, rule) >= 0),
+  numeric('maximum', 'must be at most #', (data, rule) => compareNumbers(data, rule) <= 0),
+  numeric('exclusiveMinimum', 'must be more than #', (data, rule) => compareNumbers(data, rule) > 0),
+  numeric('exclusiveMaximum', 'must be less than #', (data, rule) => compareNumbers(data, rule) < 0),
   numeric('multipleOf', 'must be a multiple of #', (data, rule) => remainder(data, rule) === 0),
   keyword('const', undefined, 'must be #', (rule) => oneOf([rule])),
   keyword('enum', undefined, 'must be one of #', oneOf),
@@ -72,6 +77,6 @@ export const EXACT_KEYWORDS = [
     'array',
     'must not repeat an item',
     (unique: boolean) => (items: Json[]) =>
-      !unique || new Set(items.map(canonicalJson)).size === items.length,
+      !unique || new Set(items.map((item) => canonicalJson(item))).size === items.length,
   ),
 ];

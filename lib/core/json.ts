@@ -1,31 +1,34 @@
+import { canonicalText, Decimal, isNumeric, parseNumber, withoutExponent, type Numeric } from './decimal';
 import { explainFault } from './json-fault';
 import { LIMITS } from './limits';
 import { refusalAt } from './text-position';
 
-/** JSON in memory. An integer that a double cannot hold exactly is a bigint. */
-export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
+/** JSON in memory. A `Decimal` is an object to `typeof`, so code that walks a value asks `isContainer`. */
+export type Json = null | boolean | Numeric | string | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json };
 
-/** Converting digits costs more than linear time, so one number must not be able to stall the process. */
-export const MAX_DIGITS = 100_000;
 export const TOO_DEEP = `is nested deeper than the limit of ${LIMITS.nesting} levels`;
 
-/** What `JSON.parse` would round or turn into Infinity. A match inside a string only costs time. */
-const BEYOND_DOUBLE = /(?:^|[:,[\s])-?\d(?:\d{15}|[\d.]*[eE]\+?\d{3})/;
+/**
+ * Every number that a double may write differently: one of 16 characters or more, with an exponent, with a
+ * fraction that ends in zero, below 0.000001, or -0. A match inside a string only costs time.
+ */
+const SUSPECT_NUMBER =
+  /(?:^|[:,[\s])(-?\d(?:[\d.]{15,}|[\d.]*[eE][+-]?\d+|\d*\.\d*0|\.0{6}\d+)|-0)(?=\s*(?:[,\]}]|$))/g;
 
-/** Reads a decimal numeral. Throws a RangeError for one that cannot be held. */
-export function parseNumber(numeral: string): number | bigint {
-  const number = Number(numeral);
-  if (Math.abs(number) <= Number.MAX_SAFE_INTEGER) return number;
-  if (numeral.length > MAX_DIGITS) throw new RangeError(`a number is past the limit of ${MAX_DIGITS} digits`);
-  const integer = /^([+-]?\d+)(?:\.0*)?$/.exec(numeral)?.[1];
-  if (integer) return BigInt(integer);
-  if (!Number.isFinite(number)) throw new RangeError(`the number ${numeral.slice(0, 30)} is too large`);
-  return number;
+/** A double that `JSON.parse` reads, and `JSON.stringify` writes, without changing a character. */
+function isPlainDouble(numeral: string): boolean {
+  const double = Number(numeral);
+  return Math.abs(double) <= Number.MAX_SAFE_INTEGER && String(double) === numeral;
 }
 
-/** Node 20 can neither read nor write raw digits, so a bigint passes as a string under a mark that data cannot foresee. */
-const newMark = () => `${Math.random()}${Math.random()}`.replaceAll('.', '#');
+function holdsOnlyPlainDoubles(text: string): boolean {
+  SUSPECT_NUMBER.lastIndex = 0;
+  for (let found = SUSPECT_NUMBER.exec(text); found; found = SUSPECT_NUMBER.exec(text)) {
+    if (!isPlainDouble(found[1]!)) return false;
+  }
+  return true;
+}
 
 function endOfString(text: string, start: number): number {
   let at = start;
@@ -33,38 +36,53 @@ function endOfString(text: string, start: number): number {
   return at;
 }
 
-/** `text` is valid JSON. Undefined when doubles hold all of its numbers. */
-function parseWithBigInts(text: string): Json | undefined {
-  const mark = newMark();
-  const integers: bigint[] = [];
-  const token = /"|-?\d[\d.eE+-]{4,}/g;
-  let marked = '';
+/** `text` is valid JSON. What looks like a number inside a string is left alone. */
+function replaceNumerals(text: string, replace: (numeral: string, offset: number) => string): string {
+  const token = /"|-?\d[\d.eE+-]*/g;
+  let result = '';
   let copied = 0;
   for (let found = token.exec(text); found; found = token.exec(text)) {
     if (found[0] === '"') {
       token.lastIndex = endOfString(text, found.index) + 1;
       continue;
     }
-    let number: number | bigint;
-    try {
-      number = parseNumber(found[0]);
-    } catch (error) {
-      throw refusalAt(text, found.index, `Not valid JSON: ${(error as Error).message}`);
-    }
-    if (typeof number === 'number') continue;
-    marked += `${text.slice(copied, found.index)}"${mark}${integers.push(number) - 1}"`;
+    const replacement = replace(found[0], found.index);
+    if (replacement === found[0]) continue;
+    result += text.slice(copied, found.index) + replacement;
     copied = token.lastIndex;
   }
-  if (!integers.length) return undefined;
-  const unmark = (_key: string, value: unknown) =>
-    typeof value === 'string' && value.startsWith(mark) ? integers[Number(value.slice(mark.length))] : value;
-  return JSON.parse(marked + text.slice(copied), unmark) as Json;
+  return result + text.slice(copied);
+}
+
+/**
+ * Node 20's parser does not show a number's digits. So each number that is not a plain double is set aside, and
+ * the parser reads `1e20`, `2e20` and so on in its place. No plain double is that large.
+ */
+function parseExactly(text: string): Json | undefined {
+  const setAside: Numeric[] = [];
+  const placeholders = new Map<string, string>();
+  const withPlaceholders = replaceNumerals(text, (numeral, offset) => {
+    if (isPlainDouble(numeral)) return numeral;
+    try {
+      if (!placeholders.has(numeral)) placeholders.set(numeral, `${setAside.push(parseNumber(numeral))}e20`);
+    } catch (error) {
+      throw refusalAt(text, offset, `Not valid JSON: ${(error as Error).message}`);
+    }
+    return placeholders.get(numeral)!;
+  });
+  function putBack(value: Json): Json {
+    if (typeof value === 'number') return value < 1e20 ? value : setAside[Math.round(value / 1e20) - 1]!;
+    if (Array.isArray(value)) return value.map(putBack);
+    if (isJsonObject(value)) for (const key of Object.keys(value)) setKey(value, key, putBack(value[key]!));
+    return value;
+  }
+  return setAside.length ? putBack(JSON.parse(withPlaceholders) as Json) : undefined;
 }
 
 /** For text that Seawall wrote or has already checked. Of two equal keys the last wins. */
 export function parseJson(text: string): Json {
   const value = JSON.parse(text) as Json;
-  return BEYOND_DOUBLE.test(text) ? (parseWithBigInts(text) ?? value) : value;
+  return holdsOnlyPlainDoubles(text) ? value : (parseExactly(text) ?? value);
 }
 
 interface UserJsonOptions {
@@ -105,35 +123,70 @@ function scanStructure(text: string, maxDepth: number): number {
 }
 
 function countKeys(value: Json): number {
-  if (typeof value !== 'object' || value === null) return 0;
+  if (!isContainer(value)) return 0;
   const members = Array.isArray(value) ? value : Object.values(value);
   let keys = members === value ? 0 : members.length;
   for (const member of members) keys += countKeys(member);
   return keys;
 }
 
-/** NUL, lone surrogates and line breaks come out escaped, so a `text` column can hold the result. */
-export function stringifyJson(value: unknown, indent?: number): string {
+/** Node 20 cannot write raw digits, so they pass as a string under a mark that data cannot foresee. */
+let mark: string | undefined;
+
+function marked(numeral: string): string {
+  mark ??= `${Math.random().toString(36)}${Math.random().toString(36)}#`.replaceAll('.', '');
+  return mark + numeral;
+}
+
+function stringifyMarked(value: unknown, indent?: number): string {
   try {
     return JSON.stringify(value, null, indent);
   } catch {
-    const mark = newMark();
     const markBigInt = (_key: string, member: unknown) =>
-      typeof member === 'bigint' ? `${mark}${member}` : member;
-    return JSON.stringify(value, markBigInt, indent).replace(new RegExp(`"${mark}(-?\\d+)"`, 'g'), '$1');
+      typeof member === 'bigint' ? marked(String(member)) : member;
+    return JSON.stringify(value, markBigInt, indent);
   }
 }
 
-/** Equal for equal values, whatever the order of their keys. */
-export function canonicalJson(value: Json): string {
-  if (Array.isArray(value)) return `[${value.map(canonicalJson).join()}]`;
-  if (!isJsonObject(value)) return stringifyJson(value);
-  const members = Object.entries(value).map(([key, item]) => `${JSON.stringify(key)}:${canonicalJson(item)}`);
+/** NUL, lone surrogates and line breaks come out escaped, so a `text` column can hold the result. */
+export function stringifyJson(value: unknown, indent?: number): string {
+  Decimal.standIn = marked;
+  try {
+    const text = stringifyMarked(value, indent);
+    if (mark === undefined) return text;
+    // Each piece after the first begins with a numeral and its closing quote.
+    return text
+      .split(`"${mark}`)
+      .map((piece, index) => (index ? piece.replace('"', '') : piece))
+      .join('');
+  } finally {
+    Decimal.standIn = mark = undefined;
+  }
+}
+
+/** The same JSON text with every number written out in full. */
+export function withoutExponents(text: string): string {
+  return /\de/i.test(text) ? replaceNumerals(text, withoutExponent) : text;
+}
+
+/** Equal for equal values, whatever the order of their keys and however their numbers are written. */
+export function canonicalJson(value: Json, writeNumber = canonicalText): string {
+  if (Array.isArray(value)) return `[${value.map((item) => canonicalJson(item, writeNumber)).join()}]`;
+  if (isNumeric(value)) return writeNumber(value);
+  if (!isJsonObject(value)) return JSON.stringify(value);
+  const members = Object.entries(value).map(
+    ([key, item]) => `${JSON.stringify(key)}:${canonicalJson(item, writeNumber)}`,
+  );
   return `{${members.sort().join()}}`;
 }
 
+/** A list or an object. */
+export function isContainer(value: Json | undefined): value is Json[] | JsonObject {
+  return typeof value === 'object' && value !== null && !(value instanceof Decimal);
+}
+
 export function isJsonObject(value: Json | undefined): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
+  return isContainer(value) && !Array.isArray(value);
 }
 
 /** Assignment that keeps `__proto__` an ordinary key, as `JSON.parse` does. */
@@ -144,6 +197,6 @@ export function setKey<Value>(object: Record<string, Value>, key: string, value:
 
 /** Whether lists and objects go more than `levels` deep. */
 export function nestsTooDeep(value: Json, levels: number = LIMITS.nesting): boolean {
-  if (typeof value !== 'object' || value === null) return false;
+  if (!isContainer(value)) return false;
   return levels === 0 || Object.values(value).some((member) => nestsTooDeep(member, levels - 1));
 }

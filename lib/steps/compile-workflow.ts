@@ -119,7 +119,7 @@ export function compileWorkflow(definition: Json, { system = false, publishing =
     output: output === undefined ? undefined : root.at('output').value(output),
     inputSchema,
     checkInput,
-    triggers: compileTriggers(definition.triggers, checkInput, issues),
+    triggers: compileTriggers(definition.triggers, checkInput, { issues, publishing }),
   };
   if (issues.length) throw Problem.of(issues);
   for (const vertex of vertices.values()) vertex.readFields = [...(reads.get(vertex.name) ?? [])];

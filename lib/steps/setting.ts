@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isNumeric } from '@/lib/core/decimal';
 import { ExpressionError, type Compiler, type Scope } from '@/lib/core/expression/compiler';
 import { stringifyJson, type Json } from '@/lib/core/json';
 
@@ -35,7 +36,9 @@ export function compileSeconds(compiler: Compiler, name: string, written: Json):
     name,
     written,
     'must be a number of seconds, from 0 to 100 years',
-    (value) =>
-      typeof value === 'number' && value >= 0 && value <= MAX_SECONDS ? Math.round(value * 1000) : undefined,
+    (value) => {
+      const seconds = isNumeric(value) ? Number(value) : NaN;
+      return seconds >= 0 && seconds <= MAX_SECONDS ? Math.round(seconds * 1000) : undefined;
+    },
   );
 }

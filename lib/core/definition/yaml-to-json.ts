@@ -1,13 +1,6 @@
 import { isAlias, isMap, isScalar, type Document, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
-import {
-  isJsonObject,
-  nestsTooDeep,
-  parseNumber,
-  setKey,
-  TOO_DEEP,
-  type Json,
-  type JsonObject,
-} from '../json';
+import { parseNumber } from '../decimal';
+import { isJsonObject, nestsTooDeep, setKey, TOO_DEEP, type Json, type JsonObject } from '../json';
 import { LIMITS, MIB } from '../limits';
 
 export class YamlFault extends Error {

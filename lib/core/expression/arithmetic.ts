@@ -1,13 +1,25 @@
-// JSON has one kind of number, written in decimal. So arithmetic is done on those digits, exactly, and only a
-// result with a fraction is then rounded to a double: 19.99 * 100 is 1999, and 0.1 + 0.2 is 0.3.
-import { MAX_DIGITS } from '../json';
+// JSON has one kind of number, written in decimal. So arithmetic is done on those digits, exactly: 19.99 * 100 is
+// 1999, and 0.1 + 0.2 is 0.3. Only a quotient that never ends is rounded, to a double, and so is what is then
+// computed from it, so that 10 / 3 * 3 is 10 and not 10.0000000000000005.
+import {
+  canonicalText,
+  compareNumbers,
+  Decimal,
+  MAX_DIGITS,
+  numberText,
+  parseNumber,
+  simplest,
+  type Numeric,
+} from '../decimal';
 import { spend } from './cost';
-import { Fault, type Numeric } from './value';
+import { charged, Fault, Rounded } from './value';
 
 /** `units / 10^scale` */
-interface Decimal {
+interface Scaled {
   units: bigint;
   scale: number;
+  /** Digits were left off the end. */
+  cut?: boolean;
 }
 
 /** More than a double holds, so that rounding the quotient once more does no harm. */
@@ -21,56 +33,58 @@ function digitsOf(integer: bigint): number {
   return digits;
 }
 
-function toDecimal(number: Numeric): Decimal {
+function toScaled(number: Numeric): Scaled {
   if (typeof number === 'bigint') {
     digitsOf(number);
     return { units: number, scale: 0 };
   }
-  const [mantissa = '', exponent = '0'] = String(number).split('e');
-  const [whole = '', fraction = ''] = mantissa.split('.');
-  const units = BigInt(whole + fraction);
-  const scale = fraction.length - Number(exponent);
-  spend(10 + Math.abs(scale) / 4);
-  return scale < 0 ? { units: shifted(units, -scale), scale: 0 } : { units, scale };
+  const [whole = '', fraction = ''] = numberText(number).split('.');
+  spend(10 + (whole.length + fraction.length) / 4);
+  return { units: BigInt(whole + fraction), scale: fraction.length };
 }
 
-/** From 1e21 up a double is written with an exponent, and makes no claim to exact digits. */
-const isApproximate = (number: Numeric) => typeof number === 'number' && Math.abs(number) >= 1e21;
+const tooLong = () => new Fault(`the result is past the limit of ${MAX_DIGITS} digits`);
 
 export function fromInteger(integer: bigint): Numeric {
   const number = Number(integer);
   if (Number.isSafeInteger(number)) return number;
-  if (digitsOf(integer) > MAX_DIGITS) throw new Fault(`the result is past the limit of ${MAX_DIGITS} digits`);
+  if (digitsOf(integer) > MAX_DIGITS) throw tooLong();
   return integer;
 }
 
-function fromDecimal({ units, scale }: Decimal, approximate: boolean): Numeric {
+function fromScaled({ units, scale, cut }: Scaled, approximate = false): Numeric {
   const one = shifted(1n, scale);
-  if (!approximate && units % one === 0n) return fromInteger(units / one);
-  const number = Number(`${units}e-${scale}`);
-  if (!Number.isFinite(number)) throw new Fault('the result is too large for a number');
-  if (!approximate && Math.abs(number) >= 2 ** 52) {
+  if (!cut && units % one === 0n) return fromInteger(units / one);
+  const written = new Decimal(`${units}e-${scale}`);
+  if (!cut && !approximate) {
+    const exact = simplest(charged(written));
+    if (String(exact).length > MAX_DIGITS) throw tooLong();
+    return exact;
+  }
+  const double = Number(written.numeral);
+  if (Math.abs(double) >= 2 ** 52) {
     throw new Fault('the result is too large to keep its fraction, and would lose digits');
   }
-  return number;
+  if (double === 0) throw new Fault('the result is too small, and would lose its digits');
+  return Number.isInteger(double) ? double : new Rounded(String(double));
 }
 
 /** `native` serves small integers. `exact` gets both operands as integers of one scale. */
 function operation(
   native: (left: number, right: number) => number,
-  exact: (left: bigint, right: bigint, scale: number) => Decimal,
+  exact: (left: bigint, right: bigint, scale: number) => Scaled,
 ) {
   return (left: Numeric, right: Numeric): Numeric => {
     if (Number.isSafeInteger(left) && Number.isSafeInteger(right)) {
       const result = native(left as number, right as number);
       if (Number.isSafeInteger(result)) return result + 0;
     }
-    const first = toDecimal(left);
-    const second = toDecimal(right);
+    const first = toScaled(left);
+    const second = toScaled(right);
     const scale = Math.max(first.scale, second.scale);
-    return fromDecimal(
+    return fromScaled(
       exact(shifted(first.units, scale - first.scale), shifted(second.units, scale - second.scale), scale),
-      isApproximate(left) || isApproximate(right),
+      left instanceof Rounded || right instanceof Rounded,
     );
   };
 }
@@ -98,8 +112,10 @@ export const multiply = operation(
 export const divide = operation(
   (left, right) => left / right,
   (left, right) => {
-    const scale = QUOTIENT_DIGITS + digitsOf(right);
-    return { units: shifted(left, scale) / nonZero(right), scale };
+    // A quotient that ends has at most one decimal place for each bit of the divisor.
+    const scale = QUOTIENT_DIGITS + 4 * digitsOf(nonZero(right));
+    const dividend = shifted(left, scale);
+    return { units: dividend / right, scale, cut: dividend % right !== 0n };
   },
 );
 
@@ -107,6 +123,19 @@ export const remainder = operation(
   (left, right) => left % right,
   (left, right, scale) => ({ units: left % nonZero(right), scale }),
 );
+
+/** Only the sign changes, so that the refund of 10.50 is -10.50. Zero gains no sign. */
+export function negate(number: Numeric): Numeric {
+  if (typeof number !== 'object') return number === 0 ? 0 : -number;
+  const { numeral } = number;
+  const isZero = canonicalText(charged(number)) === '0';
+  const negated = numeral.startsWith('-') ? numeral.slice(1) : `${isZero ? '' : '-'}${numeral}`;
+  if (negated.length > MAX_DIGITS) throw tooLong();
+  return number instanceof Rounded ? new Rounded(negated) : parseNumber(negated);
+}
+
+export const absolute = (number: Numeric): Numeric =>
+  compareNumbers(charged(number), 0) < 0 ? negate(number) : number;
 
 /** Whether to step away from zero, given the part that is dropped (with its sign) and the size of a step. */
 const ROUNDINGS = {
@@ -117,15 +146,15 @@ const ROUNDINGS = {
 };
 
 export function round(number: Numeric, mode: keyof typeof ROUNDINGS, places = 0): Numeric {
-  const { units, scale } = toDecimal(number);
-  if (scale <= places) return number;
+  const { units, scale } = toScaled(number);
+  if (scale <= places) return simplest(number);
   const step = shifted(1n, scale - places);
   const away = ROUNDINGS[mode](units % step, step) ? (units < 0n ? -1n : 1n) : 0n;
-  return fromDecimal({ units: units / step + away, scale: places }, false);
+  return fromScaled({ units: units / step + away, scale: places });
 }
 
 export function toFixed(number: Numeric, places: number): string {
-  const { units, scale } = toDecimal(round(number, 'nearest', places));
+  const { units, scale } = toScaled(round(number, 'nearest', places));
   const digits = String(shifted(units < 0n ? -units : units, places - scale)).padStart(places + 1, '0');
   const point = digits.length - places;
   return `${units < 0n ? '-' : ''}${digits.slice(0, point)}${places ? '.' : ''}${digits.slice(point)}`;

@@ -1,8 +1,10 @@
 // cel-js parses; evaluation is Seawall's own. CEL keeps 64-bit integers and doubles apart, which JSON data
 // cannot, and cel-js can neither replace those operators nor bound an evaluation's cost.
 import { Environment, ParseError, type ASTNode } from '@marcbachmann/cel-js';
+import { parseNumber, simplest } from '../decimal';
 import { setKey } from '../json';
-import { fromInteger } from './arithmetic';
+import { fromInteger, negate } from './arithmetic';
+import { escapeBytesLiterals } from './bytes-literals';
 import { compileFunction } from './compile-function';
 import { compilePath } from './compile-path';
 import type { Scope } from './compiler';
@@ -15,16 +17,24 @@ const MAX_LENGTH = 10_000;
 
 const parser = new Environment({ enableOptionalTypes: true, limits: { maxAstNodes: 2000, maxDepth: 100 } });
 
-function literal({ args }: Extract<ASTNode, { op: 'value' }>): Value {
+function literal({ args, input, range }: Extract<ASTNode, { op: 'value' }>): Value {
+  // The parser has rounded a literal with a fraction to a double. One too small for a double stays 0.
+  if (typeof args === 'number') return args && simplest(parseNumber(input.slice(range.start, range.end)));
   if (typeof args === 'bigint') return fromInteger(args);
   return typeof args === 'object' && args && 'value' in args ? fromInteger(args.value) : args;
 }
 
 /** Work on literals alone is done once, so `duration("3 days")` is refused when it is published. */
-function folded(program: Program, operands: ASTNode[]): Program {
+function folded(program: Program, operands: ASTNode[], { certainFaults }: Surroundings): Program {
   if (!operands.every(({ op }) => op === 'value')) return program;
-  const value = program({} as Scope, []);
-  return () => value;
+  try {
+    const value = program({} as Scope, []);
+    return () => value;
+  } catch (error) {
+    if (!(error instanceof Fault)) throw error;
+    certainFaults.push(error);
+    return program;
+  }
 }
 
 function compileNode(node: ASTNode, surroundings: Surroundings): Program {
@@ -43,7 +53,7 @@ function compileNode(node: ASTNode, surroundings: Surroundings): Program {
     case 'call':
     case 'rcall': {
       const operands = node.op === 'call' ? node.args[1] : [node.args[1], ...node.args[2]];
-      return folded(compileFunction(node.args[0], operands, surroundings), operands);
+      return folded(compileFunction(node.args[0], operands, surroundings), operands, surroundings);
     }
     case 'list': {
       const items = node.args.map(compile);
@@ -88,7 +98,7 @@ function compileNode(node: ASTNode, surroundings: Surroundings): Program {
         const value = operand(scope, locals);
         if (node.op === '!_') return !truth(value);
         if (!is(value, 'number')) throw new Fault(`cannot negate a ${kindOf(value)}`);
-        return value === 0 ? 0 : -value;
+        return negate(value);
       };
     }
     default: {
@@ -98,7 +108,7 @@ function compileNode(node: ASTNode, surroundings: Surroundings): Program {
         spend(2);
         return operator(left(scope, locals), right(scope, locals));
       };
-      return folded(program, node.args);
+      return folded(program, node.args, surroundings);
     }
   }
 }
@@ -116,18 +126,23 @@ function compileTraced(node: ASTNode, surroundings: Surroundings): Program {
   };
 }
 
-/** Throws a Fault for an expression that can never work. Being `traced` costs a call for each node. */
+/** Throws a Fault for an expression that cannot be compiled. Being `traced` costs a call for each node. */
 export function compileExpression(
   source: string,
   traced: boolean,
-): { program: Program; references: Reference[] } {
+): { program: Program; references: Reference[]; certainFaults: Fault[] } {
   if (!source) throw new Fault('the expression is empty');
   if (source.length > MAX_LENGTH) throw new Fault(`it is past the limit of ${MAX_LENGTH} characters`);
   const references: Reference[] = [];
+  const certainFaults: Fault[] = [];
   try {
-    const { ast } = parser.parse(source);
+    const { ast } = parser.parse(escapeBytesLiterals(source));
     const compile = traced ? compileTraced : compileNode;
-    return { program: compile(ast, { variables: [], references, compile }), references };
+    return {
+      program: compile(ast, { variables: [], references, certainFaults, compile }),
+      references,
+      certainFaults,
+    };
   } catch (error) {
     if (error instanceof RangeError) throw new Fault('it is past the nesting limit');
     if (!(error instanceof ParseError)) throw error;

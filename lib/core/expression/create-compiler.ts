@@ -103,7 +103,8 @@ class TemplateCompiler implements Compiler {
   }
 
   private hole(source: string): MeteredHole {
-    const { program, references } = this.compileOrRefuse(source);
+    const { program, references, certainFaults } = this.compileOrRefuse(source);
+    for (const fault of certainFaults) this.refuseToPublish(explain(fault, source));
     for (const refusal of new Set(references.map((reference) => this.judge(reference)))) {
       if (refusal) this.refuse(refusal);
     }
@@ -137,7 +138,7 @@ class TemplateCompiler implements Compiler {
       return compileExpression(source, this.roots.includes('args'));
     } catch (error) {
       this.refuse(explain(error, source));
-      return { program: () => null, references: [] };
+      return { program: () => null, references: [], certainFaults: [] };
     } finally {
       this.options.compileCost += costSoFar() + 100 + source.length;
     }
@@ -200,7 +201,7 @@ export function createCompiler(options: CompilerOptions = {}): Compiler {
 /** For an operator's Resolve `output` and Start over `input`. Throws a Problem; the result, ExpressionError. */
 export function compileTemplate(value: Json, path: string | Path): (scope: Scope) => Json {
   const issues: Issue[] = [];
-  const fill = createCompiler({ issues })
+  const fill = createCompiler({ issues, publishing: true })
     .at(...(typeof path === 'string' ? [path] : path))
     .value(value);
   if (issues.length) throw Problem.of(issues);

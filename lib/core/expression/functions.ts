@@ -1,21 +1,24 @@
-import { parseNumber, parseUserJson, stringifyJson } from '../json';
-import { add, round, toFixed } from './arithmetic';
+import { parseNumber, simplest, type Numeric } from '../decimal';
+import { parseUserJson, stringifyJson } from '../json';
+import { absolute, add, fromInteger, round, toFixed } from './arithmetic';
 import { spend, spendOnText } from './cost';
+import { dateOf, NANOS_PER_SECOND, wholeUnits } from './nanoseconds';
 import { compare } from './operators';
 import { compilePattern } from './pattern';
-import { parseDuration, parseTimestamp, timestampAt, wallClock } from './time';
+import { NANOS_PER_UNIT, parseDuration, parseTimestamp, timestampOfSeconds, wallClock } from './time';
 import {
+  charged,
   encodeBase64,
   Fault,
   is,
   keysOf,
   kindOf,
+  Rounded,
   toJson,
   toText,
   unwrap,
   type Kind,
   type Kinds,
-  type Numeric,
   type Value,
 } from './value';
 
@@ -36,7 +39,8 @@ function on<const Wanted extends Parameter[]>(
   return { parameters, apply: apply as unknown as Overload['apply'] };
 }
 
-function upTo(limit: number, number: Numeric): number {
+function upTo(limit: number, written: Numeric): number {
+  const number = simplest(charged(written));
   if (typeof number === 'number' && Number.isInteger(number) && number >= 0 && number <= limit) return number;
   throw new Fault(`expected a whole number from 0 to ${limit}`, number);
 }
@@ -46,8 +50,11 @@ function readNumber(text: string): Numeric {
   if (!/^[+-]?\d+(\.\d+)?([eE][+-]?\d{1,2})?$/.test(text) || text.length > 1000) {
     throw new Fault('the text is not a number', text);
   }
-  const number = parseNumber(text.replace(/^\+/, ''));
-  return number === 0 ? 0 : number;
+  try {
+    return simplest(parseNumber(text));
+  } catch {
+    throw new Fault('the number is too large', text);
+  }
 }
 
 function readInteger(text: string): Numeric {
@@ -67,6 +74,22 @@ function readJson(text: string): Value {
   } catch {
     throw new Fault('the text is not valid JSON', text);
   }
+}
+
+const STRICT_UTF8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
+
+function decodeUtf8(bytes: Uint8Array): string {
+  try {
+    return STRICT_UTF8.decode(bytes);
+  } catch {
+    throw new Fault('the bytes are not UTF-8 text; use base64() or hex()');
+  }
+}
+
+function encodeUtf8(text: string): Uint8Array {
+  if (/\p{Surrogate}/u.test(text))
+    throw new Fault('the text holds half of a Unicode character, which has no bytes');
+  return Buffer.from(text);
 }
 
 function characters(text: string): string[] {
@@ -124,11 +147,11 @@ function rounding(mode: Parameters<typeof round>[1]): Overload[] {
   ];
 }
 
-function clockField(read: (time: Date) => Value, msPerUnit?: number): Overload[] {
+function clockField(read: (time: Date) => Value, unit?: keyof typeof NANOS_PER_UNIT): Overload[] {
   return [
-    on(['timestamp'], read),
-    on(['timestamp', 'string'], (time, zone) => read(wallClock(time, zone))),
-    ...(msPerUnit ? [on(['duration'], ({ ms }) => Math.trunc(ms / msPerUnit))] : []),
+    on(['timestamp'], ({ nanos }) => read(dateOf(nanos))),
+    on(['timestamp', 'string'], ({ nanos }, zone) => read(wallClock(dateOf(nanos), zone))),
+    ...(unit ? [on(['duration'], ({ nanos }) => fromInteger(nanos / NANOS_PER_UNIT[unit]))] : []),
   ];
 }
 
@@ -140,15 +163,15 @@ export const FUNCTIONS: Record<string, Overload[]> = {
   int: [
     on(['number'], (number) => round(number, 'towardZero')),
     on(['string'], readInteger),
-    on(['timestamp'], (time) => Math.floor(time.getTime() / 1000)),
+    on(['timestamp'], ({ nanos }) => Number(wholeUnits(nanos, NANOS_PER_SECOND))),
   ],
-  double: [on(['number'], (number) => number), on(['string'], readNumber)],
-  string: [
-    on(['bytes'], (bytes) => new TextDecoder().decode(bytes)),
-    on(['any'], (value) => toText(toJson(value))),
+  double: [
+    on(['number'], (number) => (number instanceof Rounded ? number : simplest(charged(number)))),
+    on(['string'], readNumber),
   ],
-  bytes: [on(['string'], (text) => Buffer.from(text))],
-  base64: [on(['bytes'], encodeBase64), on(['string'], (text) => encodeBase64(Buffer.from(text)))],
+  string: [on(['bytes'], decodeUtf8), on(['any'], (value) => toText(toJson(value)))],
+  bytes: [on(['string'], encodeUtf8)],
+  base64: [on(['bytes'], encodeBase64), on(['string'], (text) => encodeBase64(encodeUtf8(text)))],
   hex: [on(['bytes'], (bytes) => Buffer.from(bytes).toString('hex'))],
   toJson: [on(['any'], (value) => stringifyJson(toJson(value)))],
   fromJson: [on(['string'], readJson)],
@@ -190,7 +213,7 @@ export const FUNCTIONS: Record<string, Overload[]> = {
   min: extreme(-1),
   max: extreme(1),
 
-  abs: [on(['number'], (number) => (number < 0 ? -number : number))],
+  abs: [on(['number'], absolute)],
   round: rounding('nearest'),
   floor: rounding('down'),
   ceil: rounding('up'),
@@ -198,7 +221,7 @@ export const FUNCTIONS: Record<string, Overload[]> = {
 
   timestamp: [
     on(['string'], parseTimestamp),
-    on(['number'], (seconds) => timestampAt(Math.round(Number(seconds) * 1000))),
+    on(['number'], timestampOfSeconds),
     on(['timestamp'], (time) => time),
   ],
   duration: [on(['string'], parseDuration)],
@@ -209,10 +232,10 @@ export const FUNCTIONS: Record<string, Overload[]> = {
   getDayOfMonth: clockField((time) => time.getUTCDate() - 1),
   getDayOfWeek: clockField((time) => time.getUTCDay()),
   getDayOfYear: clockField((time) => (time.getTime() - new Date(time).setUTCMonth(0, 1)) / 86_400_000),
-  getHours: clockField((time) => time.getUTCHours(), 3_600_000),
-  getMinutes: clockField((time) => time.getUTCMinutes(), 60_000),
-  getSeconds: clockField((time) => time.getUTCSeconds(), 1000),
-  getMilliseconds: clockField((time) => time.getUTCMilliseconds(), 1),
+  getHours: clockField((time) => time.getUTCHours(), 'h'),
+  getMinutes: clockField((time) => time.getUTCMinutes(), 'm'),
+  getSeconds: clockField((time) => time.getUTCSeconds(), 's'),
+  getMilliseconds: clockField((time) => time.getUTCMilliseconds(), 'ms'),
 
   hasValue: [on(['optional'], (optional) => optional.hasValue())],
   value: [

@@ -1,19 +1,9 @@
 import type { BinaryOperator } from '@marcbachmann/cel-js';
+import { compareNumbers, type Numeric } from '../decimal';
 import { add, divide, multiply, remainder, subtract } from './arithmetic';
 import { spend, spendOnText } from './cost';
 import { timestampAt } from './time';
-import {
-  Duration,
-  equal,
-  Fault,
-  is,
-  kindOf,
-  member,
-  unwrap,
-  type Kind,
-  type Numeric,
-  type Value,
-} from './value';
+import { charged, Duration, equal, Fault, is, kindOf, member, unwrap, type Kind, type Value } from './value';
 
 type Operator = (left: Value, right: Value) => Value;
 
@@ -29,12 +19,16 @@ function numeric(operator: string, apply: (left: Numeric, right: Numeric) => Num
     is(left, 'number') && is(right, 'number') ? apply(left, right) : mismatch(operator, left, right);
 }
 
-const ORDERED = new Set<Kind>(['number', 'string', 'bool', 'timestamp', 'duration']);
+const ORDERED = new Set<Kind>(['number', 'string', 'bool', 'bytes', 'timestamp', 'duration']);
 
 export function compare(left: Value, right: Value, operator = '<'): number {
   if (kindOf(left) !== kindOf(right) || !ORDERED.has(kindOf(left))) mismatch(operator, left, right);
-  if (typeof left === 'string') spendOnText(left.length);
-  const [first, second] = [left, right] as [number, number];
+  if (is(left, 'number')) return compareNumbers(charged(left), charged(right as Numeric));
+  if (is(left, 'timestamp') || is(left, 'duration'))
+    return compareNumbers(left.nanos, (right as Duration).nanos);
+  if (is(left, 'string') || is(left, 'bytes')) spendOnText(left.length);
+  if (is(left, 'bytes')) return Buffer.compare(left, right as Uint8Array);
+  const [first, second] = [left, right] as [string, string];
   return first < second ? -1 : Number(first > second);
 }
 
@@ -53,16 +47,16 @@ function plus(left: Value, right: Value): Value {
     return Buffer.concat([left, right]);
   }
   if (is(left, 'duration') && is(right, 'timestamp')) return plus(right, left);
-  if (is(left, 'timestamp') && is(right, 'duration')) return timestampAt(left.getTime() + right.ms);
-  if (is(left, 'duration') && is(right, 'duration')) return new Duration(left.ms + right.ms);
+  if (is(left, 'timestamp') && is(right, 'duration')) return timestampAt(left.nanos + right.nanos);
+  if (is(left, 'duration') && is(right, 'duration')) return new Duration(left.nanos + right.nanos);
   return mismatch('+', left, right);
 }
 
 function minus(left: Value, right: Value): Value {
   if (is(left, 'number') && is(right, 'number')) return subtract(left, right);
-  if (is(left, 'timestamp') && is(right, 'timestamp')) return new Duration(left.getTime() - right.getTime());
+  if (is(left, 'timestamp') && is(right, 'timestamp')) return new Duration(left.nanos - right.nanos);
   if (is(right, 'duration') && (is(left, 'timestamp') || is(left, 'duration'))) {
-    return plus(left, new Duration(-right.ms));
+    return plus(left, new Duration(-right.nanos));
   }
   return mismatch('-', left, right);
 }

@@ -17,6 +17,8 @@ export interface Surroundings {
   /** Macro variables, by slot. */
   variables: string[];
   references: Reference[];
+  /** Of the parts that hold only literals, and so fail for any data. */
+  certainFaults: Fault[];
   compile: (node: ASTNode, surroundings: Surroundings) => Program;
 }
 

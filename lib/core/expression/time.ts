@@ -1,16 +1,29 @@
-import { parse } from '@marcbachmann/cel-js';
+import type { Numeric } from '../decimal';
 import { instant } from '../fields';
+import { multiply, round } from './arithmetic';
 import { spend } from './cost';
-import { Duration, Fault } from './value';
+import { NANOS_PER_MS, NANOS_PER_SECOND, nanosOf } from './nanoseconds';
+import { Duration, Fault, Timestamp } from './value';
 
-const FIRST_MS = Date.parse('0001-01-01T00:00:00Z');
-const LAST_MS = Date.parse('9999-12-31T23:59:59.999Z');
+const FIRST = nanosOf(new Date('0001-01-01T00:00:00Z'));
+const PAST_LAST = nanosOf(new Date('+010000-01-01T00:00:00Z'));
 
-const celDuration = parse('duration(text)');
+export const NANOS_PER_UNIT = {
+  h: 3600n * NANOS_PER_SECOND,
+  m: 60n * NANOS_PER_SECOND,
+  s: NANOS_PER_SECOND,
+  ms: NANOS_PER_MS,
+  us: 1000n,
+  ns: 1n,
+};
 
-export function timestampAt(ms: number): Date {
-  if (!(ms >= FIRST_MS && ms <= LAST_MS)) throw new Fault('the time is outside the years 1 to 9999');
-  return new Date(ms);
+export function timestampAt(nanos: bigint): Timestamp {
+  if (nanos < FIRST || nanos >= PAST_LAST) throw new Fault('the time is outside the years 1 to 9999');
+  return new Timestamp(nanos);
+}
+
+export function timestampOfSeconds(seconds: Numeric): Timestamp {
+  return timestampAt(BigInt(String(round(multiply(seconds, NANOS_PER_SECOND), 'nearest'))));
 }
 
 /** Milliseconds since 1970 of an RFC 3339 time, or of a date's midnight in UTC. */
@@ -18,11 +31,12 @@ export function parseInstant(text: string): number | undefined {
   return instant.safeParse(text).success ? Date.parse(text) : undefined;
 }
 
-export function parseTimestamp(text: string): Date {
+export function parseTimestamp(text: string): Timestamp {
   spend(20);
-  const ms = parseInstant(text);
-  if (ms === undefined) throw new Fault('a timestamp is written like 2027-01-31T02:00:00Z', text);
-  return timestampAt(ms);
+  if (parseInstant(text) === undefined)
+    throw new Fault('a timestamp is written like 2027-01-31T02:00:00Z', text);
+  const fraction = /\.(\d{1,9})/.exec(text)?.[1] ?? '';
+  return timestampAt(nanosOf(new Date(text.replace(/\.\d+/, ''))) + BigInt(fraction.padEnd(9, '0')));
 }
 
 export function parseDuration(text: string): Duration {
@@ -30,7 +44,12 @@ export function parseDuration(text: string): Duration {
   if (text.length > 64 || !/^[+-]?(\d+(\.\d+)?(h|ms|m|s|us|ns))+$/.test(text)) {
     throw new Fault('a duration is written like 90s, 1.5h or 2h45m', text);
   }
-  return new Duration(Number(celDuration({ text })));
+  let nanos = 0n;
+  for (const [, whole, fraction = '', unit] of text.matchAll(/(\d+)(?:\.(\d+))?([a-z]+)/g)) {
+    const perUnit = NANOS_PER_UNIT[unit as keyof typeof NANOS_PER_UNIT];
+    nanos += (BigInt(`${whole}${fraction}`) * perUnit) / 10n ** BigInt(fraction.length);
+  }
+  return new Duration(text.startsWith('-') ? -nanos : nanos);
 }
 
 const clocks = new Map<string, Intl.DateTimeFormat>();

@@ -1,17 +1,30 @@
 import { Optional } from '@marcbachmann/cel-js';
-import { setKey, stringifyJson, type Json } from '../json';
+import {
+  compareNumbers,
+  Decimal,
+  isNumeric,
+  numberText,
+  canonicalText,
+  simplest,
+  type Numeric,
+} from '../decimal';
+import { setKey, stringifyJson, withoutExponents, type Json } from '../json';
 import { LIMITS } from '../limits';
 import { addToResult, OverLimit, spend, spendOnText } from './cost';
+import { formatDuration, formatTimestamp } from './nanoseconds';
 
-export class Duration {
-  constructor(readonly ms: number) {}
-
-  valueOf(): number {
-    return this.ms;
-  }
+/** Nanoseconds since 1970. */
+export class Timestamp {
+  constructor(readonly nanos: bigint) {}
 }
 
-export type Numeric = number | bigint;
+export class Duration {
+  constructor(readonly nanos: bigint) {}
+}
+
+/** A quotient that had to be rounded, or a number computed from one. Its last digits claim nothing. */
+export class Rounded extends Decimal {}
+
 export type ValueMap = { [key: string]: Value };
 
 /** JSON, and the CEL types that exist only while an expression runs. */
@@ -23,13 +36,22 @@ export interface Kinds {
   list: Value[];
   map: ValueMap;
   bytes: Uint8Array;
-  timestamp: Date;
+  timestamp: Timestamp;
   duration: Duration;
   optional: Optional<Value>;
 }
 export type Kind = keyof Kinds;
 export type Value =
-  null | boolean | Numeric | string | Value[] | ValueMap | Uint8Array | Date | Duration | Optional<Value>;
+  | null
+  | boolean
+  | Numeric
+  | string
+  | Value[]
+  | ValueMap
+  | Uint8Array
+  | Timestamp
+  | Duration
+  | Optional<Value>;
 
 /** An error in a run's data. The `culprit` is apart because it is not shown where it may be a secret. */
 export class Fault extends Error {
@@ -51,7 +73,8 @@ export function kindOf(value: Value): Kind {
   if (value === null) return 'null';
   if (Array.isArray(value)) return 'list';
   if (Object.getPrototypeOf(value) === Object.prototype) return 'map';
-  if (value instanceof Date) return 'timestamp';
+  if (value instanceof Decimal) return 'number';
+  if (value instanceof Timestamp) return 'timestamp';
   if (value instanceof Duration) return 'duration';
   if (value instanceof Uint8Array) return 'bytes';
   return value instanceof Optional ? 'optional' : 'map';
@@ -73,15 +96,27 @@ export function keysOf(map: ValueMap): string[] {
   return keys;
 }
 
+/** Charges for reading the digits of a number that is not a double. */
+export function charged(number: Numeric): Numeric {
+  if (typeof number === 'bigint') spend(number.toString(16).length);
+  else if (typeof number === 'object') spend(4 + String(number).length / 4);
+  return number;
+}
+
 /** A list's element or a map's own field. */
 export function member(holder: Value, key: Value): Value | undefined {
-  if (Array.isArray(holder)) return typeof key === 'number' ? holder[key] : undefined;
+  if (Array.isArray(holder)) {
+    const index = key instanceof Decimal ? simplest(charged(key)) : key;
+    return typeof index === 'number' ? holder[index] : undefined;
+  }
   if (!is(holder, 'map')) return undefined;
   const name = keyText(key);
   return Object.hasOwn(holder, name) ? holder[name] : undefined;
 }
 
 export function keyText(key: Value): string {
+  if (typeof key === 'string') return key;
+  if (isNumeric(key)) return canonicalText(charged(key));
   if (typeof key === 'object') throw new Fault(`a key cannot be of type ${kindOf(key)}`);
   return String(key);
 }
@@ -93,7 +128,7 @@ export function equal(left: Value, right: Value | undefined): boolean {
   if (right === undefined) return false;
   if (left instanceof Optional || right instanceof Optional) return equal(unwrap(left), unwrap(right));
   if (kindOf(left) !== kindOf(right)) return false;
-  if (is(left, 'number')) return left <= (right as Numeric) && left >= (right as Numeric);
+  if (is(left, 'number')) return compareNumbers(charged(left), charged(right as Numeric)) === 0;
   if (is(left, 'list')) {
     const others = right as Value[];
     return left.length === others.length && left.every((item, index) => equal(item, others[index]));
@@ -111,11 +146,19 @@ export function equal(left: Value, right: Value | undefined): boolean {
 /** Data at the nesting limit may be wrapped again, but a chain of steps cannot deepen it without end. */
 const MAX_DEPTH = 2 * LIMITS.nesting;
 
+function sizeOfScalar(value: Value): number {
+  if (typeof value === 'string') return value.length + 2;
+  if (typeof value === 'bigint') return value.toString(16).length;
+  // Counted as text would hold it, where 1e300 is 301 characters.
+  if (value instanceof Decimal) return numberText(value).length;
+  return typeof value === 'number' && value ? Math.max(2, Math.abs(Math.log10(Math.abs(value)))) : 2;
+}
+
 /** Counts the value against the size limit. What is JSON already is returned as it is, without a copy. */
 export function toJson(value: Value, depth = 0): Json {
-  if (typeof value === 'bigint') addToResult(value.toString(16).length);
-  else addToResult(typeof value === 'string' ? value.length + 2 : 2);
+  addToResult(sizeOfScalar(value));
   if (typeof value !== 'object' || value === null) return value;
+  if (value instanceof Decimal) return value instanceof Rounded ? Number(value) : value;
   if (depth > MAX_DEPTH) throw new OverLimit(`its result is past the nesting limit of ${MAX_DEPTH} levels`);
   if (is(value, 'list')) {
     let list = value;
@@ -134,21 +177,17 @@ export function toJson(value: Value, depth = 0): Json {
     }
     return map as Json;
   }
-  if (is(value, 'timestamp')) return toJson(formatTimestamp(value));
-  if (is(value, 'duration')) return toJson(`${value.ms / 1000}s`);
+  if (is(value, 'timestamp')) return toJson(formatTimestamp(value.nanos));
+  if (is(value, 'duration')) return toJson(formatDuration(value.nanos));
   if (is(value, 'bytes')) return toJson(encodeBase64(value));
   return toJson(unwrap(value), depth + 1);
-}
-
-export function formatTimestamp(time: Date): string {
-  return time.toISOString().replace('.000Z', 'Z');
 }
 
 export function encodeBase64(bytes: Uint8Array): string {
   return Buffer.from(bytes).toString('base64');
 }
 
-/** How a value reads inside a string: numbers keep their digits, and lists and objects become JSON. */
+/** How a value reads inside a string: numbers keep their digits but have no exponent, and lists and objects become JSON. */
 export function toText(value: Json): string {
-  return typeof value === 'string' ? value : stringifyJson(value);
+  return typeof value === 'string' ? value : withoutExponents(stringifyJson(value));
 }

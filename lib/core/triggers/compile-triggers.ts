@@ -3,7 +3,7 @@ import { checkShape } from '../definition/check-shape';
 import { memberName } from '../definition/fields';
 import { ExpressionError, type Compiler, type Scope } from '../expression/compiler';
 import { createCompiler } from '../expression/create-compiler';
-import { formatTimestamp } from '../expression/value';
+import { formatTimestamp, nanosOf } from '../expression/nanoseconds';
 import { isJsonObject, type Json } from '../json';
 import type { Issue } from '../problem';
 import { parseSchedule, type Schedule } from './schedule';
@@ -52,7 +52,7 @@ export type Trigger = CronTrigger | Written<'webhook'>;
 function compileCron(written: Written<'cron'>, place: Compiler): CronTrigger | undefined {
   const fill = place.at('input').value(written.input);
   const inputAt = (time: Date) =>
-    fill({ trigger: { scheduledAt: formatTimestamp(time) } } as unknown as Scope);
+    fill({ trigger: { scheduledAt: formatTimestamp(nanosOf(time)) } } as unknown as Scope);
   try {
     const schedule = parseSchedule(written.cron, written.timezone);
     if (schedule.nextAfter(new Date(0))) return { ...written, schedule, inputAt };
@@ -81,10 +81,10 @@ function rehearse(trigger: CronTrigger, checkInput: (input: Json) => Issue[], pl
 export function compileTriggers(
   written: Json = {},
   checkInput: (input: Json) => Issue[],
-  issues: Issue[],
+  { issues, publishing }: { issues: Issue[]; publishing: boolean },
 ): Map<string, Trigger> {
   const triggers = new Map<string, Trigger>();
-  const root = createCompiler({ issues, roots: ['trigger'] }).at('triggers');
+  const root = createCompiler({ issues, publishing, roots: ['trigger'] }).at('triggers');
   if (!isJsonObject(written) || Object.keys(written).length > MAX_TRIGGERS) {
     root.refuse(`must be an object that holds triggers by name, up to the limit of ${MAX_TRIGGERS}`);
     return triggers;

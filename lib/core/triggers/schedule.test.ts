@@ -67,7 +67,7 @@ test.each([
   compileTriggers(
     { t: trigger },
     (input) => (input.bad ? [{ path: 'bad', message: 'is not allowed' }] : []),
-    issues,
+    { issues, publishing: true },
   );
   expect(issues.map(({ path, message }) => `${path}: ${message}`)).toEqual([expect.stringContaining(issue)]);
 });

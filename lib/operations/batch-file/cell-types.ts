@@ -1,9 +1,10 @@
-import { isJsonObject, parseNumber, parseUserJson, type Json, type JsonObject } from '@/lib/core/json';
+import { isNumeric, parseNumber, simplest, type Numeric } from '@/lib/core/decimal';
+import { isJsonObject, parseUserJson, type Json, type JsonObject } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 
 /** All that a schema decides about how a cell is read. */
 export interface CellType {
-  kind: 'free text' | 'text' | 'number' | 'boolean' | 'json';
+  kind: 'free text' | 'text' | 'number' | 'integer' | 'boolean' | 'json';
   nullable: boolean;
 }
 
@@ -37,7 +38,7 @@ function typesOf({ type, enum: values, const: value }: JsonObject): Json[] {
   if (type !== undefined) return [type].flat();
   const examples = Array.isArray(values) ? values : value === undefined ? [] : [value];
   return examples.map((example) =>
-    example === null ? 'null' : (typeof example).replace('bigint', 'number'),
+    example === null ? 'null' : isNumeric(example) ? 'number' : typeof example,
   );
 }
 
@@ -49,7 +50,7 @@ function refuse(cell: string, reason: string): never {
 }
 
 /** Spreadsheets that write a decimal comma separate cells with semicolons, and group thousands with a point. */
-function readNumber(cell: string, delimiter: string): Json {
+function readNumber(cell: string, delimiter: string): Numeric {
   const numeral = cell.replace(/^\u2212/, '-');
   if (
     /^[+-]?[1-9]\d{0,2},\d{3}$/.test(numeral) ||
@@ -64,7 +65,7 @@ function readNumber(cell: string, delimiter: string): Json {
   if (/e/i.test(plain) && Math.abs(Number(plain)) >= ROUNDED_BY_SPREADSHEETS) {
     refuse(cell, 'may have been rounded by a spreadsheet; write all of its digits');
   }
-  return parseNumber(plain.replace(/^\+/, ''));
+  return parseNumber(plain);
 }
 
 function readBoolean(cell: string): boolean {
@@ -80,7 +81,10 @@ export function cellType(schemas: JsonObject[]): CellType {
     const isFree = !schemas.some((schema) => schema.format ?? schema.pattern ?? schema.enum);
     return { kind: isFree ? 'free text' : 'text', nullable };
   }
-  if (types.has('number') || types.has('integer')) return { kind: 'number', nullable };
+  if (types.has('integer') && !schemas.some(({ type }) => [type].flat().includes('number'))) {
+    return { kind: 'integer', nullable };
+  }
+  if (types.has('number')) return { kind: 'number', nullable };
   return { kind: types.has('boolean') ? 'boolean' : 'json', nullable };
 }
 
@@ -92,5 +96,7 @@ export function readCell(cell: string, { kind, nullable }: CellType, delimiter: 
   if (!trimmed) return undefined;
   if (kind === 'text') return cell;
   if (kind === 'number') return readNumber(trimmed, delimiter);
+  // A spreadsheet shows 1999 as 1999.00, which a service that wants an integer would refuse.
+  if (kind === 'integer') return simplest(readNumber(trimmed, delimiter));
   return kind === 'boolean' ? readBoolean(trimmed) : parseUserJson(trimmed);
 }

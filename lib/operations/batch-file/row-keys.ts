@@ -4,7 +4,8 @@ import { createHash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { runKey } from '@/lib/contracts/runs';
 import type { FileQuery } from '@/lib/contracts/triggers';
-import { canonicalJson, isJsonObject, parseJson, type Json } from '@/lib/core/json';
+import { canonicalText, Decimal, isNumeric, type Numeric } from '@/lib/core/decimal';
+import { canonicalJson, isContainer, isJsonObject, parseJson, type Json } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import type { Sql } from '@/lib/db/database';
 import { readByKeys } from '@/lib/db/runs/read-by-keys';
@@ -20,27 +21,42 @@ function fieldOf(holder: Json | undefined, name: string): Json | undefined {
   return isJsonObject(holder) && Object.hasOwn(holder, name) ? holder[name] : undefined;
 }
 
+type WriteNumber = typeof canonicalText;
+
+/** Release 0.1.0 derived its keys from numbers that it had rounded to doubles, and its runs may still be kept. */
+function roundedText(number: Numeric): string {
+  if (!(number instanceof Decimal)) return String(number);
+  return /^-?\d+\.0+$/.test(number.numeral) ? canonicalText(number) : String(Number(number));
+}
+
 /** From what the file says and not its bytes, so that saving it again does not make it a new file. */
-function keysFromContent(rows: Row[], repeat = ''): string[] {
+function keysFromContent(rows: Row[], writeNumber: WriteNumber, repeat = ''): string[] {
   const hash = createHash('sha256').update(JSON.stringify(repeat));
-  for (const { input } of rows) hash.update(`\n${canonicalJson(input)}`);
+  for (const { input } of rows) hash.update(`\n${canonicalJson(input, writeNumber)}`);
   const file = hash.digest('hex').slice(0, 20);
   return rows.map((_row, index) => `file:${file}:${index + 1}`);
 }
 
-function deriveKeys(rows: Row[], column?: string, repeat?: string): string[] {
-  if (!column) return keysFromContent(rows, repeat);
+function deriveKeys(
+  rows: Row[],
+  { keyColumn: column, repeat }: FileQuery,
+  writeNumber: WriteNumber,
+): string[] {
+  if (!column) return keysFromContent(rows, writeNumber, repeat);
   return rows.map(({ input }) => {
     const cell = fieldOf(input, column) ?? null;
-    return typeof cell === 'object' ? '' : String(cell).trim();
+    if (isNumeric(cell)) return writeNumber(cell);
+    return cell === null || isContainer(cell) ? '' : String(cell).trim();
   });
 }
 
 /** Replaces each of `keys` that no run has, if its row has a run as `rows` reads it. */
-async function adoptKeys(sql: Sql, keys: string[], rows: Row[], { workflow, keyColumn, repeat }: FileQuery) {
+async function adoptKeys(sql: Sql, keys: string[], rows: Row[], query: FileQuery, writeNumber: WriteNumber) {
+  const { workflow, keyColumn } = query;
+  const keyCell = (input?: Json) => canonicalJson(fieldOf(input, keyColumn ?? '') ?? null, writeNumber);
   // Without its unreadable cells, the file could pass for another.
   if (!keyColumn && rows.some(({ issues }) => issues.length)) return;
-  const rivals = deriveKeys(rows, keyColumn, repeat)
+  const rivals = deriveKeys(rows, query, writeNumber)
     .map((key, index) => ({ key, index, own: keys[index] ?? '' }))
     .filter(({ key, own }) => key !== own);
   const pageSize = keyColumn ? ROWS_PER_INPUT_LOOKUP : rivals.length;
@@ -52,7 +68,7 @@ async function adoptKeys(sql: Sql, keys: string[], rows: Row[], { workflow, keyC
       const found = stored.get(key);
       if (found === undefined || stored.has(own)) continue;
       // The key 7 is that of the cell 007 only if its run read a number, and not the text "7".
-      if (!keyColumn || fieldOf(parseJson(found), keyColumn) === fieldOf(rows[index]?.input, keyColumn)) {
+      if (!keyColumn || keyCell(parseJson(found)) === keyCell(rows[index]?.input)) {
         keys[index] = key;
       }
     }
@@ -83,12 +99,15 @@ export async function keysOf(sql: Sql, file: Rows, query: FileQuery): Promise<st
   if (keyColumn && !columns.includes(keyColumn)) {
     throw Problem.of([{ path: 'keyColumn', message: `must be one of ${columns.slice(0, 20).join(', ')}` }]);
   }
-  const keys = deriveKeys(rows, keyColumn, repeat);
+  const keys = deriveKeys(rows, query, canonicalText);
+  await adoptKeys(sql, keys, rows, query, roundedText);
   for (const other of file.otherReadings?.(await inputSchemasOf(sql, workflow)) ?? []) {
     // The engine shares this thread.
     await setImmediate();
     const itsColumn = keyColumn && other.columns[columns.indexOf(keyColumn)];
-    await adoptKeys(sql, keys, other.rows, { ...query, keyColumn: itsColumn });
+    for (const writeNumber of [canonicalText, roundedText]) {
+      await adoptKeys(sql, keys, other.rows, { ...query, keyColumn: itsColumn }, writeNumber);
+    }
   }
   if (keyColumn) checkKeys(keys, rows, keyColumn);
   return keys;

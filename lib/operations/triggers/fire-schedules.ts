@@ -1,7 +1,7 @@
 // A firing is claimed, then started under a key made of its time, then marked as started. Any worker finishes a
 // claimed firing, and the key makes that one run, so a crash at any point neither loses nor repeats it.
 import { ExpressionError } from '@/lib/core/expression/compiler';
-import { formatTimestamp } from '@/lib/core/expression/value';
+import { formatTimestamp, nanosOf } from '@/lib/core/expression/nanoseconds';
 import { Problem } from '@/lib/core/problem';
 import type { CronTrigger } from '@/lib/core/triggers/compile-triggers';
 import { decideFiring } from '@/lib/core/triggers/firing';
@@ -35,7 +35,7 @@ async function startFiring(
 ): Promise<void> {
   const outcome: { runId?: string; error?: string } = {};
   try {
-    const key = `cron:${due.name}:${formatTimestamp(at)}`;
+    const key = `cron:${due.name}:${formatTimestamp(nanosOf(at))}`;
     const request = { workflow: due.workflow, trigger: 'cron', key, input: trigger.inputAt(at) };
     outcome.runId = (await startRun(context, request)).run.id;
   } catch (error) {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { parseShape } from '@/lib/core/definition/check-shape';
 import type { Json, JsonObject } from '@/lib/core/json';
 import { refused, stoppedFor, TRUNCATED, type Provider } from './provider';
 
@@ -54,7 +55,7 @@ export const anthropic: Provider = {
   },
 
   readTurn(body) {
-    const { data } = message.safeParse(body);
+    const { data } = parseShape(message, body);
     if (!data) return undefined;
     const { content, usage } = data;
     const text = content.map((part) => (part.type === 'text' ? part.text : '')).join('');

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { parseShape } from '@/lib/core/definition/check-shape';
 import { parseUserJson, type Json, type JsonObject } from '@/lib/core/json';
 import { refused, stoppedFor, TRUNCATED, type Provider } from './provider';
 
@@ -58,7 +59,7 @@ export const openai: Provider = {
   },
 
   readTurn(body) {
-    const { data } = completion.safeParse(body);
+    const { data } = parseShape(completion, body);
     if (!data) return undefined;
     const [first] = data.choices;
     const { content = null, tool_calls: calls } = first.message;

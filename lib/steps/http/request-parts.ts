@@ -1,6 +1,6 @@
 import { ExpressionError, type Compiler, type Scope } from '@/lib/core/expression/compiler';
 import { toText } from '@/lib/core/expression/value';
-import { isJsonObject, stringifyJson, type Json, type JsonObject } from '@/lib/core/json';
+import { isContainer, isJsonObject, stringifyJson, type Json, type JsonObject } from '@/lib/core/json';
 import type { CallConfig } from './call-config';
 import type { SecretUse } from './secret-use';
 import { HALF_A_CHARACTER } from './url-template';
@@ -42,12 +42,12 @@ export function encodeFields(fields: Json, place: string): string {
   const pairs: string[] = [];
   const add = (name: string, value: Json): void => {
     if (Array.isArray(value)) {
-      value.forEach((item, index) => add(typeof item === 'object' ? `${name}[${index}]` : name, item));
+      value.forEach((item, index) => add(isContainer(item) ? `${name}[${index}]` : name, item));
     } else if (isJsonObject(value)) {
       for (const [key, item] of Object.entries(value)) add(name ? `${name}[${key}]` : key, item);
     } else if (value !== null) {
       const where = `${place}.${name}`;
-      pairs.push(`${encodeComponent(name, where)}=${encodeComponent(String(value), where)}`);
+      pairs.push(`${encodeComponent(name, where)}=${encodeComponent(toText(value), where)}`);
     }
   };
   add('', fields);

@@ -1,5 +1,6 @@
 import { ExpressionError, type Compiler, type Hole, type Scope } from '@/lib/core/expression/compiler';
-import type { Json, JsonObject } from '@/lib/core/json';
+import { toText } from '@/lib/core/expression/value';
+import { isContainer, type Json, type JsonObject } from '@/lib/core/json';
 import { maskOfHole, secretsNamedBy, type SecretUse } from './secret-use';
 
 export interface FilledUrl {
@@ -31,7 +32,7 @@ function refusal(hole: Hole, reason: string): ExpressionError {
 }
 
 function textOf(hole: Hole, value: Json): string {
-  if (typeof value !== 'object') return String(value);
+  if (value !== null && !isContainer(value)) return toText(value);
   const kind = value === null ? 'null' : Array.isArray(value) ? 'a list' : 'an object';
   throw refusal(hole, `is ${kind}, and a URL takes only text, numbers and booleans`);
 }
