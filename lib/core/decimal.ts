@@ -6,6 +6,9 @@ export const MAX_DIGITS = 100_000;
 /** In text a number is written out in full, so its exponent must not make a few characters into very many. */
 const MAX_EXPONENT = 400;
 
+/** In the message of every RangeError of `parseNumber`. */
+export const NUMBER_PAST_LIMIT = 'for a number';
+
 /** A number that a double would write differently: `10.50`, `1.0`, `1e3`, `-0` or `1.123456789012345678`. */
 export class Decimal {
   /** While `stringifyJson` runs, this gives what stands in for a numeral. */
@@ -54,14 +57,17 @@ export function parseNumber(written: string): Numeric {
   if (String(double) === written && (Math.abs(double) <= Number.MAX_SAFE_INTEGER || written.includes('e'))) {
     return double;
   }
-  if (written.length > MAX_DIGITS) throw new RangeError(`a number is past the limit of ${MAX_DIGITS} digits`);
+  if (written.length > MAX_DIGITS)
+    throw new RangeError(`it is past the limit of ${MAX_DIGITS} digits ${NUMBER_PAST_LIMIT}`);
   const [, sign, whole, fraction, exponent] = /^\+?(-?)0*(\d*)\.?(\d*)(e.+)?$/i.exec(written)!;
   const numeral = `${sign}${whole || '0'}${fraction && '.'}${fraction}${exponent ?? ''}`;
   if (numeral !== written) return parseNumber(numeral);
   if (!exponent) return whole && !fraction ? BigInt(numeral) : new Decimal(numeral);
   const power = Number(exponent.slice(1));
   if (Number.isFinite(double) && Math.abs(power) <= MAX_EXPONENT) return new Decimal(numeral);
-  throw new RangeError(`the number ${numeral.slice(0, 30)} is too ${power < 0 ? 'small' : 'large'}`);
+  throw new RangeError(
+    `${numeral.slice(0, 30)} is too ${power < 0 ? 'small' : 'large'} ${NUMBER_PAST_LIMIT}`,
+  );
 }
 
 /** The same text for equal numbers: no exponent, no zeros that end a fraction, and no sign on zero. */

@@ -31,7 +31,7 @@ test.each([
   ['{"a": 1,\n "a": 2}', "Duplicate key 'a' (line 2, column 3)"],
   ['{"a":\n[1,]}', 'a comma after the last item (line 2, column 4)'],
   ['{"a": NaN}', 'NaN is not a JSON value'],
-  ['{"a": 1e999}', 'the number 1e999 is too large (line 1, column 7)'],
+  ['{"a": 1e999}', '1e999 is too large for a number (line 1, column 7)'],
   ['9'.repeat(100_001), 'limit of 100000 digits'],
   [nested(101), 'limit of 100 levels (line 1, column 101)'],
   ['['.repeat(1_000_000), 'limit of 100 levels'],
