@@ -1,4 +1,5 @@
 import type { RecoveryRequest } from '@/lib/contracts/recoveries';
+import { clock } from '@/lib/core/clock';
 import { stringifyJson } from '@/lib/core/json';
 import { MIB } from '@/lib/core/limits';
 import { ACTION_STATUSES, ITEM_STATES, type ItemState, type SkipReason } from '@/lib/core/recovery';
@@ -118,6 +119,6 @@ export async function retireRuns(sql: Sql, ids: string[], successors?: string[])
     `insert into mail (run_id, message) select c.id, $2 from unnest($1::uuid[]) as p(id),
        lateral (select id from run where parent_id = p.id and status = 'RUNNING' offset 0) c
      union all select id, $2 from run where id = any($3::uuid[]) and status = 'RUNNING'`,
-    [retired.map(({ id }) => id), stringifyJson({ type: 'cancel', at: Date.now() } satisfies Mail), ids],
+    [retired.map(({ id }) => id), stringifyJson({ type: 'cancel', at: clock.now() } satisfies Mail), ids],
   );
 }

@@ -1,3 +1,4 @@
+import { clock } from '@/lib/core/clock';
 import { resumeRuns } from '@/lib/db/engine/mail';
 import { lockUnblockedParents } from '@/lib/db/recoveries/resume-parents';
 import type { Chore } from './chore';
@@ -10,7 +11,7 @@ export const resumeParents: Chore = {
   async run({ db, engine }) {
     const resumed = await db.transaction(async (sql) => {
       const ids = await lockUnblockedParents(sql);
-      if (ids.length > 0) await resumeRuns(sql, ids, { type: 'retry', at: Date.now(), allowRepeat: false });
+      if (ids.length > 0) await resumeRuns(sql, ids, { type: 'retry', at: clock.now(), allowRepeat: false });
       return ids.length;
     });
     if (resumed > 0) engine.wake();

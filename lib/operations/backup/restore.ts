@@ -1,5 +1,6 @@
 import type { Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
+import { clock } from '@/lib/core/clock';
 import { Problem } from '@/lib/core/problem';
 import { plural } from '@/lib/core/words';
 import { cancelUnfinishedRuns } from '@/lib/db/backup/cancel-unfinished';
@@ -52,7 +53,7 @@ export function restore(
           'would repeat any call made for them since. Choose --unfinished resume or --unfinished cancel.',
       );
     }
-    if (unfinished === 'cancel') await cancelUnfinishedRuns(sql, Date.now());
+    if (unfinished === 'cancel') await cancelUnfinishedRuns(sql, clock.now());
     if (unfinished !== 'resume') await pauseRecoveries(sql, loaded.takenAt);
     await forgetMissedFirings(sql);
     await recordAudit(sql, {

@@ -1,3 +1,4 @@
+import { clock } from '@/lib/core/clock';
 import { groupBy } from '@/lib/core/group-by';
 import { Problem } from '@/lib/core/problem';
 import { paceRecovery } from '@/lib/core/recovery-pace';
@@ -36,7 +37,7 @@ function nextMove({ request, progress, queued, issued, relapsed, failed }: Job) 
     return { pace: null, issue: Math.max(0, MOST_AT_ONCE - Math.floor(issued / 5)), pause: false };
   }
   const cured = progress.acted - issued - relapsed - failed;
-  return paceRecovery(progress.pace, { queued, issued, cured, relapsed, failed }, Date.now());
+  return paceRecovery(progress.pace, { queued, issued, cured, relapsed, failed }, clock.now());
 }
 
 async function act(
@@ -47,7 +48,7 @@ async function act(
   successors?: Successors,
 ): Promise<void> {
   const { action, mode, allowRepeat, vertex, output = null } = job.request;
-  const at = Date.now();
+  const at = clock.now();
   switch (action) {
     case 'retry':
     case 'undo':

@@ -1,4 +1,5 @@
 import type { RecoveryPreview, RecoveryRequest } from '@/lib/contracts/recoveries';
+import { clock } from '@/lib/core/clock';
 import type { JsonObject } from '@/lib/core/json';
 import {
   groupChosenRuns,
@@ -85,7 +86,7 @@ const destinationOf = (call: CallOutline, vars: JsonObject) => call.destination(
 
 export async function previewRecovery(context: Context, request: RecoveryRequest): Promise<RecoveryPreview> {
   const { db, catalog } = context;
-  const asOf = request.asOf ?? new Date().toISOString();
+  const asOf = request.asOf ?? new Date(clock.now()).toISOString();
   const fixed = { ...request, asOf };
   const { refusals, accepted } =
     request.action === 'start_over' ? await tryInputs(context, fixed) : { refusals: [], accepted: 0 };
