@@ -1,15 +1,18 @@
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ApiInput, ApiOutput } from '@/lib/contracts/api-call';
 import { bearer, callRoute, NoAnswer } from '@/lib/contracts/call-route';
+import { takesKey } from '@/lib/contracts/idempotency';
 import type { Route } from '@/lib/contracts/route';
 import { Problem } from '@/lib/core/problem';
 import { CliError, EXIT } from './exit';
-import { showProgress } from './output';
+import { note, showProgress } from './output';
 
 const ANSWER_TIMEOUT_MS = 120_000;
 const POLL_MS = 200;
 /** Long enough to sit out a restart. */
 const PATIENCE_MS = 60_000;
+const RESEND_AFTER_MS = [200, 1000, 3000, 6000];
 
 function readConnection() {
   const { SEAWALL_URL, PORT, SEAWALL_TOKEN, SEAWALL_ADMIN_TOKEN } = process.env;
@@ -23,20 +26,48 @@ function readConnection() {
   return { origin: url.origin, token };
 }
 
-/** Calls a route, or throws its `Problem`. */
-export async function api<R extends Route>(route: R, input: ApiInput<R>): Promise<ApiOutput<R>> {
+/** The server or its database did not answer. */
+class Unreachable extends CliError {
+  constructor(
+    message: string,
+    readonly mayHaveArrived: boolean,
+  ) {
+    super(message, EXIT.unreachable);
+  }
+}
+
+async function send<R extends Route>(route: R, input: ApiInput<R>, idempotencyKey?: string) {
   const { origin, token } = readConnection();
+  const server = { origin, headers: bearer(token), timeoutMs: ANSWER_TIMEOUT_MS, idempotencyKey };
   try {
-    return await callRoute({ origin, headers: bearer(token), timeoutMs: ANSWER_TIMEOUT_MS }, route, input);
+    return await callRoute(server, route, input);
   } catch (error) {
-    if (error instanceof Problem && error.status === 503) throw new CliError(error.message, EXIT.unreachable);
+    if (error instanceof Problem && error.status === 503) throw new Unreachable(error.message, true);
     if (error instanceof Problem && error.status === 401) {
       throw new Problem(401, `${origin} does not accept SEAWALL_TOKEN: it is wrong, revoked or expired`);
     }
     if (!(error instanceof NoAnswer)) throw error;
-    const inDoubt = route.method !== 'GET' && !/ECONNREFUSED|ENOTFOUND/.test(error.message);
-    const doubt = inDoubt ? ' The request may or may not have arrived.' : '';
-    throw new CliError(`No answer from Seawall at ${origin}: ${error.message}.${doubt}`, EXIT.unreachable);
+    const mayHaveArrived = !/ECONNREFUSED|ENOTFOUND/.test(error.message);
+    throw new Unreachable(`No answer from Seawall at ${origin}: ${error.message}`, mayHaveArrived);
+  }
+}
+
+/** Calls a route, or throws its `Problem`. A change whose answer is lost is sent again under the same key. */
+export async function api<R extends Route>(route: R, input: ApiInput<R>): Promise<ApiOutput<R>> {
+  if (!takesKey(route, (input as { body?: unknown }).body)) return send(route, input);
+  const key = randomUUID();
+  for (let resends = 0; ; resends++) {
+    try {
+      return await send(route, input, key);
+    } catch (error) {
+      // Once a send is in doubt, a refused connection may be the server restarting.
+      if (!(error instanceof Unreachable) || (resends === 0 && !error.mayHaveArrived)) throw error;
+      const pauseMs = RESEND_AFTER_MS[resends];
+      if (pauseMs === undefined)
+        throw new CliError(`${error.message}. The request may or may not have arrived.`, EXIT.unreachable);
+      note(`${error.message}. Sending it again, which cannot act twice`);
+      await sleep(pauseMs);
+    }
   }
 }
 
@@ -53,8 +84,7 @@ export async function follow<State>(
       showProgress(line);
       heardAt = Date.now();
     } catch (error) {
-      const mayPass = error instanceof CliError && error.exitCode === EXIT.unreachable;
-      if (!mayPass || Date.now() - heardAt > PATIENCE_MS) throw error;
+      if (!(error instanceof Unreachable) || Date.now() - heardAt > PATIENCE_MS) throw error;
       showProgress(error.message);
     }
   }

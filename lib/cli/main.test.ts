@@ -11,6 +11,7 @@ import { createTestDatabase } from '@/lib/testing/database';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { freePort } from '@/lib/testing/free-port';
+import { startTcpProxy } from '@/lib/testing/tcp-proxy';
 import { startTestApp } from '@/lib/testing/test-app';
 
 const app = forThisFile(startTestApp);
@@ -176,12 +177,26 @@ describe.concurrent('seawall', () => {
     });
   });
 
-  test('says that a server hung up, and that the request may have arrived', async () => {
+  test('sends a change again under the same key when its answer is lost', async ({ onTestFinished }) => {
+    await publish('lost', 200);
+    const proxy = await startTcpProxy(Number(new URL(app.url).port));
+    onTestFinished(proxy.close);
+    proxy.loseAnswerTo((chunk) => chunk.includes('POST /api/v1/runs'));
+    const env = { SEAWALL_URL: `http://127.0.0.1:${proxy.port}` };
+    const { code, stdout, stderr } = await seawall('run lost', { env });
+    expect([code, stderr]).toEqual([0, expect.stringContaining('Sending it again')]);
+    expect((await app.api.get('/runs?workflow=lost')).body.items).toMatchObject([{ id: stdout.trim() }]);
+  });
+
+  test('gives up on a server that keeps hanging up, and says that the request may have arrived', async () => {
     destination.on('/api/v1/runs', 'reset');
     expect(await seawall('run any', { env: { SEAWALL_URL: destination.url } })).toMatchObject({
       code: 3,
-      stderr: expect.stringMatching(/^No answer from Seawall at .*may or may not have arrived/),
+      stderr: expect.stringMatching(/\nNo answer from Seawall at .*may or may not have arrived/),
     });
+    const keys = destination.arrivalsAt('/api/v1/runs').map(({ key }) => key);
+    expect(keys).toEqual(Array(5).fill(expect.any(String)));
+    expect(new Set(keys).size).toBe(1);
   });
 
   test('a repeated flag adds to a list, and is refused where one value is taken', async () => {

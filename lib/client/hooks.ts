@@ -5,7 +5,7 @@ import {
   useQuery,
   useQueryClient,
 } from '@tanstack/react-query';
-import { useMemo } from 'react';
+import { useMemo, useRef } from 'react';
 import { toast } from 'sonner';
 import { apiUrl, type ApiInput, type ApiOutput } from '@/lib/contracts/api-call';
 import type { Route } from '@/lib/contracts/route';
@@ -79,10 +79,14 @@ interface MutationOptions<R extends Route> {
 /** A change. When it succeeds, everything on screen is fetched again. */
 export function useApiMutation<R extends Route>(route: R, options: MutationOptions<R> = {}) {
   const client = useQueryClient();
+  const presses = useRef(0);
   return useMutation({
     mutationFn: (input: ApiInput<R>) => api(route, input),
-    onSuccess(data, input) {
+    onMutate: () => ++presses.current,
+    onSuccess(data, input, press) {
       void client.invalidateQueries();
+      // A double press makes one change, which is announced once.
+      if (press !== presses.current) return;
       if (options.success) toast.success(options.success);
       options.onSuccess?.(data, input);
     },

@@ -53,6 +53,7 @@ export const signIn = route({
   ...open,
   method: 'POST',
   path: '/auth/sign-in',
+  ignoresKey: 'only a session',
   summary: 'Start a session with a password',
   body: z.strictObject({ email, password: z.string().max(128) }),
   status: 204,
@@ -62,6 +63,7 @@ export const signOut = route({
   ...open,
   method: 'POST',
   path: '/auth/sign-out',
+  ignoresKey: 'only a session',
   summary: 'End this session',
   status: 204,
 });
@@ -97,6 +99,7 @@ export const startOidcSignIn = route({
   ...open,
   method: 'POST',
   path: '/auth/oidc',
+  ignoresKey: 'only a session',
   summary: "Begin single sign-on: answers with the provider's page",
   body: z.strictObject({ next: consolePath.default('/') }),
   response: z.object({ url: z.string() }),

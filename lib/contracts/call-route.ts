@@ -1,6 +1,7 @@
 import { parseJson, stringifyJson } from '@/lib/core/json';
 import { type Issue, Problem } from '@/lib/core/problem';
 import { type ApiInput, type ApiOutput, apiUrl } from './api-call';
+import { KEY_HEADER, REPLAYED_HEADER } from './idempotency';
 import type { Route } from './route';
 
 export type CallRoute = <R extends Route>(route: R, input: ApiInput<R>) => Promise<ApiOutput<R>>;
@@ -13,13 +14,16 @@ interface Server {
   origin?: string;
   headers?: Record<string, string>;
   timeoutMs?: number;
+  idempotencyKey?: string;
+  /** Called when the answer is that of an earlier request with the key. */
+  onReplay?: () => void;
 }
 
 export const bearer = (token: string) => ({ authorization: `Bearer ${token}` });
 
 /** Gives a route's response, or throws its `Problem` or `NoAnswer`. A `Blob` body is sent as it is, under its own type. */
 export async function callRoute<R extends Route>(
-  { origin = '', headers, timeoutMs }: Server,
+  { origin = '', headers, timeoutMs, idempotencyKey, onReplay }: Server,
   route: R,
   input: ApiInput<R>,
 ): Promise<ApiOutput<R>> {
@@ -31,7 +35,11 @@ export async function callRoute<R extends Route>(
   try {
     response = await fetch(origin + apiUrl(route, input), {
       method: route.method,
-      headers: isReady ? headers : { 'content-type': 'application/json', ...headers },
+      headers: {
+        ...(!isReady && { 'content-type': 'application/json' }),
+        ...(idempotencyKey && { [KEY_HEADER]: idempotencyKey }),
+        ...headers,
+      },
       body: isReady ? body : stringifyJson(body),
       redirect: 'manual',
       signal: signals.length ? AbortSignal.any(signals) : undefined,
@@ -46,6 +54,7 @@ export async function callRoute<R extends Route>(
   // Seawall's answers and refusals are JSON, so anything else is a proxy answering in its place.
   const isJson = response.headers.get('content-type')?.includes('json');
   if (!isJson && (text || !response.ok)) throw new NoAnswer(`something else answered ${response.status}`);
+  if (response.headers.has(REPLAYED_HEADER)) onReplay?.();
   const answer: unknown = text ? parseJson(text) : null;
   if (response.ok) return answer as ApiOutput<R>;
   const { detail = response.statusText, issues } = (answer ?? {}) as { detail?: string; issues?: Issue[] };

@@ -60,6 +60,7 @@ export type DrillRequest = z.infer<typeof drillRequest>;
 export const runDrill = route({
   method: 'POST',
   path: '/workflows/:name/drills',
+  ignoresKey: 'changes nothing',
   summary: 'Play each fault at each call of a version, in memory. Sends nothing and stores nothing',
   access: 'operator',
   params: byWorkflow,

@@ -26,6 +26,8 @@ export interface Route {
   summary: string;
   /** The least role that may call it. */
   access: Role | 'public';
+  /** Why it has no use for an `Idempotency-Key`, although its method is not GET. */
+  ignoresKey?: 'changes nothing' | 'only a session' | 'has its own key';
   params?: z.ZodType;
   query?: z.ZodType;
   /** A JSON body. */

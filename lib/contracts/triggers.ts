@@ -57,6 +57,7 @@ export const pauseSchedule = route({
 export const receiveWebhook = route({
   method: 'POST',
   path: '/webhooks/:name/:trigger',
+  ignoresKey: 'has its own key',
   summary: 'A delivery signed as Standard Webhooks says. A redelivery answers 200 with the same run',
   access: 'public',
   params: byTrigger,
@@ -103,6 +104,7 @@ export type FilePreview = z.infer<typeof filePreview>;
 export const previewFile = route({
   ...fileUpload,
   path: '/runs/file/preview',
+  ignoresKey: 'changes nothing',
   summary: 'What a CSV, JSON or JSON Lines file would start. Stores nothing',
   response: filePreview,
 });

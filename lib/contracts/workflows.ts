@@ -67,6 +67,7 @@ export const publishWorkflow = route({
 export const validateWorkflow = route({
   method: 'POST',
   path: '/workflows/validate',
+  ignoresKey: 'changes nothing',
   summary: 'What publishing would refuse in a definition. Stores nothing',
   access: 'viewer',
   rawBody: DEFINITION_TYPES,

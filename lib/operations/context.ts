@@ -40,4 +40,12 @@ export interface Context {
   log: Logger;
   secretKey: Buffer;
   retention: Retention;
+  /**
+   * Present for a request with an `Idempotency-Key`. Its `db.transaction` then runs once for that key, and a repeat
+   * gets the first one's result. So make the change in one transaction, and return from it whatever it creates.
+   */
+  idempotency?: {
+    /** Call it before an effect outside the database, in place of a transaction. It throws in a repeat. */
+    claim(): Promise<void>;
+  };
 }

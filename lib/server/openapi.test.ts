@@ -35,3 +35,11 @@ test('a request is described as it is sent', () => {
   });
   expect(paths['/health'].get.security).toEqual([]);
 });
+
+test('a call that changes something takes an Idempotency-Key', () => {
+  const key = expect.objectContaining({ name: 'Idempotency-Key', in: 'header', required: false });
+  expect(paths['/runs'].post.parameters).toContainEqual(key);
+  expect(paths['/runs'].post.responses[201].headers).toHaveProperty('Idempotent-Replayed');
+  expect(paths['/runs'].get.parameters).not.toContainEqual(key);
+  expect(paths['/workflows/validate'].post.parameters).not.toContainEqual(key);
+});

@@ -1,6 +1,13 @@
 import { STATUS_CODES } from 'node:http';
 import { z } from 'zod';
 import { issue } from '@/lib/contracts/fields';
+import {
+  idempotencyKey,
+  KEY_HEADER,
+  KEY_HOURS,
+  REPLAYED_HEADER,
+  takesKey,
+} from '@/lib/contracts/idempotency';
 import { API_BASE, type Route } from '@/lib/contracts/route';
 
 const problem = z.object({
@@ -47,6 +54,18 @@ function contentOf(shape: z.ZodType | undefined, rawTypes: readonly string[] = [
   };
 }
 
+const KEY_PARAMETER = {
+  name: KEY_HEADER,
+  in: 'header',
+  required: false,
+  description: `For ${KEY_HOURS} hours, a repeat by the same caller gets the first answer and does nothing. The same key with another request is refused with 422.`,
+  schema: schemaOf(idempotencyKey, 'input'),
+};
+
+const REPLAY_HEADERS = {
+  [REPLAYED_HEADER]: { description: 'This request was a repeat, and did nothing', schema: { const: 'true' } },
+};
+
 /** `POST /runs/:id/signals/:name` is `postRunsByIdSignalsByName`. */
 const operationId = ({ method, path }: Route) =>
   method.toLowerCase() +
@@ -56,6 +75,7 @@ function operation(route: Route) {
   const { summary, access, path, body, status = 200 } = route;
   const sent = contentOf(body, route.rawBody, 'input');
   const content = contentOf(route.response, route.rawResponse, 'output');
+  const headers = takesKey(route) ? REPLAY_HEADERS : undefined;
   return {
     operationId: operationId(route),
     summary,
@@ -63,12 +83,16 @@ function operation(route: Route) {
     ...(access === 'public'
       ? { security: [] }
       : { description: `Takes the ${access} role or a higher one.` }),
-    parameters: [...parameters(route.params, 'path'), ...parameters(route.query, 'query')],
+    parameters: [
+      ...parameters(route.params, 'path'),
+      ...parameters(route.query, 'query'),
+      ...(takesKey(route) ? [KEY_PARAMETER] : []),
+    ],
     ...(sent && { requestBody: { required: !body?.safeParse(undefined).success, content: sent } }),
     responses: {
-      [status]: { description: STATUS_CODES[status], content },
+      [status]: { description: STATUS_CODES[status], headers, content },
       // Some calls answer 200 instead when nothing was made, as their summaries say.
-      ...(content && status !== 200 && { '2XX': { description: 'Another success', content } }),
+      ...(content && status !== 200 && { '2XX': { description: 'Another success', headers, content } }),
       default: { $ref: '#/components/responses/Problem' },
     },
   };

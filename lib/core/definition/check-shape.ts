@@ -4,7 +4,7 @@ import type { Compiler } from '../expression/compiler';
 import { groupBy } from '../group-by';
 import { setKey } from '../json';
 
-export function plainWords(issue: z.core.$ZodRawIssue): string | undefined {
+function plainWords(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined) return 'is required';
   if (issue.code === 'invalid_value') return `must be ${issue.values.join(' or ')}`;
   if (issue.code === 'invalid_key') return issue.issues[0]?.message;

@@ -1,13 +1,16 @@
 import { deleteExpiredAccess } from '@/lib/db/access/expired';
 import { deleteOldDeliveries } from '@/lib/db/alerts/deliveries';
+import { deleteExpiredKeys } from '@/lib/db/idempotency-keys';
 import type { Chore } from './chore';
+import { inBatches } from './in-batches';
 
-/** Sessions, links and sign-in counters that have run out, and old alerts. */
+/** Sessions, links, sign-in counters and idempotency keys that have run out, and old alerts. */
 export const expireRecords: Chore = {
   name: 'expire-records',
   everyMs: 10 * 60_000,
   async run({ db }) {
     await deleteExpiredAccess(db);
     await deleteOldDeliveries(db);
+    return inBatches(() => deleteExpiredKeys(db));
   },
 };

@@ -21,17 +21,17 @@ export async function listTokens({ db }: Context): Promise<Token[]> {
   }));
 }
 
-export async function createToken({ db }: Context, request: TokenRequest, actor: string) {
+export function createToken({ db }: Context, request: TokenRequest, actor: string) {
   const id = randomUUID();
   // The prefix lets a secret scanner recognise one.
   const token = `swl_${randomToken()}`;
-  await db.transaction(async (sql) => {
+  return db.transaction(async (sql) => {
     const row = { ...request, id, hash: hashToken(token), hint: token.slice(-4), createdBy: actor };
     if (!(await insertToken(sql, row)))
       throw Problem.of([{ path: 'name', message: 'is taken by another token' }], 409);
     await recordAudit(sql, { actor, action: 'token.create', subject: request.name, detail: request });
+    return { id, token };
   });
-  return { id, token };
 }
 
 export async function revokeToken({ db }: Context, id: string, actor: string): Promise<void> {

@@ -20,7 +20,7 @@ export async function listChannels({ db }: Context): Promise<AlertChannel[]> {
   }));
 }
 
-export async function addChannel(
+export function addChannel(
   { db, secretKey }: Context,
   { name, format, url }: AlertChannelRequest,
   actor: string,
@@ -28,7 +28,7 @@ export async function addChannel(
   const id = randomUUID();
   const { host } = new URL(url);
   const secret = format === 'webhook' ? `whsec_${randomBytes(32).toString('base64')}` : null;
-  await db.transaction(async (sql) => {
+  return db.transaction(async (sql) => {
     const isAdded = await insertChannel(sql, {
       id,
       name,
@@ -38,8 +38,8 @@ export async function addChannel(
     });
     if (!isAdded) throw Problem.of([{ path: 'name', message: 'is taken by another channel' }], 409);
     await recordAudit(sql, { actor, action: 'alert_channel.add', subject: name, detail: { format, host } });
+    return { id, secret };
   });
-  return { id, secret };
 }
 
 export async function removeChannel({ db }: Context, id: string, actor: string): Promise<void> {
@@ -55,6 +55,7 @@ export async function testChannel(context: Context, id: string, actor: string): 
   if (!channel) throw noSuchChannel(id);
   const text = `A test from ${actor}. Seawall's alerts will arrive here.`;
   const alert: Alert = { type: 'test', text, path: '/settings/alerts', data: {} };
+  await context.idempotency?.claim();
   const failure = await postAlert(context, channel, { id: randomUUID(), alert, at: new Date(clock.now()) });
   if (failure) throw new Problem(502, `The test was not delivered: ${failure.message}`);
 }

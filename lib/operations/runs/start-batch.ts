@@ -1,4 +1,5 @@
 import { Problem } from '@/lib/core/problem';
+import type { Sql } from '@/lib/db/database';
 import { insertRuns } from '@/lib/db/engine/insert-runs';
 import { readByKeys } from '@/lib/db/runs/read-by-keys';
 import type { Context } from '../context';
@@ -10,7 +11,7 @@ export interface BatchRequest extends Pick<RunRequest, 'workflow'> {
 
 /** All or none. A known key gives the id of the run that has it, whatever the input. */
 export async function startBatch(
-  { catalog, db, engine }: Context,
+  { catalog, db, engine, idempotency }: Context,
   { workflow, runs }: BatchRequest,
 ): Promise<string[]> {
   db.requireSpace();
@@ -37,9 +38,13 @@ export async function startBatch(
         refusedButKnown.set(index, id);
       }
     }
-    const inOrder = await insertRuns(db, routed);
-    for (const [index, id] of refusedButKnown) inOrder.splice(index, 0, id);
-    return inOrder;
+    const store = async (sql: Sql) => {
+      const inOrder = await insertRuns(sql, routed);
+      for (const [index, id] of refusedButKnown) inOrder.splice(index, 0, id);
+      return inOrder;
+    };
+    // The one statement needs a transaction only to be stored together with an idempotency key.
+    return idempotency ? db.transaction(store) : store(db);
   });
   engine.wake();
   return ids;

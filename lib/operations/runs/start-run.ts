@@ -1,17 +1,31 @@
 import type { Run } from '@/lib/contracts/runs';
 import { Problem } from '@/lib/core/problem';
+import { insertRuns } from '@/lib/db/engine/insert-runs';
 import { readByKeys } from '@/lib/db/runs/read-by-keys';
 import type { Context } from '../context';
 import { getRun } from './get-run';
 import { type RoutedRun, routeRun, type RunRequest, withFreshRouting } from './route-run';
 
+async function getRunWhenEnded(context: Context, id: string, waitMs: number): Promise<Run> {
+  const run = await getRun(context, id);
+  if (run.status !== 'RUNNING' || waitMs === 0) return run;
+  await context.engine.waitForEnd(id, waitMs);
+  return getRun(context, id);
+}
+
 async function findKnown(context: Context, { workflow, key }: RunRequest, waitMs: number) {
   const id = key && (await readByKeys(context.db, workflow, [key], 'id')).get(key);
-  if (!id) return undefined;
-  const run = await getRun(context, id);
-  if (run.status !== 'RUNNING' || waitMs === 0) return { run, created: false };
-  await context.engine.waitForEnd(id, waitMs);
-  return { run: await getRun(context, id), created: false };
+  return id ? { run: await getRunWhenEnded(context, id, waitMs), created: false } : undefined;
+}
+
+/** Slower than the engine's group commit, which cannot store an idempotency key with the run. */
+async function startInTransaction(context: Context, routed: RoutedRun, waitMs: number) {
+  const { id, created } = await context.db.transaction(async (sql) => {
+    const [id = routed.id] = await insertRuns(sql, [routed]);
+    return { id, created: id === routed.id };
+  });
+  context.engine.wake();
+  return { run: await getRunWhenEnded(context, id, waitMs), created };
 }
 
 /** `created` is false when the key was known; `run` is then the one that has it. */
@@ -32,6 +46,7 @@ export function startRun(
       if (known) return known;
       throw error;
     }
+    if (context.idempotency) return startInTransaction(context, routed, waitMs);
     const outcome = await engine.start(routed, waitMs);
     if (typeof outcome === 'object') return { run: outcome, created: true };
     const known = outcome !== 'stored' && (await findKnown(context, request, waitMs));

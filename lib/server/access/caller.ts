@@ -3,6 +3,8 @@ import { hasRole, type Role, type Route, type TokenScope } from '@/lib/contracts
 import { Problem } from '@/lib/core/problem';
 
 export interface Caller extends Me {
+  /** Unlike a name or an email, never passed on to another caller. */
+  id: string;
   /** As the audit log names them. */
   actor: string;
   scopes: readonly TokenScope[] | null;

@@ -10,6 +10,7 @@ import type { Sessions } from './sessions';
 const TRUST_MS = 1000;
 
 const ADMIN_TOKEN: Caller = {
+  id: 'admin token',
   name: 'admin token',
   actor: 'admin token',
   email: null,
@@ -71,6 +72,6 @@ export class Gate {
 
   private async tokenHolder(hash: string): Promise<Caller | undefined> {
     const token = await findToken(this.context, hash);
-    return token && { ...token, actor: `token ${token.name}`, email: null };
+    return token && { ...token, id: `token ${hash}`, actor: `token ${token.name}`, email: null };
   }
 }

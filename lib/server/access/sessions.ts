@@ -45,8 +45,8 @@ export class Sessions {
     const renewed = found.headers.getSetCookie();
     if (renewed.length > 0) response.setHeader('set-cookie', renewed);
     if (!found.response) return undefined;
-    const { name, email, role } = found.response.user;
-    return { name, email, actor: email, role: role as Role, scopes: null };
+    const { id, name, email, role } = found.response.user;
+    return { id: `user ${id}`, name, email, actor: email, role: role as Role, scopes: null };
   }
 
   /** Undefined if the email or the password is wrong. */

@@ -1,12 +1,14 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { parse as parseQuery } from 'node:querystring';
-import { API_BASE } from '@/lib/contracts/route';
+import { idempotencyKey, KEY_HEADER, takesKey } from '@/lib/contracts/idempotency';
+import { API_BASE, type Route } from '@/lib/contracts/route';
 import { isJsonObject } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import type { Context } from '@/lib/operations/context';
 import { authorize, type Caller } from '../access/caller';
 import { refuseCrossSite } from '../access/cross-site';
 import type { Gate } from '../access/gate';
+import { answerOnce } from '../idempotency/answer-once';
 import { recordRequest } from '../metrics';
 import { parseBody, readBody } from './body';
 import type { Endpoint } from './handle';
@@ -17,6 +19,7 @@ import { send } from './send';
 import { validate } from './validate';
 
 const NO_BYTES: Buffer = Buffer.alloc(0);
+const KEY_FIELD = KEY_HEADER.toLowerCase();
 
 class IncomingCall {
   params: unknown;
@@ -28,7 +31,7 @@ class IncomingCall {
   constructor(
     private readonly response: ServerResponse,
     readonly caller: Caller | undefined,
-    readonly context: Context,
+    public context: Context,
     readonly gate: Gate,
   ) {
     this.actor = caller?.actor ?? 'anonymous';
@@ -50,6 +53,9 @@ class IncomingCall {
     return controller.signal;
   }
 }
+
+const replyOf = ({ status = 200 }: Route, answer: unknown) =>
+  answer instanceof Reply ? answer : withStatus(status, answer);
 
 /** Answers everything under /api. The returned function never rejects. */
 export function createApi(endpoints: readonly Endpoint[], context: Context, gate: Gate) {
@@ -77,8 +83,17 @@ export function createApi(endpoints: readonly Endpoint[], context: Context, gate
       incoming.body = validate(route.body, body, ...(isJsonObject(body) ? [] : ['body']));
     }
 
-    const answer = await endpoint.answer(incoming as never);
-    return answer instanceof Reply ? answer : withStatus(route.status ?? 200, answer);
+    const header = request.headers[KEY_FIELD];
+    if (header === undefined || !takesKey(route, incoming.body))
+      return replyOf(route, await endpoint.answer(incoming as never));
+
+    const key = validate(idempotencyKey, header, KEY_HEADER);
+    const { method } = route;
+    const keyed = { key, callerId: caller?.id, method, url: `${path}?${search}`, body: incoming.raw };
+    return answerOnce(context, keyed, async (keyedContext) => {
+      incoming.context = keyedContext;
+      return replyOf(route, await endpoint.answer(incoming as never));
+    });
   }
 
   /** In an outage every call fails alike, and once a second says it all. */

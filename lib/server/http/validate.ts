@@ -1,12 +1,10 @@
 import type { z } from 'zod';
-import { plainWords } from '@/lib/core/definition/check-shape';
+import { parseShape } from '@/lib/core/definition/check-shape';
 import { formatPath, Problem, type Issue } from '@/lib/core/problem';
-
-const wording = { error: plainWords };
 
 /** Throws a 400 Problem that names each place, under `root` if the value is not the body. */
 export function validate<Output>(schema: z.ZodType<Output>, value: unknown, ...root: string[]): Output {
-  const result = schema.safeParse(value, wording);
+  const result = parseShape(schema, value);
   if (result.success) return result.data;
   throw Problem.of(
     result.error.issues.flatMap((issue): Issue[] => {
