@@ -30,6 +30,9 @@ export interface StepFailure {
   sends?: number;
 }
 
+/** The latest of the doubtful outcomes for which a route's writes are held back. */
+export type Outage = Pick<StepFailure, 'kind' | 'message' | 'httpStatus'>;
+
 export interface Failure extends StepFailure {
   vertex: string;
 }

@@ -1,5 +1,6 @@
 import { clock } from '@/lib/core/clock';
 import { MIB } from '@/lib/core/limits';
+import { needsLaterRelease } from '@/lib/core/run/known-events';
 import { type Claim, claimRuns } from '@/lib/db/engine/claim';
 import { loadMail, loadRuns, parseMail } from '@/lib/db/engine/load-runs';
 import { releaseUnheldRuns } from '@/lib/db/engine/workers';
@@ -38,6 +39,12 @@ export class Claimer {
   }
 
   noteParked(lane: string): void {
+    if (needsLaterRelease(lane)) {
+      return this.context.log.warn(
+        { lane },
+        'A run holds what a later release wrote, and waits for a worker of that release',
+      );
+    }
     this.parkedIn.add(lane);
     this.parts.gates.of(lane).noteBacklog();
   }
@@ -89,7 +96,7 @@ export class Claimer {
 
   private noteLanes(claim: Claim, asked: Map<string, number>): void {
     const { gates } = this.parts;
-    for (const lane of claim.lanes ?? []) gates.of(lane).hasBacklog = true;
+    for (const lane of claim.lanes ?? []) if (!needsLaterRelease(lane)) gates.of(lane).hasBacklog = true;
     if ((claim.bytes ?? 0) >= MOST_BYTES) return;
     const missing = new Map(asked);
     for (const turn of claim.turns ?? []) if (turn !== null) missing.set(turn, (missing.get(turn) ?? 0) - 1);

@@ -39,6 +39,8 @@ export class RunSends {
     /** The destination whose turn the run last had. */
     private lastTurn: string | undefined,
     private readonly onChange: () => void,
+    /** An operator has acted on the run, or it is a Start over. */
+    readonly isRecovered = false,
   ) {}
 
   /** `blocked`: it must wait in the lane. `ended`: the try ended with no send, so the machine must advance. */

@@ -1,5 +1,7 @@
+import type { Outage } from '../failure';
 import type { Json } from '../json';
-import type { RunEvent } from './events';
+import type { NewCall, RunEvent } from './events';
+import { isKnownType } from './known-events';
 import {
   type CallState,
   childEndedWell,
@@ -16,6 +18,9 @@ type Event<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
 
 /** The only code that changes a run's state, for a new event and for a stored one alike. */
 export function applyEvent(state: RunState, event: RunEvent): void {
+  // Any event may change what the later ones mean, so the fold stops at one that it does not know.
+  if (!isKnownType(event.type)) state.unknownEvent ??= event.type;
+  if (state.unknownEvent !== undefined) return;
   switch (event.type) {
     case 'signal':
       state.signals.push({ ...event, used: false });
@@ -45,14 +50,13 @@ function applyToStep(state: RunState, step: StepState, event: Extract<RunEvent, 
       return send(step, event);
     case 'answer':
       return answer(step, event);
-    case 'held': {
-      const call = lastCall(step);
-      call.tries++;
-      call.retryAt = event.retryAt;
-      const { at, retryAt } = event;
-      step.attempts.push({ call: call.name, sent: false, startedAt: at, endedAt: at, waitedMs: 0, retryAt });
-      return;
-    }
+    case 'held':
+      return holdBack(step, event);
+    case 'unsent':
+      step.status = 'RUNNING';
+      step.startedAt ??= event.at;
+      if (event.call) step.calls.push(newCall(event.call, event.at));
+      return holdBack(step, event, event.outage);
     case 'altered':
       lastCall(step).altered = true;
       return;
@@ -109,27 +113,47 @@ function storedOutput(step: StepState): Json {
   return step.loop ? outputsOf(step.loop) : (lastCall(step).response ?? null);
 }
 
+function newCall({ name, destination, policy, request }: NewCall, at: number): CallState {
+  return {
+    name,
+    destination,
+    policy,
+    request,
+    key: undefined,
+    keyAt: at,
+    effect: 'none',
+    everUnknown: false,
+    altered: false,
+    repeatAllowed: false,
+    tries: 0,
+    sends: 0,
+    interruptions: 0,
+    inFlight: false,
+  };
+}
+
+function holdBack(step: StepState, { at, retryAt }: Event<'held' | 'unsent'>, outage?: Outage): void {
+  const call = lastCall(step);
+  call.tries++;
+  call.retryAt = retryAt;
+  call.outage = outage ?? call.outage;
+  step.attempts.push({
+    call: call.name,
+    sent: false,
+    startedAt: at,
+    endedAt: at,
+    waitedMs: 0,
+    retryAt,
+    outage,
+  });
+}
+
 function send(step: StepState, event: Event<'send'>): void {
   const { at, call: name, key, request, destination, policy, waitedMs } = event;
   step.status = 'RUNNING';
   step.startedAt ??= at;
   if (request && destination && policy && openCall(step)?.name !== name) {
-    step.calls.push({
-      name,
-      destination,
-      policy,
-      request,
-      key,
-      keyAt: at,
-      effect: 'none',
-      everUnknown: false,
-      altered: false,
-      repeatAllowed: false,
-      tries: 0,
-      sends: 0,
-      interruptions: 0,
-      inFlight: false,
-    });
+    step.calls.push(newCall({ name, request, destination, policy }, at));
   }
   const call = lastCall(step);
   if (key !== call.key) call.keyAt = at;
@@ -140,7 +164,7 @@ function send(step: StepState, event: Event<'send'>): void {
   call.tries++;
   call.sends++;
   call.inFlight = true;
-  call.retryAt = undefined;
+  call.retryAt = call.outage = undefined;
   step.attempts.push({ call: name, sent: true, startedAt: at, waitedMs, key, request: call.request });
 }
 

@@ -1,4 +1,4 @@
-import type { SendFailure } from '../call';
+import type { CallPolicy, SendFailure } from '../call';
 import type { Effect } from '../failure';
 import type { CallState } from './state';
 
@@ -53,7 +53,7 @@ export function isResend(call: CallState): boolean {
 export function needsNewKey(call: CallState): boolean {
   const status = refusalStatus(call.lastFailure);
   if (status === undefined || COME_BACK_STATUSES.has(status)) return false;
-  return call.tries === 0 && call.effect === 'none' && !call.everUnknown;
+  return call.sends === 0 && call.effect === 'none' && !call.everUnknown;
 }
 
 /** The effect of all of a call's sends, once one more has failed. */
@@ -79,6 +79,11 @@ export function nextTryAt(
     at < repeatableUntil(call) ||
     (call.repeatAllowed && failure.effect === 'none');
   return isSafe ? at : undefined;
+}
+
+/** A write that is kept out of an outage has its tries at the times of the resends, and no further dispatch. */
+export function delayAfterUnsent({ maxAutoRetries }: CallPolicy, earlierTries: number): number | undefined {
+  return maxAutoRetries === 0 ? undefined : BACKOFF_MS[earlierTries % SENDS_PER_DISPATCH];
 }
 
 function delayAfter(call: CallState, failure: SendFailure, mayRedispatch: boolean): number | undefined {

@@ -1,5 +1,5 @@
 import type { CallPolicy, SendResult, ShownRequest } from '../call';
-import type { Effect, StepFailure } from '../failure';
+import type { Effect, Outage, StepFailure } from '../failure';
 import type { Json } from '../json';
 import type { RunStatus } from './status';
 
@@ -23,6 +23,14 @@ export type Mail =
   | { type: 'cancel'; at: number; restored?: true }
   /** `output` is a template. Without `step`, the one step that failed. */
   | { type: 'resolve'; at: number; step?: string; output: Json };
+
+/** What the journal says of a call when it first speaks of it. */
+export interface NewCall {
+  name: string;
+  request: ShownRequest;
+  destination: string;
+  policy: CallPolicy;
+}
 
 /**
  * The journal's entries, and so part of the data format. They record what was decided (`effect`, `retryAt`),
@@ -50,6 +58,8 @@ export type RunEvent =
   | { type: 'answer'; at: number; step: string; result: SendResult; effect: Effect; retryAt?: number }
   /** A resend that was not sent, because its destination is down. */
   | { type: 'held'; at: number; step: string; retryAt?: number }
+  /** A try of a write that is not repeatable, kept out of an outage. `call` is given if this was its first try. */
+  | { type: 'unsent'; at: number; step: string; outage: Outage; retryAt?: number; call?: NewCall }
   | { type: 'altered'; at: number; step: string }
   | { type: 'items'; at: number; step: string; items: Json[] }
   | { type: 'spawn'; at: number; step: string; count: number }

@@ -1,5 +1,5 @@
 import type { CallPolicy, CallResponse, SendFailure, SendResult, ShownRequest } from '../call';
-import type { Effect, StepFailure } from '../failure';
+import type { Effect, Outage, StepFailure } from '../failure';
 import type { Json, JsonObject } from '../json';
 import type { ChildOutcome } from './events';
 import type { StepStatus } from './status';
@@ -29,13 +29,15 @@ export interface CallState {
   altered: boolean;
   /** An operator allowed a repeat, and no send since could have been that repeat. */
   repeatAllowed: boolean;
-  /** These three count from the last fresh budget. A held resend is a try but not a send. */
+  /** These three count from the last fresh budget. A try that was held back is a try but not a send. */
   tries: number;
   sends: number;
   interruptions: number;
   inFlight: boolean;
   retryAt?: number;
   lastFailure?: SendFailure;
+  /** Why its latest try was not sent. */
+  outage?: Outage;
   response?: CallResponse;
 }
 
@@ -49,6 +51,7 @@ export interface AttemptState {
   key?: string;
   request?: ShownRequest;
   result?: SendResult;
+  outage?: Outage;
 }
 
 export interface LoopState {
@@ -100,6 +103,8 @@ export interface RunState {
   /** A restore cancelled it, so its journal may lack the last things that it did. */
   restored?: true;
   resumedAt?: number;
+  /** The type of an event that a later release wrote. The state is that of the journal before this event. */
+  unknownEvent?: string;
 }
 
 export function emptyRunState(): RunState {

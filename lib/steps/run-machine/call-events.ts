@@ -1,8 +1,15 @@
 import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { SendFailure, SendResult } from '@/lib/core/call';
-import type { StepFailure } from '@/lib/core/failure';
-import { effectAfter, INTERRUPTED, needsNewKey, nextTryAt, settlesNothing } from '@/lib/core/run/call-retry';
+import type { Outage, StepFailure } from '@/lib/core/failure';
+import {
+  delayAfterUnsent,
+  effectAfter,
+  INTERRUPTED,
+  needsNewKey,
+  nextTryAt,
+  settlesNothing,
+} from '@/lib/core/run/call-retry';
 import type { RunEvent } from '@/lib/core/run/events';
 import { type CallState, openCall, type StepState } from '@/lib/core/run/state';
 import { refusal } from '../http/classify';
@@ -31,8 +38,9 @@ export function sendEvent(
   const open = openCall(state);
   const earlier = open?.name === name ? open : undefined;
   let key = earlier?.key;
-  if (call.shown.keyHeader && (!earlier || needsNewKey(earlier))) {
-    key = deriveKey(runId, step, state?.attempts.length ?? 0);
+  if (call.shown.keyHeader && (earlier?.key === undefined || needsNewKey(earlier))) {
+    // A run that is restored from a backup may meet no outage the second time, and must send the same key.
+    key = deriveKey(runId, step, state?.attempts.filter(({ outage }) => !outage).length ?? 0);
   }
   return {
     type: 'send',
@@ -87,6 +95,24 @@ export function heldEvent(call: CallState, moment: Moment) {
   return { type: 'held', at: moment.now, step: moment.step, retryAt } satisfies RunEvent;
 }
 
+export function unsentEvent(
+  open: CallState | undefined,
+  { step, name, call }: { step: string; name: string; call: PreparedCall },
+  outage: Outage,
+  now: number,
+): Extract<RunEvent, { type: 'unsent' }> {
+  const { shown: request, destination, policy } = call;
+  const delay = delayAfterUnsent(policy, open?.tries ?? 0);
+  return {
+    type: 'unsent',
+    at: now,
+    step,
+    outage,
+    retryAt: delay && now + delay,
+    call: open ? undefined : { name, request, destination, policy },
+  };
+}
+
 /** Of a call that was due again, and that could have repeated a write. */
 export function failureOfUnsent(call: CallState): StepFailure {
   const failure = failureOfCall(call);
@@ -95,7 +121,15 @@ export function failureOfUnsent(call: CallState): StepFailure {
   return { ...failure, message: `${failure.message}, and it was not sent again because ${why}` };
 }
 
+/** With the outage's own kind and status, so that the run joins the outage's incident. */
+function failureInOutage({ effect, destination, sends }: CallState, outage: Outage): StepFailure {
+  const what = sends > 0 || effect !== 'none' ? 'Not sent again' : 'Not sent';
+  const message = `${what}, to keep it out of an outage: ${outage.message}`;
+  return { ...outage, effect, message, destination, sends };
+}
+
 export function failureOfCall(call: CallState): StepFailure {
+  if (call.outage) return failureInOutage(call, call.outage);
   const { kind, message, response } = call.lastFailure ?? INTERRUPTED;
   return {
     kind,

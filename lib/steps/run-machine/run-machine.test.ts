@@ -14,6 +14,7 @@ import { RunMachine } from './run-machine';
 const HOUR = 3_600_000;
 const FACTS = { id: 'run', workflow: 'test', version: 1, key: null, createdAt: 0, input: {} };
 const URL = 'http://destination.test/';
+const OUTAGE = { kind: 'http_error', httpStatus: 503, message: 'host answered 503' };
 const settingsOf = (n) => ({ secrets: {}, vars: { n: String(n) } });
 const graphOf = (vertices) => compileWorkflow({ name: 'test', vertices });
 const answer = (status) => ({ status, headers: {}, body: null });
@@ -124,6 +125,8 @@ class World {
     }
     if (want.type !== 'call' || want.notBefore > now) return void (this.now += 1000);
     if (want.isResend && this.random() < 0.1) return machine.holdBack(step, now);
+    if (want.call.policy.repeat === 'never' && this.random() < 0.1)
+      return machine.holdBack(step, now, OUTAGE);
     expect(machine.state.cancelled, 'nothing is sent after a cancel').toBe(false);
     const send = machine.beginSend(step, now);
     if (send) this.announced.push({ step, at: now, ...send });
@@ -235,6 +238,44 @@ test('a journal that does not say where a secret sent a call lets it be resent',
   const second = new RunMachine(graph, FACTS, history, 1);
   second.advance(1, settings);
   expect(second.beginSend('charge', 1).key).toBe(key);
+});
+
+test('a write that is kept out of an outage goes red unsent after 7 s, and its Retry sends the usual key', () => {
+  const graph = graphOf({ charge: call(URL) });
+  const started = (history, now) => {
+    const machine = new RunMachine(graph, FACTS, history, now);
+    machine.advance(now, settingsOf(0));
+    return machine;
+  };
+  const held = started([], 0);
+  for (let now = 0; !held.ending; held.advance(now, settingsOf(0))) {
+    now = held.wants.get('charge').notBefore;
+    held.holdBack('charge', now, OUTAGE);
+  }
+  expect(held.ending).toMatchObject({ at: 7000, sent: false, writes: [], retrySafeUntil: Infinity });
+  expect(held.ending.failure).toMatchObject({
+    effect: 'none',
+    sends: 0,
+    message: 'Not sent, to keep it out of an outage: host answered 503',
+  });
+
+  const sent = started([], 0);
+  const { key } = sent.beginSend('charge', 0);
+  sent.finishSend('charge', refusal(answer(503), 'host', 0), 0);
+  sent.advance(0, settingsOf(0));
+  expect(held.ending.incident).toBe(sent.ending.incident);
+  const retried = started([...held.unsaved, { type: 'retry', at: 8000, allowRepeat: false }], 8000);
+  expect(retried.beginSend('charge', 8000).key).toBe(key);
+});
+
+test('a write that was held back is not sent once another step has failed', () => {
+  const machine = new RunMachine(graphOf({ charge: call(URL), check: call(URL) }), FACTS, [], 0);
+  machine.advance(0, settingsOf(0));
+  machine.holdBack('charge', 0, OUTAGE);
+  machine.beginSend('check', 0);
+  machine.finishSend('check', refusal(answer(400), 'host', 0), 0);
+  machine.advance(0, settingsOf(0));
+  expect(machine.ending).toMatchObject({ status: 'FAILED', failedVertices: ['check', 'charge'] });
 });
 
 /** The first send times out, and every later one gets `status`, which the call accepts. */

@@ -1,13 +1,14 @@
 import type { SendResult } from '@/lib/core/call';
 import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
 import { compileTemplate } from '@/lib/core/expression/create-compiler';
-import type { FailureKind, StepFailure } from '@/lib/core/failure';
+import type { FailureKind, Outage, StepFailure } from '@/lib/core/failure';
 import type { Json } from '@/lib/core/json';
 import { applyEvent } from '@/lib/core/run/apply-event';
 import { INTERRUPTED, isResend, maySend } from '@/lib/core/run/call-retry';
 import type { RunEnding } from '@/lib/core/run/ending';
 import type { Mail, RunEvent } from '@/lib/core/run/events';
 import { type RunFacts, scopeOf } from '@/lib/core/run/facts';
+import { isKnownType } from '@/lib/core/run/known-events';
 import { emptyRunState, endedWell, openCall, OUTPUT_STEP } from '@/lib/core/run/state';
 import { collectOutput } from '../for-each';
 import type { Graph } from '../graph';
@@ -21,13 +22,14 @@ import {
   heldEvent,
   type Moment,
   sendEvent,
+  unsentEvent,
 } from './call-events';
 import { Frontier, type Runnable } from './frontier';
 import { describeEnding } from './run-ending';
 
 /** What a step needs from whoever drives the machine. */
 export type Want =
-  /** Send it no earlier than `notBefore`: `beginSend`, then `finishSend`; or `holdBack` a resend. */
+  /** Send it no earlier than `notBefore`: `beginSend`, then `finishSend`; or `holdBack` this try. */
   | { type: 'call'; name: string; call: PreparedCall; notBefore: number; isResend: boolean }
   | { type: 'sleep'; until: number }
   /** `begin` it, then report with `finishSpawn` or `finishTask`. */
@@ -46,6 +48,11 @@ export class RunMachine {
   /** Events that the driver has yet to take and store. */
   unsaved: RunEvent[] = [];
   ending: RunEnding | undefined;
+  /**
+   * The type of an event or of mail that a later release wrote. The machine then takes no more mail, wants nothing
+   * new and never ends, so that a worker of that release finds the run as it was.
+   */
+  stoppedAt: string | undefined;
 
   private readonly frontier: Frontier;
   private frontierIsStale = true;
@@ -61,22 +68,32 @@ export class RunMachine {
     this.frontier = new Frontier(graph, this.state);
     this.scope = scopeOf(facts, this.state.outputs, {});
     for (const event of history) applyEvent(this.state, event);
+    this.stoppedAt = this.state.unknownEvent;
+    if (this.stoppedAt !== undefined) return;
     for (const [step, state] of this.state.steps) {
       if (openCall(state)?.inFlight) this.finishSend(step, INTERRUPTED, now);
     }
   }
 
-  receive(mail: Mail, settings: Settings): void {
+  /** False if the mail must stay unread: see `stoppedAt`. */
+  receive(mail: Mail, settings: Settings): boolean {
+    this.ending = undefined;
+    if (!isKnownType(mail.type)) this.stoppedAt ??= mail.type;
+    if (this.stoppedAt !== undefined) return false;
     this.use(settings);
     if (mail.type === 'resolve') this.resolve(mail);
     else this.record(mail.type === 'child' ? collectOutput(this.state, mail) : mail);
     if (mail.type !== 'signal' && mail.type !== 'child') this.frontierIsStale = true;
     for (const [step, want] of this.wants) if (want.type === 'sleep') this.wants.delete(step);
-    this.ending = undefined;
+    return true;
   }
 
   advance(now: number, settings: Settings): void {
     if (this.ending) return;
+    if (this.stoppedAt !== undefined) {
+      for (const [step, want] of this.wants) if (want.type !== 'busy') this.wants.delete(step);
+      return;
+    }
     this.use(settings);
     if (this.frontierIsStale) this.frontier.rebuild();
     this.frontierIsStale = false;
@@ -121,13 +138,19 @@ export class RunMachine {
     return result;
   }
 
-  holdBack(step: string, now: number): void {
-    const call = openCall(this.state.steps.get(step));
-    if (!call) return;
-    const event = heldEvent(call, this.moment(step, now));
+  /** Spends a try without sending: a resend to a route that is down, or any try of a write in an `outage`. */
+  holdBack(step: string, now: number, outage?: Outage): void {
+    const want = this.wants.get(step);
+    if (want?.type !== 'call') return;
+    const open = openCall(this.state.steps.get(step));
+    const event = outage
+      ? unsentEvent(open, { step, name: want.name, call: want.call }, outage, now)
+      : open && heldEvent(open, this.moment(step, now));
+    if (!event) return;
     this.record(event);
     this.wants.delete(step);
-    if (event.retryAt === undefined) this.fail(step, failureOfCall(call), now);
+    const call = openCall(this.state.steps.get(step));
+    if (call && event.retryAt === undefined) this.fail(step, failureOfCall(call), now);
   }
 
   begin(step: string): void {
@@ -137,7 +160,7 @@ export class RunMachine {
   /** False if the run has failed or been cancelled meanwhile, so that the children must not start. */
   finishSpawn(step: string, count: number, now: number): boolean {
     this.wants.delete(step);
-    if (this.halted) return false;
+    if (this.halted || this.stoppedAt !== undefined) return false;
     this.record({ type: 'spawn', at: now, step, count });
     return true;
   }
@@ -212,7 +235,7 @@ export class RunMachine {
       const open = openCall(state);
       const resend = open !== undefined && isResend(open);
       // After a failure elsewhere a call may finish its resends, which can settle an unknown effect.
-      const underWay = resend || open?.lastFailure?.kind === 'interrupted';
+      const underWay = (resend && open.sends > 0) || open?.lastFailure?.kind === 'interrupted';
       if (this.state.cancelled) return;
       if (!this.halted || underWay) {
         this.wants.set(step, { ...decision, notBefore: open?.retryAt ?? 0, isResend: resend });

@@ -1,0 +1,36 @@
+import type { Mail, RunEvent } from './events';
+
+/** A record, so that the compiler asks for an entry for each new type. */
+const KNOWN_TYPES: Record<(RunEvent | Mail)['type'], true> = {
+  signal: true,
+  child: true,
+  retry: true,
+  undo: true,
+  cancel: true,
+  resolve: true,
+  resolved: true,
+  wait: true,
+  send: true,
+  answer: true,
+  held: true,
+  unsent: true,
+  altered: true,
+  items: true,
+  spawn: true,
+  done: true,
+  skip: true,
+  fail: true,
+  stop: true,
+};
+
+/** False for a type of event or mail that a later release wrote. */
+export const isKnownType = (type: string): boolean => Object.hasOwn(KNOWN_TYPES, type);
+
+/** Starts the names of the lanes in which runs wait for a later release. No destination's name can start so. */
+export const UPGRADE_LANE_PREFIX = '(needs) ';
+
+/** Where a run waits for a worker that knows this type. */
+export const upgradeLaneOf = (type: string): string => UPGRADE_LANE_PREFIX + type;
+
+export const needsLaterRelease = (lane: string): boolean =>
+  lane.startsWith(UPGRADE_LANE_PREFIX) && !isKnownType(lane.slice(UPGRADE_LANE_PREFIX.length));
