@@ -59,12 +59,13 @@ function PauseButton({ workflow, schedule: { name, paused } }: { workflow: strin
 const scheduleColumns = (workflow: string): Column<ScheduleView>[] => [
   {
     header: 'Schedule',
-    cell: ({ name, description, timezone }) => (
+    cell: ({ name, description, timezone, warning }) => (
       <>
         <span className="font-medium wrap-anywhere">{name}</span>
         <div className="text-muted text-xs">
           {description} ({timezone})
         </div>
+        {warning && <div className="text-warning max-w-prose text-xs">{warning}</div>}
       </>
     ),
   },

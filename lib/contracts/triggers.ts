@@ -10,6 +10,7 @@ const schedule = z.object({
   cron: z.string(),
   timezone: z.string(),
   description: z.string(),
+  warning: z.string().nullable().describe('Why publishing would now refuse its `cron`, and what to write'),
   missed: z.enum(['latest', 'skip']),
   overlap: z.enum(['skip', 'allow']),
   paused: z.boolean(),

@@ -6,6 +6,7 @@ import { createCompiler } from '../expression/create-compiler';
 import { formatTimestamp, nanosOf } from '../expression/nanoseconds';
 import { isJsonObject, type Json } from '../json';
 import type { Issue } from '../problem';
+import { misreadingOf, type Misreading } from './cron-dialects';
 import { parseSchedule, type Schedule } from './schedule';
 
 const MAX_TRIGGERS = 20;
@@ -28,6 +29,7 @@ const triggerShape = z.discriminatedUnion(
         .string()
         .refine(isTimeZone, 'must be an IANA name, such as America/New_York')
         .default('UTC'),
+      days: z.enum(['both', 'either']).optional(),
       missed: z.enum(['latest', 'skip']).default('latest'),
       overlap: z.enum(['skip', 'allow']).default('skip'),
       input: z.custom<Json>().default({ scheduledAt: '{{ trigger.scheduledAt }}' }),
@@ -46,16 +48,34 @@ const triggerShape = z.discriminatedUnion(
 );
 
 type Written<Type> = Extract<z.output<typeof triggerShape>, { type: Type }>;
-export type CronTrigger = Written<'cron'> & { schedule: Schedule; inputAt(scheduledAt: Date): Json };
+export type CronTrigger = Written<'cron'> & {
+  schedule: Schedule;
+  /** Only a version stored by an earlier release has one. */
+  misreading?: Misreading;
+  inputAt(scheduledAt: Date): Json;
+};
 export type Trigger = CronTrigger | Written<'webhook'>;
 
-function compileCron(written: Written<'cron'>, place: Compiler): CronTrigger | undefined {
+/** Its times are known to be wrong, and each firing may write, so a stored schedule like this waits for a new version. */
+const STOPPED: Schedule = { nextAfter: () => null, latestBy: () => undefined, describe: () => 'Stopped' };
+
+function compileCron(
+  written: Written<'cron'>,
+  place: Compiler,
+  publishing: boolean,
+): CronTrigger | undefined {
   const fill = place.at('input').value(written.input);
   const inputAt = (time: Date) =>
     fill({ trigger: { scheduledAt: formatTimestamp(nanosOf(time)) } } as unknown as Scope);
+  const misreading = misreadingOf(written.cron, written.days !== undefined);
+  if (misreading && publishing) {
+    place.at('cron').refuse(misreading.message);
+    return undefined;
+  }
+  if (misreading?.isCertain) return { ...written, schedule: STOPPED, misreading, inputAt };
   try {
-    const schedule = parseSchedule(written.cron, written.timezone);
-    if (schedule.nextAfter(new Date(0))) return { ...written, schedule, inputAt };
+    const schedule = parseSchedule(written.cron, written.timezone, written.days);
+    if (schedule.nextAfter(new Date(0))) return { ...written, schedule, misreading, inputAt };
     place.at('cron').refuse('never fires');
   } catch (error) {
     const reason = (error as Error).message.replace(/^CronPattern: /, '');
@@ -94,9 +114,9 @@ export function compileTriggers(
     const before = issues.length;
     checkShape(memberName, name, place);
     const shaped = checkShape(triggerShape, source, place);
-    const trigger = shaped?.type === 'cron' ? compileCron(shaped, place) : shaped;
+    const trigger = shaped?.type === 'cron' ? compileCron(shaped, place, publishing) : shaped;
     if (!trigger || issues.length > before) continue;
-    if (trigger.type === 'cron') rehearse(trigger, checkInput, place.at('input'));
+    if (trigger.type === 'cron' && publishing) rehearse(trigger, checkInput, place.at('input'));
     triggers.set(name, trigger);
   }
   return triggers;

@@ -35,6 +35,7 @@ async function startFiring(
 ): Promise<void> {
   const outcome: { runId?: string; error?: string } = {};
   try {
+    if (trigger.misreading?.isCertain) throw new Problem(400, `Its cron ${trigger.misreading.message}`);
     const key = `cron:${due.name}:${formatTimestamp(nanosOf(at))}`;
     const request = { workflow: due.workflow, trigger: 'cron', key, input: trigger.inputAt(at) };
     outcome.runId = (await startRun(context, request)).run.id;

@@ -26,7 +26,7 @@ export async function listTriggers(context: Context, workflow: string, origin: s
       });
       continue;
     }
-    const { cron, timezone, missed, overlap, schedule } = trigger;
+    const { cron, timezone, missed, overlap, schedule, misreading } = trigger;
     const {
       paused = false,
       nextAt,
@@ -40,10 +40,11 @@ export async function listTriggers(context: Context, workflow: string, origin: s
       cron,
       timezone,
       description: schedule.describe(),
+      warning: misreading ? `Publish a new version. Its cron ${misreading.message}` : null,
       missed,
       overlap,
       paused,
-      nextAt: nextAt && !paused ? nextAt.toISOString() : null,
+      nextAt: nextAt && !paused && !misreading?.isCertain ? nextAt.toISOString() : null,
       last:
         lastAt && lastResult
           ? { at: lastAt.toISOString(), result: lastResult, error: lastError, runId: lastRunId }

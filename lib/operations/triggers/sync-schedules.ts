@@ -10,7 +10,7 @@ export async function syncSchedules({ db, catalog, log }: Context, workflow?: st
         trigger.type === 'cron'
           ? {
               name,
-              timing: `${trigger.cron} ${trigger.timezone}`,
+              timing: `${trigger.cron} ${trigger.timezone}${trigger.days === 'both' ? ' both' : ''}`,
               nextAt: trigger.schedule.nextAfter(live.now),
             }
           : [],

@@ -158,6 +158,43 @@ describe('schedules', () => {
     expect(await runsOf('strict')).toMatchObject([{ version: 1 }]);
   });
 
+  test("EventBridge's daily noon is refused, and a stored one stops and says why", async () => {
+    const definition = { name: 'misread', triggers: cron('0 12 * * ? *'), vertices: ECHO };
+    const refused = await app.api.post('/workflows', definition);
+    expect(refused.status).toBe(400);
+    expect(refused.body.issues).toMatchObject([
+      { path: 'triggers.tick.cron', message: expect.stringContaining('write "0 12 * * *"') },
+    ]);
+
+    // As release 0.1.0 left it: stored, and due at twelve past some hour.
+    await publish('misread', {});
+    await triggersOf('misread');
+    const { db, catalog } = app.context;
+    await db.query(
+      `insert into workflow_version select (jsonb_populate_record(v, jsonb_build_object('version', 2, 'definition', $1::text))).*
+       from workflow_version v where workflow = 'misread'`,
+      [JSON.stringify(definition)],
+    );
+    year++;
+    await db.query(
+      `with live as (update workflow set live_version = 2 where name = 'misread'),
+       source as (update schedule_source set version = 2 where workflow = 'misread')
+       insert into schedule (workflow, name, timing, next_at) values ('misread', 'tick', '0 12 * * ? * UTC', $1)`,
+      [at('01-01T00:12')],
+    );
+    await catalog.refresh();
+    await fireAt('01-01T00:12');
+    await fireAt('01-01T01:12');
+    expect(await runsOf('misread')).toEqual([]);
+    const advice = expect.stringContaining('write "0 12 * * *"');
+    expect((await triggersOf('misread')).schedules).toMatchObject([
+      { nextAt: null, warning: advice, last: { result: 'refused', at: at('01-01T00:12').toISOString() } },
+    ]);
+    const audit = (await app.api.get('/audit')).body.items;
+    expect(audit).toContainEqual(expect.objectContaining({ subject: 'misread', reason: advice }));
+    expect(await runToEnd(app.api, 'misread')).toMatchObject({ status: 'SUCCEEDED', version: 2 });
+  });
+
   test('the engine fires by itself, until the schedule is paused', async () => {
     await publish('often', cron('* * * * * *'));
     await eventually(async () => (await runsOf('often'))[0]?.status).toBe('SUCCEEDED');
