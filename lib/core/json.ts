@@ -31,9 +31,12 @@ function holdsOnlyPlainDoubles(text: string): boolean {
 }
 
 function endOfString(text: string, start: number): number {
-  let at = start;
-  while (++at < text.length && text[at] !== '"') if (text[at] === '\\') at++;
-  return at;
+  for (let at = text.indexOf('"', start + 1); at >= 0; at = text.indexOf('"', at + 1)) {
+    let backslashes = 0;
+    while (text[at - 1 - backslashes] === '\\') backslashes++;
+    if (backslashes % 2 === 0) return at;
+  }
+  return text.length;
 }
 
 /** `text` is valid JSON. What looks like a number inside a string is left alone. */

@@ -117,7 +117,9 @@ export function unsentEvent(
 export function failureOfUnsent(call: CallState): StepFailure {
   const failure = failureOfCall(call);
   if (call.policy.repeat !== 'keyed') return failure;
-  const why = call.altered ? 'a variable or a secret has changed the request' : 'its key has expired';
+  const why = call.altered
+    ? 'a variable, a secret or an upgrade has changed the request'
+    : 'its key has expired';
   return { ...failure, message: `${failure.message}, and it was not sent again because ${why}` };
 }
 
