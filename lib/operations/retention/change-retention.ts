@@ -37,18 +37,17 @@ export async function setRetention(
   { days, allowShorter, reason }: { days: number | null; allowShorter: boolean; reason: string },
   actor: string,
 ): Promise<RetentionSetting> {
-  const wanted = { days, setBy: actor };
-  const unchanged = await db.transaction(async (sql) => {
+  const unconfirmed = days === null || allowShorter ? undefined : await previewRetention({ db }, days);
+  return db.transaction(async (sql) => {
     const present = await readRetention(sql, { lock: true });
-    if (isShorter(days, present.days) && !allowShorter) return present;
+    if (unconfirmed && isShorter(days, present.days)) {
+      const now = `Closed runs are now kept ${describePeriod(present.days)}.`;
+      throw new Problem(409, `${now} ${describeShortening(unconfirmed)} To go ahead, set allowShorter`);
+    }
+    const wanted = { days, setBy: actor };
     await store(sql, present, wanted, reason);
+    return wanted;
   });
-  if (!unchanged || days === null) return wanted;
-  const consequence = describeShortening(await previewRetention({ db }, days));
-  throw new Problem(
-    409,
-    `Closed runs are now kept ${describePeriod(unchanged.days)}. ${consequence} To go ahead, set allowShorter`,
-  );
 }
 
 /**
