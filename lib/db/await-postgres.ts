@@ -8,6 +8,7 @@ const LONGEST_WAIT_MS = 5000;
 
 /** The driver's words, such as "self-signed certificate", do not say whose they are. The code tells the kind. */
 function failToConnect(cause: NodeJS.ErrnoException): never {
+  if (cause instanceof Problem) throw cause;
   const message = `Could not connect to PostgreSQL at DATABASE_URL: ${cause.message || cause.code}`;
   throw Object.assign(new Error(message, { cause }), { code: cause.code ?? 'POSTGRES_CONNECT' });
 }
@@ -33,7 +34,7 @@ export async function checkServer(sql: Sql): Promise<void> {
   }
 }
 
-/** Waits for a server that is down. A wrong password, database, version or encoding fails at once. */
+/** Waits for a server that is down or read-only. A wrong password, database, version or encoding fails at once. */
 export async function awaitPostgres(sql: Sql, log?: DatabaseLog): Promise<void> {
   for (let waitMs = 100; ; waitMs = Math.min(waitMs * 2, LONGEST_WAIT_MS)) {
     try {

@@ -4,6 +4,8 @@ import type { DatabaseLog, Sql } from './database';
 import { type Embedded, startEmbedded } from './embedded/start-embedded';
 import { setClock } from './follow-clock';
 import { createPool, IDLE_TRANSACTION_MS, inTransaction, sqlOnPool } from './pool';
+import { Cluster } from './postgres/cluster';
+import { readPostgresSettings } from './postgres/settings';
 
 export interface DatabaseOptions {
   /** Unset: the embedded database in `dataDir`. */
@@ -30,25 +32,18 @@ interface Connection {
   close(): Promise<void>;
 }
 
-/** Reaches the database as it is, waiting for PostgreSQL if it is down. */
+/** Reaches the database as it is, waiting for PostgreSQL if it is down or read-only. */
 export async function connect(options: DatabaseOptions, idleMs = IDLE_TRANSACTION_MS): Promise<Connection> {
   const { databaseUrl, dataDir, log, wait = true } = options;
   const embedded = databaseUrl ? undefined : await startEmbedded(dataDir, idleMs, log);
+  const cluster = databaseUrl ? new Cluster(readPostgresSettings(databaseUrl, process.env)) : undefined;
   const pools: pg.Pool[] = [];
 
   function openPool(shape: PoolShape) {
     const pool = createPool(
       embedded
         ? { stream: embedded.stream, user: 'postgres', ssl: false, max: shape.embedded }
-        : {
-            connectionString: databaseUrl,
-            application_name: 'seawall',
-            max: shape.postgres,
-            query_timeout: shape.silenceMs,
-            connectionTimeoutMillis: 15_000,
-            keepAlive: true,
-            keepAliveInitialDelayMillis: 5000,
-          },
+        : { ...cluster?.poolConfig(), max: shape.postgres, query_timeout: shape.silenceMs },
     );
     pools.push(pool);
     return pool;

@@ -1,6 +1,6 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFile, chown, mkdtemp } from 'node:fs/promises';
+import { appendFile, chown, mkdtemp, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -11,10 +11,14 @@ export interface ThrowawayPostgres {
   /** Of the database `postgres`, as its superuser. */
   url: string;
   port: number;
+  /** Its data folder. */
+  folder: string;
   /** `immediate` is a crash: the next start recovers from the log. */
   stop(mode?: 'fast' | 'immediate'): Promise<void>;
   start(): Promise<void>;
   restart(mode?: 'fast' | 'immediate'): Promise<void>;
+  /** Makes a standby the primary. */
+  promote(): Promise<void>;
   /** Stops it and deletes its files, which also happens when this process ends. */
   remove(): Promise<void>;
 }
@@ -25,6 +29,10 @@ interface PostgresOptions {
   settings?: Record<string, string | number>;
   /** Where its folder is made. */
   under?: string;
+  /** Written into its folder, by name: certificates, or a `pg_hba.conf`. */
+  files?: Record<string, string | Buffer>;
+  /** Makes it a streaming copy of that server. */
+  standbyOf?: ThrowawayPostgres;
 }
 
 /** A private PostgreSQL on a free loopback port. */
@@ -47,7 +55,16 @@ export async function startPostgres(options: PostgresOptions = {}): Promise<Thro
   });
   janitor.unref();
 
-  await run(initdb, '--username=postgres', '--auth=trust', '--encoding=UTF8', '--locale=C', '--no-sync');
+  if (options.standbyOf) {
+    const copy = ['--write-recovery-conf', '--checkpoint=fast', '--no-sync', '--no-manifest'];
+    await run(findProgram('pg_basebackup')!, '-d', options.standbyOf.url, '-D', folder, ...copy);
+  } else {
+    await run(initdb, '--username=postgres', '--auth=trust', '--encoding=UTF8', '--locale=C', '--no-sync');
+  }
+  for (const [name, content] of Object.entries(options.files ?? {})) {
+    await writeFile(join(folder, name), content, { mode: 0o600 });
+    if (user.uid && user.gid) await chown(join(folder, name), user.uid, user.gid);
+  }
   const port = await freePort();
   const settings = {
     port,
@@ -66,6 +83,8 @@ export async function startPostgres(options: PostgresOptions = {}): Promise<Thro
   return {
     url: `postgres://postgres@127.0.0.1:${port}/postgres`,
     port,
+    folder,
+    promote: () => run(pgCtl, 'promote'),
     start,
     stop,
     restart: (mode) => stop(mode).then(start),
