@@ -1,7 +1,9 @@
+import { clock } from '@/lib/core/clock';
 import { stringifyJson } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import type { RunEnding } from '@/lib/core/run/ending';
 import type { Mail } from '@/lib/core/run/events';
+import { upgradeLaneOf } from '@/lib/core/run/known-events';
 import type { Parking, RunChange } from '@/lib/db/engine/commit-parts';
 import type { NewRun, RunLinks } from '@/lib/db/engine/insert-runs';
 import type { StoredMail } from '@/lib/db/engine/load-runs';
@@ -57,7 +59,7 @@ export class HeldRun {
   private seenMail: Set<number> | undefined;
   private readMail: number[] | undefined;
   private parking: Omit<Parking, 'bytes'> | undefined;
-  private activeAt = Date.now();
+  private activeAt = clock.now();
   private timer: NodeJS.Timeout | undefined;
   private driving = false;
   private driveAgain = false;
@@ -74,7 +76,7 @@ export class HeldRun {
     this.unstored = arrival.unstored;
     this.watched = arrival.recovered ?? false;
     this.traceId = this.links.traceId ?? this.id.replaceAll('-', '');
-    this.sends = new RunSends(machine, host.gates, this.traceId, arrival.turn, this.drive);
+    this.sends = new RunSends(machine, host.gates, this.traceId, arrival.turn, this.drive, this.watched);
   }
 
   receive(mail: StoredMail[]): void {
@@ -82,9 +84,9 @@ export class HeldRun {
     for (const { id, message } of mail) {
       if ((this.seenMail ??= new Set()).has(id)) continue;
       this.seenMail.add(id);
+      if (!this.machine.receive(message, this.host.context.catalog.settings)) break;
       (this.readMail ??= []).push(id);
-      this.machine.receive(message, this.host.context.catalog.settings);
-      this.activeAt = Date.now();
+      this.activeAt = clock.now();
     }
     this.drive();
   }
@@ -96,7 +98,7 @@ export class HeldRun {
     this.driving = true;
     while (this.driveAgain && !this.released) {
       this.driveAgain = false;
-      const now = Date.now();
+      const now = clock.now();
       this.machine.advance(now, this.host.context.catalog.settings);
       this.sends.withdraw();
       this.serveWants(now);
@@ -144,12 +146,12 @@ export class HeldRun {
   }
 
   private serveWants(now: number): void {
-    const { wants, state } = this.machine;
+    const { wants, state, stoppedAt } = this.machine;
     let busy = false;
     let sleepsOnly = wants.size > 0;
     let awaitsChildren = false;
     let wakeAt = Infinity;
-    let lane: string | undefined;
+    let lane = stoppedAt === undefined ? undefined : upgradeLaneOf(stoppedAt);
     for (const [step, want] of wants) {
       sleepsOnly &&= want.type === 'sleep';
       if (want.type === 'sleep') {
@@ -184,7 +186,7 @@ export class HeldRun {
   }
 
   private notePassing(sleepsOnly: boolean): void {
-    if (!this.watched) return;
+    if (!this.watched || this.machine.stoppedAt !== undefined) return;
     const { retried, failed, undoing } = this.machine.state;
     const cured = retried?.size === 0 && !undoing;
     if (failed.size > 0 || !(cured || sleepsOnly)) return;
@@ -200,20 +202,20 @@ export class HeldRun {
       if (want.type === 'task') {
         const task = TASKS[want.name];
         if (!task) throw new Error(`No task is named ${want.name}`);
-        machine.finishTask(step, await task(host.context, want.args), Date.now());
+        machine.finishTask(step, await task(host.context, want.args), clock.now());
       } else {
         const parent = { id: this.id, vertex: step, depth: this.links.depth ?? 0, traceId: this.traceId };
         const children = await routeChildren(host.context.catalog, parent, want);
-        if (machine.finishSpawn(step, children.length, Date.now()))
+        if (machine.finishSpawn(step, children.length, clock.now()))
           this.children = [...(this.children ?? []), ...children];
       }
     } catch (error) {
       if (error instanceof Problem) {
         const failure = { kind: 'expression', effect: 'none', message: error.message } as const;
-        machine.finishTask(step, { type: 'fail', failure }, Date.now());
+        machine.finishTask(step, { type: 'fail', failure }, clock.now());
       } else {
         host.context.log.warn({ err: error, run: this.id, step }, 'A step could not use the database');
-        machine.finishTask(step, { type: 'sleep', until: Date.now() + WORK_RETRY_MS }, Date.now());
+        machine.finishTask(step, { type: 'sleep', until: clock.now() + WORK_RETRY_MS }, clock.now());
       }
     }
     this.drive();

@@ -1,3 +1,4 @@
+import { clock } from '@/lib/core/clock';
 import { MIB } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
 import { timeOfId } from '@/lib/core/run/run-id';
@@ -85,7 +86,7 @@ export class Holdings implements RunHost {
     const { recovered } = stored;
     const journal = parseJournal(stored.journal);
     const bytes = stored.input.length + (stored.item?.length ?? 0) + (stored.journal?.length ?? 0);
-    const machine = new RunMachine(graph, factsOf(stored), journal.flat(), Date.now());
+    const machine = new RunMachine(graph, factsOf(stored), journal.flat(), clock.now());
     const run = new HeldRun(this, machine, {
       links: linksOf(stored),
       bytes,

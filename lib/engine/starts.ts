@@ -1,4 +1,5 @@
 import type { Run } from '@/lib/contracts/runs';
+import { clock } from '@/lib/core/clock';
 import { isoTime } from '@/lib/core/iso-time';
 import { Problem } from '@/lib/core/problem';
 import { describeSteps } from '@/lib/steps/run-machine/describe-steps';
@@ -18,7 +19,7 @@ export class Starts {
   private readonly pending = new Map<string, Start>();
 
   expect(id: string): Promise<'stored' | 'duplicate'> {
-    return new Promise((resolve, reject) => this.pending.set(id, { resolve, reject, since: Date.now() }));
+    return new Promise((resolve, reject) => this.pending.set(id, { resolve, reject, since: clock.now() }));
   }
 
   settle(id: string, outcome: unknown): void {
@@ -30,7 +31,7 @@ export class Starts {
 
   giveUpOnOverdue(): void {
     for (const [id, { since }] of this.pending) {
-      if (Date.now() - since < DOUBT_MS) return;
+      if (clock.now() - since < DOUBT_MS) return;
       const detail = `The database did not answer, so run ${id} may or may not be stored. Send it again with a key`;
       this.settle(id, new Problem(503, detail));
     }
