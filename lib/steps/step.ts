@@ -3,6 +3,7 @@ import type { CallPolicy, CallResponse, SendResult, ShownRequest } from '@/lib/c
 import type { Compiler, Scope } from '@/lib/core/expression/compiler';
 import type { StepFailure } from '@/lib/core/failure';
 import type { Json, JsonObject } from '@/lib/core/json';
+import type { Issue } from '@/lib/core/problem';
 import type { LoopState } from '@/lib/core/run/state';
 
 /** Decrypted values by name. A new object whenever one changes, so it can key a WeakMap. */
@@ -78,17 +79,28 @@ export type Decision =
 
 export type TaskDecision = Extract<Decision, { type: 'done' | 'fail' | 'sleep' }>;
 
+/** The signal that a step waits for. */
+export interface AwaitedSignal {
+  name: string;
+  schema?: Json;
+  /** What `schema` finds wrong with a payload. */
+  check(payload: Json): Issue[];
+  /** The step's output if no signal comes in time. Without it, the step fails then. */
+  onTimeout?: (scope: Scope) => Json;
+}
+
 export interface CompiledStep {
   /** Pure, and asked again after every restart. May throw `ExpressionError`, which fails the step. */
   next(step: StepView): Decision;
   /** The calls that it can make, the one it always begins with first. */
   calls?: CallOutline[];
-  /** The name of the signal that it waits for. */
-  signal?: string;
+  signal?: AwaitedSignal;
 }
 
 export interface StepType<Config> {
   config: z.ZodType<Config>;
+  /** The settings that a run of the step may never fill in, so that what they read need not exist. */
+  conditionalSettings?: string[];
   /** `compiler` stands at the vertex's `config`. */
   compile(config: Config, compiler: Compiler): CompiledStep;
 }

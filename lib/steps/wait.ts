@@ -1,27 +1,41 @@
 import { z } from 'zod';
+import type { Json } from '@/lib/core/json';
+import { compileSchema } from '@/lib/core/json-schema';
 import { compileSeconds, numberOrTemplate } from './setting';
-import type { StepType } from './step';
+import type { AwaitedSignal, StepType } from './step';
 
 const config = z.strictObject({
   signal: z.string().regex(/^\w[\w.:-]{0,99}$/, 'must be up to 100 letters, digits, _, ., : and -'),
+  schema: z.custom<Json>().optional(),
   timeoutSeconds: numberOrTemplate.optional(),
+  onTimeout: z.custom<Json>().optional(),
 });
 
 export const wait: StepType<z.output<typeof config>> = {
   config,
-  compile({ signal, timeoutSeconds }, compiler) {
+  conditionalSettings: ['onTimeout'],
+  compile({ signal: name, schema, timeoutSeconds, onTimeout }, compiler) {
     const timeout =
       timeoutSeconds === undefined ? null : compileSeconds(compiler, 'timeoutSeconds', timeoutSeconds);
+    if (onTimeout !== undefined && !timeout) compiler.at('onTimeout').refuse('needs timeoutSeconds');
+    const signal: AwaitedSignal = {
+      name,
+      schema,
+      check: schema === undefined ? () => [] : compileSchema(schema, compiler.at('schema')),
+      onTimeout: onTimeout === undefined ? undefined : compiler.at('onTimeout').value(onTimeout),
+    };
     return {
       signal,
       next(step) {
         const deadline = timeout ? step.startedAt + timeout(step.scope) : Infinity;
         // Judged by when it arrived, so that a busy or stopped engine cannot turn an approval into a timeout.
-        const received = step.signal(signal);
+        const received = step.signal(name);
         if (received && received.at <= deadline)
-          return { type: 'done', output: received.payload, usedSignal: signal };
-        if (step.now < deadline) return { type: 'sleep', signal, until: timeout ? deadline : undefined };
-        const message = `No "${signal}" signal arrived within ${(deadline - step.startedAt) / 1000} s`;
+          return { type: 'done', output: received.payload, usedSignal: name };
+        if (step.now < deadline)
+          return { type: 'sleep', signal: name, until: timeout ? deadline : undefined };
+        if (signal.onTimeout) return { type: 'done', output: signal.onTimeout(step.scope) };
+        const message = `No "${name}" signal arrived within ${(deadline - step.startedAt) / 1000} s`;
         return { type: 'fail', failure: { kind: 'timeout', effect: 'none', message } };
       },
     };

@@ -18,7 +18,7 @@ async function checkName({ db, catalog }: Context, id: string, name: string): Pr
   if (!run || !LISTENING.includes(run.status)) return;
   const graph = await catalog.graphIfRunnable(run.workflow, run.version);
   if (!graph) return;
-  const names = new Set([...graph.vertices.values()].flatMap(({ step }) => step.signal ?? []));
+  const names = new Set([...graph.vertices.values()].flatMap(({ step }) => step.signal?.name ?? []));
   if (names.has(name)) return;
   const instead = names.size > 0 ? `It waits for: ${[...names].join(', ')}` : 'It has no WAIT';
   const message = `version ${run.version} of ${run.workflow} waits for no signal "${name}". ${instead}`;

@@ -31,6 +31,7 @@ function valueOf(text: string, check: ((value: Json) => Issue[]) | undefined): R
 
 export const agent: StepType<AgentConfig> = {
   config: agentConfig,
+  conditionalSettings: ['tools'],
   compile(config, compiler) {
     const { outputSchema, maxAutoRetries, maxTokens, maxTurns = DEFAULT_MAX_TURNS } = config;
     const provider = PROVIDERS[config.provider];
