@@ -19,6 +19,9 @@ const destination = controls.extend({
   inFlight: z.number(),
   waiting: z.number(),
   heldUntil: timestamp.nullable().describe('By `Retry-After`'),
+  heldRoutes: z
+    .array(z.object({ route: z.string(), message: z.string().describe('Of its latest doubtful outcome') }))
+    .describe('Where writes that are not repeatable are kept out of an outage'),
   lastSuccessAt: timestamp.nullable(),
   lastFailureAt: timestamp.nullable(),
 });

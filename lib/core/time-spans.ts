@@ -13,6 +13,7 @@ const DAY = 86_400;
 const BUCKET_SECONDS = [1, 2, 5, 10, MINUTE, 2 * MINUTE, 5 * MINUTE, 10 * MINUTE, HOUR, 2 * HOUR, 3 * HOUR];
 const MAX_BUCKETS = 120;
 
+export const MINUTE_MS = MINUTE * 1000;
 export const HOUR_MS = HOUR * 1000;
 export const DAY_MS = DAY * 1000;
 

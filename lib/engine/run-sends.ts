@@ -1,14 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Recovered } from '@/lib/core/admission/circuit-breaker';
+import type { RoutedCall } from '@/lib/core/admission/circuit-breakers';
 import type { Ticket } from '@/lib/core/admission/controller';
 import { clock } from '@/lib/core/clock';
 import { traceparent } from '@/lib/steps/http/traceparent';
 import type { RunMachine, Want } from '@/lib/steps/run-machine/run-machine';
 import type { PreparedCall } from '@/lib/steps/step';
-import type { Gate } from './admission/gate';
+import { type Gate, toMonotonic } from './admission/gate';
 import type { Gates } from './admission/gates';
 import type { Waiter } from './admission/waiting-line';
 
 type CallWant = Extract<Want, { type: 'call' }>;
+
+const TOOL_CALL = / tool \d+ (\S+)$/;
 
 /** A step's place at a gate: in its queue, or admitted. */
 interface Place extends Waiter {
@@ -20,6 +24,7 @@ interface Place extends Waiter {
 /** A send that the journal announces, and that may leave once that is committed. */
 export interface AnnouncedSend {
   step: string;
+  route: string;
   call: PreparedCall;
   key: string;
   gate: Gate;
@@ -40,7 +45,7 @@ export class RunSends {
     private lastTurn: string | undefined,
     private readonly onChange: () => void,
     /** An operator has acted on the run, or it is a Start over. */
-    readonly isRecovered = false,
+    private readonly isRecovered = false,
   ) {}
 
   /** `blocked`: it must wait in the lane. `ended`: the try ended with no send, so the machine must advance. */
@@ -49,16 +54,19 @@ export class RunSends {
     const place = this.places.get(step);
     if (place?.queued) return 'sending';
     this.places.delete(step);
-    if (!place && want.isResend && !gate.allowsResend(this.routeOf(step))) {
-      this.machine.holdBack(step, now);
+    const routed = place?.call ?? this.routed(step, want);
+    const outage = place?.ticket ? undefined : gate.outageFor(routed);
+    if (outage || (!place && want.isResend && !gate.allowsResend(routed))) {
+      this.machine.holdBack(step, now, outage);
       return 'ended';
     }
-    const ticket = place?.ticket ?? gate.tryAdmit();
-    if (!ticket) return this.queue(step, gate, mustStay) ? 'sending' : 'blocked';
+    const ticket = place?.ticket ?? gate.tryAdmit(routed);
+    if (!ticket) return this.queue(step, routed, gate, mustStay) ? 'sending' : 'blocked';
     this.lastTurn = gate.name;
     this.isUnderWay = true;
     const send = this.machine.beginSend(step, now);
-    if (send) this.announced.push({ step, call: send.call, key: send.key, gate, ticket });
+    if (send)
+      this.announced.push({ step, route: routed.route, call: send.call, key: send.key, gate, ticket });
     else gate.settle(ticket);
     return send ? 'sending' : 'ended';
   }
@@ -74,26 +82,36 @@ export class RunSends {
     }
   }
 
-  async send({ step, call, key, gate, ticket }: AnnouncedSend): Promise<void> {
+  async send({ step, route, call, key, gate, ticket }: AnnouncedSend): Promise<void> {
     const delayMs = gate.departureDelay(ticket);
     if (delayMs > 0) await sleep(delayMs);
     const sent = await call.send({ key, traceparent: traceparent(this.traceId) });
     const result = this.machine.finishSend(step, sent, clock.now());
-    gate.settle(ticket, { route: this.routeOf(step), timeoutMs: call.policy.timeoutMs, result });
+    gate.settle(ticket, { route, timeoutMs: call.policy.timeoutMs, result });
     this.onChange();
   }
 
-  private routeOf(step: string): string {
-    return `${this.machine.facts.workflow}/${step}`;
+  private routed(step: string, { name, call }: CallWant): RoutedCall {
+    // An agent's tools fail apart from one another and from its model, so each is a route.
+    const tool = TOOL_CALL.exec(name)?.[1];
+    const route = `${this.machine.facts.workflow}/${step}${tool ? `/${tool}` : ''}`;
+    return { route, repeatable: call.policy.repeat !== 'never', recovered: this.recovered() };
   }
 
-  private queue(step: string, gate: Gate, mustStay: boolean): boolean {
-    const leaveQueue = (ticket?: Ticket) => {
+  private recovered(): Recovered | undefined {
+    if (!this.isRecovered) return undefined;
+    const { facts, state } = this.machine;
+    const isOnTrial = state.undoing || state.retried?.size !== 0;
+    return { at: toMonotonic(state.resumedAt ?? facts.createdAt), isOnTrial };
+  }
+
+  private queue(step: string, call: RoutedCall, gate: Gate, mustStay: boolean): boolean {
+    const leave = (ticket?: Ticket) => {
       place.queued = false;
       place.ticket = ticket;
       this.onChange();
     };
-    const place: Place = { gate, queued: true, admit: leaveQueue, dismiss: leaveQueue };
+    const place: Place = { gate, call, queued: true, leave };
     const { isUnderWay, lastTurn } = this;
     if (!gate.tryQueue(place, { hadTurn: lastTurn === gate.name, isUnderWay, mustStay })) return false;
     this.places.set(step, place);

@@ -39,12 +39,22 @@ export function resultOf({ status, retryAfterMs }: Answer): SendResult {
   const overloaded = status === 429 || retryAfterMs !== undefined;
   const kind = overloaded ? 'external_overload' : 'http_error';
   const transient = overloaded || status >= 500;
-  return { ok: false, kind, effect: 'none', message: '', transient, retryAfterMs, response };
+  return {
+    ok: false,
+    kind,
+    effect: status < 500 ? 'none' : 'unknown',
+    message: '',
+    transient,
+    retryAfterMs,
+    response,
+  };
 }
 
 const TIMED_OUT: SendResult = { ok: false, kind: 'timeout', effect: 'unknown', message: '', transient: true };
 
-/** Plays runs against a destination in simulated time, through admission and both retry layers. */
+export const keyed = (route: string) => ({ route, repeatable: true });
+
+/** Plays runs of keyed writes against a destination in simulated time, through admission and both retry layers. */
 export function simulate(simulation: Simulation) {
   const { destination, runs, timeoutMs = 30_000, commitMs = 10 } = simulation;
   const controller = simulation.controller ?? new AdmissionController(0);
@@ -81,7 +91,7 @@ export function simulate(simulation: Simulation) {
     const backoffMs = BACKOFF_MS[run.tries - 1];
     if (result.transient && backoffMs !== undefined) {
       at(now + Math.max(backoffMs, result.retryAfterMs ?? 0), () => {
-        if (controller.allowsResend(run.route, now)) return void waiting.push(run);
+        if (controller.allowsResend(keyed(run.route), now)) return void waiting.push(run);
         run.tries += 1;
         afterFailure(run, result);
       });
@@ -97,7 +107,7 @@ export function simulate(simulation: Simulation) {
 
   function admit() {
     while (underWay.length + waiting.length > 0) {
-      const ticket = controller.tryAdmit(now);
+      const ticket = controller.tryAdmit(keyed((underWay[0] ?? waiting[0])!.route), now);
       if (!ticket) return;
       const run = (underWay.shift() ?? waiting.shift())!;
       report.peakInFlight = Math.max(report.peakInFlight, ticket.load);

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import {
   atOnce,
+  keyed,
   resultOf,
   simulate,
   steadily,
@@ -194,7 +195,7 @@ test('a lone run after an outage still sends four times', () => {
 describe('one answer', () => {
   function after(result: ReturnType<typeof resultOf>) {
     const controller = new AdmissionController(0);
-    controller.settle(controller.tryAdmit(0)!, { route: 'a', timeoutMs: 1000, result }, 5);
+    controller.settle(controller.tryAdmit(keyed('a'), 0)!, { route: 'a', timeoutMs: 1000, result }, 5);
     return controller;
   }
 
@@ -208,8 +209,8 @@ describe('one answer', () => {
   test('with Retry-After holds the destination', () => {
     const controller = after(resultOf({ status: 503, retryAfterMs: 20_000 }));
     expect(controller.nextAdmitAt(19_000)).toBe(20_005);
-    expect(controller.tryAdmit(20_004)).toBeUndefined();
-    expect(controller.tryAdmit(20_005)).toBeDefined();
+    expect(controller.tryAdmit(keyed('a'), 20_004)).toBeUndefined();
+    expect(controller.tryAdmit(keyed('a'), 20_005)).toBeDefined();
   });
 
   test('of an exhausted quota cuts nothing', () => {
@@ -227,7 +228,7 @@ describe('an operator', () => {
 
   test('pauses it', () => {
     const controller = controlled({ paused: true });
-    expect(controller.tryAdmit(0)).toBeUndefined();
+    expect(controller.tryAdmit(keyed('a'), 0)).toBeUndefined();
     expect(controller.nextAdmitAt(0)).toBe(Infinity);
   });
 
@@ -240,9 +241,9 @@ describe('an operator', () => {
 
   test('caps its calls in flight, and a ticket that was never used frees its slot', () => {
     const controller = controlled({ maxConcurrency: 1 });
-    const ticket = controller.tryAdmit(0)!;
+    const ticket = controller.tryAdmit(keyed('a'), 0)!;
     expect(controller.nextAdmitAt(100)).toBe(Infinity);
     controller.settle(ticket, undefined, 100);
-    expect(controller.tryAdmit(100)).toBeDefined();
+    expect(controller.tryAdmit(keyed('a'), 100)).toBeDefined();
   });
 });

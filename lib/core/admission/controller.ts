@@ -1,6 +1,7 @@
 import type { SendResult } from '../call';
 import { AdaptiveRate, type PacedSend } from './adaptive-rate';
 import { BackgroundFailures } from './background-failures';
+import { type BreakerTicket, CircuitBreakers, type Installation, type RoutedCall } from './circuit-breakers';
 import { Health, RouteHealth } from './health';
 import { InFlightBound, type BoundedSend } from './in-flight-bound';
 import { signalOf, type Signal } from './signal';
@@ -12,14 +13,13 @@ export interface Controls {
   maxConcurrency: number | null;
 }
 
-export interface Ticket extends PacedSend, BoundedSend {
+export interface Ticket extends PacedSend, BoundedSend, BreakerTicket {
   admittedAt: number;
   /** Later than `admittedAt` by its commit, which is no part of the destination's latency. */
   departedAt: number;
 }
 
 export interface SendOutcome {
-  /** `workflow/vertex`. */
   route: string;
   timeoutMs: number;
   result: SendResult;
@@ -44,6 +44,7 @@ const MAX_ROUTES = 1000;
 export class AdmissionController {
   /** The worker's thread has no time to spare. */
   threadIsSaturated = false;
+  readonly breakers: CircuitBreakers;
   private controls: Controls = { paused: false, maxRate: null, maxConcurrency: null };
   private readonly rate = new AdaptiveRate();
   private readonly bound = new InFlightBound();
@@ -64,7 +65,11 @@ export class AdmissionController {
   private agedSequence = 0;
   private peakLoad = 0;
 
-  constructor(private now: number) {
+  constructor(
+    private now: number,
+    installation: Installation = { workers: 1 },
+  ) {
+    this.breakers = new CircuitBreakers(this, installation);
     this.tokens = new TokenBucket(1, now);
     this.agedAt = now;
   }
@@ -95,34 +100,39 @@ export class AdmissionController {
   }
 
   get isDown(): boolean {
-    return this.health.isDown(this.now);
+    // Writes that are held back give no more failures to count.
+    return this.health.isDown(this.now) || (this.breakers.isOut && !this.health.servedAround(this.now));
   }
 
   get perSecond(): number {
     return Math.min(this.rate.perSecond, this.controls.maxRate ?? Infinity);
   }
 
-  /** Cut, down, held, paused or capped, as of the last call that gave the time. */
+  /** Cut, down, holding writes back, paused or capped, as of the last call that gave the time. */
   get constrained(): boolean {
     const { paused, maxRate, maxConcurrency } = this.controls;
-    return paused || maxRate !== null || maxConcurrency !== null || this.isCut || this.isDown;
+    const isControlled = paused || maxRate !== null || maxConcurrency !== null;
+    return isControlled || this.isCut || this.isDown || this.breakers.isHolding;
   }
 
-  /** Every ticket must be settled. */
-  tryAdmit(now: number): Ticket | undefined {
+  /** For a call that `breakers` lets through. Every ticket must be settled. */
+  tryAdmit(call: RoutedCall, now: number): Ticket | undefined {
     if (this.nextAdmitAt(now) > now) return undefined;
     this.tokens.take();
     this.inFlight += 1;
     this.peakLoad = Math.max(this.peakLoad, this.inFlight);
     const perSecond = this.perSecond;
-    return {
+    const ticket: Ticket = {
       sequence: ++this.sequence,
       admittedAt: now,
       departedAt: now,
       load: this.inFlight,
       spacingMs: 1000 / perSecond,
       paced: perSecond === this.rate.perSecond && this.tokens.isRunningLow,
+      breaker: undefined,
     };
+    this.breakers.onAdmitted(ticket, call);
+    return ticket;
   }
 
   /** Infinity while it is paused or waits for a slot: ask again after `settle` or `setControls`. */
@@ -153,16 +163,19 @@ export class AdmissionController {
   settle(ticket: Ticket, outcome: SendOutcome | undefined, now: number): void {
     this.advance(now);
     this.inFlight -= 1;
-    if (!outcome) return;
+    if (!outcome) return this.breakers.onNeverLeft(ticket);
     const route = this.routeHealth(outcome.route);
+    this.breakers.onOutcome(ticket, outcome.route, outcome.result, route.failingSince < Infinity, now);
     const signal = signalOf(outcome.result);
     if (signal === 'served') this.onServed(ticket, route, outcome.timeoutMs, now);
     else this.onFailed(ticket, route, signal, outcome, now);
   }
 
   /** False while the route is plainly down, but for a few probes. Ask once for each resend. */
-  allowsResend(route: string, now: number): boolean {
-    const health = this.routes.get(route);
+  allowsResend(call: RoutedCall, now: number): boolean {
+    // An open breaker chooses its own probes.
+    if (this.breakers.holds(call)) return true;
+    const health = this.routes.get(call.route);
     return !health?.isDown(now) || health.takeProbe(now);
   }
 
@@ -187,6 +200,7 @@ export class AdmissionController {
       const fade = 0.5 ** (elapsedMs / AGE_EVERY_MS);
       this.rate.age(((this.sequence - this.agedSequence) * 1000) / elapsedMs, fade, now);
       this.bound.age(this.peakLoad, fade);
+      this.breakers.age(now);
       this.agedAt = now;
       this.agedSequence = this.sequence;
       this.peakLoad = this.inFlight;

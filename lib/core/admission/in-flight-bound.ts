@@ -1,4 +1,4 @@
-const START_BOUND = 64;
+export const START_BOUND = 64;
 const MIN_BOUND = 2;
 const MAX_BOUND = 2000;
 /** While calls spend their time waiting for commits, more would only cost connections and memory. */

@@ -1,9 +1,11 @@
 import type { Destination } from '@/lib/contracts/destinations';
 import { START_RATE } from '@/lib/core/admission/adaptive-rate';
+import type { HeldRoutes } from '@/lib/core/admission/circuit-breakers';
 import type { Sql } from '../database';
 
 type Times = 'heldUntil' | 'lastSuccessAt' | 'lastFailureAt';
-type Row = Omit<Destination, Times> & Record<Times, Date | null>;
+type Row = Omit<Destination, Times | 'heldRoutes'> &
+  Record<Times, Date | null> & { heldRoutes: string | null };
 
 export interface DestinationQuery {
   name?: string;
@@ -37,7 +39,7 @@ export async function selectDestinations(sql: Sql, query: DestinationQuery): Pro
        case when paused then 0 else round(least(max_rate, coalesce(cut_rate, now.rate, $5))::numeric, 2) end as rate,
        coalesce(now.in_flight, 0) as "inFlight",
        coalesce(now.waiting, 0) + (select count(*) from live_run where lane = page.name) as waiting,
-       case when held_until > now() then held_until end as "heldUntil",
+       case when held_until > now() then held_until end as "heldUntil", held_routes as "heldRoutes",
        last_success_at as "lastSuccessAt", last_failure_at as "lastFailureAt"
      from page, lateral (
        select sum(rate) as rate, sum(in_flight) as in_flight, sum(waiting) as waiting
@@ -50,6 +52,9 @@ export async function selectDestinations(sql: Sql, query: DestinationQuery): Pro
   return rows.map((row) => ({
     ...row,
     heldUntil: row.heldUntil?.toISOString() ?? null,
+    heldRoutes: Object.entries(JSON.parse(row.heldRoutes ?? '{}') as HeldRoutes).map(
+      ([route, { message }]) => ({ route, message }),
+    ),
     lastSuccessAt: row.lastSuccessAt?.toISOString() ?? null,
     lastFailureAt: row.lastFailureAt?.toISOString() ?? null,
   }));

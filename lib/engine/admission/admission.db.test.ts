@@ -42,7 +42,7 @@ test.concurrent('maxAutoRetries: 0 sends once', async () => {
 });
 
 test.concurrent('a path that always fails does not block a healthy one on its origin', async () => {
-  const broken = await workflowTo('broken', 503, { destination: 'shared' });
+  const broken = await workflowTo('broken', 503, { destination: 'shared', idempotent: true });
   let healthyAnswers = 0;
   // Its resends are not held back with those of the broken path.
   const healthy = await workflowTo('healthy', () => (healthyAnswers++ < 2 ? 500 : 200), {
@@ -68,7 +68,7 @@ test.concurrent('an accepted 429 that settles nothing slows the destination like
 });
 
 test.concurrent('an outage costs about one send a run, and a Retry into it pauses itself', async () => {
-  const workflow = await workflowTo('outage', 503);
+  const workflow = await workflowTo('outage', 503, { idempotent: true });
   await startMany(api, workflow, 100);
   expect(await whenAllEnded(api, workflow)).toMatchObject({ FAILED: 100 });
   const sends = arrivals('outage').length;

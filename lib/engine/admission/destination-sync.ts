@@ -1,4 +1,4 @@
-import { addSamples, reportGates, type SampleReport, selectRestrictions } from '@/lib/db/destinations/sync';
+import { addSamples, readAdmissionState, reportGates, type SampleReport } from '@/lib/db/destinations/sync';
 import type { Context } from '@/lib/operations/context';
 import { Loop } from '../loop';
 import type { Gates } from './gates';
@@ -59,7 +59,9 @@ export class DestinationSync {
     const reports = taken.flatMap(({ report }) => report ?? []);
     const samples = taken.flatMap((each) => each.samples);
     if (reports.length > 0) await reportGates(sql, gates.workerId, reports);
-    gates.restrict(await selectRestrictions(sql));
+    const { workers, restrictions } = await readAdmissionState(sql);
+    gates.workers = workers;
+    gates.restrict(restrictions);
     this.readAt = performance.now();
     if (samples.length > 0) {
       const busiest = samples.sort((a, b) => weightOf(b) - weightOf(a)).slice(0, MOST_SAMPLES);

@@ -1,11 +1,14 @@
+import type { HeldRoutes, Installation, RoutedCall } from '@/lib/core/admission/circuit-breakers';
 import { AdmissionController, type SendOutcome, type Ticket } from '@/lib/core/admission/controller';
+import { clock } from '@/lib/core/clock';
+import type { Outage } from '@/lib/core/failure';
 import type { GateReport, Restriction, SampleReport } from '@/lib/db/destinations/sync';
-import { Standing } from './standing';
+import { isOrphaned, Standing } from './standing';
 import type { ThreadLoad } from './thread-load';
 import { Traffic } from './traffic';
-import { type Waiter, WaitingLine } from './waiting-line';
+import { type Turn, type Waiter, WaitingLine } from './waiting-line';
 
-export interface GateHost {
+export interface GateHost extends Installation {
   readonly workerId: number;
   readonly closed: boolean;
   readonly load: ThreadLoad;
@@ -26,21 +29,26 @@ const REFILL = { seconds: 0.25, least: 16, most: 256 };
 const BUSY_LANE = { everyMs: 40, forMs: 500 };
 /** A keeper with nothing to send lets go after this, unless it knows a limit. */
 const KEEP_IDLE_MS = 5000;
+/** Writes that wait for a probe stop waiting after a time, even if no answer comes. */
+const ASIDE_POLL_MS = 100;
 
 const within = (value: number, { least, most }: typeof QUEUE) => Math.min(Math.max(value, least), most);
 /** Steps of the wall clock must not stall or flood a destination. */
-const clock = () => performance.now();
+const monotonic = () => performance.now();
+/** A time of the database's clock, as admission counts time. */
+export const toMonotonic = (time: number) => monotonic() - (clock.now() - time);
 
 /** One destination's admission in this worker: the controller, the head of the queue, and who keeps it. */
 export class Gate {
-  usedAt = clock();
-  private readonly controller = new AdmissionController(this.usedAt);
+  usedAt = monotonic();
+  private readonly controller: AdmissionController;
   private readonly line = new WaitingLine();
   private readonly standing: Standing;
   private traffic = new Traffic();
   private isBacklogged = false;
   private laneTimer: NodeJS.Timeout | undefined;
   private wasBusy = false;
+  private wasDown = false;
   private timer: NodeJS.Timeout | undefined;
   private timerAt = Infinity;
   private pumping = false;
@@ -49,6 +57,7 @@ export class Gate {
     readonly name: string,
     private readonly host: GateHost,
   ) {
+    this.controller = new AdmissionController(this.usedAt, host);
     this.standing = new Standing(host);
   }
 
@@ -65,14 +74,19 @@ export class Gate {
 
   /** How many runs to take from the lane now. */
   get room(): number {
-    if (!this.host.lanes.has(this) || this.standing.isShut) return 0;
+    if (!this.host.lanes.has(this) || this.standing.isShut || this.line.asideCount >= QUEUE.most) return 0;
     const wanted = within(Math.ceil(this.controller.perSecond * REFILL.seconds), REFILL);
-    return this.line.size * 2 <= wanted ? wanted - this.line.size : 0;
+    const { readyCount } = this.line;
+    return readyCount * 2 <= wanted ? wanted - readyCount : 0;
   }
 
-  tryAdmit(): Ticket | undefined {
+  tryAdmit(call: RoutedCall): Ticket | undefined {
     this.host.active.add(this);
-    return this.line.size > 0 || !this.standing.maySend ? undefined : this.controller.tryAdmit(clock());
+    if (this.line.readyCount > 0 || !this.standing.maySend) return undefined;
+    const now = monotonic();
+    return this.controller.breakers.judge(call, now) === 'send'
+      ? this.controller.tryAdmit(call, now)
+      : undefined;
   }
 
   /** A newcomer may not queue ahead of runs that are parked. A run that must stay in memory anyway may. */
@@ -84,7 +98,7 @@ export class Gate {
         : within(this.controller.perSecond, QUEUE);
     if (this.standing.isShut || (this.line.size >= most && !run.mustStay)) return false;
     this.line.add(waiter, run.isUnderWay);
-    if (this.line.size === 1) this.schedule();
+    if (this.line.readyCount === 1) this.schedule();
     return true;
   }
 
@@ -93,17 +107,25 @@ export class Gate {
   }
 
   /** Waiting spends no retry, so a gate that is shut leaves the question to whoever sends. */
-  allowsResend(route: string): boolean {
-    return this.standing.isShut || this.controller.allowsResend(route, clock());
+  allowsResend(call: RoutedCall): boolean {
+    return this.standing.isShut || this.controller.allowsResend(call, monotonic());
+  }
+
+  /** The outage that this try of a write must be kept out of, if there is one. */
+  outageFor(call: RoutedCall): Outage | undefined {
+    const { breakers } = this.controller;
+    if (!breakers.holds(call) || this.standing.isShut) return undefined;
+    const verdict = breakers.judge(call, monotonic());
+    return typeof verdict === 'object' ? verdict : undefined;
   }
 
   departureDelay(ticket: Ticket): number {
-    return this.controller.departureDelay(ticket, clock());
+    return this.controller.departureDelay(ticket, monotonic());
   }
 
   /** Without an outcome, the send never left. */
   settle(ticket: Ticket, outcome?: SendOutcome): void {
-    const now = (this.usedAt = clock());
+    const now = (this.usedAt = monotonic());
     this.controller.threadIsSaturated = this.host.load.isSaturated(now);
     this.controller.settle(ticket, outcome, now);
     if (outcome) this.traffic.count(outcome.result, now);
@@ -120,16 +142,22 @@ export class Gate {
   /** Takes in what the database says. */
   restrict(restriction: Restriction | undefined): void {
     const { standing, controller } = this;
-    const formerKeeper = standing.terms.keeper;
+    const { breakers } = controller;
+    const former = standing.terms;
     standing.update(restriction);
-    const { keeper, cutRate } = standing.terms;
+    const { keeper, cutRate, heldRoutes, resumedAt } = standing.terms;
     controller.setControls(standing.terms);
     // What it learned before another worker took over is out of date.
-    if (formerKeeper !== null && formerKeeper !== keeper) controller.forget();
-    const isOrphaned = keeper === null && cutRate !== null;
-    if (isOrphaned && !controller.isCut) controller.adopt(cutRate, clock());
-    if (isOrphaned || standing.isKeeper) this.host.active.add(this);
-    if (restriction?.heldForMs && !standing.isKeeper) controller.hold(clock() + restriction.heldForMs);
+    if (former.keeper !== null && former.keeper !== keeper) controller.forget();
+    if (standing.isKeptElsewhere) breakers.forget();
+    if (restriction && keeper === null) {
+      if (cutRate !== null && !controller.isCut) controller.adopt(cutRate, monotonic());
+      if (heldRoutes !== null && !breakers.isHolding)
+        breakers.adopt(JSON.parse(heldRoutes) as HeldRoutes, restriction, monotonic());
+    }
+    if (resumedAt !== null && resumedAt !== former.resumedAt) breakers.resumedAt = toMonotonic(resumedAt);
+    if (isOrphaned(standing.terms) || standing.isKeeper) this.host.active.add(this);
+    if (restriction?.heldForMs && !standing.isKeeper) controller.hold(monotonic() + restriction.heldForMs);
     this.pump();
   }
 
@@ -138,19 +166,11 @@ export class Gate {
     if (this.pumping) return;
     if (this.line.size > 0) {
       this.pumping = true;
-      const now = clock();
-      if (this.standing.isShut)
-        this.line.serve(
-          () => true,
-          (waiter) => waiter.dismiss(),
-        );
-      else if (this.standing.maySend)
-        this.line.serve(
-          () => this.controller.tryAdmit(now),
-          (waiter, ticket) => waiter.admit(ticket),
-        );
+      const now = monotonic();
+      const isServed = this.line.serve((waiter) => this.turnOf(waiter, now));
       this.pumping = false;
-      if (this.line.size > 0) this.schedule();
+      if (!isServed || this.line.readyCount > 0) this.schedule();
+      else if (this.line.asideCount > 0) this.pumpAt(now + ASIDE_POLL_MS, now);
     }
     if (this.room > 0) this.host.onRoom();
   }
@@ -158,7 +178,7 @@ export class Gate {
   /** What has changed since the last report. It leaves the active gates once nothing more can. */
   takeReport(): { report?: GateReport; samples: SampleReport[] } {
     const { name, traffic, controller, standing } = this;
-    const now = clock();
+    const now = monotonic();
     const { inFlight, heldUntil } = controller.snapshot(now);
     const waiting = this.line.size;
     const isBusy = inFlight + waiting > 0;
@@ -166,10 +186,15 @@ export class Gate {
     const rate = standing.isKeptElsewhere ? 0 : controller.perSecond;
     const cutRate = controller.isCut && !standing.isKeptElsewhere ? rate : null;
     const hasAnswers = traffic.seconds.length > 0;
-    const termsChanged = keeps !== standing.isKeeper || (keeps && cutRate !== standing.terms.cutRate);
-    const hasNews = hasAnswers || termsChanged || isBusy !== this.wasBusy;
+    const { isHolding } = controller.breakers;
+    const heldRoutes = isHolding ? JSON.stringify(controller.breakers.heldRoutes) : null;
+    const foundNews = cutRate !== standing.terms.cutRate || heldRoutes !== standing.terms.heldRoutes;
+    const termsChanged = keeps !== standing.isKeeper || (keeps && foundNews);
+    const down = hasAnswers || (isHolding && controller.isDown && !this.wasDown) ? controller.isDown : null;
+    this.wasDown = down ?? this.wasDown;
+    const hasNews = down !== null || termsChanged || isBusy !== this.wasBusy;
 
-    if (standing.isKeeper && !keeps) standing.letGo(cutRate);
+    if (standing.isKeeper && !keeps) standing.letGo({ cutRate, heldRoutes });
     if (!isBusy && !keeps) this.host.active.delete(this);
     if (isBusy || this.wasBusy) traffic.thisSecond();
     this.wasBusy = isBusy;
@@ -178,9 +203,8 @@ export class Gate {
     const limited = cutRate !== null || rate === standing.terms.maxRate;
     const samples = traffic.seconds.map((counts) => ({ ...counts, name, rate, limited, inFlight, waiting }));
     if (!hasNews) return { samples };
-    const down = hasAnswers ? controller.isDown : null;
     const heldForMs = heldUntil === null ? null : heldUntil - now;
-    return { report: { name, keeps, cutRate, down, heldForMs, ...traffic.agesAt(now) }, samples };
+    return { report: { name, keeps, cutRate, down, heldForMs, heldRoutes, ...traffic.agesAt(now) }, samples };
   }
 
   private wantsToKeep(inFlight: number, now: number): boolean {
@@ -188,11 +212,20 @@ export class Gate {
     if (!controller.constrained || standing.isKeptElsewhere) return false;
     // A worker that is stopping hands it on as soon as its own calls cannot break a cap.
     if (this.host.closed) return inFlight > 0 && standing.terms.maxConcurrency !== null;
-    return inFlight + this.line.size > 0 || controller.isCut || now - this.usedAt < KEEP_IDLE_MS;
+    const knowsLimit = controller.isCut || controller.breakers.isHolding;
+    return inFlight + this.line.size > 0 || knowsLimit || now - this.usedAt < KEEP_IDLE_MS;
+  }
+
+  private turnOf({ call }: Waiter, now: number): Turn {
+    if (this.standing.isShut) return 'dismiss';
+    if (!this.standing.maySend) return undefined;
+    const verdict = this.controller.breakers.judge(call, now);
+    if (verdict === 'send') return this.controller.tryAdmit(call, now);
+    return verdict === 'wait' ? 'step aside' : 'dismiss';
   }
 
   private watchLane(): void {
-    if (clock() - this.usedAt > BUSY_LANE.forMs) return;
+    if (monotonic() - this.usedAt > BUSY_LANE.forMs) return;
     clearTimeout(this.laneTimer);
     this.laneTimer = setTimeout(() => {
       this.host.lanes.add(this);
@@ -202,8 +235,11 @@ export class Gate {
 
   private schedule(): void {
     if (!this.standing.maySend) return this.host.onNeedsKeeper();
-    const now = clock();
-    const at = this.controller.nextAdmitAt(now);
+    const now = monotonic();
+    this.pumpAt(this.controller.nextAdmitAt(now), now);
+  }
+
+  private pumpAt(at: number, now: number): void {
     if (at >= this.timerAt) return;
     clearTimeout(this.timer);
     this.timerAt = at;

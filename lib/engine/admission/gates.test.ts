@@ -16,15 +16,18 @@ const restriction = (terms) => ({
   keeper: null,
   cutRate: null,
   heldForMs: 0,
+  heldRoutes: null,
+  resumedAt: null,
   ...terms,
 });
 const newcomer = { hadTurn: false, isUnderWay: false, mustStay: false };
-const waiter = () => ({ admit: vi.fn(), dismiss: vi.fn() });
+const call = { route: 'read', repeatable: true };
+const waiter = (waiting = call) => ({ call: waiting, leave: vi.fn() });
 
 test('idle gates are dropped, but not one with a call in flight or a backlog', () => {
   const idle = Array.from({ length: 3000 }, (_, n) => gates.of(`host-${n}`));
   const [busy, backlogged] = [gates.of('busy'), gates.of('backlogged')];
-  busy.tryAdmit();
+  busy.tryAdmit(call);
   backlogged.noteBacklog();
   vi.advanceTimersByTime(3000);
   gates.dropIdle();
@@ -41,7 +44,7 @@ test('every lane gets a turn when there are more than one claim can serve', () =
 
 test('a destination that takes nothing keeps only a few runs in memory', () => {
   const gate = gates.of('a');
-  while (gate.tryAdmit());
+  while (gate.tryAdmit(call));
   let queued = 0;
   while (gate.tryQueue(waiter(), newcomer)) queued++;
   expect(queued).toBeLessThanOrEqual(128);
@@ -50,17 +53,33 @@ test('a destination that takes nothing keeps only a few runs in memory', () => {
 test('a capped destination admits nothing until this worker keeps it, and then a run under way first', () => {
   gates.restrict([restriction({ maxConcurrency: 1 })]);
   const [gate, fresh, underWay] = [gates.of('a'), waiter(), waiter()];
-  expect(gate.tryAdmit()).toBeUndefined();
+  expect(gate.tryAdmit(call)).toBeUndefined();
   gate.tryQueue(fresh, newcomer);
   gate.tryQueue(underWay, { ...newcomer, isUnderWay: true });
   expect(gate.takeReport().report).toMatchObject({ keeps: true });
 
   gates.restrict([restriction({ maxConcurrency: 1, keeper: 1 })]);
-  expect(underWay.admit).toHaveBeenCalled();
-  expect(fresh.admit).not.toHaveBeenCalled();
+  expect(underWay.leave).toHaveBeenCalledWith(expect.objectContaining({ load: 1 }));
+  expect(fresh.leave).not.toHaveBeenCalled();
 
   gates.restrict([restriction({ maxConcurrency: 1, keeper: 2 })]);
-  expect(fresh.dismiss).toHaveBeenCalled();
+  expect(fresh.leave).toHaveBeenCalledWith(undefined);
   gate.noteBacklog();
   expect(gates.rooms(100).size).toBe(0);
+});
+
+test('writes that wait for a silent route let other routes pass, and go on at its answer', () => {
+  gates.workers = 8;
+  const [gate, write] = [gates.of('a'), { route: 'write', repeatable: false }];
+  const tickets = Array.from({ length: 10 }, () => (vi.advanceTimersByTime(20), gate.tryAdmit(write)));
+  expect(gate.tryAdmit(write)).toBeUndefined();
+  const [eleventh, read] = [waiter(write), waiter()];
+  gate.tryQueue(eleventh, newcomer);
+  gate.tryQueue(read, newcomer);
+  vi.advanceTimersByTime(5000);
+  expect(read.leave).toHaveBeenCalledWith(expect.objectContaining({ load: 11 }));
+  expect(eleventh.leave).not.toHaveBeenCalled();
+
+  gate.settle(tickets[0], { route: 'write', timeoutMs: 30_000, result: { ok: true } });
+  expect(eleventh.leave).toHaveBeenCalledWith(expect.objectContaining({ load: 11 }));
 });

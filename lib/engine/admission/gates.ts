@@ -1,6 +1,7 @@
 import type { Restriction } from '@/lib/db/destinations/sync';
 import type { Lease } from '../lease';
 import { Gate, type GateHost } from './gate';
+import { isOrphaned } from './standing';
 import { ThreadLoad } from './thread-load';
 
 /** Run data can name any number of hosts, so a gate that is not in use is dropped: sooner if there are many. */
@@ -9,6 +10,7 @@ const IDLE = { ms: 300_000, crowd: 2000, crowdedMs: 2000 };
 /** This worker's gates, by destination. */
 export class Gates implements GateHost {
   closed = false;
+  workers = 1;
   readonly load = new ThreadLoad();
   readonly lanes = new Set<Gate>();
   readonly active = new Set<Gate>();
@@ -58,9 +60,9 @@ export class Gates implements GateHost {
     for (const name of before.keys())
       if (!this.restrictions.has(name)) this.gates.get(name)?.restrict(undefined);
     for (const restriction of restrictions) {
-      const { name, keeper, cutRate } = restriction;
-      // A cut whose keeper is gone is taken over even with nothing to send, so that it comes to an end.
-      (keeper === null && cutRate !== null ? this.of(name) : this.gates.get(name))?.restrict(restriction);
+      const { name } = restriction;
+      // A cut or a hold whose keeper is gone is taken over even with nothing to send, so that it comes to an end.
+      (isOrphaned(restriction) ? this.of(name) : this.gates.get(name))?.restrict(restriction);
     }
   }
 

@@ -1,8 +1,20 @@
 import type { Restriction } from '@/lib/db/destinations/sync';
 
-type Terms = Omit<Restriction, 'name' | 'heldForMs'>;
+type Terms = Omit<Restriction, 'name' | 'heldForMs' | 'failedAgoMs' | 'down'>;
 
-const OPEN: Terms = { paused: false, maxRate: null, maxConcurrency: null, keeper: null, cutRate: null };
+const OPEN: Terms = {
+  paused: false,
+  maxRate: null,
+  maxConcurrency: null,
+  keeper: null,
+  cutRate: null,
+  heldRoutes: null,
+  resumedAt: null,
+};
+
+/** Its keeper has gone, and left what it had found for the next. */
+export const isOrphaned = ({ keeper, cutRate, heldRoutes }: Terms): boolean =>
+  keeper === null && (cutRate ?? heldRoutes) !== null;
 
 /** What this worker may do at one destination, as the database last told it. */
 export class Standing {
@@ -16,8 +28,8 @@ export class Standing {
   }
 
   /** Before the database hears of it, so that two workers never both believe that they keep it. */
-  letGo(cutRate: number | null): void {
-    this.terms = { ...this.terms, keeper: null, cutRate };
+  letGo(found: Pick<Terms, 'cutRate' | 'heldRoutes'>): void {
+    this.terms = { ...this.terms, ...found, keeper: null };
   }
 
   get isKeeper(): boolean {
@@ -35,7 +47,7 @@ export class Standing {
 
   /** A limit that is already known holds from the first send, so only its keeper sends. */
   get maySend(): boolean {
-    const { maxRate, maxConcurrency, cutRate } = this.terms;
-    return !this.isShut && (this.isKeeper || (maxRate ?? maxConcurrency ?? cutRate) === null);
+    const { maxRate, maxConcurrency, cutRate, heldRoutes } = this.terms;
+    return !this.isShut && (this.isKeeper || (maxRate ?? maxConcurrency ?? cutRate ?? heldRoutes) === null);
   }
 }
