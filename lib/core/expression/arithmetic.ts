@@ -27,6 +27,9 @@ const QUOTIENT_DIGITS = 25;
 
 const shifted = (units: bigint, places: number) => units * 10n ** BigInt(places);
 
+/** Work on very long numbers takes more than linear time. */
+const spendOnDigits = (digits: number) => spend(10 + digits / 4 + digits ** 2 / 50_000);
+
 function digitsOf(integer: bigint): number {
   const digits = Math.ceil(integer.toString(16).length * Math.log10(16));
   spend(10 + digits);
@@ -39,7 +42,7 @@ function toScaled(number: Numeric): Scaled {
     return { units: number, scale: 0 };
   }
   const [whole = '', fraction = ''] = numberText(number).split('.');
-  spend(10 + (whole.length + fraction.length) / 4);
+  spendOnDigits(whole.length + fraction.length);
   return { units: BigInt(whole + fraction), scale: fraction.length };
 }
 
@@ -114,6 +117,7 @@ export const divide = operation(
   (left, right) => {
     // A quotient that ends has at most one decimal place for each bit of the divisor.
     const scale = QUOTIENT_DIGITS + 4 * digitsOf(nonZero(right));
+    spendOnDigits(scale);
     const dividend = shifted(left, scale);
     return { units: dividend / right, scale, cut: dividend % right !== 0n };
   },
