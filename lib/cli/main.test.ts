@@ -83,11 +83,13 @@ describe.concurrent('seawall', () => {
   });
 
   test('publishes, runs with exact digits, and deploys the next version', async () => {
-    write('ship.json', JSON.stringify(definition('ship', 200)));
+    write('ship.json', JSON.stringify({ ...definition('ship', 200), output: '{{ input }}' }));
     expect((await seawall('publish ship.json --json')).json).toEqual({ name: 'ship', version: 1 });
-    const run = await seawall('run ship --input @- --wait', { stdin: '{"id": 9007199254740993}' });
+    const input = '{"id":9007199254740993,"price":10.50}';
+    const run = await seawall('run ship --input @- --wait', { stdin: input });
     expect(run).toMatchObject({ code: 0, stdout: expect.stringContaining('SUCCEEDED') });
-    expect(destination.arrivalsAt('/ship')[0].body).toBe('{"id":9007199254740993}');
+    expect(destination.arrivalsAt('/ship')[0].body).toBe(input);
+    expect(run.stdout).toContain('"price": 10.50');
 
     await app.api.post('/workflows', { ...definition('ship', 200), output: 2 });
     const deploy = await seawall('deploy ship --stages 100 --overdue-seconds 90 --json');
