@@ -29,7 +29,7 @@ export function SettingsPage({ title, description, add, adminOnly, children }: P
   );
   return (
     <Page title="Settings">
-      <div className="-mt-2 flex max-w-5xl flex-col gap-5 max-md:[&>nav]:justify-between max-md:[&>nav]:gap-2">
+      <div className="-mt-2 flex max-w-5xl flex-col gap-5 max-md:[&>nav]:flex-wrap max-md:[&>nav]:gap-y-0">
         <LinkTabs
           label="Settings"
           tabs={TABS.map((label) => ({ label, href: `/settings/${label.toLowerCase()}` }))}
