@@ -52,12 +52,13 @@ function Message({ title, line, headers, body, action }: MessageProps) {
 
 function Request({ request, attemptKey }: { request: NonNullable<Attempt['request']>; attemptKey?: string }) {
   const body = useMemo(() => {
+    if (request.bytes) return request.bytes.length === 1 ? request.bytes[0] : request.bytes;
     try {
       return request.body && parseJson(request.body);
     } catch {
       return request.body; // A form, or plain text.
     }
-  }, [request.body]);
+  }, [request.body, request.bytes]);
   return (
     <Message
       title="Request"

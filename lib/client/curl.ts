@@ -1,4 +1,4 @@
-import type { ShownRequest } from '@/lib/core/call';
+import type { BodyChunk, ShownRequest } from '@/lib/core/call';
 
 const CONTROL = /(?!\n)\p{Cc}/u;
 
@@ -10,19 +10,30 @@ function quote(text: string): string {
   return `$'${text.replace(/[\p{Cc}'\\!]/gu, (character) => bytes(character).join(''))}'`;
 }
 
+/** An argument cannot hold every byte, so bytes reach curl through a pipe. `base64` reads only the padded standard form. */
+function printChunk(chunk: BodyChunk): string {
+  if (typeof chunk === 'string') return `printf %s ${quote(chunk)}`;
+  const digits = chunk.base64
+    .replace(/[\r\n=]/g, '')
+    .replaceAll('-', '+')
+    .replaceAll('_', '/');
+  return `printf %s ${quote(digits.padEnd(Math.ceil(digits.length / 4) * 4, '='))} | base64 -d`;
+}
+
 export function sentHeaders({ headers, keyHeader }: ShownRequest, key?: string): Record<string, string> {
   return keyHeader && key ? { ...headers, [keyHeader]: key } : headers;
 }
 
 /** A send as a command for bash or zsh, under the same idempotency key. Secrets stay masked. */
 export function asCurl(request: ShownRequest, key?: string): string {
-  const { method, url, body } = request;
+  const { method, url, body, bytes } = request;
   return [
-    `curl --globoff ${method === 'HEAD' ? '--head' : `--request ${quote(method)}`} --url ${quote(url)}`,
+    `${bytes ? `{ ${bytes.map(printChunk).join('; ')}; } | ` : ''}curl --globoff ${method === 'HEAD' ? '--head' : `--request ${quote(method)}`} --url ${quote(url)}`,
     // To curl, `Name:` removes a header and `Name;` sends it empty.
     ...Object.entries(sentHeaders(request, key)).map(
       ([name, value]) => `--header ${quote(value ? `${name}: ${value}` : `${name};`)}`,
     ),
     ...(body === undefined ? [] : [`--data-raw ${quote(body)}`]),
+    ...(bytes ? ['--data-binary @-'] : []),
   ].join(' \\\n  ');
 }

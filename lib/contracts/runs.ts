@@ -34,6 +34,12 @@ const attempt = z.object({
       url: z.string(),
       headers,
       body: z.string().optional(),
+      bytes: z
+        .array(z.union([z.string(), z.object({ base64: z.string() })]))
+        .optional()
+        .describe(
+          'In place of `body`, for `base64` and `multipart`: the text and bytes that were sent, in order',
+        ),
       keyHeader: z.string().optional(),
     })
     .optional(),

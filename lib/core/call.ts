@@ -3,12 +3,17 @@ import type { Json } from './json';
 
 export type CallResponse = { status: number; headers: Record<string, string>; body: Json };
 
-/** A request as it is stored and shown: secrets masked, without the key and `traceparent` of a send. */
+/** Text, which is sent as UTF-8, or bytes. */
+export type BodyChunk = string | { base64: string };
+
+/** A request as it is recorded: what read a secret is masked, and the key and `traceparent` of a send are left out. */
 export interface ShownRequest {
   method: string;
   url: string;
   headers: Record<string, string>;
   body?: string;
+  /** In place of `body`, for `base64` and `multipart`. */
+  bytes?: BodyChunk[];
   /** The header that carries each attempt's `key`. Absent when Seawall sends none. */
   keyHeader?: string;
 }

@@ -8,6 +8,7 @@ import type { Parking, RunChange } from '@/lib/db/engine/commit-parts';
 import type { NewRun, RunLinks } from '@/lib/db/engine/insert-runs';
 import type { StoredMail } from '@/lib/db/engine/load-runs';
 import type { Context } from '@/lib/operations/context';
+import type { Vault } from '@/lib/operations/secrets/vault';
 import type { RunMachine, Want } from '@/lib/steps/run-machine/run-machine';
 import type { Gates } from './admission/gates';
 import { type AnnouncedSend, RunSends } from './run-sends';
@@ -27,6 +28,7 @@ export interface RunHost {
 }
 
 export interface Arrival {
+  vault: Vault;
   links: RunLinks;
   bytes: number;
   /** How many journal rows it has. */
@@ -46,6 +48,8 @@ export interface PendingChange extends RunChange {
 export class HeldRun {
   readonly id: string;
   readonly sends: RunSends;
+  /** The machine has the real data. All that leaves it for the database passes through here. */
+  readonly vault: Vault;
   bytes: number;
   /** Its park or end has gone to the database, or the lease is lost. It does nothing more. */
   released = false;
@@ -70,13 +74,22 @@ export class HeldRun {
     arrival: Arrival,
   ) {
     this.id = machine.facts.id;
+    this.vault = arrival.vault;
     this.links = arrival.links;
     this.bytes = arrival.bytes;
     this.seq = arrival.seq;
     this.unstored = arrival.unstored;
     this.watched = arrival.recovered ?? false;
     this.traceId = this.links.traceId ?? this.id.replaceAll('-', '');
-    this.sends = new RunSends(machine, host.gates, this.traceId, arrival.turn, this.drive, this.watched);
+    this.sends = new RunSends(
+      machine,
+      host.gates,
+      this.traceId,
+      this.vault.mask,
+      arrival.turn,
+      this.drive,
+      this.watched,
+    );
   }
 
   receive(mail: StoredMail[]): void {
@@ -84,7 +97,7 @@ export class HeldRun {
     for (const { id, message } of mail) {
       if ((this.seenMail ??= new Set()).has(id)) continue;
       this.seenMail.add(id);
-      if (!this.machine.receive(message, this.host.context.catalog.settings)) break;
+      if (!this.machine.receive(this.vault.open(message), this.host.context.catalog.settings)) break;
       (this.readMail ??= []).push(id);
       this.activeAt = clock.now();
     }
@@ -111,7 +124,9 @@ export class HeldRun {
   };
 
   takeChange(): PendingChange {
-    const { machine, sends } = this;
+    const { machine, sends, vault } = this;
+    // First, since the ending must hide what these events bring.
+    const events = machine.unsaved.length > 0 && vault.sealEvents(machine.unsaved);
     const change: PendingChange = {
       id: this.id,
       run: this,
@@ -122,12 +137,12 @@ export class HeldRun {
       readMail: this.readMail,
       passed: this.passed && !machine.ending,
       park: undefined,
-      end: machine.ending,
+      end: machine.ending && vault.show(machine.ending),
       tellParent: machine.ending && this.mailToParent(machine.ending),
     };
-    if (machine.unsaved.length > 0) {
-      change.journal = { seq: this.seq++, events: stringifyJson(machine.unsaved) };
-      this.bytes += change.journal.events.length;
+    if (events) {
+      change.journal = { seq: this.seq++, events };
+      this.bytes += events.length;
       machine.unsaved = [];
     }
     if (this.parking && !machine.ending) change.park = { ...this.parking, bytes: this.bytes };
@@ -204,7 +219,9 @@ export class HeldRun {
         if (!task) throw new Error(`No task is named ${want.name}`);
         machine.finishTask(step, await task(host.context, want.args), clock.now());
       } else {
-        const parent = { id: this.id, vertex: step, depth: this.links.depth ?? 0, traceId: this.traceId };
+        const { id, links, traceId, vault } = this;
+        vault.learn(machine.unsaved);
+        const parent = { id, vertex: step, depth: links.depth ?? 0, traceId, vault };
         const children = await routeChildren(host.context.catalog, parent, want);
         if (machine.finishSpawn(step, children.length, clock.now()))
           this.children = [...(this.children ?? []), ...children];
@@ -225,6 +242,6 @@ export class HeldRun {
     const { parentId, parentVertex: step, itemIndex: index } = this.links;
     if (parentId === undefined || step === undefined || index === undefined) return undefined;
     const mail: Mail = { type: 'child', at, step, index, status, wrote: writes.length > 0, output };
-    return { id: parentId, message: stringifyJson(mail) };
+    return { id: parentId, message: stringifyJson(this.vault.seal(mail)) };
   }
 }

@@ -2,14 +2,16 @@ import { clock } from '@/lib/core/clock';
 import { MIB } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
 import { timeOfId } from '@/lib/core/run/run-id';
-import { factsOf, linksOf, parseJournal, parseMail, type StoredRun } from '@/lib/db/engine/load-runs';
+import { linksOf, type StoredRun } from '@/lib/db/engine/load-runs';
 import type { Context } from '@/lib/operations/context';
+import { openRun } from '@/lib/operations/runs/open-run';
 import type { RoutedRun } from '@/lib/operations/runs/route-run';
 import type { Graph } from '@/lib/steps/graph';
 import { RunMachine } from '@/lib/steps/run-machine/run-machine';
 import type { Gates } from './admission/gates';
 import { HeldRun, type RunHost } from './held-run';
 import { unrunnableGraph } from './unrunnable';
+import { graphWithoutOriginals } from './without-originals';
 
 const MOST_RUNS = 20_000;
 const MOST_BYTES = 256 * MIB;
@@ -62,8 +64,10 @@ export class Holdings implements RunHost {
       [],
       createdAt,
     );
+    const vault = this.context.catalog.newVault();
+    vault.recall(routed.sealed);
     return this.hold(
-      new HeldRun(this, machine, { links, bytes: inputText.length, seq: 0, unstored: routed }),
+      new HeldRun(this, machine, { vault, links, bytes: inputText.length, seq: 0, unstored: routed }),
     );
   }
 
@@ -84,17 +88,23 @@ export class Holdings implements RunHost {
     const graph = graphs.get(versionOf(stored));
     if (!graph || this.runs.has(stored.id)) return;
     const { recovered } = stored;
-    const journal = parseJournal(stored.journal);
-    const bytes = stored.input.length + (stored.item?.length ?? 0) + (stored.journal?.length ?? 0);
-    const machine = new RunMachine(graph, factsOf(stored), journal.flat(), clock.now());
+    const { vault, facts, journal, mail } = openRun(this.context.catalog, stored);
+    const bytes =
+      stored.input.length +
+      (stored.item?.length ?? 0) +
+      (stored.sealed?.length ?? 0) +
+      (stored.journal?.length ?? 0);
+    const usable = vault.hasLostOriginals ? graphWithoutOriginals(graph) : graph;
+    const machine = new RunMachine(usable, facts, journal.flat(), clock.now());
     const run = new HeldRun(this, machine, {
+      vault,
       links: linksOf(stored),
       bytes,
       seq: journal.length,
       recovered,
       turn,
     });
-    this.hold(run).receive(parseMail(stored.mail));
+    this.hold(run).receive(mail);
   }
 
   /** Counts what the run has grown by. */

@@ -3,6 +3,7 @@ import type { Recovered } from '@/lib/core/admission/circuit-breaker';
 import type { RoutedCall } from '@/lib/core/admission/circuit-breakers';
 import type { Ticket } from '@/lib/core/admission/controller';
 import { clock } from '@/lib/core/clock';
+import type { Mask } from '@/lib/core/masking/mask';
 import { traceparent } from '@/lib/steps/http/traceparent';
 import type { RunMachine, Want } from '@/lib/steps/run-machine/run-machine';
 import type { PreparedCall } from '@/lib/steps/step';
@@ -41,6 +42,7 @@ export class RunSends {
     private readonly machine: RunMachine,
     private readonly gates: Gates,
     private readonly traceId: string,
+    private readonly mask: Mask,
     /** The destination whose turn the run last had. */
     private lastTurn: string | undefined,
     private readonly onChange: () => void,
@@ -50,6 +52,7 @@ export class RunSends {
 
   /** `blocked`: it must wait in the lane. `ended`: the try ended with no send, so the machine must advance. */
   request(step: string, want: CallWant, now: number, mustStay: boolean): 'sending' | 'blocked' | 'ended' {
+    if (want.call.sensitive) this.mask.learn(want.call.sensitive);
     const gate = this.gates.of(want.call.destination);
     const place = this.places.get(step);
     if (place?.queued) return 'sending';
@@ -85,7 +88,7 @@ export class RunSends {
   async send({ step, route, call, key, gate, ticket }: AnnouncedSend): Promise<void> {
     const delayMs = gate.departureDelay(ticket);
     if (delayMs > 0) await sleep(delayMs);
-    const sent = await call.send({ key, traceparent: traceparent(this.traceId) });
+    const sent = await call.send({ key, traceparent: traceparent(this.traceId) }, this.mask);
     const result = this.machine.finishSend(step, sent, clock.now());
     gate.settle(ticket, { route, timeoutMs: call.policy.timeoutMs, result });
     this.onChange();

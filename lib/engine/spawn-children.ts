@@ -5,6 +5,7 @@ import { Problem } from '@/lib/core/problem';
 import type { NewRun } from '@/lib/db/engine/insert-runs';
 import type { Catalog } from '@/lib/operations/catalog';
 import { routeRun } from '@/lib/operations/runs/route-run';
+import type { Vault } from '@/lib/operations/secrets/vault';
 import type { ChildRequest, Decision } from '@/lib/steps/step';
 
 /** Stops a workflow that loops over itself. */
@@ -36,20 +37,24 @@ async function checkChildren(catalog: Catalog, children: Iterable<ChildRequest>)
  */
 export async function routeChildren(
   catalog: Catalog,
-  parent: { id: string; vertex: string; depth: number; traceId: string },
+  parent: { id: string; vertex: string; depth: number; traceId: string; vault: Vault },
   { children, later }: Extract<Decision, { type: 'spawn' }>,
 ): Promise<NewRun[]> {
   const depth = parent.depth + 1;
   if (depth > DEEPEST_LOOP) throw new Problem(400, `Loops may be nested at most ${DEEPEST_LOOP} deep`);
-  const { id: parentId, vertex: parentVertex, traceId } = parent;
+  const { id: parentId, vertex: parentVertex, traceId, vault } = parent;
   const routed: NewRun[] = [];
   let bytes = 0;
   for (const { index, workflow, input, item } of children) {
     const links = { parentId, parentVertex, itemIndex: index, depth, traceId };
     try {
-      const run = await routeRun(catalog, { workflow, input, item, links, trigger: 'loop' }, placeOf(index));
+      const run = await routeRun(
+        catalog,
+        { workflow, input, item, links, vault, trigger: 'loop' },
+        placeOf(index),
+      );
       routed.push(run);
-      bytes += run.inputText.length + (run.itemText?.length ?? 0);
+      bytes += run.inputText.length + (run.itemText?.length ?? 0) + (run.sealed?.length ?? 0);
     } catch (error) {
       if (routed.length === 0) throw error;
       break;

@@ -38,8 +38,12 @@ export class Starts {
   }
 }
 
-/** A run that was started here and that no operator has touched, without reading it back. */
-export function describeNewRun({ machine }: HeldRun, trigger: string, ended: boolean): Run {
+/**
+ * A run that was started here and that no operator has touched, without reading it back. Memory holds real values,
+ * so this answers `stored` unless the vault has seen all of them and found nothing to mask.
+ */
+export function describeNewRun({ machine, vault }: HeldRun, trigger: string, ended: boolean): Run | 'stored' {
+  if (vault.hasMasked || machine.unsaved.length > 0) return 'stored';
   const { facts, graph, state } = machine;
   const ending = ended ? machine.ending : undefined;
   const { steps, signals } = describeSteps(graph, state, !ending);

@@ -1,13 +1,16 @@
 import { createHmac } from 'node:crypto';
 import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
 import { parseJson } from '@/lib/core/json';
+import { maskOfSecrets } from '@/lib/core/masking/mask';
 import { Problem } from '@/lib/core/problem';
 import type { Sql } from '@/lib/db/database';
 import { readDefinitionText, readRouting, readSettings, type Routing } from '@/lib/db/engine/catalog';
 import { compileWorkflow } from '@/lib/steps/compile-workflow';
 import type { Graph } from '@/lib/steps/graph';
 import type { Settings } from '@/lib/steps/step';
+import type { DataKeys } from './secrets/data-keys';
 import { unseal } from './secrets/seal';
+import { Vault } from './secrets/vault';
 
 const MOST_GRAPHS = 2000;
 
@@ -31,6 +34,7 @@ export class Catalog {
     vars: {},
     digest: (text) => createHmac('sha256', this.secretKey).update(`journal ${text}`).digest('base64url'),
   };
+  private readonly secretsMask = () => maskOfSecrets(this.settings.secrets);
   private settingsText = '';
   private readonly routings = new Map<string, Promise<Routing>>();
   private readonly graphs = new Map<string, Promise<Graph>>();
@@ -38,7 +42,13 @@ export class Catalog {
   constructor(
     private readonly sql: Sql,
     private readonly secretKey: Buffer,
+    private readonly dataKeys: DataKeys,
   ) {}
+
+  /** One for each run, since it learns that run's sensitive values. */
+  newVault(): Vault {
+    return new Vault(this.dataKeys, this.secretsMask);
+  }
 
   async refresh(): Promise<void> {
     const { epoch, sealedSecrets, variables } = await readSettings(this.sql);

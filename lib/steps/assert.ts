@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { condition } from '@/lib/core/definition/fields';
+import { shorten } from '@/lib/core/words';
 import type { StepType } from './step';
 
 const MAX_MESSAGE_LENGTH = 2000;
@@ -8,13 +9,14 @@ const config = z.strictObject({ that: condition, message: z.string().optional() 
 
 export const assert: StepType<z.output<typeof config>> = {
   config,
+  conditionalSettings: ['message'],
   compile({ that, message }, compiler) {
     const holds = compiler.at('that').condition(that);
     const explain = message ? compiler.at('message').text(message) : () => `It is not true that ${that}`;
     return {
       next({ scope }) {
         if (holds(scope)) return { type: 'done', output: null };
-        const text = explain(scope).slice(0, MAX_MESSAGE_LENGTH);
+        const text = shorten(explain(scope), MAX_MESSAGE_LENGTH);
         return { type: 'fail', failure: { kind: 'assertion', effect: 'none', message: text } };
       },
     };

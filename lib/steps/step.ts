@@ -4,6 +4,7 @@ import type { Compiler, Scope } from '@/lib/core/expression/compiler';
 import type { StepFailure } from '@/lib/core/failure';
 import type { Json, JsonObject } from '@/lib/core/json';
 import type { Issue } from '@/lib/core/problem';
+import type { HiddenValue, Mask } from '@/lib/core/masking/mask';
 import type { LoopState } from '@/lib/core/run/state';
 
 /** Decrypted values by name. A new object whenever one changes, so it can key a WeakMap. */
@@ -23,8 +24,10 @@ export interface PreparedCall {
   shown: ShownRequest;
   /** Where it goes, if a secret keeps that out of `shown` and it could be resent. Never stored as it is. */
   secretOrigin?: string;
-  /** One send, with no retry. Never rejects, and nothing that it returns holds a secret. */
-  send(identity: { key: string; traceparent: string }): Promise<SendResult>;
+  /** The values in `shown` that the call names as sensitive. */
+  sensitive?: HiddenValue[];
+  /** One send, with no retry. Never rejects. It gives the real answer, and teaches `mask` what to hide in it. */
+  send(identity: { key: string; traceparent: string }, mask?: Mask): Promise<SendResult>;
 }
 
 /** What is known of a call before any run: for previews, drills and the first queue of a batch. */

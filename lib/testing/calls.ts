@@ -1,6 +1,8 @@
 import type { SendResult } from '@/lib/core/call';
 import type { Scope } from '@/lib/core/expression/compiler';
 import { createCompiler } from '@/lib/core/expression/create-compiler';
+import { Mask, maskOfSecrets } from '@/lib/core/masking/mask';
+import { learnCredentials, maskRecord } from '@/lib/core/masking/records';
 import { Problem, type Issue } from '@/lib/core/problem';
 import { callConfig, compileCall, type CallConfig } from '@/lib/steps/http/compile-call';
 import type { CompiledCall, PreparedCall } from '@/lib/steps/step';
@@ -28,4 +30,15 @@ export function prepareCall(config: CallConfig, { secrets = {}, ...data }: Data 
 
 export function sendOnce(config: CallConfig, data?: Data): Promise<SendResult> {
   return prepareCall(config, data).send(SEND_IDENTITY);
+}
+
+/** One send: the result that steps get, and the request and result as they would be shown. */
+export async function sendMasked(config: CallConfig, data: Data = {}) {
+  const call = prepareCall(config, data);
+  const secrets = maskOfSecrets(data.secrets ?? {});
+  const mask = new Mask(call.sensitive, () => secrets);
+  const real = await call.send(SEND_IDENTITY, mask);
+  const record = { destination: call.destination, request: call.shown, result: real };
+  learnCredentials(record, mask);
+  return { real, shown: maskRecord(record, mask) };
 }

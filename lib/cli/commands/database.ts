@@ -104,7 +104,10 @@ export function addDatabaseCommands(program: Command): void {
   program
     .command('change-key')
     .description('encrypt the secrets under a new key, read from standard input; stop every server first')
-    .option('--lost', 'the present key is gone: delete the secrets and alert channels')
+    .option(
+      '--lost',
+      'the present key is gone: delete the secrets, the alert channels and the originals of masked values',
+    )
     .action(async ({ lost }: { lost?: boolean }) => {
       const { changeSecretKey } = await import('@/lib/server/secret-key');
       const newKey = await readSecret();

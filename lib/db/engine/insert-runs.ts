@@ -22,8 +22,10 @@ export interface NewRun {
   epoch: number;
   trigger: string;
   key?: string;
+  /** These two are masked, and `sealed` holds the originals. */
   inputText: string;
   itemText?: string;
+  sealed?: string;
   /** The destination of its first call, where that is certain, so that it can wait there unloaded. */
   lane?: string;
   links?: RunLinks;
@@ -46,6 +48,7 @@ export const NEW_RUNS = table<NewRun>({
   new_owners: plain('int', (run) => run.owner),
   new_inputs: jsonTexts((run) => run.inputText),
   new_items: jsonTexts((run) => run.itemText),
+  new_sealed: jsonTexts((run) => run.sealed),
   new_links: jsonTexts((run) => run.links && JSON.stringify(run.links)),
 });
 
@@ -58,12 +61,13 @@ export const CHECK_ROUTING = `
 export const INSERT_NEW_RUNS = `
   with offered as (
     select * from unnest(new_ids, new_times, new_workflows, new_versions, new_triggers, new_keys, new_lanes,
-      new_owners, ${jsonLines('new_inputs')}, ${jsonLines('new_items')}, ${jsonLines('new_links')}::jsonb[])
-      as n(id, time, workflow, version, trigger, key, lane, owner, input, item, links)
+      new_owners, ${jsonLines('new_inputs')}, ${jsonLines('new_items')}, ${jsonLines('new_sealed')},
+      ${jsonLines('new_links')}::jsonb[])
+      as n(id, time, workflow, version, trigger, key, lane, owner, input, item, sealed, links)
   ), inserted as (
-    insert into run (id, created_at, workflow, version, trigger, key, input, item, parent_id, parent_vertex,
+    insert into run (id, created_at, workflow, version, trigger, key, input, item, sealed, parent_id, parent_vertex,
       item_index, depth, supersedes, trace_id)
-    select id, to_timestamp(time), workflow, version, trigger, key, input, item, (links->>'parentId')::uuid,
+    select id, to_timestamp(time), workflow, version, trigger, key, input, item, sealed, (links->>'parentId')::uuid,
       links->>'parentVertex', (links->>'itemIndex')::int, (links->>'depth')::int, (links->>'supersedes')::uuid,
       links->>'traceId'
     from offered

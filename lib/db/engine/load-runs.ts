@@ -15,6 +15,8 @@ export interface RunOrigin {
   key: string | null;
   input: string;
   item: string | null;
+  /** What masking changed in those two. */
+  sealed?: string | null;
   parentId: string | null;
   parentVertex: string | null;
   itemIndex: number | null;
@@ -39,7 +41,7 @@ export const JOURNAL_OF_RUN = `(select string_agg(j.events, E'\\n' order by j.se
 
 /**
  * Children's outputs pile up while their parent is red. Those far past what it may keep are cut off here, so
- * that loading it stays bounded. `output` is the last key of a child's message.
+ * that loading it stays bounded. `output` is the last key of a child's message, but for its `sealed`.
  */
 const mailOf = (id: string) =>
   `(select '[' || string_agg('{"id":' || m.id || ',"message":' ||
@@ -53,11 +55,11 @@ const mailOf = (id: string) =>
 export const loadRunsRoutine = routine<StoredRun>({
   name: 'load_runs',
   args: 'run_ids uuid[]',
-  returns: `table (id uuid, workflow text, version int, key text, input text, item text, "parentId" uuid,
+  returns: `table (id uuid, workflow text, version int, key text, input text, item text, sealed text, "parentId" uuid,
     "parentVertex" text, "itemIndex" int, depth int, "traceId" text, recovered boolean, journal text, mail text)`,
   settings: INDEX_PLANS_ONLY,
   body: `begin return query
-    select r.id, r.workflow, r.version, r.key, r.input, r.item, r.parent_id, r.parent_vertex, r.item_index, r.depth,
+    select r.id, r.workflow, r.version, r.key, r.input, r.item, r.sealed, r.parent_id, r.parent_vertex, r.item_index, r.depth,
       r.trace_id, r.generation > 0 or r.supersedes is not null, ${JOURNAL_OF_RUN}, ${mailOf('r.id')}
     from run r where r.id = any(run_ids);
   end`,

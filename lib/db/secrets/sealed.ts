@@ -1,7 +1,7 @@
 import type { Sql } from '../database';
 
 /** The tables with a `sealed` column, and what names a row. */
-const ROW_KEY = { secret: 'name', alert_channel: 'id' } as const;
+const ROW_KEY = { secret: 'name', alert_channel: 'id', data_key: 'id', idempotency_key: 'id' } as const;
 export type SealedTable = keyof typeof ROW_KEY;
 
 /** Keeps a new worker from registering until the transaction ends. */
@@ -16,11 +16,11 @@ export async function rewriteSealed(
   rewrite: (key: string, sealed: string) => string,
 ) {
   const rows = await sql.query<{ key: string; sealed: string }>(
-    `select ${ROW_KEY[table]} as key, sealed from ${table}`,
+    `select ${ROW_KEY[table]}::text as key, sealed from ${table}`,
   );
   await sql.query(
     `update ${table} set sealed = fresh.sealed from unnest($1::text[], $2::text[]) fresh(key, sealed)
-     where ${ROW_KEY[table]} = fresh.key`,
+     where ${ROW_KEY[table]}::text = fresh.key`,
     [rows.map(({ key }) => key), rows.map(({ key, sealed }) => rewrite(key, sealed))],
   );
 }

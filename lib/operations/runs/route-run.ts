@@ -7,6 +7,7 @@ import type { Routing } from '@/lib/db/engine/catalog';
 import { type NewRun, type RunLinks, StaleRouting } from '@/lib/db/engine/insert-runs';
 import type { Graph } from '@/lib/steps/graph';
 import type { Catalog } from '../catalog';
+import type { Vault } from '../secrets/vault';
 
 export interface RunRequest {
   workflow: string;
@@ -17,6 +18,8 @@ export interface RunRequest {
   version?: number | 'live';
   item?: Json;
   links?: RunLinks;
+  /** Of the run that the input comes from, whose sensitive values stay masked in this one. */
+  vault?: Vault;
 }
 
 export interface RoutedRun extends NewRun {
@@ -53,7 +56,7 @@ export async function routeRun(
   request: RunRequest,
   place: Path = ['input'],
 ): Promise<RoutedRun> {
-  const { workflow, input, trigger, key, item, links } = request;
+  const { workflow, input, trigger, key, item, links, vault = catalog.newVault() } = request;
   if (workflow === DEPLOY_WORKFLOW && trigger !== 'deploy') {
     throw Problem.of([{ path: 'workflow', message: `${workflow} is started by creating a deployment` }]);
   }
@@ -81,8 +84,7 @@ export async function routeRun(
     trigger,
     key,
     input,
-    inputText,
-    itemText: item === undefined ? undefined : stringifyJson(item),
+    ...vault.sealStart({ input, item }, inputText),
     lane: firstDestination(graph, catalog.settings.vars),
     links,
     graph,

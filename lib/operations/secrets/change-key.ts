@@ -2,8 +2,10 @@ import { Problem } from '@/lib/core/problem';
 import { setKeyCheck } from '@/lib/db/access/installation';
 import { ACTORS, recordAudit } from '@/lib/db/audit';
 import type { Database } from '@/lib/db/database';
+import { deleteDataKeysBefore, readDataKeys } from '@/lib/db/secrets/data-keys';
 import { deleteSealed, lockOutWorkersIfNoneIsAlive, rewriteSealed } from '@/lib/db/secrets/sealed';
 import { channelSealName } from '../alerts/post-alert';
+import { addDataKey, dataKeySealName } from './data-keys';
 import { seal, unseal } from './seal';
 
 /** No secret can have this name. */
@@ -21,7 +23,20 @@ export function changeKey(db: Database, oldKey: Buffer | undefined, newKey: Buff
       const reseal = (name: string, sealed: string) => seal(newKey, name, unseal(oldKey, name, sealed));
       await rewriteSealed(sql, 'secret', reseal);
       await rewriteSealed(sql, 'alert_channel', (id, sealed) => reseal(channelSealName(id), sealed));
+      await rewriteSealed(sql, 'data_key', (id, sealed) => reseal(dataKeySealName(id), sealed));
+      await rewriteSealed(sql, 'idempotency_key', (id, sealed) => {
+        try {
+          return reseal(id, sealed);
+        } catch {
+          // It outlived a lost key. Unreadable, it still keeps its request from being carried out again.
+          return sealed;
+        }
+      });
     }
+    // Whoever has the old key and an old backup has the old data keys, so nothing new is sealed under those.
+    const dataKeyId = ((await readDataKeys(sql)).at(-1)?.id ?? 0) + 1;
+    await addDataKey(sql, newKey, dataKeyId);
+    if (!oldKey) await deleteDataKeysBefore(sql, dataKeyId);
     const deleted = {
       secrets: oldKey ? [] : await deleteSealed(sql, 'secret'),
       alertChannels: oldKey ? [] : await deleteSealed(sql, 'alert_channel'),

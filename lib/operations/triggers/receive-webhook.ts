@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { Webhook, WebhookVerificationError } from 'standardwebhooks';
+import { decodeBody } from '@/lib/core/charset';
 import { parseUserJson, type Json } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import type { Catalog } from '../catalog';
@@ -45,15 +46,9 @@ async function reasonToRefuse(
   }
 }
 
-/** No byte is replaced: what is not text reaches the run as base64. */
 function inputOf(raw: Buffer, contentType = ''): Json {
-  const charset = /charset="?([\w-]+)/i.exec(contentType)?.[1];
-  let text: string;
-  try {
-    text = new TextDecoder(charset, { fatal: true }).decode(raw);
-  } catch {
-    return { base64: raw.toString('base64') };
-  }
+  const text = decodeBody(raw, contentType);
+  if (typeof text !== 'string') return text;
   try {
     return parseUserJson(text, { lastKeyWins: true });
   } catch (error) {

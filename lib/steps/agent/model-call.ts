@@ -1,7 +1,8 @@
 import type { Compiler } from '@/lib/core/expression/compiler';
 import { assembleCall } from '../http/assemble-call';
 import { KEY_HEADER, policyOf } from '../http/call-config';
-import { compileHeaders, jsonBody } from '../http/request-parts';
+import { jsonBody } from '../http/request-body';
+import { compileHeaders } from '../http/request-parts';
 import { compileUrl, type UrlTemplate } from '../http/url-template';
 import type { CompiledCall } from '../step';
 import type { AgentConfig } from './agent-config';

@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from '@/lib/core/json';
+import { shorten } from '@/lib/core/words';
 
 export interface ToolOffer {
   name: string;
@@ -53,5 +54,5 @@ export interface Provider {
 
 export const TRUNCATED = 'was truncated at its token limit. Raise `maxTokens`, or ask for less';
 export const refused = (reason?: string | null) =>
-  `refused to answer${reason ? `: ${reason.slice(0, 200)}` : ''}`;
+  `refused to answer${reason ? `: ${shorten(reason, 200)}` : ''}`;
 export const stoppedFor = (reason: string) => `stopped before it finished (${reason.slice(0, 50)})`;

@@ -2,12 +2,14 @@ import { isJsonObject, setKey, stringifyJson, type Json, type JsonObject } from 
 
 const READ = /(?<![\w.])(?:input|item|steps)(?:\.\??\w+\b(?!\()|\[\d{1,2}\])*/g;
 const LIST_BEFORE = /(?:"items":"\{\{|\bsize\(|\bsum\(|\bin)\s*$/;
+const BASE64_BEFORE = /"base64":"\{\{\s*$/;
 const LIST_AFTER = /^\.(?:map|filter|all|exists|exists_one|size|sum|join)\(/;
 
-/** Makes up data that has the fields a definition reads. Each is the number 1, or a list where one is used. */
+/** Makes up data that has the fields a definition reads. Each is the number 1, or a list or base64 where that is used. */
 export class DataMaker {
   private readonly reads = new Set<string>();
   private readonly lists = new Set<string>();
+  private readonly bytes = new Set<string>();
 
   constructor(definition: Json) {
     const text = stringifyJson(definition);
@@ -15,10 +17,9 @@ export class DataMaker {
       const path = written.replaceAll('?', '');
       const end = index + written.length;
       this.reads.add(path);
-      const usedAsList =
-        LIST_BEFORE.test(text.slice(Math.max(0, index - 20), index)) ||
-        LIST_AFTER.test(text.slice(end, end + 12));
-      if (usedAsList) this.lists.add(path);
+      const before = text.slice(Math.max(0, index - 20), index);
+      if (LIST_BEFORE.test(before) || LIST_AFTER.test(text.slice(end, end + 12))) this.lists.add(path);
+      if (BASE64_BEFORE.test(before) || path.endsWith('.base64')) this.bytes.add(path);
     }
   }
 
@@ -29,7 +30,8 @@ export class DataMaker {
     let value = known;
     for (const field of longestFirst) {
       const isList = this.lists.has(`${root}.${field}`) && root !== 'item';
-      value = withField(value, field.match(/\[\d+\]|[^.[\]]+/g) ?? [], isList ? this.list() : 1);
+      const scalar = this.bytes.has(`${root}.${field}`) ? 'AQ==' : 1;
+      value = withField(value, field.match(/\[\d+\]|[^.[\]]+/g) ?? [], isList ? this.list() : scalar);
     }
     return value ?? (this.lists.has(root) ? this.list() : {});
   }

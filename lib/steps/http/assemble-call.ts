@@ -2,16 +2,19 @@ import type { CallPolicy, ShownRequest } from '@/lib/core/call';
 import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
 import { toText } from '@/lib/core/expression/value';
 import type { Json } from '@/lib/core/json';
+import { Mask } from '@/lib/core/masking/mask';
+import { sensitiveValuesIn } from '@/lib/core/masking/sensitive-paths';
 import type { CompiledCall, PreparedCall } from '../step';
-import { readableMasks, SecretUse } from './secret-use';
+import { type BodyTemplate, bytesOf, inDeclaredCharset } from './request-body';
 import {
   encodeFields,
   headerBytes,
+  textsIn,
   Unsendable,
-  type BodyTemplate,
   type Fill,
   type HeaderTemplate,
 } from './request-parts';
+import { readablePlaceholders, SecretUse } from './secret-use';
 import { send } from './send';
 import type { UrlTemplate } from './url-template';
 
@@ -24,6 +27,7 @@ export interface CallTemplate {
   body?: BodyTemplate;
   /** Carries the engine's key, unless `headers` gives it a value of the definition's own. */
   keyHeader?: string;
+  sensitivePaths?: string[][];
   acceptStatus?: number[];
   destination?: string;
 }
@@ -31,12 +35,8 @@ export interface CallTemplate {
 const withQuery = (url: string, query: string) =>
   query ? `${url}${url.includes('?') ? '&' : '?'}${query}` : url;
 
-/** A query or a form sends each name and value of a list or an object by itself, not as JSON. */
-const textsIn = (value: Json): string[] =>
-  typeof value === 'object' && value ? Object.entries(value).flat().flatMap(textsIn) : [toText(value)];
-
 export function assembleCall(template: CallTemplate): CompiledCall {
-  const { method, policy, target, body } = template;
+  const { method, policy, target, body, sensitivePaths = [] } = template;
   const accepted = new Set(template.acceptStatus);
   const namedDestination = template.destination ?? target.secretHost;
   const tracksOrigin = target.secretHost !== undefined && policy.repeat !== 'never';
@@ -46,12 +46,8 @@ export function assembleCall(template: CallTemplate): CompiledCall {
   const ownKey = given(template.keyHeader);
   const keyHeader = ownKey ? undefined : template.keyHeader;
   const traced = !given('traceparent');
-  const typeHeader = body && !given('content-type') ? { 'content-type': body.contentType } : undefined;
-  const defaults = Object.entries({
-    ...typeHeader,
-    accept: 'application/json, */*;q=0.5',
-    'user-agent': 'Seawall',
-  })
+  const ownType = given('content-type');
+  const defaults = Object.entries({ accept: 'application/json, */*;q=0.5', 'user-agent': 'Seawall' })
     .filter(([name]) => !given(name))
     .flat();
 
@@ -59,10 +55,14 @@ export function assembleCall(template: CallTemplate): CompiledCall {
     const { url, shown: shownUrl } = target.fill(scope, use);
     const query = template.query?.(scope, use.onHole);
     const ownHeaders = template.headers.map((header) => [header, header.fill(scope, use.onHole)] as const);
-    const content = body?.fill(scope, use.onHole);
-    const mask = use.mask();
+    const content = body?.fill(scope, use.onHole) ?? null;
+    const layout = body?.layOut(content);
+    // Only what the call itself reads of the secrets is masked here. A resend is compared with `shown`, so it must
+    // not depend on any other secret. The rest is masked when the run is stored.
+    const { own: mask, all: secrets } = use.masks();
 
-    const headers = [...defaults];
+    const typeHeader = layout && !ownType ? { 'content-type': layout.contentType } : undefined;
+    const headers = typeHeader ? ['content-type', typeHeader['content-type'], ...defaults] : [...defaults];
     const shown: ShownRequest = { method, url: shownUrl, headers: { ...typeHeader } };
     for (const [header, value] of ownHeaders) {
       if (header === ownKey && (value === null || value === '')) {
@@ -81,34 +81,49 @@ export function assembleCall(template: CallTemplate): CompiledCall {
     let path = url.pathname + url.search;
     if (query !== undefined) {
       path = withQuery(path, encodeFields(query, 'query'));
-      shown.url = withQuery(shown.url, readableMasks(encodeFields(use.shown(query), 'query')));
+      shown.url = withQuery(shown.url, readablePlaceholders(encodeFields(use.shown(query), 'query')));
     }
     shown.url = mask.text(shown.url);
 
-    let text: string | undefined;
-    if (body && content !== undefined) {
-      text = body.encode(content);
+    let payload: string | Buffer | undefined;
+    if (body && layout) {
+      const written = layout.write(content);
       const hidden = use.shown(content);
-      shown.body = mask.text(hidden === content ? text : readableMasks(body.encode(hidden)));
+      const shownBody = mask.json(hidden === content ? written : layout.write(hidden)) as typeof written;
+      if (typeof shownBody === 'string') shown.body = shownBody;
+      else shown.bytes = shownBody;
+      const type = ownType
+        ? toText(ownHeaders.find(([header]) => header === ownType)![1])
+        : layout.contentType;
+      payload =
+        typeof written === 'string' ? inDeclaredCharset(written, type, body.setting) : bytesOf(written);
     }
 
     const { origin } = url;
-    const rules = { policy, accepted, mask, host: namedDestination ?? mask.text(url.host) };
+    const host = namedDestination ?? secrets.text(url.host);
     return {
-      destination: namedDestination ?? mask.text(origin),
+      destination: namedDestination ?? secrets.text(origin),
       policy,
       shown,
+      sensitive: sensitivePaths.length > 0 ? sensitiveValuesOf(shown, use.shown(content)) : undefined,
       secretOrigin: tracksOrigin ? origin : undefined,
-      send({ key, traceparent }) {
+      send({ key, traceparent }, runMask = new Mask()) {
         const all = [...headers];
         if (keyHeader) all.push(keyHeader, key);
         if (traced) all.push('traceparent', traceparent);
         return send(
-          { origin, path, method, headers: all, body: text, publicOnly: target.dynamicHost },
-          rules,
+          { origin, path, method, headers: all, body: payload, publicOnly: target.dynamicHost },
+          { policy, accepted, host, secrets, sensitivePaths, mask: runMask },
         );
       },
     };
+  }
+
+  /** `body` stands for whichever setting the call sends. */
+  function sensitiveValuesOf({ url, headers }: ShownRequest, content: Json) {
+    const inLowerCase = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value] as const);
+    const request = { query: url, headers: Object.fromEntries(inLowerCase), body: content };
+    return sensitiveValuesIn({ ...request, [body?.setting ?? 'body']: content }, sensitivePaths);
   }
 
   /** Fills the refused part again, so that a call that goes well keeps no record of its holes. */
@@ -134,7 +149,7 @@ export function assembleCall(template: CallTemplate): CompiledCall {
       } catch (error) {
         if (!(error instanceof ExpressionError)) throw error;
         const roots = error instanceof Unsendable ? rootsBehind(error, { ...scope, secrets }) : error.roots;
-        throw new ExpressionError(use.mask().text(error.message), roots);
+        throw new ExpressionError(use.masks().all.text(error.message), roots);
       }
     },
   };

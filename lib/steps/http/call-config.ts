@@ -1,15 +1,24 @@
 import { z } from 'zod';
 import { json } from '@/lib/contracts/route';
 import type { CallPolicy } from '@/lib/core/call';
+import { isNumeric, type Numeric } from '@/lib/core/decimal';
+import { parseSensitivePath } from '@/lib/core/masking/sensitive-paths';
 import { HOUR_MS } from '@/lib/core/time-spans';
 
 export const KEY_HEADER = 'Idempotency-Key';
 
 const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'is not a valid header name');
 const headerValue = z.union(
-  [z.string(), z.number(), z.bigint(), z.boolean(), z.null()],
+  [z.string(), z.custom<Numeric>(isNumeric), z.boolean(), z.null()],
   'must be text, a number, a boolean or null. In YAML, put a {{ }} in quotes',
 );
+
+const sensitivePath = z
+  .string()
+  .refine(
+    parseSensitivePath,
+    'must be a path such as body.iban, with no {{ }}, that begins with body, headers, query, form or multipart',
+  );
 
 const ONLY_5XX = 'must be from 500 to 599. A 4xx already counts as a refusal';
 
@@ -21,6 +30,9 @@ export const callConfig = z.strictObject({
   body: json.optional(),
   form: z.record(z.string(), json).optional(),
   text: z.string().optional(),
+  base64: z.string().optional(),
+  multipart: z.record(z.string(), json).optional(),
+  sensitive: z.array(sensitivePath).max(100).optional(),
   timeoutMs: z.int().min(1).max(HOUR_MS).optional(),
   acceptStatus: z.array(z.int().min(200).max(599)).optional(),
   refusedStatus: z.array(z.int().min(500, ONLY_5XX).max(599, ONLY_5XX)).optional(),

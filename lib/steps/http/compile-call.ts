@@ -1,8 +1,10 @@
 import type { Compiler } from '@/lib/core/expression/compiler';
+import { parseSensitivePath } from '@/lib/core/masking/sensitive-paths';
 import type { CompiledCall } from '../step';
 import { assembleCall } from './assemble-call';
 import { callConfig, KEY_HEADER, policyOf, type CallConfig } from './call-config';
-import { compileBody, compileHeaders } from './request-parts';
+import { compileBody } from './request-body';
+import { compileHeaders } from './request-parts';
 import { compileUrl } from './url-template';
 
 export { callConfig, type CallConfig };
@@ -29,6 +31,7 @@ export function compileCall(config: CallConfig, compiler: Compiler): CompiledCal
     headers: compileHeaders(config.headers ?? {}, sent.at('headers')),
     body: compileBody(config, sent),
     keyHeader: config.idempotencyHeader ?? (hasKey ? KEY_HEADER : undefined),
+    sensitivePaths: config.sensitive?.map((path) => parseSensitivePath(path)!),
     acceptStatus: config.acceptStatus,
     destination: config.destination,
   });

@@ -11,7 +11,7 @@ export interface WireRequest {
   method: string;
   /** Names and values in turn. */
   headers: string[];
-  body: string | undefined;
+  body: string | Buffer | undefined;
   publicOnly: boolean;
 }
 

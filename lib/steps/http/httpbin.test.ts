@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { sendOnce } from '@/lib/testing/calls';
+import { sendMasked, sendOnce } from '@/lib/testing/calls';
 import { startChild } from '@/lib/testing/child-process';
 import { freePort } from '@/lib/testing/free-port';
 import { lacks } from '@/lib/testing/programs';
@@ -63,12 +63,25 @@ describe.skipIf(lacks('httpbin')).concurrent('against httpbin', () => {
     expect((await call('/put', { method: 'PUT', form: fields })).response.body.form).toEqual(fields);
   });
 
+  test('it reads our multipart fields and files as they were meant', async () => {
+    const multipart = { note: 'é\n', tag: ['a', 'b'], scan: { filename: 'a"\\', base64: '//4A' } };
+    const { response } = await call('/post', { method: 'POST', multipart });
+    expect(response.body).toMatchObject({
+      form: { note: 'é\n', tag: ['a', 'b'] },
+      files: { scan: 'data:application/octet-stream;base64,//4A' },
+    });
+  });
+
   test('its echo of a secret is masked', async () => {
     const config = {
       query: { key: '{{ secrets.KEY }}' },
       headers: { Authorization: 'Bearer {{ secrets.KEY }}' },
     };
-    const { response } = await call('/anything', config, { secrets: { KEY: 'zq7Wx/k+y=:é Vb93' } });
+    const { shown } = await sendMasked(
+      { url: `${base}/anything`, ...config },
+      { secrets: { KEY: 'zq7Wx/k+y=:é Vb93' } },
+    );
+    const { response } = shown.result;
     expect(JSON.stringify(response)).not.toMatch(/zq7Wx|Vb93/);
     expect(response.body.headers.Authorization).toBe('Bearer [secret:KEY]');
   });

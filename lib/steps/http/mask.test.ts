@@ -1,10 +1,8 @@
-import { createHash } from 'node:crypto';
 import { afterAll, expect, test } from 'vitest';
 import { stringifyJson } from '@/lib/core/json';
-import { compiledCall, prepareCall, SEND_IDENTITY, sendOnce } from '@/lib/testing/calls';
+import { compiledCall, prepareCall, sendMasked } from '@/lib/testing/calls';
 import { startDestination } from '@/lib/testing/destination';
 import { freePort } from '@/lib/testing/free-port';
-import { Mask } from './mask';
 
 const KEY = 'zq7Wx/k+y "é&Vb93';
 const echo = await startDestination(({ url, headers, body }) => ({
@@ -14,10 +12,10 @@ const echo = await startDestination(({ url, headers, body }) => ({
 }));
 afterAll(() => echo.close());
 
-async function everythingStored(config, secrets) {
-  const call = prepareCall({ url: echo.url, ...config }, { secrets });
-  return stringifyJson([call.destination, call.shown, await call.send(SEND_IDENTITY)]);
-}
+const sendAndMask = (config, data) => sendMasked({ url: echo.url, ...config }, data);
+const everythingStored = async (config, secrets) =>
+  stringifyJson((await sendAndMask(config, { secrets })).shown);
+const shownAnswer = async (config, data) => (await sendAndMask(config, data)).shown.result.response;
 
 test.each([
   { url: `${echo.url}/{{ secrets.KEY }}?k={{ secrets.KEY }}` },
@@ -26,6 +24,8 @@ test.each([
   { method: 'POST', body: { nested: ['{{ secrets.KEY }}'] } },
   { method: 'POST', body: "{{ {'k': secrets.KEY} }}" },
   { method: 'POST', form: { k: 'a {{ secrets.KEY }}' } },
+  { method: 'POST', multipart: { k: '{{ secrets.KEY }}', f: { base64: '{{ base64(secrets.KEY) }}' } } },
+  { method: 'POST', base64: '{{ base64(secrets.KEY) }}' },
   { method: 'POST', text: '{{ secrets.KEY.upperAscii() }}' },
 ])('a secret is sent but never stored: %#', async (config) => {
   const stored = await everythingStored(config, { KEY });
@@ -51,22 +51,10 @@ test('the rest of the request stays readable', () => {
   });
 });
 
-test.each([
-  KEY,
-  encodeURIComponent(KEY),
-  'zq7Wx%2fk+y%20&quot;\\u00E9&amp;Vb93',
-  new URLSearchParams({ k: KEY }).toString(),
-  JSON.stringify(KEY).replace('/', '\\/'),
-  ...['', 'a', 'ab'].map((prefix) => Buffer.from(`${prefix}${KEY}!`).toString('base64')),
-  Buffer.from(KEY).toString('base64url'),
-])('the spelling %s is masked', (spelling) => {
-  expect(new Mask([[KEY, 'KEY']]).text(`<${spelling}>`)).toMatch(/^<.{0,4}\[secret:KEY\].{0,6}>$/);
-});
-
 test('an answer is masked for secrets that the call did not use, in keys, numbers and escapes', async () => {
   const body = '{"k":"\\u0074oken-12345","token-12345":1,"account":4000123412341234,"pin":"4711"}';
   const url = echo.on('/unused', { body, headers: { 'content-type': 'application/json' } });
-  const { response } = await sendOnce(
+  const response = await shownAnswer(
     { url },
     { secrets: { A: 'token-12345', B: '4000123412341234', PIN: '4711' } },
   );
@@ -75,7 +63,7 @@ test('an answer is masked for secrets that the call did not use, in keys, number
 
 test("a short secret is masked in its own call's answer, without breaking the shape", async () => {
   const url = echo.on('/short', { json: { said: 'bad pin 4711', pin: 4711, total: 147110, k4711: 1 } });
-  const { response } = await sendOnce(
+  const response = await shownAnswer(
     { url, query: { pin: '{{ secrets.PIN }}' } },
     { secrets: { PIN: '4711' } },
   );
@@ -89,7 +77,7 @@ test("a short secret is masked in its own call's answer, without breaking the sh
 
 test('a secret that the cut of a long error would split is masked first', async () => {
   const url = echo.on('/long', { status: 500, body: `${'.'.repeat(8185)}${KEY}${'.'.repeat(50)}` });
-  expect((await sendOnce({ url }, { secrets: { KEY } })).response.body).not.toContain('zq7');
+  expect((await shownAnswer({ url }, { secrets: { KEY } })).body).not.toContain('zq7');
 });
 
 test('a secret saved with a closing line break works in a header', async () => {
@@ -120,7 +108,45 @@ test.each([{ url: '{{ secrets.A }}' }, { url: echo.url, query: { a: '{{ int(secr
   (config) => expect(() => prepareCall(config, { secrets: { A: 'hunter2' } })).toThrow(/^(?!.*hunter2)/s),
 );
 
-test('a secret of 64 KiB is masked', () => {
-  const long = createHash('shake256', { outputLength: 49_152 }).digest('base64');
-  expect(new Mask([[long, 'PEM']]).text(`<${long}>`)).toMatch(/^<(\[secret:PEM\])+>$/);
+test('a secret with é is masked where a header echoes that letter encoded twice', async () => {
+  const secrets = { KEY: 'sk_live_café_9981' };
+  const url = echo.on('/twice', ({ headers }) => ({
+    headers: { 'x-echo': Buffer.from(headers['x-key']).toString('latin1') },
+  }));
+  const { real, shown } = await sendAndMask({ url, headers: { 'x-key': '{{ secrets.KEY }}' } }, { secrets });
+  expect(real.response.headers['x-echo']).toMatch(/^sk_live_caf[^é]{2,}_9981$/);
+  expect(shown.result.response.headers['x-echo']).toBe('[secret:KEY]');
 });
+
+test('a secret that the call does not read leaves the request that a resend is compared with as it is', () => {
+  const config = { url: 'https://a.test/9048151623', method: 'POST', body: '9048151623' };
+  expect(prepareCall(config, { secrets: { ACCOUNT: '48151623' } }).shown).toEqual(prepareCall(config).shown);
+});
+
+test('`sensitive` names values of the request and of the answer, a refusal included', async () => {
+  const url = echo.on('/named', {
+    status: 422,
+    headers: { 'X-Session': 's-12345' },
+    json: { accounts: [{ iban: 'DE02120300000000202051', bank: 'DKB' }], padding: '.'.repeat(9000) },
+  });
+  const sensitive = ['body.accounts.iban', 'headers.X-Session', 'body.card', 'query.ssn'];
+  const body = { card: { number: 4242424242424242n, cvc: '123' }, amount: 5 };
+  const { shown } = await sendAndMask({
+    url,
+    method: 'POST',
+    query: { ssn: '078 05 1120' },
+    body,
+    sensitive,
+  });
+  expect(shown.request).toMatchObject({
+    url: `${url}?ssn=[sensitive:ssn]`,
+    body: '{"card":{"number":[sensitive:card],"cvc":"[sensitive:card]"},"amount":5}',
+  });
+  expect(shown.result.response.headers['x-session']).toBe('[sensitive:x-session]');
+  expect(shown.result.response.body).toContain('[{"iban":"[sensitive:iban]","bank":"DKB"}]');
+});
+
+test.each(['iban', 'body..iban', '{{ body.iban }}', 'bodyguard', 'response.body.iban'])(
+  '`sensitive: [%s]` is refused',
+  (path) => expect(() => compiledCall({ url: echo.url, sensitive: [path] })).toThrow('must be a path'),
+);

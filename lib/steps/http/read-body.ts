@@ -1,14 +1,17 @@
-import { MIMEType, promisify } from 'node:util';
+import { promisify } from 'node:util';
 import { brotliDecompress, gunzip, inflate, inflateRaw } from 'node:zlib';
+import { decodeBody } from '@/lib/core/charset';
+import { NUMBER_PAST_LIMIT } from '@/lib/core/decimal';
 import { parseUserJson, TOO_DEEP, type Json } from '@/lib/core/json';
 import { LIMITS, MIB } from '@/lib/core/limits';
-import type { Mask } from './mask';
 
 export const OVER_LIMIT = `is larger than the limit of ${LIMITS.responseBytes / MIB} MiB`;
 
 /** `problem` completes "its body ...". `body` is then whatever can still be shown. */
 export interface ReadBody {
   body: Json;
+  /** The text that `body` was read from. */
+  source?: string;
   problem?: string;
 }
 
@@ -42,31 +45,23 @@ export async function decompress(bytes: Buffer, contentEncoding: string): Promis
   return bytes;
 }
 
-const UTF8 = new TextDecoder();
 const JSON_TYPE = /^\s*[\w.+-]+\/(?:[\w.+-]+\+)?json\s*(?:[;,]|$)/i;
 
-function decode(bytes: Buffer, contentType: string): string {
-  if (!/charset=(?!"?utf-?8\b)/i.test(contentType)) return UTF8.decode(bytes);
-  const decoder = new TextDecoder(new MIMEType(contentType).params.get('charset') ?? undefined);
-  // Streaming avoids a shortcut in Node that reads windows-1252 as ISO 8859-1 and loses "€".
-  return decoder.decode(bytes, { stream: true }) + decoder.decode();
+/** The parser's own words would quote the body, and so perhaps part of a secret. */
+function problemOf({ message }: Error): string {
+  if (message.includes(TOO_DEEP)) return TOO_DEEP;
+  if (message.includes(NUMBER_PAST_LIMIT)) return 'holds a number that is too large, too small or too long';
+  return 'is not valid JSON';
 }
 
-export function readBody(bytes: Buffer, contentType: string, mask: Mask): ReadBody {
+export function readBody(bytes: Buffer, contentType: string): ReadBody {
   if (bytes.length === 0) return { body: null };
-  let text: string;
+  const text = decodeBody(bytes, contentType);
+  if (typeof text !== 'string') return { body: text, source: text.base64 };
+  if (!JSON_TYPE.test(contentType)) return { body: text, source: text };
   try {
-    text = decode(bytes, contentType);
-  } catch {
-    return { body: null, problem: `is in a charset that Seawall cannot read (${contentType})` };
-  }
-  if (!JSON_TYPE.test(contentType)) return { body: mask.text(text) };
-  try {
-    return { body: mask.parsed(parseUserJson(text, { lastKeyWins: true }), text) };
+    return { body: parseUserJson(text, { lastKeyWins: true }), source: text };
   } catch (error) {
-    if (!text.trim()) return { body: null };
-    // The parser's own words would quote the body, and so perhaps part of a secret.
-    const tooDeep = (error as Error).message.includes(TOO_DEEP);
-    return { body: mask.text(text), problem: tooDeep ? TOO_DEEP : 'is not valid JSON' };
+    return text.trim() ? { body: text, source: text, problem: problemOf(error as Error) } : { body: null };
   }
 }

@@ -1,7 +1,6 @@
 import { ExpressionError, type Compiler, type Scope } from '@/lib/core/expression/compiler';
 import { toText } from '@/lib/core/expression/value';
-import { isContainer, isJsonObject, stringifyJson, type Json, type JsonObject } from '@/lib/core/json';
-import type { CallConfig } from './call-config';
+import { isContainer, isJsonObject, type Json, type JsonObject } from '@/lib/core/json';
 import type { SecretUse } from './secret-use';
 import { HALF_A_CHARACTER } from './url-template';
 
@@ -12,20 +11,33 @@ const CONTROL_CHARACTER = /[^\t -~\x80-\uffff]/;
 
 export type Fill = (scope: Scope, onHole: SecretUse['onHole']) => Json;
 
-export interface BodyTemplate {
-  contentType: string;
-  fill: Fill;
-  encode(value: Json): string;
-}
-
-/** A filled header, query or form that cannot be sent. Holes whose text matches `culprit` are the cause. */
+/** A filled header, query or body that cannot be sent. Holes whose text matches `culprit` are the cause. */
 export class Unsendable extends ExpressionError {
   constructor(
     message: string,
-    readonly culprit: RegExp,
+    readonly culprit: { test(text: string): boolean },
     readonly header?: string,
   ) {
     super(message);
+  }
+}
+
+/** A query or a form sends each name and value of a list or an object by itself, not as JSON. */
+export const textsIn = (value: Json): string[] =>
+  isContainer(value) ? Object.entries(value).flat().flatMap(textsIn) : [toText(value)];
+
+/** The culprit that matches the holes which gave `value`, or a part of it. */
+export function holding(value: Json): Unsendable['culprit'] {
+  const texts = new Set(textsIn(value));
+  return { test: (text) => texts.has(text) };
+}
+
+const HALF_CHARACTER = /\p{Surrogate}/u;
+
+/** UTF-8 has no form for one, and Node would send another character in its place. */
+export function refuseHalfCharacters(text: string, place: string): void {
+  if (HALF_CHARACTER.test(text)) {
+    throw new Unsendable(`${place} holds half of a Unicode character, which cannot be sent`, HALF_CHARACTER);
   }
 }
 
@@ -33,7 +45,7 @@ function encodeComponent(text: string, place: string): string {
   try {
     return encodeURIComponent(text);
   } catch {
-    throw new Unsendable(`${place} ${HALF_A_CHARACTER}`, /\p{Surrogate}/u);
+    throw new Unsendable(`${place} ${HALF_A_CHARACTER}`, HALF_CHARACTER);
   }
 }
 
@@ -52,36 +64,6 @@ export function encodeFields(fields: Json, place: string): string {
   };
   add('', fields);
   return pairs.join('&');
-}
-
-export const jsonBody = (fill: Fill): BodyTemplate => ({
-  contentType: 'application/json',
-  fill,
-  encode: stringifyJson,
-});
-
-export function compileBody(config: CallConfig, compiler: Compiler): BodyTemplate | undefined {
-  const [given, second] = (['body', 'form', 'text'] as const).filter((key) => config[key] !== undefined);
-  if (second) compiler.at(second).refuse(`cannot be sent together with \`${given}\`: keep one of them`);
-  if (given && (config.method === undefined || config.method === 'HEAD')) {
-    compiler.at(given).refuse('needs a `method` that sends it, such as POST');
-  }
-  if (config.body !== undefined) {
-    return jsonBody(compiler.at('body').value(config.body));
-  }
-  if (config.form !== undefined) {
-    return {
-      contentType: 'application/x-www-form-urlencoded',
-      fill: compiler.at('form').value(config.form),
-      encode: (fields) => encodeFields(fields, 'form'),
-    };
-  }
-  if (config.text === undefined) return undefined;
-  return {
-    contentType: 'text/plain; charset=utf-8',
-    fill: compiler.at('text').text(config.text),
-    encode: toText,
-  };
 }
 
 export interface HeaderTemplate {

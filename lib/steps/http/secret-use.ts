@@ -1,20 +1,18 @@
 import type { Hole } from '@/lib/core/expression/compiler';
 import { toText } from '@/lib/core/expression/value';
-import { isJsonObject, type Json } from '@/lib/core/json';
+import { isContainer, isJsonObject, type Json } from '@/lib/core/json';
+import { Mask, maskOfSecrets } from '@/lib/core/masking/mask';
+import { secretPlaceholder } from '@/lib/core/masking/placeholder';
+import { DISTINCTIVE } from '@/lib/core/masking/spellings';
 import type { Secrets } from '../step';
-import { DISTINCTIVE, Mask, maskFor } from './mask';
 
 const CACHED_MASKS = 200;
-const cache = new WeakMap<Secrets, { base: Mask; extended: Map<string, Mask> }>();
+const cache = new WeakMap<Secrets, Map<string, CallMasks>>();
 
-function masksOf(secrets: Secrets) {
-  let masks = cache.get(secrets);
-  if (!masks) {
-    const distinctive = Object.entries(secrets).filter(([, value]) => value.length >= DISTINCTIVE);
-    masks = { base: new Mask(distinctive.map(([name, value]) => [value, name])), extended: new Map() };
-    cache.set(secrets, masks);
-  }
-  return masks;
+interface CallMasks {
+  /** What this call makes secret beyond the installation's distinctive secrets. */
+  own: Mask;
+  all: Mask;
 }
 
 /** The secrets that a hole's source names. */
@@ -27,7 +25,7 @@ export function secretsNamedBy(hole: Hole): string[] {
 export class SecretUse {
   /** What holes that read secrets gave, and the name to show for each. */
   private readonly filled = new Map<Json, string>();
-  /** What this call makes secret beyond the installation's distinctive secrets. */
+  /** The values of `CallMasks.own`, and the name to show for each. */
   private readonly extra = new Map<string, string>();
 
   constructor(private readonly secrets: Secrets) {}
@@ -41,7 +39,7 @@ export class SecretUse {
       const secret = this.secrets[used];
       if (secret !== undefined && secret.length < DISTINCTIVE) this.extra.set(secret, used);
     }
-    if (value !== this.secrets[name] && typeof value !== 'object') this.hide(String(value), name);
+    if (value !== this.secrets[name] && value !== null && !isContainer(value)) this.hide(toText(value), name);
   };
 
   /** Also hides a value made from a secret, unless it is so short that answers would hold it by chance. */
@@ -61,7 +59,7 @@ export class SecretUse {
   shown(value: Json): Json {
     if (this.filled.size === 0) return value;
     const name = this.filled.get(value);
-    if (name !== undefined) return maskFor(name);
+    if (name !== undefined) return secretPlaceholder(name);
     if (Array.isArray(value)) return value.map((item) => this.shown(item));
     if (isJsonObject(value)) {
       return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.shown(item)]));
@@ -69,30 +67,33 @@ export class SecretUse {
     if (typeof value !== 'string') return value;
     let text = value;
     for (const [part, partName] of this.filled) {
-      if (part !== '') text = text.split(toText(part)).join(maskFor(partName));
+      if (part !== '') text = text.split(toText(part)).join(secretPlaceholder(partName));
     }
     return text;
   }
 
   /** Complete once every hole is filled. */
-  mask(): Mask {
-    const { base, extended } = masksOf(this.secrets);
-    if (this.extra.size === 0) return base;
-    const key = JSON.stringify([...this.extra]);
-    let mask = extended.get(key);
-    if (!mask) {
-      if (extended.size >= CACHED_MASKS) extended.clear();
-      extended.set(key, (mask = new Mask(this.extra, base)));
+  masks(): CallMasks {
+    const { secrets, extra } = this;
+    let cached = cache.get(secrets);
+    if (!cached) cache.set(secrets, (cached = new Map()));
+    const key = extra.size === 0 ? '' : JSON.stringify([...extra]);
+    let masks = cached.get(key);
+    if (!masks) {
+      if (cached.size >= CACHED_MASKS) cached.clear();
+      const values = [...extra].map(([value, name]) => [value, secretPlaceholder(name)] as const);
+      masks = { own: new Mask(values), all: new Mask(values, () => maskOfSecrets(secrets)) };
+      cached.set(key, masks);
     }
-    return mask;
+    return masks;
   }
 }
 
 export function maskOfHole(hole: Hole): string {
-  return maskFor(secretsNamedBy(hole)[0] ?? 'value');
+  return secretPlaceholder(secretsNamedBy(hole)[0] ?? 'value');
 }
 
-/** Undoes the percent-encoding of masks in a shown query or form. */
-export function readableMasks(encoded: string): string {
-  return encoded.replace(/%5Bsecret%3A([\w.-]+)%5D/g, maskFor('$1'));
+/** Undoes the percent-encoding of placeholders in a shown query or form. */
+export function readablePlaceholders(encoded: string): string {
+  return encoded.replace(/%5Bsecret%3A([\w.-]+)%5D/g, secretPlaceholder('$1'));
 }

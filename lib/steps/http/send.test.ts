@@ -35,6 +35,8 @@ describe.concurrent('reading an answer', () => {
     ['Latin-1', typed(`${JSON_TYPE};charset=ISO-8859-1`, Buffer.from('"caf\xe9"', 'latin1')), 'café'],
     ['windows-1252', typed('text/plain; charset=windows-1252', Buffer.from([0x80, 0x35])), '€5'],
     ['UTF-16', typed('text/plain; charset=utf-16le', Buffer.from('hé', 'utf16le')), 'hé'],
+    ['an unknown charset', typed('text/plain; charset=klingon', 'a'), { base64: 'YQ==' }],
+    ['JSON that is not UTF-8', typed(JSON_TYPE, Buffer.from('"\xe9"', 'latin1')), { base64: 'Iuki' }],
     ['a coding that is none', encoded('UTF-8', Buffer.from(text)), { a: 1 }],
     ['204 with a length', { status: 204, headers: { 'content-length': '5' } }, null],
     ['gzip', encoded('gzip', gzipSync(text)), { a: 1 }],
@@ -50,7 +52,7 @@ describe.concurrent('reading an answer', () => {
     [
       [typed(JSON_TYPE, '{"a":'), 'is not valid JSON'],
       [typed(JSON_TYPE, '['.repeat(101) + ']'.repeat(101)), 'limit of 100 levels'],
-      [typed('text/plain; charset=klingon', 'a'), 'charset'],
+      [typed(JSON_TYPE, '[1e400]'), 'holds a number that is too large'],
       [encoded('gzip', Buffer.from(text)), 'is not valid gzip'],
       [encoded('zstd', Buffer.from(text)), 'encoded as "zstd"'],
       [{ body: Buffer.alloc(LIMITS.responseBytes + 1) }, 'limit of 8 MiB'],

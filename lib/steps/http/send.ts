@@ -6,11 +6,12 @@ import {
   type SendResult,
 } from '@/lib/core/call';
 import { clock } from '@/lib/core/clock';
-import { toText } from '@/lib/core/expression/value';
-import type { Json } from '@/lib/core/json';
+import { type Json, stringifyJson } from '@/lib/core/json';
+import { credentialsIn } from '@/lib/core/masking/credentials';
+import type { Mask } from '@/lib/core/masking/mask';
+import { sensitiveValuesIn } from '@/lib/core/masking/sensitive-paths';
 import { effectOfStatus, interruption, refusal } from './classify';
 import { exchange, TOO_LARGE, type Exchange, type WireRequest } from './exchange';
-import type { Mask } from './mask';
 import { decompress, OVER_LIMIT, readBody, type ReadBody } from './read-body';
 import { followRedirect, isRedirect } from './redirect';
 
@@ -21,18 +22,29 @@ interface SendRules {
   policy: CallPolicy;
   /** Statuses besides 2xx that count as success. */
   accepted: ReadonlySet<number>;
+  /** The secrets as they were when the call was prepared, and what it made of them. */
+  secrets: Mask;
+  sensitivePaths: string[][];
+  /** The run's, which learns what the answer holds to hide. */
   mask: Mask;
   /** What messages call the destination. */
   host: string;
 }
 
-/** After masking, so that no secret is cut in two and missed. */
+/** The mask knows a value that is cut short by the `…` after it. */
 export function shortenBody(body: Json): Json {
-  const text = toText(body);
+  const text = typeof body === 'string' ? body : stringifyJson(body);
   if (text.length <= MAX_ERROR_BODY_CHARACTERS) return body;
   // A slice alone would keep the whole text in memory.
   const beginning = Buffer.from(text.slice(0, MAX_ERROR_BODY_CHARACTERS)).toString();
   return `${beginning}… (${text.length - MAX_ERROR_BODY_CHARACTERS} more characters)`;
+}
+
+function learnFromAnswer({ headers }: Exchange, { body, source = '' }: ReadBody, rules: SendRules): void {
+  const { secrets, sensitivePaths, mask } = rules;
+  mask.learn(secrets.valuesIn(source));
+  mask.learn(secrets.valuesIn(Object.values(headers).join('\n')));
+  mask.learn(sensitiveValuesIn({ headers, body }, sensitivePaths));
 }
 
 function judge(answer: Exchange, read: ReadBody, { policy, accepted, mask, host }: SendRules): SendResult {
@@ -45,29 +57,30 @@ function judge(answer: Exchange, read: ReadBody, { policy, accepted, mask, host 
   let failure: SendFailure | undefined;
   if (!isAccepted) failure = refusal(response, host, clock.now(), policy.refusedStatus);
   else if (read.problem) {
-    const message = mask.text(`${host} answered ${status}, but its body ${read.problem}`);
+    const message = `${host} answered ${status}, but its body ${read.problem}`;
     failure = { ok: false, kind: 'bad_response', effect, message, transient: false };
   } else if (error && status !== 204) {
     failure = { ...interruption(error, 'applied', host, policy.timeoutMs), effect };
     if (failure.effect === 'applied' && policy.repeat === 'never') failure.transient = false;
   }
-  for (const name in headers) headers[name] = mask.text(headers[name]!);
   if (!failure) return { ok: true, response };
-  return { ...failure, response: { status, headers, body: shortenBody(read.body) } };
+  // No step reads a failure's body, so it is masked here, while its fields are whole, and keeps no original.
+  mask.learn(credentialsIn(response));
+  return { ...failure, response: { status, headers, body: shortenBody(mask.json(read.body)) } };
 }
 
-async function readAnswer({ chunks, headers, error }: Exchange, mask: Mask): Promise<ReadBody> {
+async function readAnswer({ chunks, headers, error }: Exchange): Promise<ReadBody> {
   if (error) return error === TOO_LARGE ? { body: null, problem: OVER_LIMIT } : { body: null };
   const raw = chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks);
   const encoding = headers['content-encoding'];
   const bytes = encoding && raw.length ? await decompress(raw, encoding) : raw;
   if (typeof bytes === 'string') return { body: null, problem: bytes };
-  return readBody(bytes, headers['content-type'] ?? '', mask);
+  return readBody(bytes, headers['content-type'] ?? '');
 }
 
 /** One send, with the redirects that are safe to follow, under one deadline. */
 export async function send(first: WireRequest, rules: SendRules): Promise<SendResult> {
-  const { policy, accepted, mask } = rules;
+  const { policy, accepted } = rules;
   const deadline = performance.now() + policy.timeoutMs;
   let request = first;
   let carriedOut = false;
@@ -89,7 +102,9 @@ export async function send(first: WireRequest, rules: SendRules): Promise<SendRe
     }
 
     const host = request.origin === first.origin ? rules.host : `${rules.host} redirected to a host that`;
-    const result = judge(answer, await readAnswer(answer, mask), followed ? { ...rules, host } : rules);
+    const read = await readAnswer(answer);
+    learnFromAnswer(answer, read, rules);
+    const result = judge(answer, read, followed ? { ...rules, host } : rules);
     if (result.ok) return result;
     if (next) result.message += `, a redirect that was not followed because ${next}`;
     if (!carriedOut) return result;

@@ -1,6 +1,7 @@
 import { ExpressionError, type Compiler, type Hole, type Scope } from '@/lib/core/expression/compiler';
 import { toText } from '@/lib/core/expression/value';
 import { isContainer, type Json, type JsonObject } from '@/lib/core/json';
+import { shorten } from '@/lib/core/words';
 import { maskOfHole, secretsNamedBy, type SecretUse } from './secret-use';
 
 export interface FilledUrl {
@@ -133,7 +134,7 @@ export function compileUrl(source: string, allowDynamicHost: boolean, compiler: 
     const url = parse(text);
     if (typeof url === 'string')
       throw new ExpressionError(
-        `url: "${shown.replace(/\/\/[^/]*@/, '//').slice(0, 200)}" ${url}`,
+        `url: "${shorten(shown.replace(/\/\/[^/]*@/, '//'), 200)}" ${url}`,
         hostHoles.flatMap(({ roots }) => [...roots]),
       );
     return { url, shown };

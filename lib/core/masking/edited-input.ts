@@ -1,0 +1,31 @@
+import { canonicalJson, isJsonObject, type Json, stringifyJson } from '../json';
+import { formatPath, type Path, Problem } from '../problem';
+import { PLACEHOLDER } from './placeholder';
+
+const memberOf = (holder: Json | undefined, key: string) =>
+  isJsonObject(holder) && Object.hasOwn(holder, key) ? holder[key] : undefined;
+
+/**
+ * An operator edits an input as it is shown. A masked field that they left alone keeps its real value. A list
+ * counts as one field, because nothing says which of its items an edited one used to be.
+ */
+export function unmaskEdit(
+  edited: Json,
+  old: { shown: Json | undefined; real: Json | undefined },
+  path: Path = ['input'],
+): Json {
+  const [placeholder] = PLACEHOLDER.exec(stringifyJson(edited)) ?? [];
+  if (!placeholder) return edited;
+  const { shown, real } = old;
+  if (shown !== undefined && real !== undefined && canonicalJson(edited) === canonicalJson(shown))
+    return real;
+  if (isJsonObject(edited) && !Object.keys(edited).some((key) => PLACEHOLDER.test(key))) {
+    const members = Object.entries(edited).map(([key, member]) => [
+      key,
+      unmaskEdit(member, { shown: memberOf(shown, key), real: memberOf(real, key) }, [...path, key]),
+    ]);
+    return Object.fromEntries(members) as Json;
+  }
+  const message = `holds the mask ${placeholder}. Leave the whole field as it was, or give the real value`;
+  throw Problem.of([{ path: formatPath(path), message }]);
+}

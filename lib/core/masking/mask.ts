@@ -1,0 +1,123 @@
+import { isJsonObject, type Json, stringifyJson } from '../json';
+import { PLACEHOLDER, secretPlaceholder } from './placeholder';
+import { DISTINCTIVE, isPlain } from './spellings';
+import { ANCHOR_LENGTH, type HiddenValue, type Occurrence, ValueFinder } from './value-finder';
+
+export type { HiddenValue };
+
+/** Collects the values that masking came across. */
+export type Found = Map<string, string>;
+
+type Counts = (occurrence: Occurrence, text: string) => boolean;
+
+/** A value such as "x" is masked only as a word of its own, or nothing would stay readable. */
+const countsInText: Counts = ({ start, end }, text) =>
+  end - start >= ANCHOR_LENGTH || !(isPlain(text.charCodeAt(start - 1)) || isPlain(text.charCodeAt(end)));
+
+/** A short value inside a key or a number is chance, and masking it would break the data's shape. */
+const countsInToken: Counts = ({ start, end }, token) => end - start >= Math.min(DISTINCTIVE, token.length);
+
+/** A secret whose value is "secret" must not break a placeholder that is there already. */
+function outsidePlaceholders(occurrences: Occurrence[], text: string): Occurrence[] {
+  const placeholders = text.matchAll(new RegExp(PLACEHOLDER, 'g'));
+  let next = placeholders.next().value;
+  return occurrences.filter(({ start, end }) => {
+    while (next && next.index + next[0].length <= start) next = placeholders.next().value;
+    return !next || start < next.index || end > next.index + next[0].length;
+  });
+}
+
+/** Replaces the values that it knows, in any of their spellings, with their placeholders. */
+export class Mask {
+  private finder: ValueFinder | undefined;
+  /** JSON doubles a value's own backslashes, which can hide a spelling of it from a search. */
+  private knowsBackslash = false;
+
+  /** `base` knows more values, and is shared. It is a function because the installation's secrets change. */
+  constructor(
+    values: Iterable<HiddenValue> = [],
+    private readonly base?: () => Mask,
+  ) {
+    this.learn(values);
+  }
+
+  learn(values: Iterable<HiddenValue>): void {
+    for (const hidden of values) {
+      (this.finder ??= new ValueFinder()).add(hidden);
+      this.knowsBackslash ||= hidden[0].includes('\\');
+    }
+  }
+
+  /** False for a value's JSON proves that masking would leave the value as it is. */
+  mayChange(text: string): boolean {
+    if (this.base?.().mayChange(text) || (this.knowsBackslash && text.includes('\\'))) return true;
+    const occurrences: Occurrence[] = [];
+    this.finder?.find(text, occurrences);
+    return occurrences.length > 0;
+  }
+
+  valuesIn(text: string): HiddenValue[] {
+    return this.occurrencesIn(text).map(({ hidden }) => hidden);
+  }
+
+  text(text: string, found?: Found): string {
+    return this.replace(text, countsInText, found);
+  }
+
+  /** Whatever holds nothing to hide comes back as the same object. */
+  json(value: Json, found?: Found): Json {
+    if (typeof value === 'string') return this.text(value, found);
+    if (value === null || typeof value === 'boolean') return value;
+    if (Array.isArray(value)) {
+      const items = value.map((item) => this.json(item, found));
+      return items.every((item, index) => item === value[index]) ? value : items;
+    }
+    if (isJsonObject(value)) {
+      const entries = Object.entries(value).map(
+        ([key, item]) => [this.replace(key, countsInToken, found), this.json(item, found)] as const,
+      );
+      const isSame = entries.every(([key, item]) => Object.hasOwn(value, key) && value[key] === item);
+      return isSame ? value : Object.fromEntries(entries);
+    }
+    const digits = stringifyJson(value);
+    const masked = this.replace(digits, countsInToken, found);
+    return masked === digits ? value : masked;
+  }
+
+  private occurrencesIn(text: string): Occurrence[] {
+    const occurrences = this.base?.().occurrencesIn(text) ?? [];
+    this.finder?.find(text, occurrences);
+    return occurrences;
+  }
+
+  /** Values that overlap get one placeholder, that of the first and longest. */
+  private replace(text: string, counts: Counts, found: Found | undefined): string {
+    const all = this.occurrencesIn(text);
+    if (all.length === 0) return text;
+    const occurrences = all
+      .filter((occurrence) => counts(occurrence, text))
+      .sort((a, b) => a.start - b.start || b.end - a.end);
+    let masked = '';
+    let copied = 0;
+    for (const { start, end, hidden } of outsidePlaceholders(occurrences, text)) {
+      const [value, placeholder] = hidden;
+      if (start >= copied) masked += text.slice(copied, start) + placeholder;
+      copied = Math.max(copied, end);
+      if (!found?.has(value)) found?.set(value, placeholder);
+    }
+    return masked + text.slice(copied);
+  }
+}
+
+const secretMasks = new WeakMap<object, Mask>();
+
+/** Of the installation's secrets. A short one is hidden only around the calls that read it. */
+export function maskOfSecrets(secrets: Readonly<Record<string, string>>): Mask {
+  let mask = secretMasks.get(secrets);
+  if (!mask) {
+    const distinctive = Object.entries(secrets).filter(([, value]) => value.length >= DISTINCTIVE);
+    mask = new Mask(distinctive.map(([name, value]) => [value, secretPlaceholder(name)]));
+    secretMasks.set(secrets, mask);
+  }
+  return mask;
+}
