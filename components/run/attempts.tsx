@@ -102,7 +102,9 @@ function AttemptRow({
         <ChevronRight className={clsx('text-muted size-3.5 shrink-0', open && 'rotate-90')} />
         <span className="max-w-1/2 shrink-0 truncate font-medium first-letter:uppercase">{label}</span>
         <Outcome attempt={attempt} />
-        {attempt.error && <EffectBadge effect={attempt.effect} />}
+        {attempt.error && (attempt.doubtful || attempt.effect === 'applied') && (
+          <EffectBadge effect={attempt.effect} />
+        )}
         <span className="text-muted ml-auto flex shrink-0 gap-3 text-xs tabular-nums">
           {endedAt && attempt.sent && (
             <span>{formatDuration(Date.parse(endedAt) - Date.parse(startedAt))}</span>

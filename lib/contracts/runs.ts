@@ -21,13 +21,14 @@ const failure = z.object({
 
 const attempt = z.object({
   call: z.string().describe('`request`, or for an agent `turn 2` or `turn 2 tool 1 lookup`'),
-  sent: z.boolean().describe('False for a resend held back from a destination that is down'),
+  sent: z.boolean().describe('False for a try that was held back from a destination that is down'),
   startedAt: timestamp,
   endedAt: timestamp.nullable(),
   waitedMs: z.number().describe('Time in admission before `startedAt`'),
   retryAt: timestamp.optional().describe('The end of the backoff that followed'),
   key: z.string().optional(),
   effect: z.enum(EFFECTS).nullable(),
+  doubtful: z.boolean().describe('Its effect is `unknown`, and no resend can settle that'),
   request: z
     .object({
       method: z.string(),
@@ -91,6 +92,7 @@ export const runSummary = z.object({
   input: json,
   output: json,
   error: failure.nullable(),
+  retrySafe: z.boolean().describe('It failed, and a Retry takes it without `allowRepeat`'),
   incident: z.string().nullable(),
   trigger: z.string().describe('`api`, `batch`, `file`, `cron`, `webhook`, `loop`, `start_over` or `deploy`'),
   createdAt: timestamp,
@@ -105,6 +107,10 @@ const run = runSummary.extend({
   steps: z.record(z.string(), step).describe('Every vertex, ancestors first'),
   signals: z.array(z.object({ name: z.string(), payload: json, actor: z.string(), at: timestamp })),
   history: z.array(operatorAction),
+  unknownEvent: z
+    .string()
+    .optional()
+    .describe('The type of an event that a later release wrote. `steps` show the run as it was before that'),
 });
 export type Run = z.infer<typeof run>;
 

@@ -56,6 +56,7 @@ export function describeNewRun({ machine, vault }: HeldRun, trigger: string, end
     input: facts.input,
     output: ending?.output ?? null,
     error: ending?.failure ?? null,
+    retrySafe: ending?.status === 'FAILED' && clock.now() < ending.retrySafeUntil,
     incident: ending?.incident ?? null,
     trigger,
     createdAt: isoTime(facts.createdAt),

@@ -5,7 +5,8 @@ import { parseJson } from '@/lib/core/json';
 /** Of `run r`, without the input and output, which may be large. */
 export const RUN_HEADER_COLUMNS = `r.id, r.workflow, r.version, r.status, r.key, r.error, r.incident, r.trigger,
   r.created_at as "createdAt", r.ended_at as "endedAt", r.parent_id as "parentId", r.supersedes,
-  r.superseded_by as "supersededBy"`;
+  r.superseded_by as "supersededBy",
+  r.status = 'FAILED' and coalesce(r.retry_safe_until > now(), true) as "retrySafe"`;
 
 /** Of `run r`; selects a `RunSummaryRow`. */
 export const RUN_SUMMARY_COLUMNS = `${RUN_HEADER_COLUMNS}, r.input, r.output`;
@@ -32,6 +33,7 @@ export function toRunSummary(row: RunSummaryRow): RunSummary {
     input: parseJson(row.input),
     output: row.output === null ? null : parseJson(row.output),
     error: row.error === null ? null : parseFailure(row.error),
+    retrySafe: row.retrySafe,
     incident: row.incident,
     trigger: row.trigger,
     createdAt: row.createdAt.toISOString(),

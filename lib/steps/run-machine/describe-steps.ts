@@ -1,4 +1,5 @@
 import type { Attempt, Run, Step } from '@/lib/contracts/runs';
+import { changesSomething } from '@/lib/core/call';
 import { isoTime } from '@/lib/core/iso-time';
 import {
   type AttemptState,
@@ -14,7 +15,14 @@ export type VertexOutline = Pick<Vertex, 'name' | 'type' | 'after'>;
 
 const isoIfAny = (at: number | undefined) => (at === undefined ? undefined : isoTime(at));
 
-function describeAttempt(attempt: AttemptState): Attempt {
+/** A step that was cancelled sends nothing more, so even a repeatable write stays in doubt. */
+function staysInDoubt({ calls, status }: StepState, name: string): boolean {
+  const call = calls.find((made) => made.name === name);
+  if (!call || !changesSomething(call.policy, call.request.method)) return false;
+  return call.policy.repeat === 'never' || status === 'CANCELLED';
+}
+
+function describeAttempt(attempt: AttemptState, step: StepState): Attempt {
   const { result } = attempt;
   const failure = result?.ok === false ? result : undefined;
   return {
@@ -26,6 +34,7 @@ function describeAttempt(attempt: AttemptState): Attempt {
     retryAt: isoIfAny(attempt.retryAt),
     key: attempt.key,
     effect: attempt.sent ? (failure?.effect ?? (result ? 'applied' : null)) : 'none',
+    doubtful: failure?.effect === 'unknown' && staysInDoubt(step, attempt.call),
     request: attempt.request,
     response: result?.response,
     error: failure && { kind: failure.kind, message: failure.message },
@@ -36,7 +45,7 @@ function describeProgress(name: string, step: StepState | undefined) {
   return {
     status: step?.status ?? 'PENDING',
     error: step?.failure ? { vertex: name, ...step.failure } : null,
-    attempts: step?.attempts.map(describeAttempt) ?? [],
+    attempts: step?.attempts.map((attempt) => describeAttempt(attempt, step)) ?? [],
   };
 }
 
@@ -67,9 +76,10 @@ export function describeSteps(
   graph: { vertices: ReadonlyMap<string, VertexOutline> },
   state: RunState,
   running: boolean,
-): Pick<Run, 'steps' | 'signals'> {
+): Pick<Run, 'steps' | 'signals' | 'unknownEvent'> {
   const steps: Run['steps'] = {};
-  const movesOn = running && !state.undoing && !state.cancelled && state.failed.size === 0;
+  const { unknownEvent } = state;
+  const movesOn = running && !unknownEvent && !state.undoing && !state.cancelled && state.failed.size === 0;
   for (const vertex of graph.vertices.values()) {
     const step = describeStep(vertex, state);
     // The journal has no event for joining an admission queue.
@@ -93,5 +103,5 @@ export function describeSteps(
     actor,
     at: isoTime(at),
   }));
-  return { steps, signals };
+  return { steps, signals, unknownEvent };
 }
