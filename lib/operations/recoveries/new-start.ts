@@ -1,0 +1,35 @@
+import type { RecoveryRequest } from '@/lib/contracts/recoveries';
+import { ExpressionError } from '@/lib/core/expression/compiler';
+import { compileTemplate } from '@/lib/core/expression/create-compiler';
+import { type Json, parseJson } from '@/lib/core/json';
+import { unmaskEdit } from '@/lib/core/masking/edited-input';
+import { guardScope } from '@/lib/core/masking/lost-originals';
+import { Problem } from '@/lib/core/problem';
+import { scopeOf } from '@/lib/core/run/facts';
+import type { RunOrigin } from '@/lib/db/engine/load-runs';
+import type { Catalog } from '../catalog';
+import { openRun } from '../runs/open-run';
+import type { RunRequest } from '../runs/route-run';
+
+type NewStart = Pick<RunRequest, 'input' | 'item' | 'vault'>;
+
+/**
+ * What a Start over gives an old run's successor, made of the old run's real data. One run's edited input is data,
+ * in which `{{` is text. For many, only a template keeps them apart. This and its result throw a Problem.
+ */
+export function compileNewStart({ input, runIds }: RecoveryRequest) {
+  const fill = input !== undefined && runIds?.length !== 1 && compileTemplate(input, 'input');
+
+  return (catalog: Catalog, old: RunOrigin): NewStart => {
+    const { vault, facts } = openRun(catalog, old);
+    const startWith = (newInput: Json) => ({ input: newInput, item: facts.item, vault });
+    if (input === undefined) return startWith(facts.input);
+    if (!fill) return startWith(unmaskEdit(input, { shown: parseJson(old.input), real: facts.input }));
+    try {
+      const scope = scopeOf(facts, {}, catalog.settings.vars);
+      return startWith(fill(vault.hasLostOriginals ? guardScope(scope) : scope));
+    } catch (error) {
+      throw error instanceof ExpressionError ? new Problem(400, vault.mask.text(error.message)) : error;
+    }
+  };
+}
