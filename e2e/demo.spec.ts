@@ -18,6 +18,7 @@ test('the demo’s story: Retry, Resolve and Start over, and nobody is charged t
     await page.goto(demo.link);
     await expect(incident(page, '503')).toContainText('500 runs', slowly);
     await expect(incident(page, '503')).toContainText('No success since');
+    await expect(incident(page, '503')).toContainText('Safe to retry');
     await expect(rows(page).first()).toContainText('answered 503');
     // The one that has ended is the real decline, and the one charge is the upgrade that timed out.
     expect(await counts('renewal')).toMatchObject({ FAILED: 500, SUCCEEDED: 1 });

@@ -17,7 +17,7 @@ test('each send shows its request and response, with exact digits and no secret,
     json: { refused: headers.authorization! },
   }));
   const headers = { Authorization: 'Bearer {{ secrets.DETAIL_KEY }}' };
-  const workflow = await publish({ charge: post(url, { headers, maxAutoRetries: 1 }) });
+  const workflow = await publish({ charge: post(url, { headers, maxAutoRetries: 1, refusedStatus: [503] }) });
   const run = await seawall.api(startRun, {
     query: { wait: 30 },
     body: { workflow, input: { id: 9007199254740993n } },

@@ -3,6 +3,7 @@ import { Pause, Play, SlidersHorizontal } from 'lucide-react';
 import { useState } from 'react';
 import { Button } from '@/components/ui/button';
 import { Card, Facts } from '@/components/ui/card';
+import { Note } from '@/components/ui/note';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { Loaded } from '@/components/ui/states';
 import { Status } from '@/components/ui/status';
@@ -18,9 +19,26 @@ function explain({ state, heldUntil }: Destination): string {
   if (state === 'PAUSED') return 'Nothing is sent. Its steps wait, and spend no retries.';
   if (heldUntil)
     return `It asked for a break with Retry-After. Nothing is sent until ${formatClock(heldUntil)}.`;
-  if (state === 'DOWN') return 'Many failures and no success. Each step gets its first send; few are resent.';
+  if (state === 'DOWN')
+    return 'Many failures and no success. Repeatable steps get their first send; few are resent.';
   if (state === 'THROTTLED') return 'It pushed back, so Seawall is keeping to the rate that it can take.';
   return 'It is taking what it is sent.';
+}
+
+function HeldRoutes({ destination: { heldRoutes } }: { destination: Destination }) {
+  if (heldRoutes.length === 0) return null;
+  return (
+    <Note tone="warning" title="Writes that cannot be repeated are held back unsent">
+      <ul className="wrap-anywhere">
+        {heldRoutes.map(({ route, message }) => (
+          <li key={route}>
+            <code>{route}</code>: {message}
+          </li>
+        ))}
+      </ul>
+      <p className="text-muted">A probe goes about once a minute, and at once when you retry their runs.</p>
+    </Note>
+  );
 }
 
 export function DestinationPanel({ name }: { name: string }) {
@@ -54,6 +72,7 @@ export function DestinationPanel({ name }: { name: string }) {
               </Button>
             </div>
           </div>
+          <HeldRoutes destination={destination} />
           <Facts
             large
             facts={{

@@ -5,6 +5,7 @@ import { useState } from 'react';
 import { ActionButtons } from '@/components/recovery/action-buttons';
 import { incidentIntent } from '@/components/recovery/actions';
 import type { RecoveryIntent } from '@/components/recovery/recovery-dialog';
+import { SafeToRetryBadge } from '@/components/run/run-summary';
 import { Badge } from '@/components/ui/badge';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { formatExactTime } from '@/lib/client/format';
@@ -52,15 +53,16 @@ function DestinationBadge({ destination, succeededSince, kind, httpStatus }: Inc
 }
 
 function Outlook({ incident }: { incident: Incident }) {
-  const { unknown } = incident.effects;
+  const { count, doubtful, effects } = incident;
   return (
     <div className="flex shrink-0 flex-wrap gap-0.5 empty:@max-3xl:hidden @3xl:min-w-44 @3xl:flex-col @3xl:items-start">
       <DestinationBadge {...incident} />
-      {unknown > 0 && (
+      {doubtful > 0 && (
         <Badge tone="warning" icon={CircleHelp}>
-          {unknown === incident.count ? 'May' : `${formatCount(unknown)} may`} have gone through
+          {doubtful >= count ? 'May' : `${formatCount(doubtful)} may`} have gone through
         </Badge>
       )}
+      {doubtful === 0 && effects.unknown > 0 && effects.applied === 0 && <SafeToRetryBadge />}
     </div>
   );
 }

@@ -1,4 +1,4 @@
-import { CircleHelp } from 'lucide-react';
+import { CircleHelp, RotateCw } from 'lucide-react';
 import { Badge } from '@/components/ui/badge';
 import { formatDuration, shortId } from '@/lib/client/format';
 import { valueAt } from '@/lib/client/read-fields';
@@ -38,6 +38,11 @@ export function EffectBadge({ effect }: { effect: Effect | null }) {
   return effect === 'applied' && <Badge tone="warning">{EFFECT_LABELS.applied}</Badge>;
 }
 
+/** For a send that got no clear answer, of a step that can be repeated. */
+export function SafeToRetryBadge() {
+  return <Badge icon={RotateCw}>Safe to retry</Badge>;
+}
+
 function glimpse(input: Json): string {
   const text = (value: Json) => (typeof value === 'string' ? value : stringifyJson(value));
   if (!isJsonObject(input)) return text(input).slice(0, GLIMPSE);
@@ -67,7 +72,7 @@ function gist(run: RunSummary): string {
 
 /** One line for a list: a failed run's error, or else the start of the input. */
 export function RunLine({ run }: { run: RunSummary }) {
-  const { status, error } = run;
+  const { status, error, retrySafe } = run;
   if (status !== 'FAILED' || !error) return <span className="text-muted block truncate">{gist(run)}</span>;
   return (
     <span className="flex min-w-0 items-center gap-2">
@@ -76,7 +81,7 @@ export function RunLine({ run }: { run: RunSummary }) {
         <span className="text-danger">{failureWords(error)}</span>
         <span className="text-muted ml-2">{destinationSaid(error)}</span>
       </span>
-      <EffectBadge effect={error.effect} />
+      {retrySafe && error.effect === 'unknown' ? <SafeToRetryBadge /> : <EffectBadge effect={error.effect} />}
     </span>
   );
 }

@@ -20,6 +20,7 @@ const incident = z.object({
   message: z.string().describe('Of the newest failure'),
   count: z.number(),
   effects: z.record(z.enum(EFFECTS), z.number()),
+  doubtful: z.number().describe('Of `effects.unknown`, the runs that a Retry takes only with `allowRepeat`'),
   workflows: facet,
   firstSeen: timestamp,
   lastSeen: timestamp,

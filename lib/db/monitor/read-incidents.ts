@@ -8,6 +8,7 @@ export interface IncidentHistory {
   lastSeen: Date;
   /** Of the newest failure. */
   error: string;
+  doubtful: number;
   sparkline: number[];
   succeededSince: Date | null;
 }
@@ -18,6 +19,7 @@ const FAILURES = `from run where status = 'FAILED' and incident = incidents.id`;
 export function readIncidentHistories(sql: Sql, ids: string[]): Promise<IncidentHistory[]> {
   return sql.query(
     `select id, oldest.at as "firstSeen", newest.at as "lastSeen", newest.error,
+       (select count(*) ${FAILURES} and effect = 'unknown' and retry_safe_until <= now()) as doubtful,
        array(
          select (
            select count(*)::int ${FAILURES}

@@ -38,6 +38,7 @@ export async function listIncidents(
         message,
         count,
         effects: totals(EFFECTS, sumBy(cells, 'effect')),
+        doubtful: history.doubtful,
         workflows: sumBy(cells, 'workflow'),
         firstSeen: history.firstSeen.toISOString(),
         lastSeen: history.lastSeen.toISOString(),
