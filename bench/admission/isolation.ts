@@ -1,5 +1,5 @@
 import { packagePath } from '@/lib/db/package-path';
-import { call, publish, startMany, until } from '@/lib/testing/runs';
+import { publish, startMany, until } from '@/lib/testing/runs';
 import { publishChain3, seawallDrivers, startBackend } from '../chain3/seawall-driver';
 import { makeInputs } from '../chain3/workload';
 import { percentile, seconds } from '../support/measure';
@@ -7,6 +7,7 @@ import { startMock } from '../support/mock';
 import { residentMiB, startProcess } from '../support/processes';
 import type { Scenario } from '../support/scenario';
 import { type Seawall, startSeawall } from '../support/seawall';
+import { keyed } from './workload';
 
 const ROUNDS = 5;
 
@@ -33,7 +34,9 @@ const hang: Scenario = {
   async run({ size, report }) {
     const [untroubled, troubled, mock] = await Promise.all([startSeawall(), startSeawall(), startMock()]);
     const { api, server } = troubled;
-    const workflow = await publish(api, { stuck: call(mock.on('/stuck', 'hang'), { destination: 'stuck' }) });
+    const workflow = await publish(api, {
+      stuck: keyed(mock.on('/stuck', 'hang'), { destination: 'stuck' }),
+    });
     let backlog = 0;
     async function growBacklog(to: number) {
       await startMany(api, workflow, to - backlog);

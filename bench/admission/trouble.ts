@@ -7,7 +7,7 @@ import { call, publish, whenAllEnded, whenRecoveryStops } from '@/lib/testing/ru
 import { inParallel } from '../support/measure';
 import { startMock } from '../support/mock';
 import type { Scenario } from '../support/scenario';
-import { PATIENCE_MS, publishRenewal, retryAll, runAll, startWorld } from './workload';
+import { keyed, PATIENCE_MS, publishRenewal, retryAll, runAll, startWorld } from './workload';
 
 const outage: Scenario = {
   name: 'admission:outage',
@@ -15,7 +15,7 @@ const outage: Scenario = {
   async run({ size, report }) {
     const count = Math.round(2000 * size);
     const { api, mock } = await startWorld();
-    const workflow = await publish(api, { charge: call(mock.on('/charge', 503)) });
+    const workflow = await publish(api, { charge: keyed(mock.on('/charge', 503)) });
     const { took } = await runAll(api, workflow, count);
     const { body } = await api.get(`/runs/counts?workflow=${workflow}&q=answered 503`);
     report({
@@ -62,7 +62,7 @@ const blip: Scenario = {
     const { api, mock } = await startWorld();
     const elapsed = stopwatch();
     const workflow = await publish(api, {
-      charge: call(mock.on('/charge', () => (elapsed() > 3000 && elapsed() < 6000 ? 503 : 200))),
+      charge: keyed(mock.on('/charge', () => (elapsed() > 3000 && elapsed() < 6000 ? 503 : 200))),
     });
     await inParallel(1000, 100, async (index) => {
       await sleep(Math.max(0, index * 10 - elapsed()));
@@ -85,7 +85,7 @@ const quarter: Scenario = {
     const limiter = tokenBucket((now) => (now > fallsAt && now < returnsAt ? 50 : 200), 0.1);
     const servedAt: number[] = [];
     const url = mock.on('/charge', () => (limiter(elapsed()) && servedAt.push(elapsed()) ? 200 : 429));
-    const { red } = await runAll(api, await publish(api, { charge: call(url) }), 4500);
+    const { red } = await runAll(api, await publish(api, { charge: keyed(url) }), 4500);
     // The end of the first second that served 160.
     const backAt = servedAt.find(
       (time, index) => time > returnsAt && time - (servedAt[index - 160] ?? 0) <= 1000,
@@ -171,7 +171,7 @@ const slow: Scenario = {
     const { api, mock } = await startWorld();
     const { red, took } = await runAll(
       api,
-      await publish(api, { work: call(mock.on('/work', { delayMs: 500 })) }),
+      await publish(api, { work: keyed(mock.on('/work', { delayMs: 500 })) }),
       count,
     );
     const warm = mock.arrivals.slice(count / 5).map(({ time }) => time);

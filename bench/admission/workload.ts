@@ -1,3 +1,4 @@
+import type { JsonObject } from '@/lib/core/json';
 import type { ApiClient } from '@/lib/testing/api-client';
 import { call, publish, recover, startMany, whenAllEnded } from '@/lib/testing/runs';
 import { seconds } from '../support/measure';
@@ -5,6 +6,10 @@ import { startMock } from '../support/mock';
 import { startSeawall, type SeawallOptions } from '../support/seawall';
 
 export const PATIENCE_MS = 300_000;
+
+/** A write that its destination de-duplicates, so that it is resent after a 503. */
+export const keyed = (url: string, config: JsonObject = {}, vertex: JsonObject = {}) =>
+  call(url, { idempotent: true, ...config }, vertex);
 
 export async function startWorld(options?: SeawallOptions) {
   const [seawall, mock] = await Promise.all([startSeawall(options), startMock()]);
@@ -22,9 +27,9 @@ export async function runAll(api: ApiClient, workflow: string, count: number) {
 /** Three steps on one origin, as the peers were measured. Only the second is ever limited. */
 export const publishRenewal = (api: ApiClient, origin: string) =>
   publish(api, {
-    invoice: call(`${origin}/invoice`),
-    charge: call(`${origin}/charge`, {}, { after: ['invoice'] }),
-    receipt: call(`${origin}/receipt`, {}, { after: ['charge'] }),
+    invoice: keyed(`${origin}/invoice`),
+    charge: keyed(`${origin}/charge`, {}, { after: ['invoice'] }),
+    receipt: keyed(`${origin}/receipt`, {}, { after: ['charge'] }),
   });
 
 export async function retryAll(api: ApiClient, workflow: string) {

@@ -1,5 +1,11 @@
 import { bulkRetryScenarios } from '../admission/bulk-retry';
+import { doubtScenarios } from '../admission/doubts';
 import { isolationScenarios } from '../admission/isolation';
 import { troubleScenarios } from '../admission/trouble';
 
-export const admissionScenarios = [...bulkRetryScenarios, ...troubleScenarios, ...isolationScenarios];
+export const admissionScenarios = [
+  ...bulkRetryScenarios,
+  ...troubleScenarios,
+  ...doubtScenarios,
+  ...isolationScenarios,
+];
