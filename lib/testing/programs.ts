@@ -20,6 +20,7 @@ export function findProgram(name: string): string | undefined {
 export const OPTIONAL_PROGRAMS = {
   postgresql: () => !!findProgram('initdb'),
   nginx: () => !!findProgram('nginx'),
+  varnish: () => !!findProgram('varnishd'),
   pgbouncer: () => !!findProgram('pgbouncer'),
   openssl: () => !!findProgram('openssl'),
   httpbin: () => spawnSync('/usr/bin/python3', ['-c', 'import httpbin']).status === 0,
