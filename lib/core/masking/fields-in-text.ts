@@ -2,9 +2,9 @@ import { unescape } from 'node:querystring';
 
 function fromJson(written: string): string {
   try {
-    return JSON.parse(`"${written}"`) as string;
+    return written.startsWith('"') ? (JSON.parse(written) as string) : written;
   } catch {
-    return written;
+    return written.slice(1, -1);
   }
 }
 
@@ -12,25 +12,45 @@ const XML_ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot:
 const fromXml = (written: string) =>
   written.replace(/&(amp|lt|gt|quot|apos);/g, (_, name: string) => XML_ENTITIES[name]!);
 
-/** Each pattern captures a name and then a value. */
-const SYNTAXES: [pattern: RegExp, read: (written: string) => string][] = [
-  [/"([\w.-]{1,100})"\s{0,20}:\s{0,20}"([^"\\]*(?:\\.[^"\\]*){0,10000})"/g, fromJson],
-  [/"([\w.-]{1,100})"\s{0,20}:\s{0,20}(-?\d[\d.]*)/g, String],
-  // A query or a form, where a nested name is `user[password]`. The lookahead finds a URL inside a value too.
-  [
-    /(?<=^|[?&#;[\s]|%5B)([\w.-]{1,100})(?:\]|%5D)?=(?=([^&#\s"<>]{1,8192}))/g,
-    (written) => unescape(written.replaceAll('+', ' ')),
-  ],
-  [/; name="([\w.-]{1,100})"\r\n\r\n([^\r]{1,8192})\r\n--/g, String],
-  [/<(?:[\w.-]{1,100}:)?([\w.-]{1,100})(?:\s[^<>]{0,500})?>(?:<!\[CDATA\[)?([^<]+?)(?:\]\]>)?<\//g, fromXml],
-];
+/** `value` is tried only after a wanted `name`, so that fields are found inside the values of other fields too. */
+interface Syntax {
+  name: RegExp;
+  value: RegExp;
+  read(written: string): string;
+}
+
+const SYNTAXES: Record<string, Syntax> = {
+  json: {
+    name: /"([\w.-]{1,100})"\s{0,20}:\s{0,20}/g,
+    value: /("[^"\\]*(?:\\.[^"\\]*){0,10000}"|-?\d[\d.]*)/y,
+    read: fromJson,
+  },
+  // A nested name is `user[password]`.
+  queryOrForm: {
+    name: /(?:^|[?&#;[\s]|%5B)([\w.-]{1,100})(?:\]|%5D)?=/g,
+    value: /([^&#\s"<>]+)/y,
+    read: (written) => unescape(written.replaceAll('+', ' ')),
+  },
+  multipart: { name: /; name="([\w.-]{1,100})"\r\n\r\n/g, value: /([^\r]+)\r\n--/y, read: String },
+  xml: {
+    name: /<(?:[\w.-]{1,100}:)?([\w.-]{1,100})(?:\s[^<>]{0,500})?>/g,
+    value: /(?:<!\[CDATA\[)?([^<]+?)(?:\]\]>)?<\//y,
+    read: fromXml,
+  },
+};
 
 /** The wanted fields of JSON, a query, a form, a multipart form or XML that is held as text. */
 export function fieldsInText(text: string, isWanted: (name: string) => boolean): [string, string][] {
   const fields: [name: string, value: string][] = [];
-  for (const [pattern, read] of SYNTAXES) {
-    for (const [, name, written] of text.matchAll(pattern)) {
-      if (isWanted(name!)) fields.push([name!, read(written!)]);
+  for (const { name, value, read } of Object.values(SYNTAXES)) {
+    name.lastIndex = 0;
+    for (let named = name.exec(text); named; named = name.exec(text)) {
+      if (!isWanted(named[1]!)) continue;
+      value.lastIndex = name.lastIndex;
+      const written = value.exec(text)?.[1];
+      if (written === undefined) continue;
+      fields.push([named[1]!, read(written)]);
+      name.lastIndex = value.lastIndex;
     }
   }
   return fields;

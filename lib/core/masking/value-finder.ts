@@ -50,13 +50,14 @@ export class ValueFinder {
   /** One bit for each anchor's hash, which clears nearly every place in a text without a look-up. */
   private readonly filter = new Int32Array(FILTER_WORDS);
   private readonly shortForms = new Map<string, HiddenValue>();
+  private readonly shortBeginnings = new Set<number>();
 
   add(hidden: HiddenValue): void {
     const [value] = hidden;
     if (this.values.has(value) || !value.trim()) return;
     this.values.add(value);
     for (const form of formsOf(value)) {
-      if (form.length < ANCHOR_LENGTH) this.shortForms.set(form, hidden);
+      if (form.length < ANCHOR_LENGTH) this.fileShort(form, hidden);
       else this.file(form, hidden);
     }
   }
@@ -84,11 +85,17 @@ export class ValueFinder {
 
   private findShort(text: string, found: Occurrence[]): void {
     for (let start = 0; start < text.length; start++) {
+      if (!this.shortBeginnings.has(text.charCodeAt(start))) continue;
       for (let end = start + 1; end < start + ANCHOR_LENGTH && end <= text.length; end++) {
         const hidden = this.shortForms.get(text.slice(start, end));
         if (hidden) found.push({ start, end, hidden });
       }
     }
+  }
+
+  private fileShort(form: string, hidden: HiddenValue): void {
+    this.shortForms.set(form, hidden);
+    this.shortBeginnings.add(form.charCodeAt(0));
   }
 
   /** Under the least used of its anchors, since tokens of one issuer begin alike. Plain ones are never escaped. */
