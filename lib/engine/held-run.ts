@@ -7,6 +7,7 @@ import { upgradeLaneOf } from '@/lib/core/run/known-events';
 import type { Parking, RunChange } from '@/lib/db/engine/commit-parts';
 import type { NewRun, RunLinks } from '@/lib/db/engine/insert-runs';
 import type { StoredMail } from '@/lib/db/engine/load-runs';
+import { readMailAfterSenders } from '@/lib/db/runs/signals';
 import type { Context } from '@/lib/operations/context';
 import type { Vault } from '@/lib/operations/secrets/vault';
 import type { RunMachine, Want } from '@/lib/steps/run-machine/run-machine';
@@ -75,6 +76,7 @@ export class HeldRun {
   ) {
     this.id = machine.facts.id;
     this.vault = arrival.vault;
+    machine.mailReadAt = 0;
     this.links = arrival.links;
     this.bytes = arrival.bytes;
     this.seq = arrival.seq;
@@ -210,7 +212,10 @@ export class HeldRun {
   }
 
   /** Work on the database. Its trouble is never the run's, so it is tried until it is done. */
-  private async work(step: string, want: Extract<Want, { type: 'spawn' | 'task' }>): Promise<void> {
+  private async work(
+    step: string,
+    want: Extract<Want, { type: 'spawn' | 'task' | 'readMail' }>,
+  ): Promise<void> {
     const { machine, host } = this;
     machine.begin(step);
     try {
@@ -218,6 +223,11 @@ export class HeldRun {
         const task = TASKS[want.name];
         if (!task) throw new Error(`No task is named ${want.name}`);
         machine.finishTask(step, await task(host.context, want.args), clock.now());
+      } else if (want.type === 'readMail') {
+        const readAt = clock.now();
+        const mail = await readMailAfterSenders(host.context.db, this.id);
+        machine.finishReadMail(step, readAt);
+        this.receive(mail);
       } else {
         const { id, links, traceId, vault } = this;
         vault.learn(machine.unsaved);

@@ -126,9 +126,10 @@ describe('refuses, and says where', () => {
 });
 
 describe('steps', () => {
-  function ask(type, config, { input = {}, now = 1000, signal } = {}) {
+  function ask(type, config, { input = {}, now = 1000, signal, mailReadAt = Infinity } = {}) {
     const { step } = compileWorkflow({ name: 'w', vertices: { a: { type, config } } }).roots[0];
-    return step.next({ scope: { input }, now, startedAt: 1000, signal: () => signal });
+    const signals = signal ? [{ name: 'go', status: 'unread', ...signal }] : [];
+    return step.next({ scope: { input }, now, startedAt: 1000, signals, mailReadAt });
   }
 
   test('ASSERT fails with its message', () => {
@@ -158,9 +159,10 @@ describe('steps', () => {
     expect(ask('WAIT', config, { now: 9000, signal: { payload: 7, at: 5999 } })).toEqual({
       type: 'done',
       output: 7,
-      usedSignal: 'go',
+      signalIndex: 0,
     });
     expect(ask('WAIT', config, { now: 9000, signal: { payload: 7, at: 6001 } }).failure.kind).toBe('timeout');
+    expect(ask('WAIT', config, { now: 9000, mailReadAt: 5000 }).type).toBe('readMail');
   });
 });
 

@@ -45,6 +45,7 @@ function outcomeOf(loop: LoopState): Decision {
 /** One failed child does not stop the others: the step fails once every item has had its run. */
 export const forEach: StepType<z.infer<typeof config>> = {
   config,
+  conditionalSettings: ['input'],
   compile({ items, workflow, input = '{{ item }}', concurrency }, compiler) {
     if (typeof items === 'string' && !items.includes('{{')) compiler.at('items').refuseToPublish(ITEMS_RULE);
     const evaluateItems = compiler.at('items').value(items);

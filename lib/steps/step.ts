@@ -5,7 +5,7 @@ import type { StepFailure } from '@/lib/core/failure';
 import type { Json, JsonObject } from '@/lib/core/json';
 import type { Issue } from '@/lib/core/problem';
 import type { HiddenValue, Mask } from '@/lib/core/masking/mask';
-import type { LoopState } from '@/lib/core/run/state';
+import type { LoopState, SignalState } from '@/lib/core/run/state';
 
 /** Decrypted values by name. A new object whenever one changes, so it can key a WeakMap. */
 export type Secrets = Readonly<Record<string, string>>;
@@ -51,8 +51,12 @@ export interface StepView {
   startedAt: number;
   /** The accepted answer to an earlier `call` decision of this step. It outlives restarts and Retry. */
   answerTo(call: string): CallResponse | undefined;
-  /** The oldest unused signal of this name. */
-  signal(name: string): { payload: Json; at: number } | undefined;
+  /** When its wait ends, once it has begun one. */
+  until: number | undefined;
+  /** Every signal that the run has received, oldest first. */
+  signals: readonly SignalState[];
+  /** Every signal accepted before this time is among `signals`. */
+  mailReadAt: number;
   loop: LoopState | undefined;
 }
 
@@ -65,13 +69,15 @@ export interface ChildRequest {
 
 export type Decision =
   /** An output that is a call's response object is stored once. */
-  | { type: 'done'; output: Json; usedSignal?: string }
+  | { type: 'done'; output: Json; signalIndex?: number }
   /** `forget` names a call whose answer was of no use, so that a Retry makes it again. */
   | { type: 'fail'; failure: StepFailure; forget?: string }
   /** The engine sends it through admission and both retry layers, then asks again or fails the step. */
   | { type: 'call'; name: string; call: PreparedCall }
   /** Ask again at `until`, or when a signal or a child's outcome arrives. */
   | { type: 'sleep'; until?: number; signal?: string }
+  /** `until` has come. Ask again once the signals accepted by then have been received. */
+  | { type: 'readMail'; until: number; signal: string }
   /**
    * `items` is stored, and comes back in `loop`. A loop's first spawn has `later`, which makes the requests of
    * the other items one by one, to be checked before any child starts. It may throw `ExpressionError`.

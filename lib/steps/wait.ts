@@ -27,13 +27,20 @@ export const wait: StepType<z.output<typeof config>> = {
     return {
       signal,
       next(step) {
-        const deadline = timeout ? step.startedAt + timeout(step.scope) : Infinity;
+        const deadline = step.until ?? (timeout ? step.startedAt + timeout(step.scope) : Infinity);
         // Judged by when it arrived, so that a busy or stopped engine cannot turn an approval into a timeout.
-        const received = step.signal(name);
-        if (received && received.at <= deadline)
-          return { type: 'done', output: received.payload, usedSignal: name };
+        const signalIndex = step.signals.findIndex(
+          (sent) =>
+            sent.name === name &&
+            sent.status === 'unread' &&
+            sent.at <= deadline &&
+            signal.check(sent.payload).length === 0,
+        );
+        const received = step.signals[signalIndex];
+        if (received) return { type: 'done', output: received.payload, signalIndex };
         if (step.now < deadline)
           return { type: 'sleep', signal: name, until: timeout ? deadline : undefined };
+        if (step.mailReadAt <= deadline) return { type: 'readMail', signal: name, until: deadline };
         if (signal.onTimeout) return { type: 'done', output: signal.onTimeout(step.scope) };
         const message = `No "${name}" signal arrived within ${(deadline - step.startedAt) / 1000} s`;
         return { type: 'fail', failure: { kind: 'timeout', effect: 'none', message } };

@@ -23,8 +23,8 @@ export function applyEvent(state: RunState, event: RunEvent): void {
   if (state.unknownEvent !== undefined) return;
   switch (event.type) {
     case 'signal':
-      state.signals.push({ ...event, used: false });
-      return;
+      state.signals.push({ ...event, status: 'unread' });
+      return markLateSignals(state);
     case 'cancel':
       state.cancelled = true;
       state.restored ??= event.restored;
@@ -70,8 +70,11 @@ function applyToStep(state: RunState, step: StepState, event: Extract<RunEvent, 
       state.collectedBytes += event.bytes;
       return childEnded(step, event);
     case 'done': {
-      const signal = state.signals.find(({ name, used }) => name === event.usedSignal && !used);
-      if (signal) signal.used = true;
+      const signal = state.signals.find(
+        ({ name, status }, index) =>
+          index === event.signalIndex || (name === event.usedSignal && status !== 'used'),
+      );
+      if (signal) signal.status = 'used';
       const output = event.output === undefined ? storedOutput(step) : event.output;
       return endWell(state, step, event, 'SUCCEEDED', output);
     }
@@ -83,13 +86,24 @@ function applyToStep(state: RunState, step: StepState, event: Extract<RunEvent, 
     case 'skip':
       return endWell(state, step, event, 'SKIPPED');
     case 'fail':
+      step.missed = event.failure.kind === 'timeout' ? step.waitingFor : undefined;
       end(step, 'FAILED', event.at);
       step.failure = event.failure;
       step.calls = step.calls.filter((call) => call.name !== event.forget);
       state.failed.add(event.step);
-      return;
+      return markLateSignals(state);
     case 'stop':
       return end(step, 'CANCELLED', event.at);
+  }
+}
+
+/** Release 0.1.0 accepted signals for a WAIT that had timed out. A Retry must not take one for a fresh answer. */
+function markLateSignals({ failed, steps, signals }: RunState): void {
+  for (const step of failed) {
+    const { signal: name, until = Infinity } = steps.get(step)?.missed ?? {};
+    for (const signal of signals) {
+      if (signal.name === name && signal.status === 'unread' && signal.at > until) signal.status = 'late';
+    }
   }
 }
 

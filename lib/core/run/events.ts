@@ -64,7 +64,16 @@ export type RunEvent =
   | { type: 'items'; at: number; step: string; items: Json[] }
   | { type: 'spawn'; at: number; step: string; count: number }
   /** Without `output`, the output is a loop's outputs, or the answer to the step's last call. */
-  | { type: 'done'; at: number; step: string; output?: Json; usedSignal?: string }
+  | {
+      type: 'done';
+      at: number;
+      step: string;
+      output?: Json;
+      /** The signal that it used, by its place among the run's signals. */
+      signalIndex?: number;
+      /** Release 0.1.0 gave the name instead, and meant the oldest unused signal of that name. */
+      usedSignal?: string;
+    }
   | { type: 'skip'; at: number; step: string }
   | { type: 'fail'; at: number; step: string; failure: StepFailure; forget?: string }
   | { type: 'stop'; at: number; step: string };

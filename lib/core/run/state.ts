@@ -2,7 +2,7 @@ import type { CallPolicy, CallResponse, SendFailure, SendResult, ShownRequest } 
 import type { Effect, Outage, StepFailure } from '../failure';
 import type { Json, JsonObject } from '../json';
 import type { ChildOutcome } from './events';
-import type { StepStatus } from './status';
+import type { SignalStatus, StepStatus } from './status';
 
 /** The run's `output` template fails, and is resolved, under this name. No vertex can have it. */
 export const OUTPUT_STEP = '(output)';
@@ -73,6 +73,8 @@ export interface StepState {
   output?: Json;
   failure?: StepFailure;
   waitingFor?: { until?: number; signal?: string };
+  /** What it was waiting for, if its last failure was that no signal came in time. */
+  missed?: { until?: number; signal?: string };
   /** In the order of their first send. A step makes one call at a time. */
   calls: CallState[];
   attempts: AttemptState[];
@@ -84,7 +86,7 @@ export interface SignalState {
   payload: Json;
   actor: string;
   at: number;
-  used: boolean;
+  status: SignalStatus;
 }
 
 export interface RunState {

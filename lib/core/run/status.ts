@@ -21,3 +21,7 @@ export const STEP_STATUSES = [
   'CANCELLED',
 ] as const;
 export type StepStatus = (typeof STEP_STATUSES)[number];
+
+/** A `late` signal came after its WAIT had timed out, so no WAIT uses it. */
+export const SIGNAL_STATUSES = ['unread', 'used', 'late'] as const;
+export type SignalStatus = (typeof SIGNAL_STATUSES)[number];

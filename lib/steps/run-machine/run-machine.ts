@@ -32,8 +32,8 @@ export type Want =
   /** Send it no earlier than `notBefore`: `beginSend`, then `finishSend`; or `holdBack` this try. */
   | { type: 'call'; name: string; call: PreparedCall; notBefore: number; isResend: boolean }
   | { type: 'sleep'; until: number }
-  /** `begin` it, then report with `finishSpawn` or `finishTask`. */
-  | Extract<Decision, { type: 'spawn' | 'task' }>
+  /** `begin` it, then report with `finishSpawn`, `finishTask` or `finishReadMail`. */
+  | Extract<Decision, { type: 'spawn' | 'task' | 'readMail' }>
   | { type: 'busy' };
 
 const BUSY: Want = { type: 'busy' };
@@ -48,6 +48,8 @@ export class RunMachine {
   /** Events that the driver has yet to take and store. */
   unsaved: RunEvent[] = [];
   ending: RunEnding | undefined;
+  /** All mail accepted before this time has been received. A driver whose mail takes time to arrive starts it at 0. */
+  mailReadAt = Infinity;
   /**
    * The type of an event or of mail that a later release wrote. The machine then takes no more mail, wants nothing
    * new and never ends, so that a worker of that release finds the run as it was.
@@ -169,6 +171,12 @@ export class RunMachine {
     this.follow(step, decision, now);
   }
 
+  /** Then `receive` the mail that was there at `readAt`, before the next `advance`. */
+  finishReadMail(step: string, readAt: number): void {
+    this.mailReadAt = readAt;
+    this.wants.delete(step);
+  }
+
   private get halted(): boolean {
     return this.state.cancelled || this.state.failed.size > 0;
   }
@@ -216,7 +224,9 @@ export class RunMachine {
       now,
       startedAt: state?.startedAt ?? now,
       answerTo: (call) => state?.calls.find((made) => made.name === call)?.response,
-      signal: (signal) => this.state.signals.find((sent) => sent.name === signal && !sent.used),
+      until: state?.waitingFor?.until,
+      signals: this.state.signals,
+      mailReadAt: this.mailReadAt,
       loop: state?.loop,
     };
     return step.next(view);
@@ -228,7 +238,7 @@ export class RunMachine {
     if (decision.type === 'done') {
       const isStored = state?.loop?.started || decision.output === state?.calls.at(-1)?.response;
       const output = isStored ? undefined : decision.output;
-      return this.endWell({ type: 'done', at: now, step, output, usedSignal: decision.usedSignal });
+      return this.endWell({ type: 'done', at: now, step, output, signalIndex: decision.signalIndex });
     }
     if (decision.type === 'fail') return this.fail(step, decision.failure, now, decision.forget);
     if (decision.type === 'call') {
@@ -247,7 +257,9 @@ export class RunMachine {
     if (this.halted) return;
     if (state?.startedAt === undefined) {
       const { until, signal } =
-        decision.type === 'sleep' ? decision : { until: undefined, signal: undefined };
+        decision.type === 'sleep' || decision.type === 'readMail'
+          ? decision
+          : { until: undefined, signal: undefined };
       this.record({ type: 'wait', at: now, step, until, signal });
     }
     if (decision.type === 'spawn' && decision.items) {
