@@ -18,6 +18,7 @@ import { RunHistory } from './run-history';
 import { failureWords, runDuration } from './run-summary';
 import { StepDetail } from './step-detail';
 import { Timeline } from './timeline';
+import { UnusedSignals } from './unused-signals';
 
 const EFFECT_ADVICE: Record<Effect, string> = {
   none: 'This step changed nothing at its destination.',
@@ -33,13 +34,16 @@ function RunLink({ id }: { id: string | null }) {
   );
 }
 
-function Failure({ run: { status, error, incident } }: { run: Run }) {
+function Failure({ run: { status, error, incident, retrySafe } }: { run: Run }) {
   if (status !== 'FAILED' || !error) return null;
+  const isRepeatable = retrySafe && error.effect === 'unknown';
   return (
     <Note tone="danger" title={`${error.vertex}: ${failureWords(error)}`}>
       {error.destination && (
-        <span className={error.effect === 'none' ? 'text-muted' : 'font-medium'}>
-          {EFFECT_ADVICE[error.effect]}{' '}
+        <span className={error.effect === 'none' || isRepeatable ? 'text-muted' : 'font-medium'}>
+          {isRepeatable
+            ? 'Safe to retry: sending this call again repeats no write.'
+            : EFFECT_ADVICE[error.effect]}{' '}
         </span>
       )}
       {incident && (
@@ -86,6 +90,13 @@ export function RunDetail({ run }: { run: Run }) {
   return (
     <div className="@container flex flex-col gap-4">
       <Failure run={run} />
+      <UnusedSignals run={run} />
+      {run.unknownEvent && (
+        <Note tone="warning" title="A later release of Seawall has worked on this run">
+          This page shows it as it was before an event of type <code>{run.unknownEvent}</code>. Only a worker
+          of that release can carry it on.
+        </Note>
+      )}
       <Facts
         facts={{
           Workflow: (

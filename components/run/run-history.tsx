@@ -8,12 +8,24 @@ import { RelativeTime } from '@/components/ui/relative-time';
 import { EmptyState } from '@/components/ui/states';
 import type { Run } from '@/lib/contracts/runs';
 import { SKIP_REASONS, type RecoveryOutcome, type SkipReason } from '@/lib/core/recovery';
+import type { SignalStatus } from '@/lib/core/run/status';
 
-const OUTCOMES: Record<RecoveryOutcome, { tone: Tone; children: string }> = {
+interface Look {
+  tone: Tone;
+  children: string;
+}
+
+const OUTCOMES: Record<RecoveryOutcome, Look> = {
   pending: { tone: 'accent', children: 'Under way' },
   succeeded: { tone: 'success', children: 'Succeeded' },
   failed_again: { tone: 'danger', children: 'Failed again' },
   skipped: { tone: 'neutral', children: 'Skipped' },
+};
+
+const SIGNAL_LOOKS: Record<SignalStatus, Look> = {
+  unread: { tone: 'accent', children: 'Unread' },
+  used: { tone: 'success', children: 'Used' },
+  late: { tone: 'warning', children: 'Too late' },
 };
 
 interface Event {
@@ -21,7 +33,7 @@ interface Event {
   actor: string;
   icon: LucideIcon;
   what: ReactNode;
-  outcome?: RecoveryOutcome;
+  look: Look;
   detail: ReactNode;
 }
 
@@ -30,6 +42,7 @@ export function RunHistory({ run }: { run: Run }) {
     ...run.history.map((entry) => ({
       ...entry,
       icon: ACTIONS[entry.action].icon,
+      look: OUTCOMES[entry.outcome],
       what: (
         <Link href={`/recoveries/${entry.recoveryId}`} className="link">
           {actionName(entry)}
@@ -47,6 +60,7 @@ export function RunHistory({ run }: { run: Run }) {
     ...run.signals.map((signal) => ({
       ...signal,
       icon: Send,
+      look: SIGNAL_LOOKS[signal.status],
       what: `Signal ${signal.name}`,
       detail: <JsonViewer label="Payload" value={signal.payload} />,
     })),
@@ -62,7 +76,7 @@ export function RunHistory({ run }: { run: Run }) {
     <ol className="flex max-w-3xl flex-col gap-4">
       {events
         .sort((a, b) => a.at.localeCompare(b.at))
-        .map(({ at, actor, icon: Icon, what, outcome, detail }, index) => (
+        .map(({ at, actor, icon: Icon, what, look, detail }, index) => (
           <li key={index} className="flex gap-3">
             <span className="bg-subtle text-muted grid size-6 shrink-0 place-items-center rounded-full">
               <Icon className="size-3" />
@@ -73,7 +87,7 @@ export function RunHistory({ run }: { run: Run }) {
                 <span className="text-muted">
                   by {actor} · <RelativeTime at={at} />
                 </span>
-                {outcome && <Badge {...OUTCOMES[outcome]} />}
+                <Badge {...look} />
               </p>
               {detail}
             </div>

@@ -30,7 +30,7 @@ function Part({ title, children }: { title: ReactNode; children: ReactNode }) {
   );
 }
 
-function Waiting({ runId, until, signal }: { runId: string } & NonNullable<Step['waitingFor']>) {
+function Waiting({ runId, until, signal, payload }: { runId: string } & NonNullable<Step['waitingFor']>) {
   const [sending, setSending] = useState(false);
   const button = signal && (
     <Button size="sm" icon={Send} needs="operator" onClick={() => setSending(true)}>
@@ -46,7 +46,9 @@ function Waiting({ runId, until, signal }: { runId: string } & NonNullable<Step[
           </>
         )}
       </Note>
-      {sending && signal && <SignalDialog runId={runId} name={signal} onClose={() => setSending(false)} />}
+      {sending && signal && (
+        <SignalDialog runId={runId} name={signal} needs={payload} onClose={() => setSending(false)} />
+      )}
     </>
   );
 }

@@ -36,7 +36,10 @@ vertices:
   decision:
     type: WAIT
     after: [ask]
-    config: { signal: decision, timeoutSeconds: 172800 }
+    config:
+      signal: decision
+      schema: { type: object, required: [approved], properties: { approved: { type: boolean } } }
+      timeoutSeconds: 172800
   approved:
     type: ASSERT
     after: [decision]

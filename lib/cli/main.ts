@@ -9,6 +9,7 @@ import { addRecoverCommands } from './commands/recover';
 import { addRetentionCommand } from './commands/retention';
 import { addRunCommand } from './commands/run';
 import { addServeCommands } from './commands/serve';
+import { addSignalCommand } from './commands/signal';
 import { addWorkflowCommands } from './commands/workflows';
 import { CliError, EXIT } from './exit';
 import { note, output, printResult } from './output';
@@ -25,6 +26,7 @@ for (const add of [
   addWorkflowCommands,
   addDeployCommands,
   addRunCommand,
+  addSignalCommand,
   addInspectCommands,
   addRecoverCommands,
   addRetentionCommand,

@@ -31,10 +31,14 @@ const drilledCall = z.object({
   idempotent: z.boolean(),
   undo: z.boolean(),
   reachedBy: z
-    .object({ vertex: vertexPath, status: z.number() })
+    .object({ vertex: vertexPath, status: z.union([z.number(), z.literal('timeout')]) })
     .nullable()
-    .describe("The drill's data skips it, so an earlier call was given this accepted status"),
-  forced: z.boolean().describe('No accepted status leads to it either, so its `when` was overruled'),
+    .describe(
+      "The drill's data skips it, so an earlier call was given this accepted status, or a WAIT its `onTimeout`",
+    ),
+  forced: z
+    .boolean()
+    .describe('No accepted status or timeout leads to it either, so its `when` was overruled'),
   cases: z.array(drillCase),
 });
 export type DrilledCall = z.infer<typeof drilledCall>;

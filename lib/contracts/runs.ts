@@ -3,7 +3,7 @@ import { EFFECTS, FAILURE_KINDS } from '@/lib/core/failure';
 import { storableText } from '@/lib/core/fields';
 import { LIMITS } from '@/lib/core/limits';
 import { RECOVERY_ACTIONS, RECOVERY_OUTCOMES, RESOLVE_MODES } from '@/lib/core/recovery';
-import { RUN_STATUSES, STEP_STATUSES } from '@/lib/core/run/status';
+import { RUN_STATUSES, SIGNAL_STATUSES, STEP_STATUSES } from '@/lib/core/run/status';
 import { byId, json, route, timestamp } from './route';
 
 const headers = z.record(z.string(), z.string());
@@ -49,6 +49,23 @@ const attempt = z.object({
 });
 export type Attempt = z.infer<typeof attempt>;
 
+const payloadNeeds = z.object({
+  schema: json.optional(),
+  requiredFields: z.array(z.string()).describe('A signal without one of these is refused'),
+  readFields: z.array(z.string()).describe('All that later steps may read'),
+});
+export type PayloadNeeds = z.infer<typeof payloadNeeds>;
+
+const signal = z.object({
+  name: z.string(),
+  payload: json,
+  actor: z.string(),
+  at: timestamp,
+  status: z
+    .enum(SIGNAL_STATUSES)
+    .describe('A `late` one came after its WAIT had timed out, and is never used'),
+});
+
 const step = z.object({
   type: z.string(),
   after: z.array(z.string()),
@@ -59,7 +76,7 @@ const step = z.object({
   endedAt: timestamp.nullable(),
   attempts: z.array(attempt),
   waitingFor: z
-    .object({ until: timestamp.optional(), signal: z.string().optional() })
+    .object({ until: timestamp.optional(), signal: z.string().optional(), payload: payloadNeeds.optional() })
     .optional()
     .describe('Of a DELAY or WAIT'),
   children: z
@@ -105,7 +122,7 @@ export type RunSummary = z.infer<typeof runSummary>;
 
 const run = runSummary.extend({
   steps: z.record(z.string(), step).describe('Every vertex, ancestors first'),
-  signals: z.array(z.object({ name: z.string(), payload: json, actor: z.string(), at: timestamp })),
+  signals: z.array(signal),
   history: z.array(operatorAction),
   unknownEvent: z
     .string()
@@ -157,7 +174,8 @@ export const getRun = route({
 export const sendSignal = route({
   method: 'POST',
   path: '/runs/:id/signals/:name',
-  summary: "Send a signal that a WAIT of the run's version names. It is kept until that uses it",
+  summary:
+    'Send a signal, which is kept until its WAIT uses it. 400 if it does not fit, 409 if no WAIT can use it',
   access: 'operator',
   params: byId.extend({ name: z.string().max(200) }),
   body: json.default(null),

@@ -12,11 +12,13 @@ function guardView(view: StepView): StepView {
       requireOriginals(response?.body);
       return response;
     },
-    signal(name) {
-      const signal = view.signal(name);
-      requireOriginals(signal?.payload);
-      return signal;
-    },
+    signals: view.signals.map((signal) => ({
+      ...signal,
+      get payload() {
+        requireOriginals(signal.payload);
+        return signal.payload;
+      },
+    })),
   };
 }
 

@@ -3,7 +3,7 @@ import { checkShape } from '@/lib/core/definition/check-shape';
 import { condition, memberName, workflowName } from '@/lib/core/definition/fields';
 import { orderVertices } from '@/lib/core/definition/order-vertices';
 import type { Compiler } from '@/lib/core/expression/compiler';
-import { createCompiler } from '@/lib/core/expression/create-compiler';
+import { createCompiler, type Expression } from '@/lib/core/expression/create-compiler';
 import { isJsonObject, type Json, type JsonObject } from '@/lib/core/json';
 import { compileSchema } from '@/lib/core/json-schema';
 import { LIMITS } from '@/lib/core/limits';
@@ -11,6 +11,8 @@ import { formatPath, Problem, type Issue } from '@/lib/core/problem';
 import { compileTriggers } from '@/lib/core/triggers/compile-triggers';
 import type { Graph, Vertex } from './graph';
 import { callConfig, compileCall } from './http/compile-call';
+import { checkTimeoutOutputs } from './signals/check-timeout-outputs';
+import { noteSignalReaders } from './signals/note-readers';
 import { STEP_TYPES, SYSTEM_STEP_TYPES } from './step-types';
 
 const checkedLater = z.unknown().optional();
@@ -65,9 +67,11 @@ export function compileWorkflow(definition: Json, { system = false, publishing =
   }
   const issues: Issue[] = [];
   const reads = new Map<string, Set<string>>();
+  const expressions: Expression[] = [];
   const root: Compiler = createCompiler({
     issues,
     publishing,
+    onExpression: (expression) => expressions.push(expression),
     onStepRead(vertex, fields, [section, reader, part]) {
       if (!written.has(vertex)) return unknownVertex(vertex, [...written.keys()]);
       reads.set(vertex, (reads.get(vertex) ?? new Set<string>()).add(formatPath(fields)));
@@ -123,6 +127,9 @@ export function compileWorkflow(definition: Json, { system = false, publishing =
   };
   if (issues.length) throw Problem.of(issues);
   for (const vertex of vertices.values()) vertex.readFields = [...(reads.get(vertex.name) ?? [])];
+  // The compiler outlives this call, and must not keep every expression.
+  noteSignalReaders(graph, expressions.splice(0));
+  if (publishing) checkTimeoutOutputs(graph);
   return graph;
 }
 

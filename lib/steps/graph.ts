@@ -1,4 +1,5 @@
 import type { Scope } from '@/lib/core/expression/compiler';
+import type { Expression } from '@/lib/core/expression/create-compiler';
 import type { Json } from '@/lib/core/json';
 import type { Issue } from '@/lib/core/problem';
 import type { Trigger } from '@/lib/core/triggers/compile-triggers';
@@ -14,6 +15,8 @@ export interface Vertex {
   undo?: CompiledCall;
   /** The fields of its output that later steps, undo calls and the run's output read: `body.id`. */
   readFields: string[];
+  /** Of a step that waits for a signal: the expressions that read its output whenever their own step is reached. */
+  readers?: Expression[];
 }
 
 /** A checked and compiled workflow version. */

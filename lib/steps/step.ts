@@ -81,8 +81,15 @@ export type Decision =
   /**
    * `items` is stored, and comes back in `loop`. A loop's first spawn has `later`, which makes the requests of
    * the other items one by one, to be checked before any child starts. It may throw `ExpressionError`.
+   * `concurrency` is the loop's, where it has more items than that.
    */
-  | { type: 'spawn'; children: ChildRequest[]; items?: Json[]; later?: Iterable<ChildRequest> }
+  | {
+      type: 'spawn';
+      children: ChildRequest[];
+      items?: Json[];
+      later?: Iterable<ChildRequest>;
+      concurrency?: number;
+    }
   /** System workflows only: idempotent work on the database, which answers with the next decision. */
   | { type: 'task'; name: string; args: Json };
 

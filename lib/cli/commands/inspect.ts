@@ -1,21 +1,41 @@
 import type { Command } from 'commander';
 import { listIncidents, listRuns } from '@/lib/contracts/monitor';
-import { getRun, type Run, type RunSummary } from '@/lib/contracts/runs';
+import { getRun, type Run, type RunSummary, type Step } from '@/lib/contracts/runs';
 import { stringifyJson } from '@/lib/core/json';
-import { plural } from '@/lib/core/words';
+import { plural, shorten } from '@/lib/core/words';
 import { api } from '../api';
 import { addFilterOptions, filled, number } from '../arguments';
 import { formatTable, note, output, printResult } from '../output';
 
 const LARGEST_PAGE = 1000;
 
-export function describeRun({ id, workflow, version, status, steps, error, output }: Run): string {
+function describeWait({ waitingFor: { signal, payload, until } = {} }: Step): string {
+  const needed = payload?.requiredFields.join(', ');
+  const parts = [signal && `for the signal ${signal}`, needed && `with ${needed}`, until && `until ${until}`];
+  return parts.filter(Boolean).join(' ');
+}
+
+export function describeRun({ id, workflow, version, status, steps, signals, error, output }: Run): string {
   const rows = Object.entries(steps).map(([name, step]) => {
     const sends = step.attempts.filter(({ sent }) => sent).length;
-    return ['', name, step.status, sends ? plural(sends, 'send') : '', step.error?.message];
+    return [
+      '',
+      name,
+      step.status,
+      sends ? plural(sends, 'send') : '',
+      step.error?.message ?? describeWait(step),
+    ];
   });
+  const unused = signals
+    .filter(({ status }) => status !== 'used')
+    .map(
+      ({ name, status, actor, at, payload }) =>
+        `Signal ${name} is ${status}, from ${actor} at ${at}: ${shorten(stringifyJson(payload), 200)}`,
+    );
   const ending = error ? `${error.kind} at ${error.vertex}: ${error.message}` : stringifyJson(output, 2);
-  return [`${id}  ${workflow} version ${version}  ${status}`, formatTable(rows), ending].join('\n');
+  return [`${id}  ${workflow} version ${version}  ${status}`, formatTable(rows), ...unused, ending].join(
+    '\n',
+  );
 }
 
 export function addInspectCommands(program: Command): void {

@@ -61,6 +61,8 @@ export function compilePath(path: ASTNode, surroundings: Surroundings, lenient =
       ? compileName(start.args, fields, surroundings)
       : surroundings.compile(start, surroundings);
   if (!links.length) return first;
+  const written =
+    start.op === 'id' && !surroundings.variables.includes(start.args) ? [start.args, ...fields] : undefined;
 
   return (scope, locals) => {
     spend(links.length);
@@ -78,6 +80,7 @@ export function compilePath(path: ASTNode, surroundings: Surroundings, lenient =
       if (next === undefined) {
         if (optional) return Optional.none();
         const fault = missing(path, link.access, value, key);
+        if (links.indexOf(link) < fields.length) fault.missing = written;
         // A lookup that finds nothing is down to its key.
         if (is(value, 'map') || is(value, 'list')) fault.roots = link.computed?.roots;
         throw fault;

@@ -20,6 +20,8 @@ export class ExpressionError extends Error {
     message: string,
     /** The top-level names whose data may be the cause. Empty where that is not known. */
     readonly roots: Iterable<string> = [],
+    /** The path for want of which it failed: `['steps', 'approval', 'amount']`. */
+    readonly missing?: Path,
   ) {
     super(message);
   }

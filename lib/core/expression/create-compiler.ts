@@ -11,7 +11,15 @@ import { Fault, kindOf, toJson, toText } from './value';
 type OnHole = (hole: Hole, value: Json) => void;
 type Fill<Result> = (scope: Scope, onHole?: OnHole) => Result;
 /** `fill` leaves the meter running, so that the holes of one template share its limits. */
-type MeteredHole = Hole & { fill: Fill<Json> };
+type MeteredHole = Hole & { fill: Fill<Json>; references: Reference[] };
+
+/** One `{{ }}` or one condition of a definition. */
+export interface Expression {
+  place: Path;
+  references: Reference[];
+  /** Throws ExpressionError where a run would. */
+  evaluate(scope: Scope): unknown;
+}
 
 interface CompilerOptions {
   /** Receives what is wrong. */
@@ -22,6 +30,7 @@ interface CompilerOptions {
   roots?: string[];
   /** Sees each read of a step's output, and answers with the reason if it is not allowed. */
   onStepRead?: (vertex: string, fields: Reference['fields'], place: Path) => string | undefined;
+  onExpression?: (expression: Expression) => void;
 }
 
 const ROOTS = ['input', 'steps', 'run', 'vars', 'item'];
@@ -87,19 +96,21 @@ class TemplateCompiler implements Compiler {
     const [hole, ...more] = text.startsWith('{{') ? this.parts(text) : [this.hole(text)];
     if (typeof hole !== 'object') return () => false;
     if (more.length) this.refuse('a condition is one expression: write a == b, not {{ a }} == b');
-    return (scope) => {
+    const evaluate = (scope: Scope) => {
       const value = hole.evaluate(scope);
       if (typeof value === 'boolean') return value;
       throw this.failure(
         `${shorten(hole.source, 120)} must be true or false, and is of type ${kindOf(value)}`,
       );
     };
+    this.options.onExpression?.({ place: this.path, references: hole.references, evaluate });
+    return evaluate;
   }
 
-  private failure(message: string, roots?: Iterable<string>): ExpressionError {
+  private failure(message: string, roots?: Iterable<string>, missing?: Path): ExpressionError {
     // A failure already names its vertex.
     const place = formatPath(this.path[0] === 'vertices' ? this.path.slice(2) : this.path);
-    return new ExpressionError(place ? `${place}: ${message}` : message, roots);
+    return new ExpressionError(place ? `${place}: ${message}` : message, roots, missing);
   }
 
   private hole(source: string): MeteredHole {
@@ -118,12 +129,14 @@ class TemplateCompiler implements Compiler {
         // A secret or a variable can change, and with it which part of the expression is reached.
         const isSteady = !roots.has('secrets') && !roots.has('vars');
         const blamed = (isSteady && cause instanceof Fault && cause.roots) || roots;
-        throw this.failure(explain(cause, source, !roots.has('secrets')), blamed);
+        const missing = cause instanceof Fault ? cause.missing : undefined;
+        throw this.failure(explain(cause, source, !roots.has('secrets')), blamed, missing);
       }
       onHole?.(hole, value);
       return value;
     };
-    const hole = { source, roots, fill, evaluate: metered(fill) };
+    const hole = { source, roots, references, fill, evaluate: metered(fill) };
+    this.options.onExpression?.({ place: this.path, references, evaluate: hole.evaluate });
     return hole;
   }
 

@@ -57,6 +57,8 @@ export type Value =
 export class Fault extends Error {
   /** The top-level names that the failing part of the expression reads, where that was traced. */
   roots?: string[];
+  /** A top-level name and the written-out fields below it, where the fault is that one of those is missing. */
+  missing?: (string | number)[];
 
   constructor(
     message: string,

@@ -1,15 +1,24 @@
 import type { Run } from '@/lib/contracts/runs';
+import { parseJson } from '@/lib/core/json';
 import { type ItemState, outcomeOfItem } from '@/lib/core/recovery';
+import type { ChildMail, Mail } from '@/lib/core/run/events';
 import type { Sql } from '../database';
 import { JOURNAL_OF_RUN, parseJournal } from '../engine/load-runs';
 import { RUN_SUMMARY_COLUMNS, type RunSummaryRow, toRunSummary } from './summary';
 
 type Action = Omit<Run['history'][number], 'outcome'> & { state: ItemState };
 
-/** One statement, so that status, journal and history are of one moment. */
+/** Signals and recoveries: all mail but children's outcomes, which can be many and large. */
+export type OperatorMail = Exclude<Mail, ChildMail>;
+
+/** One statement, so that status, journal, unread mail and history are of one moment. */
 export async function readRun(sql: Sql, id: string) {
-  const [row] = await sql.query<RunSummaryRow & { journal: string | null; actions: Action[] | null }>(
+  const [row] = await sql.query<
+    RunSummaryRow & { journal: string | null; mail: string[]; actions: Action[] | null }
+  >(
     `select ${RUN_SUMMARY_COLUMNS}, ${JOURNAL_OF_RUN} as journal,
+       array(select m.message from mail m
+         where m.run_id = r.id and not starts_with(m.message, '{"type":"child"') order by m.id) as mail,
        (select json_agg(json_build_object('recoveryId', v.id, 'action', v.action, 'mode', v.mode, 'actor', v.actor,
           'reason', v.reason, 'at', coalesce(i.acted_at, v.created_at), 'state', i.state,
           'skipReason', i.skip_reason) order by v.id)
@@ -23,5 +32,6 @@ export async function readRun(sql: Sql, id: string) {
     at: new Date(action.at).toISOString(),
     outcome: outcomeOfItem(state),
   }));
-  return { summary: toRunSummary(row), events: parseJournal(row.journal).flat(), history };
+  const mail = row.mail.map((message) => parseJson(message) as unknown as OperatorMail);
+  return { summary: toRunSummary(row), events: parseJournal(row.journal).flat(), mail, history };
 }

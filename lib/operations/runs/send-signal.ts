@@ -1,50 +1,55 @@
+import { clock } from '@/lib/core/clock';
 import { type Json, stringifyJson } from '@/lib/core/json';
 import { LIMITS } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
+import { applyEvent } from '@/lib/core/run/apply-event';
 import { isId } from '@/lib/core/run/run-id';
+import { emptyRunState, type RunState } from '@/lib/core/run/state';
 import type { RunStatus } from '@/lib/core/run/status';
 import { recordAudit } from '@/lib/db/audit';
-import { postMailIfStatus } from '@/lib/db/engine/mail';
+import { readRun } from '@/lib/db/runs/read-run';
 import { readRunVersion } from '@/lib/db/runs/read-run-version';
+import { lockSignals, postSignal } from '@/lib/db/runs/signals';
+import { checkSignal } from '@/lib/steps/signals/check-signal';
 import type { Context } from '../context';
 import { noSuchRun } from './get-run';
+import { runAfterMail } from './run-so-far';
 
 /** A FAILED run keeps the signal for when it is recovered. */
-const LISTENING: RunStatus[] = ['RUNNING', 'FAILED'];
-
-/** A mistyped name would be kept for ever, and the approval that it carries lost. */
-async function checkName({ db, catalog }: Context, id: string, name: string): Promise<void> {
-  const run = await readRunVersion(db, id);
-  if (!run || !LISTENING.includes(run.status)) return;
-  const graph = await catalog.graphIfRunnable(run.workflow, run.version);
-  if (!graph) return;
-  const names = new Set([...graph.vertices.values()].flatMap(({ step }) => step.signal?.name ?? []));
-  if (names.has(name)) return;
-  const instead = names.size > 0 ? `It waits for: ${[...names].join(', ')}` : 'It has no WAIT';
-  const message = `version ${run.version} of ${run.workflow} waits for no signal "${name}". ${instead}`;
-  throw Problem.of([{ path: 'name', message }]);
+function whyDeaf(status: RunStatus, { undoing, cancelled }: RunState): string | undefined {
+  if (status !== 'RUNNING' && status !== 'FAILED') return status;
+  if (undoing) return 'being undone';
+  return status === 'RUNNING' && cancelled ? 'being cancelled' : undefined;
 }
 
 export async function sendSignal(
-  context: Context,
+  { db, catalog, engine }: Context,
   { id, name, payload, actor }: { id: string; name: string; payload: Json; actor: string },
 ): Promise<void> {
-  const { db, engine } = context;
-  if (!isId(id)) throw noSuchRun(id);
+  const found = isId(id) ? await readRunVersion(db, id) : undefined;
+  if (!found) throw noSuchRun(id);
   if (Buffer.byteLength(stringifyJson(payload)) > LIMITS.inputBytes) {
     throw new Problem(413, "A signal's payload is limited to 1 MiB");
   }
-  await checkName(context, id, name);
+  // A version that no longer compiles has nothing to check against, and may run again after an upgrade.
+  const graph = await catalog.graphIfRunnable(found.workflow, found.version);
   await db.transaction(async (sql) => {
-    const status = await postMailIfStatus(
-      sql,
-      id,
-      { type: 'signal', at: Date.now(), name, payload, actor },
-      LISTENING,
-    );
-    if (!status) throw noSuchRun(id);
-    if (!LISTENING.includes(status))
-      throw new Problem(409, `The run is ${status}, so nothing can use a signal`);
+    await lockSignals(sql, id);
+    const stored = await readRun(sql, id);
+    if (!stored) throw noSuchRun(id);
+    const { summary, events, mail } = stored;
+    // The worker will see the real values, so a signal is judged on those too.
+    const vault = catalog.newVault();
+    const state = emptyRunState();
+    for (const event of events) applyEvent(state, vault.open(event));
+    const unread = mail.map((message) => vault.open(message));
+    const run = runAfterMail(summary, state, unread, catalog.settings.vars);
+    const deaf = whyDeaf(summary.status, state);
+    if (deaf) throw new Problem(409, `The run is ${deaf}, so nothing can use a signal`);
+
+    const signal = { type: 'signal', at: clock.now(), name, payload, actor } as const;
+    if (graph) checkSignal(graph, run, signal);
+    await postSignal(sql, id, vault.seal(signal));
     await recordAudit(sql, { actor, action: 'run.signal', subject: id, detail: { name } });
   });
   engine.wake();

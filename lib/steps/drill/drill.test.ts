@@ -215,3 +215,23 @@ test('refuses more vertices than its limit', () => {
     'at most 1000',
   );
 });
+
+test("a signal is made up from its WAIT's schema, and the timeout's branch is played too", () => {
+  const schema = { required: ['approved'], properties: { approved: { type: 'boolean' } } };
+  const config = { signal: 'go', schema, timeoutSeconds: 60, onTimeout: { approved: false } };
+  const root = sourceOf('refund', {
+    approval: { type: 'WAIT', config },
+    pay: call('POST', ['approval'], {}, { when: 'steps.approval.approved' }),
+    decline: call('POST', ['approval'], {}, { when: '!steps.approval.approved' }),
+  });
+  const { at, warnings } = reportOf(root);
+  expect(warnings).toEqual([]);
+  expect(at.pay).toMatchObject({ reachedBy: null, forced: false });
+  expect(at.decline).toMatchObject({
+    reachedBy: { vertex: 'approval', status: 'timeout' },
+    400: { written: [] },
+  });
+  expect(() => reportOf(root, { request: { outputs: { approval: { aproved: true } } } })).toThrow(
+    'outputs.approval.approved: is required',
+  );
+});

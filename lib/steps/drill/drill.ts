@@ -23,6 +23,12 @@ function wayTo(role: Role | undefined, reached: Set<Role>): Role[] {
   return [role, ...wayTo(parents[0] ?? role.stage.loop, reached)];
 }
 
+function detoursAt({ path, vertex, calls: [call] }: Role): Detour[] {
+  if (vertex.step.signal?.onTimeout) return [{ vertex: path, status: 'timeout' }];
+  if (!call?.acceptStatus.length) return [];
+  return Array.from(new Set([200, ...call.acceptStatus]), (status) => ({ vertex: path, status }));
+}
+
 function caseOf({ call, fault }: Injection, { struck, written }: Play): DrillCase {
   if (!struck) throw new Error(`The drill did not get to ${call.vertex}`);
   const { response, lastFailure, effect, sends } = struck.call;
@@ -55,14 +61,23 @@ export function* drill(
   const unknown = [...outputs.keys()].filter((path) => !roles.some((role) => role.path === path));
   if (unknown.length)
     throw Problem.of(unknown.map((path) => ({ path: `outputs.${path}`, message: 'names no vertex' })));
+  const misfits = roles.flatMap(({ path, vertex, output }) =>
+    (outputs.has(path) ? (vertex.step.signal?.check(output) ?? []) : []).map((issue) => ({
+      ...issue,
+      path: issue.path ? `outputs.${path}.${issue.path}` : `outputs.${path}`,
+    })),
+  );
+  if (misfits.length) throw Problem.of(misfits);
   const given = request.input === undefined ? root.sample?.input : request.input;
   const input = given === undefined ? stage.maker.complete('input', undefined) : given;
 
   const warnings = new Map<string, string>();
   let forced = new Set<Role>();
+  let currentDetour: Detour | undefined;
   const prompter = {
     checksRequests: true,
     isForced: (role: Role) => forced.has(role),
+    timesOut: (role: Role) => currentDetour?.vertex === role.path,
     warn(path: string, message: string) {
       if (this.checksRequests && !warnings.has(path)) warnings.set(path, message);
     },
@@ -73,6 +88,7 @@ export function* drill(
     return graphs.get(staged)!;
   }
   function* played(detour?: Detour, injection?: Injection): Generator<void, Play> {
+    currentDetour = detour;
     const play: Play = { graphOf, settings, detour, injection, reached: new Set(), written: new Set() };
     yield* playRun(play, stage, { input }, now);
     return play;
@@ -81,21 +97,15 @@ export function* drill(
   const { reached } = yield* played();
   prompter.checksRequests = false;
   const detours = new Map<Role, Detour>();
-  for (const {
-    calls: [call],
-  } of roles.filter((role) => reached.has(role))) {
-    for (const status of call?.acceptStatus.length ? new Set([200, ...call.acceptStatus]) : []) {
-      const detour = { call: call!, status };
-      for (const role of (yield* played(detour)).reached) {
-        if (!reached.has(role) && !detours.has(role)) detours.set(role, detour);
-      }
+  for (const detour of roles.filter((role) => reached.has(role)).flatMap(detoursAt)) {
+    for (const role of (yield* played(detour)).reached) {
+      if (!reached.has(role) && !detours.has(role)) detours.set(role, detour);
     }
   }
 
   const calls: DrilledCall[] = [];
   for (const role of roles) {
     const detour = detours.get(role);
-    const reachedBy = detour ? { vertex: detour.call.vertex, status: detour.status } : null;
     forced = new Set(detour ? [] : wayTo(role, reached));
     for (const call of role.calls) {
       const cases: DrillCase[] = [];
@@ -108,7 +118,7 @@ export function* drill(
         write,
         idempotent,
         undo,
-        reachedBy,
+        reachedBy: detour ?? null,
         forced: forced.size > 0,
         cases,
       });

@@ -1,4 +1,4 @@
-import type { Fault } from '@/lib/contracts/drills';
+import type { DrilledCall, Fault } from '@/lib/contracts/drills';
 import type { SendResult } from '@/lib/core/call';
 import type { Json } from '@/lib/core/json';
 import type { RunEnding } from '@/lib/core/run/ending';
@@ -15,11 +15,8 @@ export interface Injection {
   fault: Fault;
 }
 
-/** An accepted status that sends a run down another branch. */
-export interface Detour {
-  call: StagedCall;
-  status: number;
-}
+/** A call's accepted status, or a WAIT's timeout, that sends a run down another branch. */
+export type Detour = NonNullable<DrilledCall['reachedBy']>;
 
 /** One run of a drill, children included: what it is given, and what it leaves behind. */
 export interface Play {
@@ -45,7 +42,10 @@ const answer = (status: number) => ({ status, headers: {}, body: null });
 
 function resultOf(call: StagedCall, { injection, detour }: Play, now: number): SendResult {
   if (injection?.call !== call)
-    return { ok: true, response: answer(detour?.call === call ? detour.status : call.status) };
+    return {
+      ok: true,
+      response: answer(detour?.vertex === call.vertex ? Number(detour.status) : call.status),
+    };
   if (injection.fault === 'timeout') return interruption(DEADLINE, 'unknown', '', call.policy.timeoutMs);
   const response = answer(Number(injection.fault));
   return call.acceptStatus.includes(response.status)

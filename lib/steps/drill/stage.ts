@@ -2,9 +2,11 @@ import type { DrilledCall } from '@/lib/contracts/drills';
 import { changesSomething } from '@/lib/core/call';
 import { isJsonObject, type Json, type JsonObject } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
+import { isNumeric } from '@/lib/core/decimal';
 import type { Graph, Vertex } from '../graph';
 import type { CallOutline } from '../step';
 import { DataMaker } from './made-up';
+import { exampleOf } from './schema-example';
 
 /** Every call costs four runs of the whole graph. */
 const MAX_VERTICES = 1000;
@@ -64,12 +66,18 @@ const SHAPES: Record<string, JsonObject> = {
   AGENT: { text: 'text', usage: { inputTokens: 0, outputTokens: 0, turns: 1 } },
 };
 
-function outputOf(path: string, { name, type, readFields }: Vertex, stage: Stage, setting: Setting): Json {
+function outputOf(
+  path: string,
+  { name, type, step, readFields }: Vertex,
+  stage: Stage,
+  setting: Setting,
+): Json {
   const shape = SHAPES[type];
   const known = setting.outputs.has(path)
     ? setting.outputs.get(path)
     : stage.source.sample?.outputs.get(name);
-  if (known === undefined) return stage.maker.complete(`steps.${name}`, shape, readFields);
+  if (known === undefined)
+    return stage.maker.complete(`steps.${name}`, shape ?? exampleOf(step.signal?.schema), readFields);
   return shape && isJsonObject(known) ? { ...shape, ...known } : known;
 }
 
@@ -88,8 +96,8 @@ function callsOf({ path, vertex, stage, output }: Omit<Role, 'calls'>, vars: Jso
       idempotent: policy.repeat !== 'never',
       undo: vertex.undo !== undefined,
       policy,
-      acceptStatus: (member(toolConfig ?? config, 'acceptStatus') ?? []) as number[],
-      status: vertex.type === 'GATEWAY' && typeof status === 'number' ? status : 200,
+      acceptStatus: ((member(toolConfig ?? config, 'acceptStatus') ?? []) as Json[]).map(Number),
+      status: vertex.type === 'GATEWAY' && isNumeric(status) ? Number(status) : 200,
     };
   });
 }

@@ -13,6 +13,8 @@ export interface Prompter {
   /** Whether to evaluate requests, which only a play with no fault needs to. */
   readonly checksRequests: boolean;
   isForced(role: Role): boolean;
+  /** Of a WAIT. */
+  timesOut(role: Role): boolean;
   warn(path: string, message: string): void;
 }
 
@@ -84,9 +86,13 @@ function looper(role: Role, prompter: Prompter): CompiledStep['next'] {
   };
 }
 
-/** The real step, except that a signal comes at once and that a failure on the drill's data stops nothing. */
-function lenient({ path, vertex, output }: Role, prompter: Prompter): CompiledStep['next'] {
+/** The real step, except that a signal or its timeout comes at once and that a failure on the drill's data stops nothing. */
+function lenient(role: Role, prompter: Prompter): CompiledStep['next'] {
+  const { path, vertex, output } = role;
   return (step) => {
+    // Filled in even when the signal comes, so that a fault in it is warned of.
+    const onTimeout = attempt(path, prompter, () => vertex.step.signal?.onTimeout?.(step.scope));
+    if (onTimeout !== undefined && prompter.timesOut(role)) return { type: 'done', output: onTimeout };
     const real = attempt(path, prompter, () => vertex.step.next(step));
     if (real?.type === 'done' || (real?.type === 'sleep' && !real.signal)) return real;
     if (real?.type === 'fail') prompter.warn(path, real.failure.message);

@@ -97,11 +97,15 @@ export function describeSteps(
     const after = [...graph.vertices.keys()].filter((name) => !followed.has(name));
     steps[OUTPUT_STEP] = describeStep({ name: OUTPUT_STEP, type: 'TRANSFORM', after }, state);
   }
-  const signals = state.signals.map(({ name, payload, actor, at }) => ({
+  return { steps, signals: describeSignals(state), unknownEvent };
+}
+
+export function describeSignals({ signals }: RunState): Run['signals'] {
+  return signals.map(({ name, payload, actor, at, status }) => ({
     name,
     payload,
     actor,
     at: isoTime(at),
+    status,
   }));
-  return { steps, signals, unknownEvent };
 }
