@@ -7,8 +7,8 @@ import type { FileQuery } from '@/lib/contracts/triggers';
 import { canonicalText, Decimal, isNumeric, type Numeric } from '@/lib/core/decimal';
 import { canonicalJson, isContainer, isJsonObject, parseJson, type Json } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
-import type { Sql } from '@/lib/db/database';
-import { readByKeys } from '@/lib/db/runs/read-by-keys';
+import { readIdsByKeys, readInputsByKeys } from '@/lib/db/runs/read-by-keys';
+import type { Context } from '../context';
 import { inputSchemasOf } from './input-schemas';
 import type { Row, Rows } from './rows';
 
@@ -50,8 +50,24 @@ function deriveKeys(
   });
 }
 
+/** The real input of the run that has each of these keys. */
+async function inputsByKeys({ db, catalog }: Context, workflow: string, keys: string[]) {
+  const inputs = new Map<string, Json>();
+  for (const { key, input, item, sealed } of await readInputsByKeys(db, workflow, keys)) {
+    const start = { input: parseJson(input), item: item && parseJson(item), sealed: sealed ?? undefined };
+    inputs.set(key, catalog.newVault().open(start).input);
+  }
+  return inputs;
+}
+
 /** Replaces each of `keys` that no run has, if its row has a run as `rows` reads it. */
-async function adoptKeys(sql: Sql, keys: string[], rows: Row[], query: FileQuery, writeNumber: WriteNumber) {
+async function adoptKeys(
+  context: Context,
+  keys: string[],
+  rows: Row[],
+  query: FileQuery,
+  writeNumber: WriteNumber,
+) {
   const { workflow, keyColumn } = query;
   const keyCell = (input?: Json) => canonicalJson(fieldOf(input, keyColumn ?? '') ?? null, writeNumber);
   // Without its unreadable cells, the file could pass for another.
@@ -63,12 +79,14 @@ async function adoptKeys(sql: Sql, keys: string[], rows: Row[], query: FileQuery
   for (let start = 0; start < rivals.length; start += pageSize) {
     const page = rivals.slice(start, start + pageSize);
     const wanted = page.flatMap(({ key, own }) => [key, own]).filter(isKey);
-    const stored = await readByKeys(sql, workflow, wanted, keyColumn ? 'input' : 'id');
+    const stored = await (keyColumn
+      ? inputsByKeys(context, workflow, wanted)
+      : readIdsByKeys(context.db, workflow, wanted));
     for (const { key, index, own } of page) {
       const found = stored.get(key);
       if (found === undefined || stored.has(own)) continue;
       // The key 7 is that of the cell 007 only if its run read a number, and not the text "7".
-      if (!keyColumn || keyCell(parseJson(found)) === keyCell(rows[index]?.input)) {
+      if (!keyColumn || keyCell(found) === keyCell(rows[index]?.input)) {
         keys[index] = key;
       }
     }
@@ -91,7 +109,7 @@ function checkKeys(keys: string[], rows: Row[], column: string): void {
 }
 
 /** Each row's key. A row whose key is of no use gains an issue. */
-export async function keysOf(sql: Sql, file: Rows, query: FileQuery): Promise<string[]> {
+export async function keysOf(context: Context, file: Rows, query: FileQuery): Promise<string[]> {
   const { workflow, keyColumn, repeat } = query;
   const { rows, columns } = file;
   if (keyColumn && repeat)
@@ -100,13 +118,13 @@ export async function keysOf(sql: Sql, file: Rows, query: FileQuery): Promise<st
     throw Problem.of([{ path: 'keyColumn', message: `must be one of ${columns.slice(0, 20).join(', ')}` }]);
   }
   const keys = deriveKeys(rows, query, canonicalText);
-  await adoptKeys(sql, keys, rows, query, roundedText);
-  for (const other of file.otherReadings?.(await inputSchemasOf(sql, workflow)) ?? []) {
+  await adoptKeys(context, keys, rows, query, roundedText);
+  for (const other of file.otherReadings?.(await inputSchemasOf(context.db, workflow)) ?? []) {
     // The engine shares this thread.
     await setImmediate();
     const itsColumn = keyColumn && other.columns[columns.indexOf(keyColumn)];
     for (const writeNumber of [canonicalText, roundedText]) {
-      await adoptKeys(sql, keys, other.rows, { ...query, keyColumn: itsColumn }, writeNumber);
+      await adoptKeys(context, keys, other.rows, { ...query, keyColumn: itsColumn }, writeNumber);
     }
   }
   if (keyColumn) checkKeys(keys, rows, keyColumn);

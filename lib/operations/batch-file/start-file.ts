@@ -15,13 +15,14 @@ const ISSUES_SHOWN = 100;
 const ROWS_BETWEEN_PAUSES = 500;
 
 /** What the preview shows and Start does, so that the two cannot differ. */
-async function planFile({ catalog, db }: Context, query: FileQuery, bytes: Uint8Array) {
+async function planFile(context: Context, query: FileQuery, bytes: Uint8Array) {
+  const { catalog } = context;
   const { workflow, format, keyColumn } = query;
   // A promotion from here on must make the plan stale, or two uploads could each miss the other's keys.
   const { epoch } = await catalog.routing(workflow);
   const { inputSchema } = await liveGraph(catalog, workflow);
   const file = await readBatchFile(bytes, { format, inputSchema, keyColumn });
-  const keys = await keysOf(db, file, query);
+  const keys = await keysOf(context, file, query);
   const runs: RoutedRun[] = [];
   const issues: Issue[] = [];
   for (const [index, { place, input, issues: found }] of file.rows.entries()) {

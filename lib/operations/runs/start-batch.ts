@@ -1,7 +1,7 @@
 import { Problem } from '@/lib/core/problem';
 import type { Sql } from '@/lib/db/database';
 import { insertRuns } from '@/lib/db/engine/insert-runs';
-import { readByKeys } from '@/lib/db/runs/read-by-keys';
+import { readIdsByKeys } from '@/lib/db/runs/read-by-keys';
 import type { Context } from '../context';
 import { type RoutedRun, routeRun, type RunRequest, withFreshRouting } from './route-run';
 
@@ -27,11 +27,10 @@ export async function startBatch(
         );
       } catch (error) {
         if (!(error instanceof Problem) || !key) throw error;
-        known ??= await readByKeys(
+        known ??= await readIdsByKeys(
           db,
           workflow,
           runs.flatMap((run) => run.key ?? []),
-          'id',
         );
         const id = known.get(key);
         if (!id) throw error;

@@ -1,7 +1,7 @@
 import type { Run } from '@/lib/contracts/runs';
 import { Problem } from '@/lib/core/problem';
 import { insertRuns } from '@/lib/db/engine/insert-runs';
-import { readByKeys } from '@/lib/db/runs/read-by-keys';
+import { readIdsByKeys } from '@/lib/db/runs/read-by-keys';
 import type { Context } from '../context';
 import { getRun } from './get-run';
 import { type RoutedRun, routeRun, type RunRequest, withFreshRouting } from './route-run';
@@ -14,7 +14,7 @@ async function getRunWhenEnded(context: Context, id: string, waitMs: number): Pr
 }
 
 async function findKnown(context: Context, { workflow, key }: RunRequest, waitMs: number) {
-  const id = key && (await readByKeys(context.db, workflow, [key], 'id')).get(key);
+  const id = key && (await readIdsByKeys(context.db, workflow, [key])).get(key);
   return id ? { run: await getRunWhenEnded(context, id, waitMs), created: false } : undefined;
 }
 

@@ -241,6 +241,13 @@ describe('webhooks', () => {
       { name: 'Zoë' },
     ],
     ['bytes that are not UTF-8', Buffer.from([0xff, 0xfe, 0]), undefined, { base64: '//4A' }],
+    ['windows-1252', Buffer.from([0x80, 0x35]), 'text/plain; charset=windows-1252', { text: '€5' }],
+    [
+      'XML whose prolog names its charset',
+      Buffer.from('<?xml version="1.0" encoding="ISO-8859-1"?><a>ü</a>', 'latin1'),
+      'application/xml',
+      { text: '<?xml version="1.0" encoding="ISO-8859-1"?><a>ü</a>' },
+    ],
     ['text', 'a=1', 'text/plain', { text: 'a=1' }],
   ])('verifies %s on the raw bytes', async (_name, body, type, input) => {
     const { status, body: answer } = await deliver(body, { type });
@@ -362,6 +369,15 @@ describe('files', () => {
     expect(await preview(name + query, text)).toMatchObject({ known: 2 });
     expect((await start(name + query, text)).body).toEqual({ ids, started: 0, known: 2 });
     expect((await start(name + query, `${text}\n009,1`)).body.started).toBe(query ? 1 : 3);
+  });
+
+  test('a row is known by its key cell, though that is stored masked', async () => {
+    await app.api.put('/secrets/ACCOUNT', { value: '48151623' });
+    const upload = () => start('masked-key&keyColumn=id', 'id\n0048151623');
+    await goLive('masked-key', {});
+    const { ids } = (await upload()).body;
+    await goLive('masked-key', TYPED);
+    expect((await upload()).body).toEqual({ ids, started: 0, known: 1 });
   });
 
   test('an upload reads each version once, and still sees a later one', async () => {

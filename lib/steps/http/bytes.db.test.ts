@@ -63,6 +63,19 @@ test.each([
   expect(store.uploads.at(-1)).toEqual({ url: '/', type, bytes });
 });
 
+test.each([PDF, Buffer.from('\ufeffé\0')])(
+  'one template passes on a file of either kind: %#',
+  async (bytes) => {
+    const base64 = "{{ type(steps.get.body) == 'string' ? base64(steps.get.body) : steps.get.body.base64 }}";
+    const get = call(files.on('/either', { body: bytes }), { method: 'GET' });
+    await runToEnd(
+      app.api,
+      await publish(app.api, { get, put: call(store.url, { base64 }, { after: ['get'] }) }),
+    );
+    expect(store.uploads.at(-1)).toMatchObject({ type: 'application/octet-stream', bytes });
+  },
+);
+
 test('`multipart` sends fields and files, and a Retry and curl send the same bytes', async () => {
   const name = 'a"; filename="x\r\nX-Evil: 1';
   const multipart = {
