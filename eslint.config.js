@@ -63,6 +63,21 @@ export default defineConfig(
     plugins: { 'react-hooks': reactHooks },
     rules: { 'react-hooks/rules-of-hooks': 'error', 'react-hooks/exhaustive-deps': 'error' },
   },
+  {
+    files: ['lib/{db,steps,operations,engine,server}/**/*.ts'],
+    ignores: ['**/*.test.ts'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector:
+            "MemberExpression[object.name='Date'][property.name='now'], NewExpression[callee.name='Date'][arguments.length=0]",
+          message:
+            "This machine's clock may be wrong. Use clock.now() from lib/core/clock, which is the database's.",
+        },
+      ],
+    },
+  },
   { files: ['**/*.test.ts', 'e2e/**/*.ts'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },
   LAYERS.flatMap((folders, row) =>
     folders.map((folder) => restrict(folder, [...LAYERS.slice(row + 1).flat(), ...CONSOLE])),

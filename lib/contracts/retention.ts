@@ -4,7 +4,7 @@ import { reason } from './fields';
 import { route } from './route';
 
 export const DEFAULT_RETENTION_DAYS = 30;
-export const MAX_RETENTION_DAYS = 36_500;
+const MAX_RETENTION_DAYS = 36_500;
 
 const RANGE = `must be a number of days above 0 and at most ${MAX_RETENTION_DAYS}, such as 30 or 0.5`;
 const days = z.number(RANGE).positive(RANGE).max(MAX_RETENTION_DAYS, RANGE);
