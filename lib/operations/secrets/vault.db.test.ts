@@ -160,6 +160,38 @@ test("a session cookie, and a password in a run's input, are sent but not shown"
   expect(await everythingReadable()).not.toMatch(/LiveCookie|Live(?: |%20)Pass/);
 });
 
+test("a signal's credential is masked while it waits unread, and real once it is used", async () => {
+  const workflow = await publish(app.api, {
+    gate: call(server.on('/before-wait', 400, 200)),
+    wait: { type: 'WAIT', after: ['gate'], config: { signal: 'granted' } },
+    use: call(server.on('/granted', 200), { text: '{{ steps.wait.refresh_token }}' }, { after: ['wait'] }),
+  });
+  const { id } = await runToEnd(app.api, workflow);
+  await app.api.post(`/runs/${id}/signals/granted`, { refresh_token: 'LiveToken3' });
+  expect((await readRun(app.api, id)).signals[0].payload).toEqual({
+    refresh_token: '[sensitive:refresh_token]',
+  });
+  expect(await everythingReadable()).not.toContain('LiveToken');
+  await recover(app.api, { action: 'retry', runIds: [id] });
+  expect((await server.waitFor('/granted'))[0].body).toBe('LiveToken3');
+  await whenEnded(app.api, id);
+  expect(await everythingReadable()).not.toContain('LiveToken');
+});
+
+test('a journal whose masked answers have no originals, as earlier releases wrote it, goes on', async () => {
+  const workflow = await publish(app.api, {
+    login: login(),
+    next: call(server.on('/old', 400, 200), {}, { after: ['login'] }),
+  });
+  const { id } = await runToEnd(app.api, workflow);
+  await app.context.db.query(
+    `update journal set events = regexp_replace(events, ',"sealed":"[^"]*"', '', 'g') where run_id = $1`,
+    [id],
+  );
+  await recover(app.api, { action: 'retry', runIds: [id] });
+  expect((await readRun(app.api, id)).status).toBe('SUCCEEDED');
+});
+
 test('originals outlive a restart, a change of key and a restore; without the key, no mask is sent', async () => {
   const [database, target] = await Promise.all([createTestDatabase(), createTestDatabase({ blank: true })]);
   let current = await startTestApp({ database, env: { SEAWALL_SECRET_KEY: 'first' } });
