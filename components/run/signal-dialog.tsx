@@ -4,7 +4,7 @@ import { Badge } from '@/components/ui/badge';
 import { FormDialog } from '@/components/ui/dialog';
 import { JsonField, useJsonDraft } from '@/components/ui/json-field';
 import { useApiMutation } from '@/lib/client/hooks';
-import { outputSkeleton, valueAt } from '@/lib/client/read-fields';
+import { outputSkeleton } from '@/lib/client/read-fields';
 import { signalFields, type SignalField, wholeHint } from '@/lib/client/signal-fields';
 import { type PayloadNeeds, sendSignal } from '@/lib/contracts/runs';
 import { stringifyJson } from '@/lib/core/json';
@@ -38,7 +38,7 @@ export function SignalDialog({ runId, name, needs, onClose }: Props) {
   const draft = useJsonDraft(text);
   const send = useApiMutation(sendSignal, { inlineError: true, success: 'Signal sent', onSuccess: onClose });
   // A null left in place could pass for "not approved", so the blank payload itself cannot be sent.
-  const unfilled = required.filter((path) => text === blank || valueAt(draft.value, path) === undefined);
+  const isUnfilled = required.length > 0 && text === blank;
   return (
     <FormDialog
       title={`Send the signal ${name}`}
@@ -46,7 +46,7 @@ export function SignalDialog({ runId, name, needs, onClose }: Props) {
       onClose={onClose}
       onSubmit={() => send.mutate({ params: { id: runId, name }, body: draft.value })}
       action="Send"
-      disabledReason={draft.problem?.message ?? (unfilled.length > 0 && `Fill in ${unfilled.join(', ')}`)}
+      disabledReason={draft.problem?.message ?? (isUnfilled && `Fill in ${required.join(', ')}`)}
       mutation={send}
     >
       {fields.length > 0 && <Fields fields={fields} />}

@@ -96,6 +96,21 @@ describe.concurrent('seawall', () => {
     expect(deploy).toMatchObject({ code: 0, json: { status: 'PROMOTED', version: 2, overdueSeconds: 90 } });
   });
 
+  test('shows what a signal needs, sends it, and shows it while it is unread', async () => {
+    const wait = (signal, after = []) => ({ type: 'WAIT', config: { signal }, after });
+    const vertices = { first: wait('decide'), second: wait('ship', ['first']) };
+    await app.api.post('/workflows', { name: 'ask', vertices, output: '{{ steps.first.approved }}' });
+    const { id } = (await app.api.post('/runs', { workflow: 'ask' })).body;
+    expect(await seawall(`signal ${id} decide --payload {"aproved":true}`)).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/^approved: is required/),
+    });
+    expect((await seawall(`signal ${id} ship`)).code).toBe(0);
+    expect((await seawall(`show ${id}`)).stdout).toMatch(
+      /first +WAITING +for the signal decide with approved\n.*\nSignal ship is unread, from admin token/,
+    );
+  });
+
   test('starts a file once, and fails if one of its runs does', async () => {
     await publish('rows', 200, 400, 200);
     write('rows.csv', 'customer\r\n007\r\n008\r\n009\r\n');

@@ -17,7 +17,10 @@ import { signInRoutes } from './sign-in';
 import { triggerRoutes } from './triggers';
 import { workflowRoutes } from './workflows';
 
-/** Everything under /api/v1. A new route also needs its line in ../access/every-route.db.test.ts. */
+/**
+ * Everything under /api/v1. A new route also needs its line in ../access/every-route.db.test.ts and, unless it is a
+ * GET, in ../idempotency/every-route.pg.test.ts.
+ */
 export const endpoints: Endpoint[] = [
   handle(getOpenApi, () => withStatus(200, openApiDocument(endpoints.map(({ route }) => route)))),
   ...accessRoutes,

@@ -21,9 +21,7 @@ export interface RunSoFar {
 /** `stops`: the run may end here, by the payload's own choice, as at an ASSERT that it was approved. */
 type Fate = 'runs' | 'skipped' | 'unsure' | 'stops';
 
-class NotKnownYet extends Error {}
-
-const NOT_KNOWN_YET = new NotKnownYet();
+const NOT_KNOWN_YET = new Error('This value is not known yet');
 
 /** Reading any of `names` then ends the evaluation. An absent name would instead make `has()` answer false. */
 function withUnknown<Known extends object>(known: Known, names: Iterable<string>): Known {
@@ -46,9 +44,8 @@ export function attempt<Result>(evaluate: () => Result): { value?: Result; error
   try {
     return { value: evaluate() };
   } catch (error) {
-    if (error instanceof ExpressionError) return { error };
-    if (error instanceof NotKnownYet) return {};
-    throw error;
+    // Any other error would fail its step in a real run, but must not keep the run from being shown or signalled.
+    return error instanceof ExpressionError ? { error } : {};
   }
 }
 
