@@ -10,7 +10,7 @@ test('an outage is recovered in two clicks from the home page, and a third shows
   const { workflow } = await outage(12);
   await page.goto('/');
   await button(incident(page, workflow), 'Retry').click();
-  await expect(region(page, 'Preview')).toContainText('12 refused');
+  await expect(region(page, 'Preview')).toContainText('12 safe to retry');
   await expect(region(page, 'Preview')).toContainText('12 to http://127.0.0.1');
   await confirm(page, 'Retry 12 runs');
   await page.getByRole('link', { name: 'Retry · 12 runs' }).click();

@@ -13,7 +13,7 @@ import { EmptyState, Loaded } from '@/components/ui/states';
 import type { ChangeFilter } from '@/lib/client/run-filter';
 import { useHotkeys } from '@/lib/client/use-hotkeys';
 import type { Incident, RunCounts } from '@/lib/contracts/monitor';
-import { ACTION_STATUSES, type RecoveryAction } from '@/lib/core/recovery';
+import { rulesOf, type RecoveryAction } from '@/lib/core/recovery';
 import type { RunFilter } from '@/lib/core/run-filter';
 import { RUN_STATUSES } from '@/lib/core/run/status';
 import { RunRows } from './run-rows';
@@ -87,7 +87,7 @@ export function RunList({ filter, counts, incident, recoveriesStarted, onFilter,
   const onSelected = {
     statuses,
     onAction(action: RecoveryAction) {
-      const status = ACTION_STATUSES[action].filter((each) => statuses.includes(each));
+      const status = rulesOf({ action }).appliesTo.filter((each) => statuses.includes(each));
       onRecover({
         action,
         target: selection.everything ? { filter: { ...filter, status } } : { runIds: selection.chosen },

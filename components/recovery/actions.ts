@@ -1,6 +1,6 @@
 import { Ban, CheckCheck, ListRestart, RotateCw, Undo2, type LucideIcon } from 'lucide-react';
 import type { Incident } from '@/lib/contracts/monitor';
-import { ACTION_STATUSES, type RecoveryAction } from '@/lib/core/recovery';
+import { type RecoveryAction, rulesOf } from '@/lib/core/recovery';
 import type { RunStatus } from '@/lib/core/run/status';
 import type { RecoveryIntent } from './recovery-dialog';
 
@@ -45,7 +45,8 @@ export const ACTIONS: Record<RecoveryAction, ActionLook> = {
     icon: Undo2,
     key: 'u',
     done: 'undone',
-    consequence: 'The undo call of each step that went through is sent, last first.',
+    consequence:
+      'The undo call of each step that went through is sent, last first. Child runs are undone before their parent.',
     refusal: 'Only a failed, cancelled or succeeded run can be undone',
   },
   cancel: {
@@ -53,14 +54,16 @@ export const ACTIONS: Record<RecoveryAction, ActionLook> = {
     icon: Ban,
     key: 'c',
     done: 'cancelled',
-    consequence: 'Nothing new starts. Calls in flight finish and are recorded.',
+    consequence: 'Nothing new starts, in child runs either. Calls in flight finish and are recorded.',
     refusal: 'Only a running run can be cancelled',
   },
 };
 
 /** Why an action fits none of these statuses, if so. */
 export function refusalOf(action: RecoveryAction, statuses: RunStatus[]): string | false {
-  return !statuses.some((status) => ACTION_STATUSES[action].includes(status)) && ACTIONS[action].refusal;
+  return (
+    !statuses.some((status) => rulesOf({ action }).appliesTo.includes(status)) && ACTIONS[action].refusal
+  );
 }
 
 export function actionName({ action, mode }: { action: RecoveryAction; mode: string | null }): string {

@@ -45,11 +45,13 @@ function Skips({ preview }: { preview: RecoveryPreview }) {
   });
 }
 
-function Effects({ effects }: Pick<RecoveryPreview, 'effects'>) {
+function Effects({ effects, action }: Pick<RecoveryPreview, 'effects'> & Pick<RecoveryBody, 'action'>) {
+  const safe = action === 'retry' ? effects.repeatable : 0;
   const parts = [
     { count: effects.neverSent, words: 'never sent' },
     { count: effects.refused, words: 'refused' },
-    { count: effects.unknown, words: 'may have gone through', className: 'text-warning' },
+    { count: safe, words: 'safe to retry' },
+    { count: effects.unknown - safe, words: 'may have gone through', className: 'text-warning' },
     { count: effects.applied, words: 'went through', className: 'text-warning' },
   ].filter(({ count }) => count);
   return (
@@ -124,7 +126,7 @@ export function Preview({ preview, request: { action, mode }, consequence }: Pro
               <Skips preview={preview} />
             </Line>
           )}
-          <Effects effects={preview.effects} />
+          <Effects effects={preview.effects} action={action} />
           {runsSteps && versions.length > 0 && (
             <Line name="Runs on">
               {versions.map(({ workflow, version, liveVersion, count }) => (
@@ -140,9 +142,10 @@ export function Preview({ preview, request: { action, mode }, consequence }: Pro
           )}
           {runsSteps && calls.length > 0 && (
             <Line name="Calls, at most">
-              {calls.map(({ destination, count }) => (
+              {calls.map(({ destination, count, openEnded }) => (
                 <p key={destination}>
                   <Count of={count} /> to {destination}
+                  {openEnded && <span className="text-muted">, or more if a model asks for them</span>}
                 </p>
               ))}
             </Line>

@@ -49,7 +49,13 @@ const recoveryPreview = z.object({
     .nullable()
     .describe('Why the first `invalid_input` is skipped. `start_over` tries up to 1,000 inputs'),
   effects: z
-    .object({ neverSent: z.number(), refused: z.number(), unknown: z.number(), applied: z.number() })
+    .object({
+      neverSent: z.number(),
+      refused: z.number(),
+      unknown: z.number(),
+      repeatable: z.number().describe('Those of `unknown` that are safe to retry'),
+      applied: z.number(),
+    })
     .describe('The failed steps of all matching runs'),
   repeatedWrites: vertexCounts.describe('The writes that `allowRepeat` repeats, or would'),
   notUndone: vertexCounts.describe(
@@ -73,8 +79,17 @@ const recoveryPreview = z.object({
     }),
   ),
   calls: z
-    .array(z.object({ destination: z.string(), count: z.number() }))
-    .describe('At most, without resends'),
+    .array(
+      z.object({
+        destination: z.string(),
+        count: z.number(),
+        openEnded: z
+          .literal(true)
+          .optional()
+          .describe("An agent's tool goes there. It counts once, and the model may ask for more"),
+      }),
+    )
+    .describe('At most, without resends, and with those of child runs'),
   estimatedSeconds: z.number(),
 });
 export type RecoveryPreview = z.infer<typeof recoveryPreview>;

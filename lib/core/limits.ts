@@ -8,6 +8,8 @@ export const LIMITS = {
   batchRuns: 10_000,
   batchBytes: 32 * MIB,
   loopItems: 10_000,
+  /** Stops a workflow that loops over itself. */
+  loopDepth: 5,
   /** Of all of one run's loops together. */
   loopOutputBytes: 32 * MIB,
 } as const;

@@ -1,4 +1,4 @@
-import type { RunStatus } from './run/status';
+import { ACTION_RULES, type ActionRules, type RunAction } from './run/actions';
 
 export const RECOVERY_ACTIONS = ['retry', 'resolve', 'start_over', 'undo', 'cancel'] as const;
 export type RecoveryAction = (typeof RECOVERY_ACTIONS)[number];
@@ -21,6 +21,8 @@ export const SKIP_REASONS = {
   other_vertex: 'It did not fail at the named vertex',
   system_run: 'It is a deployment; use its own controls',
   parent_settled: 'A run whose loop led to it was resolved, undone, cancelled or started over',
+  undo_begun: 'An Undo has begun with its children, so it can only be undone, closed or started over',
+  invalid_output: "The output template fails for it, so its loop's children were left as they are",
   invalid_input: 'The input template fails for it, or the version that would run refuses its input',
   already_handled: 'Another action reached it first',
   ended_since_preview: 'It was still running at the preview',
@@ -30,7 +32,7 @@ export type SkipReason = keyof typeof SKIP_REASONS;
 
 /** The stored states of a recovery's run, by the outcome that they count as. */
 export const ITEM_STATES = {
-  /** `after_children` is a loop's parent; `passed` got beyond its failure and is still running. */
+  /** `after_children` waits for its children, or to be cancelled; `passed` got beyond its failure and is still running. */
   pending: ['queued', 'after_children', 'issued', 'passed'],
   succeeded: ['succeeded'],
   /** `relapsed` failed of the cause that the recovery meant to cure. */
@@ -46,11 +48,10 @@ export function outcomeOfItem(state: ItemState): RecoveryOutcome {
   );
 }
 
-/** The statuses of the runs that each action applies to. */
-export const ACTION_STATUSES: Record<RecoveryAction, readonly RunStatus[]> = {
-  retry: ['FAILED'],
-  resolve: ['FAILED'],
-  start_over: ['FAILED', 'CANCELLED', 'UNDONE'],
-  undo: ['FAILED', 'CANCELLED', 'SUCCEEDED'],
-  cancel: ['RUNNING'],
-};
+/** What a recovery is asked to do. */
+type Choice = { action: RecoveryAction; mode?: (typeof RESOLVE_MODES)[number] };
+
+export const runActionOf = ({ action, mode }: Choice): RunAction =>
+  action === 'resolve' ? (mode ?? 'close') : action;
+
+export const rulesOf = (choice: Choice): ActionRules => ACTION_RULES[runActionOf(choice)];

@@ -1,13 +1,14 @@
 import { setImmediate as afterIo, setTimeout as sleep } from 'node:timers/promises';
 import { MIB } from '@/lib/core/limits';
-import { commitIfLeased, type CommitResult } from '@/lib/db/engine/commit';
+import { commitIfLeased, type CommitResult, type StoredCommit } from '@/lib/db/engine/commit';
 import { StaleRouting } from '@/lib/db/engine/insert-runs';
 import { findRunStatuses } from '@/lib/db/engine/load-runs';
+import { findUnreadCancels } from '@/lib/db/engine/mail';
 import { databaseErrorKind } from '@/lib/db/errors';
 import type { Context } from '@/lib/operations/context';
-import { chooseVersion } from '@/lib/operations/runs/route-run';
 import type { HeldRun, PendingChange } from './held-run';
 import type { Lease } from './lease';
+import { routeChildAgain } from './spawn-children';
 
 const MOST_CHANGES = 1000;
 const MOST_BYTES = 16 * MIB;
@@ -108,7 +109,7 @@ export class Committer {
           changes = this.withoutStarts(changes, () => this.trouble);
         }
         const result = await this.commit(changes);
-        if (result.verdict === 'stored') return await this.announce(changes, result.duplicates);
+        if (result.verdict === 'stored') return await this.announce(changes, result);
         if (result.verdict !== 'stale') return await this.rejoin(changes);
         changes = await this.routeAgain(changes);
       } catch (error) {
@@ -150,15 +151,14 @@ export class Committer {
     }
     const starts = changes.filter((change) => change.start).map((change) => change.id);
     const found = await findRunStatuses(this.context.db.engine, starts);
+    const senders = changes.filter((change) => change.sendsNext).map((change) => change.id);
+    const cancelled = await findUnreadCancels(this.context.db.engine, senders);
     this.lease.batch++;
-    await this.announce(
-      changes,
-      starts.filter((id) => !found.has(id)),
-    );
+    await this.announce(changes, { duplicates: starts.filter((id) => !found.has(id)), cancelled });
     return true;
   }
 
-  private async announce(changes: PendingChange[], duplicates: string[] | null): Promise<void> {
+  private async announce(changes: PendingChange[], { duplicates, cancelled }: StoredCommit): Promise<void> {
     if (this.trouble !== undefined) this.context.log.info('Commits succeed again');
     this.trouble = undefined;
     const { workerId } = this.lease;
@@ -168,6 +168,7 @@ export class Committer {
     while (!this.lease.isValid && !this.abandoned) await this.store([]);
     for (const change of stored) {
       if (workerId !== this.lease.workerId || this.abandoned) cancelSends(change);
+      if (cancelled?.includes(change.id)) change.run.noteCancel();
       for (const send of change.sends) void change.run.sends.send(send);
     }
   }
@@ -191,9 +192,8 @@ export class Committer {
   private async routeAgain(changes: PendingChange[]): Promise<PendingChange[]> {
     const { catalog } = this.context;
     await catalog.refresh();
-    for (const child of changes.flatMap((change) => change.children ?? [])) {
-      Object.assign(child, chooseVersion(await catalog.routing(child.workflow)), { lane: undefined });
-    }
+    for (const child of changes.flatMap((change) => change.children ?? []))
+      await routeChildAgain(catalog, child);
     return this.withoutStarts(changes, ({ start }) => start?.epoch !== catalog.epoch && new StaleRouting());
   }
 

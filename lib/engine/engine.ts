@@ -2,7 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Run } from '@/lib/contracts/runs';
 import { StaleRouting } from '@/lib/db/engine/insert-runs';
 import { dismissAllOtherWorkers, dismissSilentWorkers, resignWorker } from '@/lib/db/engine/workers';
+import { readJobs } from '@/lib/db/recoveries/jobs';
 import type { Context, EnginePort, EngineStats } from '@/lib/operations/context';
+import { advanceJob } from '@/lib/operations/recoveries/advance-job';
+import { RECOVERY_CHORE } from '@/lib/operations/recoveries/recoveries';
 import type { RoutedRun } from '@/lib/operations/runs/route-run';
 import { DestinationSync } from './admission/destination-sync';
 import { Gates } from './admission/gates';
@@ -93,6 +96,16 @@ export class Engine implements EnginePort, CommitListener {
     this.rota.runSoon(name);
   }
 
+  async beginRecovery(id: string): Promise<void> {
+    const { db, log } = this.context;
+    try {
+      for (const job of await readJobs(db, id)) await advanceJob(this.context, job);
+    } catch (error) {
+      log.warn({ err: error, recovery: id }, 'A recovery could not begin at once');
+    }
+    this.rota.runSoon(RECOVERY_CHORE);
+  }
+
   syncDestinations(): Promise<void> {
     return this.destinations.now();
   }
@@ -111,7 +124,7 @@ export class Engine implements EnginePort, CommitListener {
 
   stored({ id, run, start, park, end, children, tellParent }: PendingChange): void {
     if (start) this.starts.settle(id, 'stored');
-    if (children || tellParent || end?.status === 'CANCELLED') this.claimer.survey();
+    if (children || tellParent) this.claimer.survey();
     if (park || end) this.holdings.drop(run);
     else this.holdings.reweigh(run);
     if (park?.lane) this.claimer.noteParked(park.lane);

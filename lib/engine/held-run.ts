@@ -9,6 +9,7 @@ import type { NewRun, RunLinks } from '@/lib/db/engine/insert-runs';
 import type { StoredMail } from '@/lib/db/engine/load-runs';
 import { readMailAfterSenders } from '@/lib/db/runs/signals';
 import type { Context } from '@/lib/operations/context';
+import type { RoutedRun } from '@/lib/operations/runs/route-run';
 import type { Vault } from '@/lib/operations/secrets/vault';
 import type { RunMachine, Want } from '@/lib/steps/run-machine/run-machine';
 import type { Gates } from './admission/gates';
@@ -43,11 +44,13 @@ export interface Arrival {
 export interface PendingChange extends RunChange {
   run: HeldRun;
   sends: AnnouncedSend[];
+  children?: RoutedRun[];
 }
 
 /** A run that this worker holds: serves its machine's wants, and says what to commit and when to let go. */
 export class HeldRun {
   readonly id: string;
+  readonly rootId: string;
   readonly sends: RunSends;
   /** The machine has the real data. All that leaves it for the database passes through here. */
   readonly vault: Vault;
@@ -60,7 +63,7 @@ export class HeldRun {
   private unstored: NewRun | undefined;
   private watched: boolean;
   private passed = false;
-  private children: NewRun[] | undefined;
+  private children: RoutedRun[] | undefined;
   private seenMail: Set<number> | undefined;
   private readMail: number[] | undefined;
   private parking: Omit<Parking, 'bytes'> | undefined;
@@ -82,6 +85,7 @@ export class HeldRun {
     this.seq = arrival.seq;
     this.unstored = arrival.unstored;
     this.watched = arrival.recovered ?? false;
+    this.rootId = this.links.rootId ?? this.id;
     this.traceId = this.links.traceId ?? this.id.replaceAll('-', '');
     this.sends = new RunSends(
       machine,
@@ -104,6 +108,11 @@ export class HeldRun {
       this.activeAt = clock.now();
     }
     this.drive();
+  }
+
+  /** A commit found a cancel in the run's mail. The run acts on it now, and reads the mail itself later. */
+  noteCancel(): void {
+    this.machine.receive({ type: 'cancel', at: clock.now() }, this.host.context.catalog.settings);
   }
 
   readonly drive = (): void => {
@@ -135,7 +144,9 @@ export class HeldRun {
       sends: sends.announced,
       start: this.unstored,
       journal: undefined,
+      rootId: this.children || (machine.ending && this.links.parentId) ? this.rootId : undefined,
       children: this.children,
+      sendsNext: sends.announced.length > 0,
       readMail: this.readMail,
       passed: this.passed && !machine.ending,
       park: undefined,
@@ -229,9 +240,9 @@ export class HeldRun {
         machine.finishReadMail(step, readAt);
         this.receive(mail);
       } else {
-        const { id, links, traceId, vault } = this;
+        const { id, rootId, links, traceId, vault } = this;
         vault.learn(machine.unsaved);
-        const parent = { id, vertex: step, depth: links.depth ?? 0, traceId, vault };
+        const parent = { id, rootId, vertex: step, depth: links.depth ?? 0, traceId, vault };
         const children = await routeChildren(host.context.catalog, parent, want);
         if (machine.finishSpawn(step, children.length, clock.now()))
           this.children = [...(this.children ?? []), ...children];
@@ -251,7 +262,8 @@ export class HeldRun {
   mailToParent({ at, status, output, writes }: RunEnding): RunChange['tellParent'] {
     const { parentId, parentVertex: step, itemIndex: index } = this.links;
     if (parentId === undefined || step === undefined || index === undefined) return undefined;
-    const mail: Mail = { type: 'child', at, step, index, status, wrote: writes.length > 0, output };
+    const undoing = this.machine.state.undoing || undefined;
+    const mail: Mail = { type: 'child', at, step, index, status, wrote: writes.length > 0, undoing, output };
     return { id: parentId, message: stringifyJson(this.vault.seal(mail)) };
   }
 }

@@ -88,6 +88,11 @@ export class RunSends {
   async send({ step, route, call, key, gate, ticket }: AnnouncedSend): Promise<void> {
     const delayMs = gate.departureDelay(ticket);
     if (delayMs > 0) await sleep(delayMs);
+    if (this.machine.state.cancelled) {
+      this.machine.recall(step, clock.now());
+      gate.settle(ticket);
+      return this.onChange();
+    }
     const sent = await call.send({ key, traceparent: traceparent(this.traceId) }, this.mask);
     const result = this.machine.finishSend(step, sent, clock.now());
     gate.settle(ticket, { route, timeoutMs: call.policy.timeoutMs, result });

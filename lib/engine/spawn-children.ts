@@ -1,15 +1,12 @@
 import { setImmediate } from 'node:timers/promises';
 import { ExpressionError } from '@/lib/core/expression/compiler';
-import { MIB } from '@/lib/core/limits';
+import { LIMITS, MIB } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
-import type { NewRun } from '@/lib/db/engine/insert-runs';
 import type { Catalog } from '@/lib/operations/catalog';
-import { routeRun } from '@/lib/operations/runs/route-run';
+import { type RoutedRun, routeRun } from '@/lib/operations/runs/route-run';
 import type { Vault } from '@/lib/operations/secrets/vault';
 import type { ChildRequest, Decision } from '@/lib/steps/step';
 
-/** Stops a workflow that loops over itself. */
-const DEEPEST_LOOP = 5;
 const MOST_BYTES_AT_ONCE = 8 * MIB;
 /** Other runs share this thread. */
 const MS_BETWEEN_PAUSES = 10;
@@ -37,16 +34,17 @@ async function checkChildren(catalog: Catalog, children: Iterable<ChildRequest>)
  */
 export async function routeChildren(
   catalog: Catalog,
-  parent: { id: string; vertex: string; depth: number; traceId: string; vault: Vault },
-  { children, later }: Extract<Decision, { type: 'spawn' }>,
-): Promise<NewRun[]> {
+  parent: { id: string; rootId: string; vertex: string; depth: number; traceId: string; vault: Vault },
+  { children, later, concurrency: loopConcurrency }: Extract<Decision, { type: 'spawn' }>,
+): Promise<RoutedRun[]> {
   const depth = parent.depth + 1;
-  if (depth > DEEPEST_LOOP) throw new Problem(400, `Loops may be nested at most ${DEEPEST_LOOP} deep`);
-  const { id: parentId, vertex: parentVertex, traceId, vault } = parent;
-  const routed: NewRun[] = [];
+  if (depth > LIMITS.loopDepth)
+    throw new Problem(400, `Loops may be nested at most ${LIMITS.loopDepth} deep`);
+  const { id: parentId, rootId, vertex: parentVertex, traceId, vault } = parent;
+  const routed: RoutedRun[] = [];
   let bytes = 0;
   for (const { index, workflow, input, item } of children) {
-    const links = { parentId, parentVertex, itemIndex: index, depth, traceId };
+    const links = { rootId, parentId, parentVertex, itemIndex: index, loopConcurrency, depth, traceId };
     try {
       const run = await routeRun(
         catalog,
@@ -68,4 +66,20 @@ export async function routeChildren(
     await checkChildren(catalog, later);
   }
   return routed;
+}
+
+/**
+ * For a child whose routing went stale before it was stored. Its parent's journal already counts it, so if the
+ * version that is live now refuses its input, it keeps the version that accepted it a moment ago.
+ */
+export async function routeChildAgain(catalog: Catalog, child: RoutedRun): Promise<void> {
+  const { workflow, input, trigger } = child;
+  const { epoch } = await catalog.routing(workflow);
+  const { version, graph, lane } = await routeRun(catalog, { workflow, input, trigger }).catch(
+    (error: unknown) => {
+      if (!(error instanceof Problem)) throw error;
+      return child;
+    },
+  );
+  Object.assign(child, { epoch, version, graph, lane });
 }

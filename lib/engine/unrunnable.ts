@@ -36,7 +36,11 @@ export function unrecordedChange({ id, run }: PendingChange, error: unknown): Pe
   const failure: StepFailure = { kind: 'interrupted', effect: 'unknown', message };
   state.steps.set(ENGINE_STEP, { status: 'FAILED', failure, calls: [], attempts: [] });
   state.failed.add(ENGINE_STEP);
-  const ending = describeEnding(run.machine.graph, state, { status: 'FAILED', at: clock.now(), output: null });
+  const ending = describeEnding(run.machine.graph, state, {
+    status: 'FAILED',
+    at: clock.now(),
+    output: null,
+  });
   const end = { ...ending, retrySafeUntil: 0, writes: [ENGINE_STEP] };
-  return { id, run, sends: [], end, tellParent: run.mailToParent(end) };
+  return { id, run, sends: [], rootId: run.rootId, end, tellParent: run.mailToParent(end) };
 }

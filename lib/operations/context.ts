@@ -25,6 +25,8 @@ export interface EnginePort {
   wake(): void;
   /** Runs a chore now rather than at its next turn. */
   runChoreSoon(name: string): void;
+  /** Resolves once a new recovery has had its first turn, so that a Cancel holds by the time it is answered. */
+  beginRecovery(id: string): Promise<void>;
   /** Resolves once the destinations' stored controls hold in this process. */
   syncDestinations(): Promise<void>;
   alive(): boolean;

@@ -5,7 +5,8 @@ import { type Json, stringifyJson } from '@/lib/core/json';
 import { LIMITS } from '@/lib/core/limits';
 import type { ChildMail, RunEvent } from '@/lib/core/run/events';
 import { type LoopState, outputsOf, type RunState } from '@/lib/core/run/state';
-import type { ChildRequest, Decision, StepType } from './step';
+import { plural } from '@/lib/core/words';
+import type { ChildRequest, CompiledStep, Decision, StepType } from './step';
 
 const ITEMS_RULE = 'must be a list, or a {{ }} that gives one';
 
@@ -41,6 +42,34 @@ function outcomeOf(loop: LoopState): Decision {
   }
   return { type: 'done', output: outputsOf(loop) };
 }
+
+/** A template's value before the run has begun, unless it reads what is not known until then. */
+function foreseen<Value>(template: Json, fill: (scope: Scope) => Value) {
+  const isUnknown = /\b(steps|run)\b/.test(stringifyJson(template));
+  return (scope: Scope): Value | undefined => {
+    try {
+      return isUnknown ? undefined : fill({ ...scope, steps: {} });
+    } catch (error) {
+      if (error instanceof ExpressionError) return undefined;
+      throw error;
+    }
+  };
+}
+
+export function countUnfinishedUndos({ steps }: RunState): number {
+  const outcomes = [...steps.values()].flatMap(({ loop }) => [...(loop?.outcomes.values() ?? [])]);
+  return outcomes.filter(({ undoing, status }) => undoing && status !== 'UNDONE').length;
+}
+
+/** Children are undone before their parent. As within one run, an undo that fails holds up those that follow it. */
+export const awaitUndoOfChildren = (state: RunState): CompiledStep => ({
+  next() {
+    const unfinished = countUnfinishedUndos(state);
+    if (unfinished === 0) return { type: 'done', output: null };
+    const message = `The undo of ${plural(unfinished, 'child run')} did not finish`;
+    return { type: 'fail', failure: { kind: 'child_failed', effect: 'none', message } };
+  },
+});
 
 /** One failed child does not stop the others: the step fails once every item has had its run. */
 export const forEach: StepType<z.infer<typeof config>> = {
@@ -78,6 +107,7 @@ export const forEach: StepType<z.infer<typeof config>> = {
     }
 
     return {
+      children: { workflow, foreseeItems: foreseen(items, listOf), foreseeInput: foreseen(input, inputFor) },
       next({ scope, loop }) {
         const started = loop?.started ?? 0;
         const list = (started > 0 && loop?.items) || listOf(scope);
@@ -86,9 +116,14 @@ export const forEach: StepType<z.infer<typeof config>> = {
         const room = Math.min(concurrency - running, list.length - started, MOST_SPAWNED_AT_ONCE);
         if (room <= 0) return loop && running === 0 ? outcomeOf(loop) : { type: 'sleep' };
         const children = [...requests(scope, list, started, started + room)];
-        if (started > 0) return { type: 'spawn', children };
+        const spawn = {
+          type: 'spawn',
+          children,
+          concurrency: concurrency < list.length ? concurrency : undefined,
+        } as const;
+        if (started > 0) return spawn;
         const later = requests(scope, list, room, list.length);
-        return { type: 'spawn', children, items: canChange ? list : undefined, later };
+        return { ...spawn, items: canChange ? list : undefined, later };
       },
     };
   },

@@ -34,8 +34,17 @@ export interface PreparedCall {
 export interface CallOutline {
   method: string;
   policy: CallPolicy;
+  /** How often one run of its step can make it, if more than once. Infinity where a model decides. */
+  mostTimes?: number;
   /** Undefined when run data chooses the host. */
   destination(vars: JsonObject): string | undefined;
+}
+
+/** What can be told of a loop's children from how its run starts, for previews. Undefined where nothing can. */
+export interface ChildrenOutline {
+  workflow: string;
+  foreseeItems(scope: Scope): Json[] | undefined;
+  foreseeInput(scope: Scope): Json | undefined;
 }
 
 export interface CompiledCall extends CallOutline {
@@ -110,6 +119,7 @@ export interface CompiledStep {
   next(step: StepView): Decision;
   /** The calls that it can make, the one it always begins with first. */
   calls?: CallOutline[];
+  children?: ChildrenOutline;
   signal?: AwaitedSignal;
 }
 

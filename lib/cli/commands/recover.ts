@@ -57,7 +57,10 @@ function describePreview(preview: RecoveryPreview, allowRepeat = false): string 
       ({ workflow, vertex, count }) =>
         `  Does not undo ${workflow}.${vertex} in ${plural(count, 'run')}, even with --allow-repeat: check it by hand`,
     ),
-    ...calls.map(({ destination, count }) => `  Up to ${plural(count, 'call')} to ${destination}`),
+    ...calls.map(
+      ({ destination, count, openEnded }) =>
+        `  Up to ${plural(count, 'call')} to ${destination}${openEnded ? ', or more if a model asks for them' : ''}`,
+    ),
   ].join('\n');
 }
 

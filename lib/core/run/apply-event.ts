@@ -29,6 +29,9 @@ export function applyEvent(state: RunState, event: RunEvent): void {
       state.cancelled = true;
       state.restored ??= event.restored;
       return;
+    case 'restored':
+      state.restored = true;
+      return;
     case 'retry':
       return resume(state, event);
     case 'undo':
@@ -57,6 +60,8 @@ function applyToStep(state: RunState, step: StepState, event: Extract<RunEvent, 
       step.startedAt ??= event.at;
       if (event.call) step.calls.push(newCall(event.call, event.at));
       return holdBack(step, event, event.outage);
+    case 'recalled':
+      return recall(step, event);
     case 'altered':
       lastCall(step).altered = true;
       return;
@@ -180,6 +185,14 @@ function send(step: StepState, event: Event<'send'>): void {
   call.inFlight = true;
   call.retryAt = call.outage = undefined;
   step.attempts.push({ call: name, sent: true, startedAt: at, waitedMs, key, request: call.request });
+}
+
+function recall(step: StepState, { at }: Event<'recalled'>): void {
+  const call = lastCall(step);
+  call.inFlight = false;
+  call.sends--;
+  const attempt = step.attempts.at(-1);
+  if (attempt) Object.assign(attempt, { sent: false, endedAt: at });
 }
 
 function answer(step: StepState, { at, result, effect, retryAt }: Event<'answer'>): void {

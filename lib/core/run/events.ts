@@ -9,6 +9,8 @@ export interface ChildOutcome {
   output: Json;
   /** One of its writes went through, or may have. */
   wrote: boolean;
+  /** Its Undo had begun. */
+  undoing?: true;
 }
 
 export type ChildMail = { type: 'child'; at: number; step: string; dropped?: true } & ChildOutcome;
@@ -21,6 +23,8 @@ export type Mail =
   | { type: 'undo'; at: number; allowRepeat: boolean }
   /** `restored`: by the restore of a backup, after which the run may have gone on. */
   | { type: 'cancel'; at: number; restored?: true }
+  /** A backup was restored in which the run had ended. It may have been recovered after that backup. */
+  | { type: 'restored'; at: number }
   /** `output` is a template. Without `step`, the one step that failed. */
   | { type: 'resolve'; at: number; step?: string; output: Json };
 
@@ -60,6 +64,8 @@ export type RunEvent =
   | { type: 'held'; at: number; step: string; retryAt?: number }
   /** A try of a write that is not repeatable, kept out of an outage. `call` is given if this was its first try. */
   | { type: 'unsent'; at: number; step: string; outage: Outage; retryAt?: number; call?: NewCall }
+  /** The send that was just announced never left, because the run had been cancelled. */
+  | { type: 'recalled'; at: number; step: string }
   | { type: 'altered'; at: number; step: string }
   | { type: 'items'; at: number; step: string; items: Json[] }
   | { type: 'spawn'; at: number; step: string; count: number }

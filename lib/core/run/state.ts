@@ -12,6 +12,9 @@ export const ENGINE_STEP = '(engine)';
 
 export const undoStepOf = (vertex: string) => `undo:${vertex}`;
 
+/** An Undo stops under this name while a child's undo is red or was cancelled. */
+export const UNDO_CHILDREN_STEP = undoStepOf('(children)');
+
 /** One logical request, through all its resends and an operator's retries. */
 export interface CallState {
   name: string;
@@ -102,7 +105,7 @@ export interface RunState {
   collectedBytes: number;
   cancelled: boolean;
   undoing: boolean;
-  /** A restore cancelled it, so its journal may lack the last things that it did. */
+  /** It comes from a backup that was not resumed, so its journal may lack the last things that it did. */
   restored?: true;
   resumedAt?: number;
   /** The type of an event that a later release wrote. The state is that of the journal before this event. */

@@ -1,15 +1,21 @@
 import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
-import { stringifyJson } from '@/lib/core/json';
-import type { Mail } from '@/lib/core/run/events';
+import { ACTION_RULES } from '@/lib/core/run/actions';
 import type { Sql } from '../database';
+import { postCancels } from '../engine/mail';
+import { abandonDescendants, abandonRuns } from '../tree/abandon';
 
 /**
  * Leaves each a `cancel`, which a worker reads before it sends anything for the run. A deployment's run goes on:
- * it sends nothing, and without it a bad version would keep its share of the runs.
+ * it sends nothing, and without it a bad version would keep its share of the runs. No worker is running, so the
+ * trees need no lock.
  */
 export async function cancelUnfinishedRuns(sql: Sql, at: number): Promise<void> {
-  await sql.query(
-    'insert into mail (run_id, message) select id, $1 from live_run join run on id = run_id where workflow <> $2',
-    [stringifyJson({ type: 'cancel', at, restored: true } satisfies Mail), DEPLOY_WORKFLOW],
+  const runs = await sql.query<{ id: string }>(
+    'select id from live_run join run on id = run_id where workflow <> $1',
+    [DEPLOY_WORKFLOW],
   );
+  const ids = runs.map(({ id }) => id);
+  await abandonRuns(sql, ids);
+  await postCancels(sql, ids, { type: 'cancel', at, restored: true });
+  await abandonDescendants(sql, runs, ACTION_RULES.cancel, at);
 }

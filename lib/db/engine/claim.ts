@@ -1,5 +1,7 @@
+import { UPGRADE_LANE_PREFIX } from '@/lib/core/run/known-events';
 import type { Sql } from '../database';
 import { routine } from '../routine';
+import { FILL_FREE_SLOTS } from '../tree/loop-slots';
 import { INDEX_PLANS_ONLY, probe } from './plans';
 
 export interface ClaimRequest {
@@ -10,7 +12,7 @@ export interface ClaimRequest {
   /** How many to take from each destination's lane. */
   lanes: Map<string, number>;
   maxBytes: number;
-  /** Also look for mail and for lanes that have runs. */
+  /** Also look for mail, for free slots in loops, and for lanes that have runs. */
   survey: boolean;
 }
 
@@ -40,15 +42,19 @@ begin
   if not found then return; end if;
   select c.epoch into epoch from catalog c where c.id = 1;
 
+  if survey then ${FILL_FREE_SLOTS} end if;
+
   if survey and exists (select from mail where not dormant) then
     update mail set dormant = true where not dormant and id = any(array(
       select m.id from mail m
-      where not m.dormant and not exists (select from live_run l where l.run_id = m.run_id offset 0)
+      where not m.dormant
+        and not exists (select from live_run l where l.run_id = m.run_id and l.awaits_slot_of is null offset 0)
       for update skip locked));
     update live_run set wake_at = 'epoch' where run_id = any(array(
       select l.run_id from live_run l
       where l.run_id = any(array(select m.run_id from mail m where not m.dormant))
-        and l.owner is null and (l.wake_at is null or l.wake_at > to_timestamp(due_by))
+        and l.owner is null and l.awaits_slot_of is null
+        and (l.lane is null or not starts_with(l.lane, '${UPGRADE_LANE_PREFIX}')) and (l.wake_at is null or l.wake_at > to_timestamp(due_by))
       for update skip locked));
     select array_agg(l.run_id) into mailed from live_run l
     where l.run_id = any(array(select m.run_id from mail m where not m.dormant)) and l.owner = worker_id;

@@ -1,7 +1,11 @@
 import type { RunEnding } from '@/lib/core/run/ending';
+import { abandonNewChildren } from '../tree/abandon';
+import { shareTreeLocks } from '../tree/lock';
+import { queueNewChildren } from '../tree/loop-slots';
 import { jsonLines, jsonTexts, plain, type Table, table, texts } from './columns';
 import { END_RUNS, ENDED_RUNS } from './end-runs';
 import { CHECK_ROUTING, INSERT_NEW_RUNS, NEW_RUNS, type NewRun } from './insert-runs';
+import { unreadCancelsOf } from './mail';
 import { probe } from './plans';
 
 export interface Parking {
@@ -16,7 +20,11 @@ export interface RunChange {
   /** The run itself, if it is not stored yet. */
   start?: NewRun;
   journal?: { seq: number; events: string };
+  /** The root of its tree, if it starts children or ends as one. */
+  rootId?: string;
   children?: NewRun[];
+  /** The journal announces sends. */
+  sendsNext?: boolean;
   readMail?: number[];
   /** A recovered run got beyond its failure. */
   passed?: boolean;
@@ -31,7 +39,7 @@ export interface Part<Row = unknown> extends Table<Row> {
   ids: string;
   /** Runs before anything is written, and may refuse the commit. */
   check?: string;
-  write: string;
+  write?: string;
   rowsOf(changes: readonly RunChange[], workerId: number): Row[];
 }
 
@@ -41,6 +49,13 @@ const having =
   <Key extends keyof RunChange>(key: Key) =>
   (changes: readonly RunChange[]) =>
     changes.filter((change): change is With<Key> => Boolean(change[key]));
+
+const TREES: Part<string> = {
+  ...table({ root_ids: plain('uuid', (id) => id) }),
+  ids: 'root_ids',
+  rowsOf: (changes) => [...new Set(having('rootId')(changes).map(({ rootId }) => rootId))],
+  check: shareTreeLocks('root_ids'),
+};
 
 export const STARTS: Part<NewRun> = {
   ...NEW_RUNS,
@@ -55,6 +70,16 @@ export const STARTS: Part<NewRun> = {
   },
   check: `declare stale boolean; begin ${CHECK_ROUTING} if stale then verdict := 'stale'; return; end if; end;`,
   write: INSERT_NEW_RUNS,
+};
+
+const CHILDREN: Part<With<'children'>> = {
+  ...table<With<'children'>>({
+    spawner_ids: plain('uuid', ({ id }) => id),
+    child_ids: plain('uuid', ({ children }) => children.map(({ id }) => id).join()),
+  }),
+  ids: 'spawner_ids',
+  rowsOf: having('children'),
+  write: abandonNewChildren('child_ids', 'spawner_ids') + queueNewChildren('child_ids', 'spawner_ids'),
 };
 
 export const JOURNALS: Part<With<'journal'>> = {
@@ -82,6 +107,14 @@ const READ_MAIL: Part<{ id: string; mail: number }> = {
   write: `
     delete from mail m using unnest(read_run_ids, read_mail_ids) as d(run_id, id)
     where ${probe('m.run_id', 'd.run_id')} and ${probe('m.id', 'd.id')};`,
+};
+
+/** Sets `cancelled` to the runs that announce a send and have yet to read a cancel. Those sends must not leave. */
+export const SENDS: Part<RunChange> = {
+  ...table({ sender_ids: plain('uuid', ({ id }) => id) }),
+  ids: 'sender_ids',
+  rowsOf: (changes) => changes.filter(({ sendsNext, start }) => sendsNext && !start),
+  write: `select array_agg(run_id) into cancelled from ${unreadCancelsOf('sender_ids')};`,
 };
 
 const PASSES: Part<RunChange> = {
@@ -126,4 +159,15 @@ const MAIL_TO_PARENTS: Part<With<'tellParent'>> = {
 };
 
 /** In the order that they are written. */
-export const PARTS: Part[] = [STARTS, JOURNALS, READ_MAIL, PASSES, PARKINGS, ENDS, MAIL_TO_PARENTS];
+export const PARTS: Part[] = [
+  TREES,
+  STARTS,
+  CHILDREN,
+  JOURNALS,
+  READ_MAIL,
+  SENDS,
+  PASSES,
+  PARKINGS,
+  ENDS,
+  MAIL_TO_PARENTS,
+];

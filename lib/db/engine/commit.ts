@@ -1,10 +1,17 @@
 import type { Sql } from '../database';
 import { routine } from '../routine';
-import { ENDS, JOURNALS, type Part, PARTS, type RunChange, STARTS } from './commit-parts';
+import { ENDS, JOURNALS, type Part, PARTS, type RunChange, SENDS, STARTS } from './commit-parts';
 import { INDEX_PLANS_ONLY } from './plans';
 
+export interface StoredCommit {
+  /** New runs that were left out, because their key is known. */
+  duplicates: string[] | null;
+  /** Runs whose announced sends must not leave. */
+  cancelled: string[] | null;
+}
+
 export type CommitResult =
-  | { verdict: 'stored'; duplicates: string[] | null }
+  | ({ verdict: 'stored' } & StoredCommit)
   /** `repeat`: a commit with this number is already stored. `stale`: see StaleRouting. */
   | { verdict: 'repeat' | 'stale' | 'fenced' };
 
@@ -16,7 +23,7 @@ function commitOf(parts: Part[]) {
   const { install, call } = routine<CommitResult>({
     name: 'commit_runs',
     args: `worker_id int, batch bigint, ${parts.map(({ args }) => args).join(', ')},
-      out verdict text, out duplicates uuid[]`,
+      out verdict text, out duplicates uuid[], out cancelled uuid[]`,
     returns: 'record',
     settings: INDEX_PLANS_ONLY,
     compresses: true,
@@ -39,7 +46,11 @@ end`,
 const FULL_COMMIT = commitOf(PARTS);
 
 /** Each parameter costs time even when it is null, so the commits of a lone run have routines without the rest. */
-const SMALL_COMMITS = [[JOURNALS], [JOURNALS, ENDS], [STARTS, JOURNALS]].map(commitOf);
+const SMALL_COMMITS = [
+  [JOURNALS, SENDS],
+  [JOURNALS, ENDS],
+  [STARTS, JOURNALS],
+].map(commitOf);
 
 export const commitRoutines = [...SMALL_COMMITS, FULL_COMMIT];
 

@@ -30,11 +30,11 @@ export const ENDED_RUNS = table<{ id: string; end: RunEnding }>({
   end_details: jsonTexts(({ end }) => detailOf(end)),
 });
 
-/** Also settles their recoveries, and cancels the children of those that were cancelled. */
+/** Also settles their recoveries. An abandoned run that failed before it had read its cancel ends as cancelled. */
 export const END_RUNS = `
 declare
   recovered_ids uuid[];
-  cancelled_ids uuid[];
+  unwanted_ids uuid[];
 begin
   with ended as (
     update run r set status = e.status, ended_at = to_timestamp(e.time), output = e.output, error = e.error,
@@ -47,10 +47,17 @@ begin
     from unnest(end_ids, end_times, end_statuses, ${jsonLines('end_outputs')}, ${jsonLines('end_errors')},
       ${jsonLines('end_details')}::jsonb[]) as e(id, time, status, output, error, detail)
     where ${probe('r.id', 'e.id')}
-    returning r.id, r.status, r.generation > 0 or r.supersedes is not null as recovered
+    returning r.id, r.generation > 0 or r.supersedes is not null as recovered,
+      r.abandoned_by is not null and r.phase = 'forward' and r.status = 'FAILED' as unwanted
   )
-  select array_agg(id) filter (where recovered), array_agg(id) filter (where status = 'CANCELLED')
-  into recovered_ids, cancelled_ids from ended;
+  select array_agg(id) filter (where recovered), array_agg(id) filter (where unwanted)
+  into recovered_ids, unwanted_ids from ended;
+
+  if unwanted_ids is not null then
+    update run set status = 'CANCELLED', error = null, incident = null, kind = null, effect = null,
+      destination = null, sent = null, failed_vertices = null
+    where id = any(unwanted_ids);
+  end if;
 
   delete from live_run where run_id = any(end_ids);
 
@@ -60,16 +67,12 @@ begin
         select case
           when (v.action = 'cancel') <> (r.status = 'CANCELLED') then 'skipped'
           when r.status <> 'FAILED' then 'succeeded'
-          when i.state = 'issued' and (i.incident is null or i.incident = r.incident) then 'relapsed'
+          when i.state = 'issued' and (i.incident is null or i.incident = r.incident
+            -- An outage that has changed its answer is still the outage.
+            or r.effect = 'unknown' or (not r.sent and r.destination is not null)) then 'relapsed'
           else 'failed' end as state
         from recovery v where v.id = i.recovery_id) s)
     from run r
     where r.id = any(recovered_ids) and ${probe('i.run_id', 'r.id', 'r.supersedes')} and i.state || '' in ('issued', 'passed');
-  end if;
-
-  if cancelled_ids is not null then
-    insert into mail (run_id, message)
-    select id, json_build_object('type', 'cancel', 'at', floor(extract(epoch from now()) * 1000))::text
-    from run where parent_id = any(cancelled_ids) and status || '' = 'RUNNING';
   end if;
 end;`;

@@ -5,9 +5,11 @@ import { jsonLines, jsonTexts, plain, table, texts } from './columns';
 import { INDEX_PLANS_ONLY } from './plans';
 
 export interface RunLinks {
+  rootId?: string;
   parentId?: string;
   parentVertex?: string;
   itemIndex?: number;
+  loopConcurrency?: number;
   /** How many loops it is inside. */
   depth?: number;
   supersedes?: string;
@@ -66,10 +68,10 @@ export const INSERT_NEW_RUNS = `
       as n(id, time, workflow, version, trigger, key, lane, owner, input, item, sealed, links)
   ), inserted as (
     insert into run (id, created_at, workflow, version, trigger, key, input, item, sealed, parent_id, parent_vertex,
-      item_index, depth, supersedes, trace_id)
+      item_index, depth, root_id, loop_concurrency, supersedes, trace_id)
     select id, to_timestamp(time), workflow, version, trigger, key, input, item, sealed, (links->>'parentId')::uuid,
-      links->>'parentVertex', (links->>'itemIndex')::int, (links->>'depth')::int, (links->>'supersedes')::uuid,
-      links->>'traceId'
+      links->>'parentVertex', (links->>'itemIndex')::int, (links->>'depth')::int, (links->>'rootId')::uuid,
+      (links->>'loopConcurrency')::int, (links->>'supersedes')::uuid, links->>'traceId'
     from offered
     on conflict (workflow, key) where key is not null do nothing
     returning id

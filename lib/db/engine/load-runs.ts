@@ -16,13 +16,20 @@ export interface RunOrigin {
   input: string;
   item: string | null;
   /** What masking changed in those two. */
-  sealed?: string | null;
+  sealed: string | null;
+  rootId: string | null;
   parentId: string | null;
   parentVertex: string | null;
   itemIndex: number | null;
+  loopConcurrency: number | null;
   depth: number | null;
   traceId: string | null;
 }
+
+/** Of `run r`; selects a `RunOrigin`. */
+export const ORIGIN_COLUMNS = `r.id, r.workflow, r.version, r.key, r.input, r.item, r.sealed, r.root_id as "rootId",
+  r.parent_id as "parentId", r.parent_vertex as "parentVertex", r.item_index as "itemIndex",
+  r.loop_concurrency as "loopConcurrency", r.depth, r.trace_id as "traceId"`;
 
 export interface StoredRun extends RunOrigin {
   /** An operator has acted on it, or it is a Start over. */
@@ -55,12 +62,12 @@ const mailOf = (id: string) =>
 export const loadRunsRoutine = routine<StoredRun>({
   name: 'load_runs',
   args: 'run_ids uuid[]',
-  returns: `table (id uuid, workflow text, version int, key text, input text, item text, sealed text, "parentId" uuid,
-    "parentVertex" text, "itemIndex" int, depth int, "traceId" text, recovered boolean, journal text, mail text)`,
+  returns: `table (id uuid, workflow text, version int, key text, input text, item text, sealed text, "rootId" uuid,
+    "parentId" uuid, "parentVertex" text, "itemIndex" int, "loopConcurrency" int, depth int, "traceId" text,
+    recovered boolean, journal text, mail text)`,
   settings: INDEX_PLANS_ONLY,
   body: `begin return query
-    select r.id, r.workflow, r.version, r.key, r.input, r.item, r.sealed, r.parent_id, r.parent_vertex, r.item_index, r.depth,
-      r.trace_id, r.generation > 0 or r.supersedes is not null, ${JOURNAL_OF_RUN}, ${mailOf('r.id')}
+    select ${ORIGIN_COLUMNS}, r.generation > 0 or r.supersedes is not null, ${JOURNAL_OF_RUN}, ${mailOf('r.id')}
     from run r where r.id = any(run_ids);
   end`,
 });
@@ -89,9 +96,11 @@ export function factsOf({ id, workflow, version, key, input, item }: RunOrigin):
 
 export function linksOf(run: RunOrigin): RunLinks {
   return {
+    rootId: run.rootId ?? undefined,
     parentId: run.parentId ?? undefined,
     parentVertex: run.parentVertex ?? undefined,
     itemIndex: run.itemIndex ?? undefined,
+    loopConcurrency: run.loopConcurrency ?? undefined,
     depth: run.depth ?? undefined,
     traceId: run.traceId ?? undefined,
   };

@@ -1,35 +1,48 @@
 import { stringifyJson } from '@/lib/core/json';
 import type { Mail } from '@/lib/core/run/events';
-import type { RunStatus } from '@/lib/core/run/status';
 import type { Sql } from '../database';
 
-/** Answers with the run's status. The mail is stored only if that is one of `statuses`. */
-export async function postMailIfStatus(
-  sql: Sql,
-  runId: string,
-  mail: Mail,
-  statuses: readonly RunStatus[],
-): Promise<RunStatus | undefined> {
-  const [run] = await sql.query<{ status: RunStatus }>(
-    `with addressee as (select id, status from run where id = $1),
-       posted as (insert into mail (run_id, message) select id, $2 from addressee where status = any($3))
-     select status from addressee`,
-    [runId, stringifyJson(mail), statuses],
-  );
-  return run?.status;
-}
-
-/** Makes ended runs RUNNING again, with `mail` waiting for them. The caller has locked them. */
+/**
+ * Makes ended runs RUNNING again, with `mail` waiting for them. A child first waits for a slot in its loop. The
+ * caller has locked the runs and their trees.
+ */
 export async function resumeRuns(sql: Sql, ids: string[], mail: Mail): Promise<void> {
   await sql.query(
     `with resumed as (
-       update run set status = 'RUNNING', generation = generation + 1, ended_at = null, error = null,
+       update run set status = 'RUNNING', generation = generation + 1, resumed_at = clock_timestamp(), restored = null,
+         phase = case when $4 then 'undo' else phase end, ended_at = null, error = null,
          incident = null, kind = null, effect = null, destination = null, failed_vertices = null
-       where id = any($1::uuid[]) returning id, octet_length(input) as bytes
+       where id = any($1::uuid[])
+       returning id, octet_length(input) as bytes, case when loop_concurrency is not null then parent_id end as slot_of
      ), live as (
-       insert into live_run (run_id, wake_at, bytes) select id, to_timestamp($3::float8), bytes from resumed
+       insert into live_run (run_id, awaits_slot_of, wake_at, bytes)
+       select id, slot_of, case when slot_of is null then to_timestamp($3::float8) end, bytes from resumed
      )
      insert into mail (run_id, message) select id, $2 from resumed`,
-    [ids, stringifyJson(mail), mail.at / 1000],
+    [ids, stringifyJson(mail), mail.at / 1000, mail.type === 'undo'],
   );
+}
+
+/** For runs that are RUNNING. A cancelled child sends nothing, so it stops waiting for a slot. */
+export async function postCancels(sql: Sql, ids: string[], mail: Extract<Mail, { type: 'cancel' }>) {
+  if (ids.length === 0) return;
+  await sql.query(
+    `with freed as (
+       update live_run set awaits_slot_of = null, wake_at = 'epoch'
+       where run_id = any($1::uuid[]) and awaits_slot_of is not null
+     )
+     insert into mail (run_id, message) select unnest($1), $2`,
+    [ids, stringifyJson(mail)],
+  );
+}
+
+export const unreadCancelsOf = (ids: string) =>
+  `mail where run_id = any(${ids}) and starts_with(message, '{"type":"cancel"')`;
+
+/** Those of the runs that have yet to read a cancel. */
+export async function findUnreadCancels(sql: Sql, ids: string[]): Promise<string[]> {
+  const rows = await sql.query<{ id: string }>(`select run_id as id from ${unreadCancelsOf('$1::uuid[]')}`, [
+    ids,
+  ]);
+  return rows.map(({ id }) => id);
 }

@@ -1,16 +1,13 @@
 import type { RecoveryRequest } from '@/lib/contracts/recoveries';
 import { stringifyJson } from '@/lib/core/json';
+import { rulesOf } from '@/lib/core/recovery';
 import type { Sql } from '../database';
 import { bind } from '../bind';
-import { chosenRunsSql, NO_JIT, skipReasonSql } from './selection';
+import { chosenRunsSql } from './selection';
+import { NO_JIT } from './skip-rules';
 
-/** Stores the job and fixes its runs. Answers with how many there are. */
-export async function insertRecovery(
-  sql: Sql,
-  id: string,
-  request: RecoveryRequest,
-  actor: string,
-): Promise<number> {
+/** Stores the job and fixes its runs. Answers with how many there are, and how many it will act on. */
+export async function insertRecovery(sql: Sql, id: string, request: RecoveryRequest, actor: string) {
   const { action, mode, reason } = request;
   await sql.query(
     'insert into recovery (id, action, mode, actor, reason, request) values ($1, $2, $3, $4, $5, $6)',
@@ -27,20 +24,23 @@ export async function insertRecovery(
 
   await sql.query(NO_JIT);
   const values: unknown[] = [];
-  const columns = `r.generation, r.incident, ${skipReasonSql(request, values)} as skip_reason`;
-  const chosen = chosenRunsSql(request, columns, values);
+  const { childrenFirst, brings } = rulesOf(request);
+  // An Undo finds a run's children when that run has its turn.
+  const waits =
+    childrenFirst && brings !== 'all'
+      ? 'is_loop or id in (select parent_id from chosen where skip_reason is null)'
+      : 'false';
   // After a Resolve or an Undo, any new failure is a reason to doubt the action.
   const incident = action === 'retry' || action === 'start_over' ? 'incident' : 'null';
-  const [row] = await sql.query<{ total: number }>(
-    `with items as (
+  const [counts = { total: 0, eligible: 0 }] = await sql.query<{ total: number; eligible: number }>(
+    `with chosen as ${chosenRunsSql(request, values)}, items as (
        insert into recovery_item (recovery_id, run_id, generation, state, skip_reason, incident)
        select ${bind(values, id)}::uuid, id, generation,
-         case when skip_reason is not null then 'skipped'
-           ${action === 'retry' ? `when is_loop then 'after_children'` : ''} else 'queued' end,
+         case when skip_reason is not null then 'skipped' when ${waits} then 'after_children' else 'queued' end,
          skip_reason, ${incident}
-       from ${chosen} c returning 1
-     ) select count(*) as total from items`,
+       from chosen returning state
+     ) select count(*) as total, count(*) filter (where state <> 'skipped') as eligible from items`,
     values,
   );
-  return row?.total ?? 0;
+  return counts;
 }

@@ -1,45 +1,74 @@
 import type { RecoveryRequest } from '@/lib/contracts/recoveries';
-import { clock } from '@/lib/core/clock';
-import { stringifyJson } from '@/lib/core/json';
 import { MIB } from '@/lib/core/limits';
-import { ACTION_STATUSES, ITEM_STATES, type ItemState, type SkipReason } from '@/lib/core/recovery';
-import type { Mail } from '@/lib/core/run/events';
+import { type ItemState, rulesOf, type SkipReason } from '@/lib/core/recovery';
 import type { Sql } from '../database';
-import type { RunOrigin } from '../engine/load-runs';
+import { ORIGIN_COLUMNS, type RunOrigin } from '../engine/load-runs';
 import { bind } from '../bind';
-import { isUndoing, NO_JIT, skipReasonSql, undoUnderWay } from './selection';
+import { descendantsSql, passesLoopSql } from '../tree/descendants';
+import { HAS_CHILDREN } from '../tree/lock';
+import { broughtSkipReasonSql, NO_JIT, skipReasonSql } from './skip-rules';
 
-export async function readQueuedIds(sql: Sql, recoveryId: string, limit: number): Promise<string[]> {
-  const rows = await sql.query<{ id: string }>(
-    `select run_id as id from recovery_item where recovery_id = $1 and state = 'queued' order by run_id limit $2`,
-    [recoveryId, limit],
-  );
+/**
+ * The recovery's runs that can have their turn. `fullLoops` is an array of the parents under which its runs already
+ * wait for a slot. More would only wait there too, where a pause cannot call them back.
+ */
+export const queuedItemsSql = (recoveryId: string, fullLoops: string) => `
+  select run_id as id from recovery_item i where recovery_id = ${recoveryId} and state = 'queued'
+    and (${fullLoops} = '{}' or ((select parent_id from run where id = i.run_id) = any(${fullLoops})) is not true)
+  order by run_id`;
+
+export async function readQueuedIds(sql: Sql, job: { id: string; fullLoops: string[] }, limit: number) {
+  const rows = await sql.query<{ id: string }>(`${queuedItemsSql('$1', '$2::uuid[]')} limit $3`, [
+    job.id,
+    [...new Set(job.fullLoops)],
+    limit,
+  ]);
   return rows.map(({ id }) => id);
 }
 
 /** The first of them, as many as fit comfortably in memory. */
 export function readOldRuns(sql: Sql, ids: string[]): Promise<RunOrigin[]> {
   return sql.query(
-    `select id, workflow, version, key, input, item, parent_id as "parentId", parent_vertex as "parentVertex",
-       item_index as "itemIndex", depth, trace_id as "traceId"
+    `select ${ORIGIN_COLUMNS}
      from (select *, sum(octet_length(input)) over (order by id) as bytes from run where id = any($1::uuid[])) r
      where bytes <= ${16 * MIB}`,
     [ids],
   );
 }
 
+export interface JudgedRun {
+  id: string;
+  depth: number;
+  skipReason: SkipReason | null;
+  failedVertex: string | null;
+  /** It has children that the action abandons, and this recovery has yet to do so. */
+  leadsTree: boolean;
+}
+
 /** Locks the runs and asks the guard again. One that an engine is just writing is left for the next turn. */
 export async function lockAndJudge(sql: Sql, recoveryId: string, request: RecoveryRequest, ids: string[]) {
   await sql.query(NO_JIT);
   const values: unknown[] = [];
-  return sql.query<{ id: string; depth: number; skipReason: SkipReason | null }>(
-    `select i.run_id as id, coalesce(r.depth, 0) as depth,
+  const { abandons, brings } = rulesOf(request);
+  // A run that has brought its descendants along passed the guard then, and has not changed since.
+  const reason = `case ${brings === 'all' ? `when i.brought then ${broughtSkipReasonSql(request, values)}` : ''}
+    when i.acted_at is null then ${skipReasonSql(request, values)} end`;
+  const hasChildren = {
+    none: () => 'false',
+    loop: () => passesLoopSql(bind(values, request.vertex ?? null)),
+    all: () => HAS_CHILDREN,
+  };
+  return sql.query<JudgedRun>(
+    `select i.run_id as id, coalesce(r.depth, 0) as depth, r.failed_vertex as "failedVertex",
+       r.has_children and not i.brought and i.acted_at is null as "leadsTree",
        case when r.id is null or r.generation <> i.generation then 'already_handled'
        else r.skip_reason end as "skipReason"
      from unnest(${bind(values, ids)}::uuid[]) as wanted(id),
        lateral (select * from recovery_item where run_id = wanted.id and recovery_id = ${bind(values, recoveryId)}
          offset 0) i
-       left join lateral (select r.id, r.depth, r.generation, ${skipReasonSql(request, values)} as skip_reason
+       left join lateral (
+         select r.id, r.depth, r.generation, r.failed_vertices[1] as failed_vertex, ${reason} as skip_reason,
+           ${hasChildren[abandons]()} as has_children
          from run r where r.id = i.run_id for update skip locked) r on true
      where i.state = 'queued' and (r.id is not null or not exists (select from run where id = i.run_id offset 0))`,
     values,
@@ -60,65 +89,36 @@ export async function setItemState(
   );
 }
 
-export async function postCancels(sql: Sql, ids: string[], mail: Mail): Promise<void> {
+/**
+ * Adds every descendant of these runs to the recovery, and has the runs wait for them. The caller has abandoned
+ * them all, and holds the lock of their trees.
+ */
+export async function bringDescendants(
+  sql: Sql,
+  recoveryId: string,
+  request: RecoveryRequest,
+  ids: string[],
+) {
+  const values: unknown[] = [recoveryId, ids];
+  // A run with children waits even if it will be skipped, so that its parent waits for the runs below it.
   await sql.query(
-    `with acted as (update run set generation = generation + 1 where id = any($1::uuid[]) returning id)
-     insert into mail (run_id, message) select id, $2 from acted`,
-    [ids, stringifyJson(mail)],
-  );
-}
-
-/**
- * The failed and running children of the step that a `continue` goes past, but for those that the recovery
- * resolves itself and those whose undo is queued, under way or red.
- */
-export function readPassedChildren(sql: Sql, recoveryId: string, ids: string[], vertex: string | undefined) {
-  return sql.query<{ id: string; parentId: string }>(
-    `select c.id, p.id as "parentId" from run p, lateral (select id, status, failed_vertices from run
-       where parent_id = p.id and status in ('FAILED', 'RUNNING')
-         and parent_vertex = coalesce($3, p.failed_vertices[1]) offset 0) c
-     where p.id = any($2::uuid[]) and not (${undoUnderWay('c')}) and (${isUndoing('c')}) is not true
-       and not exists (select from recovery_item u where u.run_id = c.id and u.state = any($4)
-         and (u.recovery_id = $1 or (select action from recovery where id = u.recovery_id) = 'undo') offset 0)`,
-    [recoveryId, ids, vertex ?? null, ITEM_STATES.pending],
-  );
-}
-
-/**
- * Ends runs for good, with their children, which would repeat work that the operator has settled. Those that still
- * run are cancelled. `successors` are the runs that start them over.
- */
-export async function retireRuns(sql: Sql, ids: string[], successors?: string[]): Promise<void> {
-  const retired = await sql.query<{ id: string }>(
-    `with recursive family(id, successor) as (
-       select * from unnest($1::uuid[], $2::uuid[])
-       union all
-       select c.id, f.successor from family f,
-         lateral (select id from run where parent_id = f.id and (status = any($4) or status = 'RUNNING') offset 0) c
-     ), retired as (
-       update run r set status = $3, generation = generation + 1, ended_at = now(), incident = null,
-         superseded_by = f.successor
-       from family f where r.id = f.id and r.id = any(array(select id from family)) and r.status = any($4)
-       returning r.id, r.parent_id, r.parent_vertex, r.item_index
-     ), told as (
-       insert into mail (run_id, message)
-       select parent_id, json_build_object('type', 'child', 'at', floor(extract(epoch from now()) * 1000),
-         'step', parent_vertex, 'index', item_index, 'status', 'RESOLVED', 'output', null, 'wrote', true)::text
-       from retired where $2::uuid[] is null and parent_id is not null and parent_id not in (select id from family)
+    `with recursive ${descendantsSql('select unnest($2::uuid[]), null::text')}, waiting as (
+       update recovery_item i set state = 'after_children', acted_at = clock_timestamp(),
+         generation = (select generation from run where id = i.run_id)
+       where run_id = any($2) and recovery_id::text = $1::uuid::text
+     ), judged as (
+       select r.* from below b, lateral (
+         select r.id, r.generation, ${broughtSkipReasonSql(request, values)} as reason,
+           r.status = 'RUNNING' or ${HAS_CHILDREN} as waits
+         from run r where r.id = b.id offset 0) r
      )
-     select id from retired`,
-    [
-      ids,
-      successors ?? null,
-      successors ? 'SUPERSEDED' : 'RESOLVED',
-      ACTION_STATUSES[successors ? 'start_over' : 'resolve'],
-    ],
-  );
-  // A statement of its own, to see a child that was retried while the first waited for it.
-  await sql.query(
-    `insert into mail (run_id, message) select c.id, $2 from unnest($1::uuid[]) as p(id),
-       lateral (select id from run where parent_id = p.id and status = 'RUNNING' offset 0) c
-     union all select id, $2 from run where id = any($3::uuid[]) and status = 'RUNNING'`,
-    [retired.map(({ id }) => id), stringifyJson({ type: 'cancel', at: clock.now() } satisfies Mail), ids],
+     insert into recovery_item as i (recovery_id, run_id, generation, brought, state, skip_reason)
+     select $1, id, generation, true, s.state, case when s.state = 'skipped' then reason end
+     from judged, lateral (select case when reason = 'already_handled' then 'skipped' when waits then 'after_children'
+       when reason is null then 'queued' else 'skipped' end as state) s
+     on conflict (run_id, recovery_id) do update set generation = excluded.generation, brought = true,
+       state = excluded.state, skip_reason = excluded.skip_reason, acted_at = null
+     where i.state in ('queued', 'skipped')`,
+    values,
   );
 }

@@ -2,6 +2,7 @@ import type { RecoveryRequest } from '@/lib/contracts/recoveries';
 import { ITEM_STATES, type RecoveryStatus } from '@/lib/core/recovery';
 import type { Pace } from '@/lib/core/recovery-pace';
 import type { Sql } from '../database';
+import { queuedItemsSql } from './items';
 import { ITEM_COUNTS, parseRequest } from './read';
 
 export interface Progress {
@@ -18,9 +19,11 @@ export interface Job {
   progress: Progress;
   /** As stored; a turn is taken only if it has not changed. */
   progressText: string | null;
-  /** Counted up to MOST_AT_ONCE. */
+  /** Those that can have their turn, counted up to MOST_AT_ONCE. */
   queued: number;
   issued: number;
+  /** The parent of each issued run that still waits for a slot in its loop. */
+  fullLoops: string[];
   relapsed: number;
   failed: number;
   hasParents: boolean;
@@ -32,16 +35,22 @@ export const MOST_AT_ONCE = 2000;
 const items = (state: string) => `select from recovery_item where recovery_id = v.id and state = '${state}'`;
 
 /** Counts nothing that grows with a recovery that goes well, since it is asked many times a second. */
-export async function readJobs(sql: Sql): Promise<Job[]> {
+export async function readJobs(sql: Sql, onlyId?: string): Promise<Job[]> {
   const rows = await sql.query<Omit<Job, 'request' | 'progress'> & { request: string }>(
-    `select v.id, v.status, v.request, v.pace as "progressText",
-       (select count(*) from (${items('queued')} order by run_id limit ${MOST_AT_ONCE}) i) as queued,
+    `select v.id, v.status, v.request, v.pace as "progressText", w.parents as "fullLoops",
+       (select count(*) from (${queuedItemsSql('v.id', 'w.parents')} limit ${MOST_AT_ONCE}) i) as queued,
        (select count(*) from (${items('issued')}) i) as issued,
        (select count(*) from (${items('relapsed')}) i) as relapsed,
        (select count(*) from (${items('failed')}) i) as failed,
        (select count(*) > 0 from (${items('after_children')} order by run_id limit 1) i) as "hasParents",
        (select count(*) > 0 from (${items('passed')} order by run_id limit 1) i) as "hasPassed"
-     from recovery v where v.final_counts is null order by v.id`,
+     from recovery v, lateral (select array(
+       select l.awaits_slot_of from live_run l where l.awaits_slot_of is not null and exists (
+         select from run r, recovery_item i
+         where r.id = l.run_id and i.run_id in (r.id, r.supersedes) and i.recovery_id = v.id
+           and i.state || '' = 'issued' offset 0)) as parents offset 0) w
+     where v.final_counts is null and v.id = coalesce($1, v.id) order by v.id`,
+    [onlyId ?? null],
   );
   return rows.map((row) => ({
     ...row,
@@ -53,7 +62,7 @@ export async function readJobs(sql: Sql): Promise<Job[]> {
 /** Locks the job for this transaction. False if it was paused meanwhile, or another worker took the turn. */
 export async function takeTurn(sql: Sql, job: Job): Promise<boolean> {
   const rows = await sql.query(
-    `select from recovery where id = $1 and status = 'RUNNING' and pace is not distinct from $2 for update skip locked`,
+    `select from recovery where id = $1 and status = 'RUNNING' and pace is not distinct from $2 for update`,
     [job.id, job.progressText],
   );
   return rows.length > 0;
@@ -95,16 +104,19 @@ export async function finishIfNonePending(sql: Sql, id: string): Promise<void> {
   );
 }
 
-/** Queues the loop parents whose children have all had their Retry and ended. */
-export async function queueReadyParents(sql: Sql, id: string): Promise<void> {
-  await sql.query(
+/** Queues the waiting runs that have ended, and whose children have all had their turn and ended. Says if any. */
+export async function queueReadyParents(sql: Sql, id: string): Promise<boolean> {
+  const queued = await sql.query(
     `update recovery_item i set state = 'queued' where recovery_id = $1 and state = 'after_children'
-       and not exists (select from run c where c.parent_id = i.run_id and c.status = 'RUNNING')
+       and not exists (select from run where id = i.run_id and status = 'RUNNING' and i.brought offset 0)
+       and not exists (select from run c where c.parent_id = i.run_id and c.status = 'RUNNING' offset 0)
        and not exists (
-         select from run c join recovery_item ci on ci.run_id = c.id and ci.recovery_id = $1
-         where c.parent_id = i.run_id and c.status = 'FAILED' and ci.state in ('queued', 'after_children'))`,
+         select from run c, lateral (select state from recovery_item where run_id = c.id and recovery_id = $1 offset 0) ci
+         where c.parent_id = i.run_id and ci.state in ('queued', 'after_children') offset 0)
+     returning 1`,
     [id],
   );
+  return queued.length > 0;
 }
 
 export async function readRelapseError(sql: Sql, id: string): Promise<string | undefined> {

@@ -14,6 +14,8 @@ const OPEN = `('RUNNING', 'FAILED')`;
 
 // Written as scalar subqueries, which are index lookups whatever the planner believes about the tables.
 const NEEDED = [
+  // An Undo of the root must find every run below it.
+  `(select true from run where id = r.root_id and (status in ${OPEN} or ended_at >= $1))`,
   `(select true from run where id = r.parent_id and status in ${OPEN})`,
   `(select true from run where id = r.superseded_by and status in ${OPEN})`,
   `(select true from run where parent_id = r.id and status in ${OPEN} limit 1)`,
@@ -25,7 +27,7 @@ const NEEDED = [
 // The closed runs have an index of their own, so a sweep never reads an open failure.
 const REMOVE = `
   with due as (
-    select id, ended_at, created_at, workflow, parent_id, supersedes, superseded_by from run
+    select id, ended_at, created_at, workflow, root_id, parent_id, supersedes, superseded_by from run
     where status <> 'RUNNING' and status <> 'FAILED' and ended_at < $1 and (ended_at, id) > ($2, $3)
     order by ended_at, id limit ${BATCH} for update skip locked
   ), removed as (

@@ -1,6 +1,6 @@
 import { clock } from '@/lib/core/clock';
 import { resumeRuns } from '@/lib/db/engine/mail';
-import { lockUnblockedParents } from '@/lib/db/recoveries/resume-parents';
+import { lockUnblockedParents } from '@/lib/db/tree/unblocked-parents';
 import type { Chore } from './chore';
 
 /** Lets a loop's parent go on once its last failed child has been recovered. */

@@ -140,7 +140,7 @@ test('an undo that a restore cancelled is not sent again unasked', async () => {
   expect(preview.body.skippedRuns).toEqual([{ id, reason: 'undo_uncertain' }]);
 });
 
-test('a restored recovery sends nothing until an operator resumes it', async () => {
+test('a restored recovery is paused, and repeats no write when it is resumed', async () => {
   const destination = await scratchDestination();
   const source = await startTestApp({ env: SAME_KEY });
   const charge = call(destination.on('/charge', 400), { destination: 'pay' });
@@ -160,7 +160,11 @@ test('a restored recovery sends nothing until an operator resumes it', async () 
   const { FAILED } = await whenAllEnded(api, workflow);
   expect(destination.arrivals).toHaveLength(30);
   await api.post(`/recoveries/${id}/resume`);
-  expect(await whenRecoveryStops(api, id)).toMatchObject({ status: 'DONE', succeeded: FAILED });
+  expect(await whenRecoveryStops(api, id)).toMatchObject({
+    status: 'DONE',
+    skips: expect.arrayContaining([expect.objectContaining({ reason: 'could_repeat_write', count: FAILED })]),
+  });
+  expect(destination.arrivals).toHaveLength(30);
 });
 
 test('a restored deployment still rolls a bad version back', async () => {

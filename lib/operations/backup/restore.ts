@@ -11,6 +11,7 @@ import { type DatabaseOptions, inLongTransaction } from '@/lib/db/connect';
 import type { Sql } from '@/lib/db/database';
 import { changeStatus, readJobs } from '@/lib/db/recoveries/jobs';
 import { forgetMissedFirings } from '@/lib/db/triggers/schedules';
+import { doubtEndedRuns } from './doubt-ended-runs';
 
 interface RestoreOptions {
   /** What becomes of runs that were under way at the backup. Needed if there are any. */
@@ -32,7 +33,7 @@ async function* decompress(input: Readable): AsyncGenerator<string> {
 }
 
 async function pauseRecoveries(sql: Sql, takenAt: string): Promise<void> {
-  const pausedReason = `Restored from the backup of ${takenAt}. Resuming repeats any call that it has made since`;
+  const pausedReason = `Restored from the backup of ${takenAt}. It may have gone on since`;
   for (const { id } of await readJobs(sql))
     await changeStatus(sql, id, { from: ['RUNNING'], to: 'PAUSED', pausedReason });
 }
@@ -54,7 +55,10 @@ export function restore(
       );
     }
     if (unfinished === 'cancel') await cancelUnfinishedRuns(sql, clock.now());
-    if (unfinished !== 'resume') await pauseRecoveries(sql, loaded.takenAt);
+    if (unfinished !== 'resume') {
+      await pauseRecoveries(sql, loaded.takenAt);
+      await doubtEndedRuns(sql, clock.now());
+    }
     await forgetMissedFirings(sql);
     await recordAudit(sql, {
       actor: ACTORS.commandLine,

@@ -5,8 +5,11 @@ import { LIMITS } from '@/lib/core/limits';
 import { type Issue, Problem } from '@/lib/core/problem';
 import { findRunStatuses } from '@/lib/db/engine/load-runs';
 import { listChosenWorkflows } from '@/lib/db/recoveries/preview';
+import { passesLoop } from '@/lib/db/tree/descendants';
 import type { Context } from '../context';
-import { compileNewInput, routeSuccessors } from './start-over';
+import { compileNewStart } from './new-start';
+import { findOutputFault } from './resolve-output';
+import { routeSuccessors } from './start-over';
 
 function shapeIssues(request: RecoveryRequest): Issue[] {
   const { action, mode, runIds, filter } = request;
@@ -35,7 +38,7 @@ export async function checkRequest(context: Context, request: RecoveryRequest): 
   if (issues.length > 0) throw Problem.of(issues);
   const { runIds = [], output, version } = request;
   if (output !== undefined) compileTemplate(output, 'output');
-  compileNewInput(request);
+  compileNewStart(request);
 
   const known = await findRunStatuses(context.db, runIds);
   const unknown = runIds.flatMap((id, index) =>
@@ -47,7 +50,12 @@ export async function checkRequest(context: Context, request: RecoveryRequest): 
     for (const workflow of await listChosenWorkflows(context.db, request))
       await context.catalog.graph(workflow, version);
   }
-  if (request.action === 'start_over' && runIds.length === 1) {
+  const [only] = runIds.length === 1 ? runIds : [];
+  if (only && request.mode === 'continue' && (await passesLoop(context.db, only, request.vertex))) {
+    const fault = await findOutputFault(context, context.db, request, only);
+    if (fault) throw new Problem(400, fault);
+  }
+  if (only && request.action === 'start_over') {
     for (const successor of (await routeSuccessors(context, request, runIds)).values()) {
       if (successor instanceof Problem) throw successor;
     }

@@ -1,11 +1,12 @@
 import type { RecoveryRequest } from '@/lib/contracts/recoveries';
 import { ExpressionError } from '@/lib/core/expression/compiler';
-import { compileTemplate } from '@/lib/core/expression/create-compiler';
-import { type Json, parseJson } from '@/lib/core/json';
+import { compileTemplate, createCompiler } from '@/lib/core/expression/create-compiler';
+import { isContainer, type Json, parseJson } from '@/lib/core/json';
 import { unmaskEdit } from '@/lib/core/masking/edited-input';
 import { guardScope } from '@/lib/core/masking/lost-originals';
 import { Problem } from '@/lib/core/problem';
 import { scopeOf } from '@/lib/core/run/facts';
+import { formatCount } from '@/lib/core/words';
 import type { RunOrigin } from '@/lib/db/engine/load-runs';
 import type { Catalog } from '../catalog';
 import { openRun } from '../runs/open-run';
@@ -32,4 +33,19 @@ export function compileNewStart({ input, runIds }: RecoveryRequest) {
       throw error instanceof ExpressionError ? new Problem(400, vault.mask.text(error.message)) : error;
     }
   };
+}
+
+const OF_OLD_RUN = ['input', 'item', 'run'];
+
+function readsOldRun(template: Json): boolean {
+  if (isContainer(template)) return Object.values(template).some(readsOldRun);
+  const parts = typeof template === 'string' ? createCompiler().parts(template) : [];
+  return parts.some((part) => typeof part !== 'string' && OF_OLD_RUN.some((name) => part.roots.has(name)));
+}
+
+/** One input for five customers' runs would charge one customer five times, and four never. */
+export function checkInputTellsRunsApart({ input }: RecoveryRequest, runs: number): void {
+  if (input === undefined || runs <= 1 || readsOldRun(input)) return;
+  const message = `reads nothing of the old run, so all ${formatCount(runs)} new runs would get the same input. Keep what differs with a template, such as {{ input.customer }}`;
+  throw Problem.of([{ path: 'input', message }]);
 }

@@ -1,6 +1,5 @@
 import type { RecoveryPreview, RecoveryRequest } from '@/lib/contracts/recoveries';
 import { clock } from '@/lib/core/clock';
-import type { JsonObject } from '@/lib/core/json';
 import {
   groupChosenRuns,
   listSkippedRuns,
@@ -8,14 +7,14 @@ import {
   type RunGroup,
 } from '@/lib/db/recoveries/preview';
 import { describeSkip } from '@/lib/db/recoveries/read';
-import type { Graph, Vertex } from '@/lib/steps/graph';
-import type { CallOutline } from '@/lib/steps/step';
+import type { Graph } from '@/lib/steps/graph';
 import type { Context } from '../context';
+import { CallBound } from './call-bound';
 import { estimateSeconds } from './estimate';
+import { checkInputTellsRunsApart } from './new-start';
 import { tryInputs } from './start-over';
 
 const LISTED_SKIPS = 100;
-const DYNAMIC_HOST = '(chosen by each run)';
 
 /** Adds up counts by the rest of each entry. */
 class Tally<Key extends object> {
@@ -31,32 +30,9 @@ class Tally<Key extends object> {
   }
 }
 
-function withDescendants(vertices: Iterable<Vertex | undefined>): Vertex[] {
-  const reached = new Set(vertices);
-  for (const vertex of reached) for (const successor of vertex?.successors ?? []) reached.add(successor);
-  return [...reached].filter((vertex) => vertex !== undefined);
-}
-
-function callsOf(
-  { action, mode }: RecoveryRequest,
-  group: RunGroup,
-  graph: Graph,
-): (CallOutline | undefined)[] {
-  if (action === 'cancel' || mode === 'close') return [];
-  if (action === 'undo' || (action !== 'start_over' && group.failedVertices?.[0]?.startsWith('undo:'))) {
-    return (group.undoable ?? []).map((name) => graph.vertices.get(name)?.undo);
-  }
-  const failed = (group.failedVertices ?? []).map((name) => graph.vertices.get(name));
-  const first = {
-    retry: failed,
-    resolve: failed.flatMap((vertex) => vertex?.successors ?? []),
-    start_over: graph.roots,
-  };
-  return withDescendants(first[action]).map(({ step }) => step.calls?.[0]);
-}
-
 function repeatedBy({ action }: RecoveryRequest, group: RunGroup): string[] {
   if (action === 'start_over') return group.writes ?? [];
+  if (group.restored && action !== 'undo') return group.writes ?? [];
   const failed = group.retryIsUnsafe ? (group.failedVertices ?? []) : [];
   if (action === 'undo') return failed.filter((name) => name.startsWith('undo:'));
   if (action !== 'retry') return [];
@@ -82,8 +58,6 @@ function effectOf({ effect, sent }: RunGroup): keyof RecoveryPreview['effects'] 
   return effect ?? undefined;
 }
 
-const destinationOf = (call: CallOutline, vars: JsonObject) => call.destination(vars) ?? DYNAMIC_HOST;
-
 export async function previewRecovery(context: Context, request: RecoveryRequest): Promise<RecoveryPreview> {
   const { db, catalog } = context;
   const asOf = request.asOf ?? new Date(clock.now()).toISOString();
@@ -96,13 +70,13 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
     ...new Set(groups.map(({ workflow }) => workflow)),
   ]);
 
-  const effects = { neverSent: 0, refused: 0, unknown: 0, applied: 0 };
+  const effects = { neverSent: 0, refused: 0, unknown: 0, repeatable: 0, applied: 0 };
   const skips = new Tally<{ reason: NonNullable<RunGroup['skipReason']> }>();
   const writes = new Tally<{ workflow: string; vertex: string }>();
   const notUndone = new Tally<{ workflow: string; vertex: string }>();
   const versions = new Tally<Omit<RecoveryPreview['versions'][number], 'count'>>();
   const failedVertices = new Tally<{ workflow: string; vertex: string; readFields: string[] }>();
-  const calls = new Tally<{ destination: string }>();
+  const calls = new CallBound(context, fixed);
   let total = 0;
   let eligible = 0;
   for (const group of groups) {
@@ -113,6 +87,7 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
 
     const effect = effectOf(group);
     if (effect) effects[effect] += count;
+    if (effect === 'unknown' && !group.retryIsUnsafe) effects.repeatable += count;
     for (const vertex of repeatedBy(request, group)) writes.add({ workflow, vertex }, count);
     const ownGraph = await catalog.graphIfRunnable(workflow, group.version);
     if (request.action === 'undo')
@@ -131,11 +106,10 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
     const version = request.action === 'start_over' ? (request.version ?? liveVersion) : group.version;
     versions.add({ workflow, version, liveVersion, rolledBack: rolledBack.includes(version) }, count);
     const graph = request.action === 'start_over' ? await catalog.graph(workflow, version) : ownGraph;
-    for (const call of graph ? callsOf(request, group, graph) : []) {
-      if (call) calls.add({ destination: destinationOf(call, catalog.settings.vars) }, count);
-    }
+    if (graph) await calls.addGroup(group, graph);
   }
 
+  checkInputTellsRunsApart(request, eligible);
   const skipped = total - eligible;
   return {
     asOf,

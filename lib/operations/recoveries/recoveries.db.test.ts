@@ -242,6 +242,25 @@ test.concurrent(
   },
 );
 
+test.concurrent('one literal input is refused for several runs, and stores nothing', async () => {
+  const workflow = await publish(api, { charge: at('/same/charge', [400], { body: '{{ input }}' }) });
+  const runIds = await startMany(api, workflow, 5);
+  await whenAllEnded(api, workflow);
+  for (const input of [{ n: 1 }, { n: '{{ 1 + 1 }}' }]) {
+    for (const rest of [{ runIds }, { filter: { workflow } }, { runIds, dryRun: true }]) {
+      const { status, body } = await api.post('/recoveries', { action: 'start_over', input, ...rest });
+      expect([status, body.detail]).toEqual([
+        400,
+        expect.stringContaining('all 5 new runs would get the same input'),
+      ]);
+    }
+  }
+  expect((await readRun(api, runIds[0])).history).toEqual([]);
+  expect(await dryRun({ action: 'start_over', input: { n: 1 }, filter: { id: [runIds[0]] } })).toMatchObject({
+    eligible: 1,
+  });
+});
+
 test.concurrent('cancel lets the call in flight finish, and starts nothing more', async () => {
   const isCancelled = async () =>
     (

@@ -8,6 +8,7 @@ import { changeStatus, skipUnissued } from '@/lib/db/recoveries/jobs';
 import { readRecoveries, readRecovery } from '@/lib/db/recoveries/read';
 import type { Context } from '../context';
 import { pageOf } from '../page-of';
+import { checkInputTellsRunsApart } from './new-start';
 
 export const RECOVERY_CHORE = 'recoveries';
 
@@ -17,16 +18,22 @@ const CONTROLS: Record<'pause' | 'resume' | 'abort', { from: RecoveryStatus[]; t
   abort: { from: ['RUNNING', 'PAUSED'], to: 'ABORTED' },
 };
 
-export async function createRecovery({ db, engine }: Context, request: RecoveryRequest, actor: string) {
-  const id = newId();
-  await db.transaction(async (sql) => {
-    const total = await insertRecovery(sql, id, request, actor);
+export async function createRecovery(
+  { db, catalog, engine }: Context,
+  request: RecoveryRequest,
+  actor: string,
+) {
+  const created = await db.transaction(async (sql) => {
+    const id = newId();
+    const { total, eligible } = await insertRecovery(sql, id, catalog.newVault().seal(request), actor);
+    checkInputTellsRunsApart(request, eligible);
     const { action, reason, mode, filter, version, allowRepeat } = request;
     const detail = { total, mode, filter, version, allowRepeat };
     await recordAudit(sql, { actor, action: `recovery.${action}`, subject: id, reason, detail });
+    return { id };
   });
-  engine.runChoreSoon(RECOVERY_CHORE);
-  return { id };
+  await engine.beginRecovery(created.id);
+  return created;
 }
 
 export async function getRecovery({ db }: Context, id: string): Promise<Recovery> {

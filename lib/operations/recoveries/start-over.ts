@@ -1,48 +1,36 @@
 import type { RecoveryRequest } from '@/lib/contracts/recoveries';
-import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
-import { compileTemplate } from '@/lib/core/expression/create-compiler';
-import type { Json } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
-import type { NewRun } from '@/lib/db/engine/insert-runs';
-import { factsOf, linksOf } from '@/lib/db/engine/load-runs';
+import { linksOf } from '@/lib/db/engine/load-runs';
 import { readOldRuns } from '@/lib/db/recoveries/items';
 import { listEligibleRuns } from '@/lib/db/recoveries/preview';
-import { scopeOf } from '@/lib/core/run/facts';
 import type { Context } from '../context';
-import { routeRun } from '../runs/route-run';
+import { type RoutedRun, routeRun } from '../runs/route-run';
+import { compileNewStart } from './new-start';
 
 /** Each costs an expression and a schema check, and the console previews as the operator types. */
 const MOST_INPUTS_TRIED = 1000;
-
-/** One run's edited input is data, in which `{{` is text. For many, only a template keeps them apart. */
-export function compileNewInput({ input, runIds }: RecoveryRequest): (scope: Scope) => Json {
-  if (input === undefined) return (scope) => scope.input;
-  return runIds?.length === 1 ? () => input : compileTemplate(input, 'input');
-}
 
 /** The new run for each of the first of `ids`, or why it cannot have one. */
 export async function routeSuccessors(
   { db, catalog }: Context,
   request: RecoveryRequest,
   ids: string[],
-): Promise<Map<string, NewRun | Problem>> {
-  const newInput = compileNewInput(request);
-  const successors = new Map<string, NewRun | Problem>();
+): Promise<Map<string, RoutedRun | Problem>> {
+  const newStart = compileNewStart(request);
+  const successors = new Map<string, RoutedRun | Problem>();
   for (const old of await readOldRuns(db, ids)) {
-    const facts = factsOf(old);
     try {
       const run = await routeRun(catalog, {
         workflow: old.workflow,
         version: request.version ?? 'live',
         trigger: 'start_over',
-        input: newInput(scopeOf(facts, {}, catalog.settings.vars)),
-        item: facts.item,
+        ...newStart(catalog, old),
         links: { ...linksOf(old), supersedes: old.id },
       });
       successors.set(old.id, run);
     } catch (error) {
-      if (!(error instanceof Problem || error instanceof ExpressionError)) throw error;
-      successors.set(old.id, error instanceof Problem ? error : new Problem(400, error.message));
+      if (!(error instanceof Problem)) throw error;
+      successors.set(old.id, error);
     }
   }
   return successors;

@@ -45,9 +45,9 @@ function checkInput(graph: Graph, input: Json, text: string, place: Path): void 
   throw Problem.of(issues.map((issue) => ({ ...issue, path: below(issue.path) })));
 }
 
-export function chooseVersion({ epoch, liveVersion, candidateVersion, candidatePercent }: Routing) {
+function chooseVersion({ liveVersion, candidateVersion, candidatePercent }: Routing) {
   const onCandidate = candidateVersion !== null && Math.random() * 100 < candidatePercent;
-  return { epoch, version: onCandidate ? candidateVersion : liveVersion };
+  return onCandidate ? candidateVersion : liveVersion;
 }
 
 /** Every run, from any trigger, gets its version and has its input checked here. `place` names the input. */
@@ -63,7 +63,7 @@ export async function routeRun(
   const routing = await catalog.routing(workflow);
   const { epoch } = routing;
   let version =
-    request.version === 'live' ? routing.liveVersion : (request.version ?? chooseVersion(routing).version);
+    request.version === 'live' ? routing.liveVersion : (request.version ?? chooseVersion(routing));
   let graph = await catalog.graph(workflow, version);
   // A version on trial must not turn away callers that the live one serves.
   if (

@@ -101,6 +101,7 @@ export const agent: StepType<AgentConfig> = {
       }
     }
 
-    return { next, calls: [modelCall, ...tools.map(({ call }) => call)] };
+    const toolCalls = tools.map(({ call }) => ({ ...call, mostTimes: Infinity }));
+    return { next, calls: [{ ...modelCall, mostTimes: maxTurns }, ...toolCalls] };
   },
 };

@@ -1,6 +1,7 @@
 import type { Scope } from '@/lib/core/expression/compiler';
-import { endedWell, ENGINE_STEP, type RunState, undoStepOf } from '@/lib/core/run/state';
+import { endedWell, ENGINE_STEP, type RunState, UNDO_CHILDREN_STEP, undoStepOf } from '@/lib/core/run/state';
 import { callOnce } from '../call-once';
+import { awaitUndoOfChildren, countUnfinishedUndos } from '../for-each';
 import type { Graph, Vertex } from '../graph';
 import { undoableVertices } from './run-ending';
 
@@ -60,6 +61,9 @@ export class Frontier {
     // A version that no longer compiles has lost its undo calls, which must not pass for having sent them.
     const standIn = this.graph.vertices.get(ENGINE_STEP);
     if (standIn) return void this.steps.set(undoStepOf(ENGINE_STEP), standIn);
+    const children = this.state.steps.get(UNDO_CHILDREN_STEP);
+    if (children ? !endedWell(children) : countUnfinishedUndos(this.state) > 0)
+      return void this.steps.set(UNDO_CHILDREN_STEP, { step: awaitUndoOfChildren(this.state) });
     const [name] = undoableVertices(this.graph, this.state);
     const undo = name === undefined ? undefined : this.graph.vertices.get(name)?.undo;
     if (name !== undefined && undo) this.steps.set(undoStepOf(name), { step: callOnce(undo) });

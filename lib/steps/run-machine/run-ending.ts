@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto';
+import { changesSomething } from '@/lib/core/call';
 import { EFFECTS, type Failure } from '@/lib/core/failure';
 import { safeToSendUntil } from '@/lib/core/run/call-retry';
 import type { RunEnding } from '@/lib/core/run/ending';
 import {
-  type CallState,
   endedWell,
   ENGINE_STEP,
   openCall,
@@ -15,13 +15,11 @@ import {
 import type { Graph, Vertex } from '../graph';
 
 /** A loop's children are not known here, so it counts unless all of them ran and can speak for themselves. */
-function couldWrite({ type, step }: Vertex, state: StepState | undefined): boolean {
-  return type === 'FOR_EACH'
-    ? !state?.loop?.overflowed
-    : (step.calls?.some(({ policy }) => policy.write) ?? false);
+export function couldWrite({ step }: Vertex, state?: StepState): boolean {
+  return step.children ? !state?.loop?.overflowed : (step.calls?.some(({ policy }) => policy.write) ?? false);
 }
 
-function hasWritten(name: string, step: StepState, vertex: Vertex | undefined): boolean {
+function hasWritten(name: string, step: StepState, vertex: Vertex | undefined, undoing: boolean): boolean {
   const { calls, loop, status } = step;
   // An operator who resolves a write may have done it by hand, even one that was never sent.
   if (
@@ -32,20 +30,16 @@ function hasWritten(name: string, step: StepState, vertex: Vertex | undefined): 
   }
   const wrote = calls.some((call) => call.policy.write && call.effect !== 'none');
   if (wrote || !loop) return wrote;
-  // A child that has not succeeded can still be recovered, and write then.
-  return loop.succeeded < loop.started || [...loop.outcomes.values()].some((child) => child.wrote);
-}
-
-/** Not a read, nor an agent's call to its model. */
-function changesSomething({ policy, request }: CallState): boolean {
-  return policy.write || request.method === 'PUT' || request.method === 'DELETE';
+  // A child that has not succeeded can still be recovered, and write then, unless an Undo has abandoned it.
+  const settled = undoing ? loop.outcomes.size : loop.succeeded;
+  return settled < loop.started || [...loop.outcomes.values()].some((child) => child.wrote);
 }
 
 /** A resolved step that was refused or never sent may just have been skipped, and its undo would be a wrong write. */
 function wasApplied({ calls, status }: StepState): boolean {
   if (status === 'SUCCEEDED' && calls.length === 0) return true;
   return calls.some((call) => {
-    if (status !== 'SUCCEEDED' && !changesSomething(call)) return false;
+    if (status !== 'SUCCEEDED' && !changesSomething(call.policy, call.request.method)) return false;
     if (call.effect === 'unknown') return status === 'RESOLVED';
     // An accepted refusal, such as a declined card, left nothing to undo.
     return call.effect === 'applied' && (call.response?.status ?? 200) < 400;
@@ -118,11 +112,16 @@ export function describeEnding(
     const vertex = graph.vertices.get(name);
     // The stand-in for a version that no longer compiles has none of the vertices that wrote.
     const isForward = vertex !== undefined || !name.startsWith('undo:');
-    if (isForward && hasWritten(name, step, vertex) && !endedWell(state.steps.get(undoStepOf(name))))
+    if (
+      isForward &&
+      hasWritten(name, step, vertex, state.undoing) &&
+      !endedWell(state.steps.get(undoStepOf(name)))
+    )
       ending.writes.push(name);
     const call = endedWell(step) ? undefined : openCall(step);
     if (!call) continue;
-    if (vertex?.undo && call.effect === 'unknown' && changesSomething(call)) ending.undoUncertain = true;
+    if (vertex?.undo && call.effect === 'unknown' && changesSomething(call.policy, call.request.method))
+      ending.undoUncertain = true;
     // Once a run is being undone, only its undo calls are ever sent again.
     if (state.undoing && vertex) continue;
     ending.retrySafeUntil = Math.min(ending.retrySafeUntil, safeToSendUntil(call));

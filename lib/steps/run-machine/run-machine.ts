@@ -1,7 +1,7 @@
 import type { SendResult } from '@/lib/core/call';
 import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
 import { compileTemplate } from '@/lib/core/expression/create-compiler';
-import type { FailureKind, Outage, StepFailure } from '@/lib/core/failure';
+import type { Outage, StepFailure } from '@/lib/core/failure';
 import type { Json } from '@/lib/core/json';
 import { applyEvent } from '@/lib/core/run/apply-event';
 import { INTERRUPTED, isResend, maySend } from '@/lib/core/run/call-retry';
@@ -126,6 +126,12 @@ export class RunMachine {
     this.record(event);
     this.wants.set(step, BUSY);
     return { call: want.call, key: event.key ?? '' };
+  }
+
+  /** In place of `finishSend`, for a send that never left. */
+  recall(step: string, now: number): void {
+    this.record({ type: 'recalled', at: now, step });
+    this.wants.delete(step);
   }
 
   /** Answers with the result as the step took it. */
@@ -284,14 +290,9 @@ export class RunMachine {
     this.wants.delete(step);
   }
 
-  private failOnExpression(
-    step: string,
-    error: unknown,
-    now: number,
-    kind: FailureKind = 'expression',
-  ): void {
+  private failOnExpression(step: string, error: unknown, now: number): void {
     const message = error instanceof ExpressionError ? error.message : `Could not evaluate: ${String(error)}`;
-    this.fail(step, { kind, effect: 'none', message }, now);
+    this.fail(step, { kind: 'expression', effect: 'none', message }, now);
   }
 
   private resolve({
@@ -304,9 +305,7 @@ export class RunMachine {
       this.record({ type: 'resolved', at, step, output: compileTemplate(output, ['output'])(this.scope) });
     } catch (error) {
       this.state.cancelled = false;
-      // By this kind a recovery finds a loop's failed children, and the last of them lets it go on.
-      const hasFailedChildren = this.state.steps.get(step)?.failure?.kind === 'child_failed';
-      this.failOnExpression(step, error, at, hasFailedChildren ? 'child_failed' : 'expression');
+      this.failOnExpression(step, error, at);
     }
   }
 

@@ -1,0 +1,33 @@
+import type { RecoveryRequest } from '@/lib/contracts/recoveries';
+import { ExpressionError } from '@/lib/core/expression/compiler';
+import { compileTemplate } from '@/lib/core/expression/create-compiler';
+import { stringifyJson } from '@/lib/core/json';
+import { applyEvent } from '@/lib/core/run/apply-event';
+import { scopeOf } from '@/lib/core/run/facts';
+import { emptyRunState } from '@/lib/core/run/state';
+import type { Sql } from '@/lib/db/database';
+import { loadRuns } from '@/lib/db/engine/load-runs';
+import type { Context } from '../context';
+import { openRun } from '../runs/open-run';
+
+/** Why a `continue`'s output cannot be filled for this run, if it cannot. */
+export async function findOutputFault(
+  { catalog }: Context,
+  sql: Sql,
+  { output = null }: RecoveryRequest,
+  id: string,
+): Promise<string | undefined> {
+  // A loop's journal can be large, and most outputs have nothing to fill.
+  const [stored] = stringifyJson(output).includes('{{') ? await loadRuns(sql, [id]) : [];
+  if (!stored) return undefined;
+  const { facts, journal, vault } = openRun(catalog, stored);
+  const state = emptyRunState();
+  for (const event of journal.flat()) applyEvent(state, event);
+  try {
+    compileTemplate(output, 'output')(scopeOf(facts, state.outputs, catalog.settings.vars));
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof ExpressionError)) throw error;
+    return vault.mask.text(error.message);
+  }
+}
