@@ -1,3 +1,4 @@
+import { controlDestination } from '@/lib/contracts/destinations';
 import { countRuns } from '@/lib/contracts/monitor';
 import type { ApiClient } from '@/lib/testing/api-client';
 import type { Destination, Reply } from '@/lib/testing/destination';
@@ -6,8 +7,8 @@ import type { Report, Scenario } from '../support/scenario';
 import { PATIENCE_MS, retryAll, startWorld } from './workload';
 
 const RUNS = 2000;
-/** Ten that open the breaker, and the first probe. */
-const ABOUT_TEN = 11;
+/** Ten that open the breaker, the first probe, and a few whose commit was under way. */
+const ABOUT_TEN = 15;
 
 /** Sends plain POSTs to /charge, and gives their workflow and how many are doubtful once all have ended. */
 async function sendPlainPosts(api: ApiClient, mock: Destination, count: number) {
@@ -45,10 +46,14 @@ const constant = (name: string, what: string, reply: Reply, workers = 0): Scenar
 
 const underLoad = (name: string, what: string, reply: Reply): Scenario => ({
   name: `doubts:${name}-under-load`,
-  summary: `2,000 plain POSTs, which take 100 ms until ${what} begins`,
+  summary: `2,000 plain POSTs at 200/s, which take 200 ms until ${what} begins`,
   async run({ size, report }) {
     const count = Math.round(RUNS * size);
     const { api, mock } = await startWorld();
+    await api(controlDestination, {
+      params: { name: mock.url },
+      body: { maxRate: 200, reason: 'A steady load' },
+    });
     let inFlight = 0;
     let inFlightAtOutage: number | undefined;
     mock.on('/charge', (_, response) => {
@@ -58,7 +63,7 @@ const underLoad = (name: string, what: string, reply: Reply): Scenario => ({
       }
       inFlight++;
       response.on('close', () => inFlight--);
-      return { delayMs: 100 };
+      return { delayMs: 200 };
     });
     const sent = await sendPlainPosts(api, mock, count);
     report({ what: 'In flight when it began', value: inFlightAtOutage ?? 0, unit: 'calls' });

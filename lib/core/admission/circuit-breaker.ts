@@ -12,7 +12,8 @@ const HARMLESS_PROBE_MS = 1000;
 const MAX_POSTPONE_MS = 10 * MINUTE_MS;
 /** Other writes wait at least this long for a probe's answer before they spend a try. */
 const PROBE_PATIENCE_MS = 1000;
-const SILENCE_MARGIN_MS = 50;
+/** Tight, since every write sent meanwhile ends in doubt, and a false alarm costs only a wait for the next answer. */
+const OVERDUE = { factor: 1.1, marginMs: 25 };
 /** What a route did longer ago than this says little about it now. */
 export const STALE_MS = 5 * MINUTE_MS;
 const FORGET_OUTAGE_MS = HOUR_MS;
@@ -54,9 +55,10 @@ export class CircuitBreaker {
   private doubts = 0;
   private firstDoubtSequence = 0;
   private answeredSequence = 0;
-  /** The writes since the last answer that are in flight or in doubt, and the first of those writes. */
+  /** The writes after the newest answered one that are in flight or in doubt, oldest first. */
+  private readonly awaited: GuardedSend[] = [];
+  /** How many of those were admitted since the last answer came. */
   private unanswered = 0;
-  private firstUnanswered: GuardedSend | undefined;
   private inFlight = 0;
   private usualMs: number | undefined;
   /** When the newest write that failed had been admitted. */
@@ -91,14 +93,14 @@ export class CircuitBreaker {
   onAdmitted(send: GuardedSend, recovered: Recovered | undefined, around: Surroundings): void {
     this.inFlight += 1;
     this.unanswered += 1;
-    this.firstUnanswered ??= send;
+    this.awaited.push(send);
     if (!this.outage) return;
     const { sequence, admittedAt } = send;
     const isForOperator = this.operatorAsks(recovered, around, admittedAt);
     if (isForOperator && recovered) this.nextRecoveryProbeAt = admittedAt + PROBE_EVERY_MS;
     // The outage is then likely to be over, and however slow the answer is, no run should go red before it.
     const isHopeful = isForOperator || admittedAt - this.outcomeAt > STALE_MS;
-    const patienceMs = isHopeful ? Infinity : Math.max(PROBE_PATIENCE_MS, this.silenceMs);
+    const patienceMs = isHopeful ? Infinity : Math.max(PROBE_PATIENCE_MS, 2 * (this.usualMs ?? 0));
     this.probe = { sequence, admittedAt, holdsOthersUntil: admittedAt + patienceMs };
   }
 
@@ -106,8 +108,10 @@ export class CircuitBreaker {
   onEnded(send: GuardedSend, mayHaveActed: boolean): void {
     this.inFlight -= 1;
     if (this.probe?.sequence === send.sequence) this.probe = undefined;
-    if (mayHaveActed || send.sequence < (this.firstUnanswered?.sequence ?? Infinity)) return;
-    if (--this.unanswered === 0) this.firstUnanswered = undefined;
+    const index = mayHaveActed ? -1 : this.awaited.indexOf(send);
+    if (index < 0) return;
+    if (index >= this.awaited.length - this.unanswered) this.unanswered -= 1;
+    this.awaited.splice(index, 1);
   }
 
   onAnswer({ sequence, admittedAt }: GuardedSend, now: number): void {
@@ -118,7 +122,8 @@ export class CircuitBreaker {
     if (this.outage && sequence < this.firstDoubtSequence) return;
     this.answeredSequence = Math.max(this.answeredSequence, sequence);
     this.doubts = this.unanswered = 0;
-    this.outage = this.probe = this.firstUnanswered = undefined;
+    this.outage = this.probe = undefined;
+    while (this.awaited[0] && this.awaited[0].sequence <= sequence) this.awaited.shift();
   }
 
   onDoubt({ sequence, admittedAt }: GuardedSend, cause: Outage, now: number): void {
@@ -151,14 +156,11 @@ export class CircuitBreaker {
     return this.inFlight === 0 && now - this.outcomeAt > (this.outage ? FORGET_OUTAGE_MS : STALE_MS);
   }
 
-  private get silenceMs(): number {
-    return 2 * (this.usualMs ?? 0) + SILENCE_MARGIN_MS;
-  }
-
   private mostUnanswered({ firstContact }: Surroundings, now: number): number {
     if (this.doubts > 0) return MAX_DOUBTS;
     if (this.usualMs === undefined) return firstContact;
-    return now - (this.firstUnanswered?.admittedAt ?? now) > this.silenceMs ? MAX_DOUBTS : Infinity;
+    const waitedMs = now - (this.awaited[0]?.admittedAt ?? now);
+    return waitedMs > OVERDUE.factor * this.usualMs + OVERDUE.marginMs ? MAX_DOUBTS : Infinity;
   }
 
   /**

@@ -105,6 +105,18 @@ describe('a host that hangs', () => {
     expect(offer(WRITE, undefined, 1000, 20_000, 10)).toHaveLength(10);
   });
 
+  test('under load gets about as many writes as were in flight', () => {
+    const { begin } = destination();
+    // A write leaves every 5 ms, and those of the first second are answered 200 ms later: 40 are in flight.
+    const ends = [];
+    for (let tick = 0; tick < 1000; tick++) {
+      if (tick - 40 < 200) ends[tick - 40]?.(200, tick * 5);
+      ends.push(begin(WRITE, tick * 5));
+    }
+    expect(ends.slice(0, 200).filter(Boolean)).toHaveLength(200);
+    expect(ends.slice(200).filter(Boolean)).toHaveLength(50);
+  });
+
   test('is not confused with one that is always slow', () => {
     const { begin, offer } = destination();
     begin(WRITE, 0)(200, 5000);

@@ -90,7 +90,7 @@ export class CircuitBreakers implements Surroundings {
     now: number,
   ): void {
     const isDoubtful = !result.ok && result.effect === 'unknown';
-    ticket.breaker?.onEnded(ticket, isDoubtful);
+    ticket.breaker?.onEnded(ticket, result.ok || result.effect !== 'none');
     const signal = signalOf(result);
     // A destination that refuses a call to ask for less is up.
     if (
