@@ -15,7 +15,9 @@ test('a drill shows where each fault stops a run, and sends nothing', async ({
   const row = (table: string) =>
     page.getByRole('table', { name: table }).getByRole('row', { name: /^receipt/ });
   await expect(row('Writes')).toContainText('a person must check');
-  await expect(row('Faults').getByRole('cell').nth(1)).toContainText('Stops after 4 sends, 7s');
+  const keyed = page.getByRole('table', { name: 'Faults' }).getByRole('row', { name: /^charge/ });
+  await expect(keyed.getByRole('cell').nth(1)).toContainText('Stops after 4 sends, 7s');
+  await expect(row('Faults').getByRole('cell').nth(1)).toContainText(/May have gone through.*after 1 send/);
   await expect(row('Faults').getByRole('cell').last()).toContainText(/May have gone through.*Wrote charge/);
 
   await page.getByRole('button', { name: 'Edit data' }).click();

@@ -152,7 +152,7 @@ test('a recovery pauses itself while the error lasts, and can be resumed and abo
 });
 
 test('Start over shows why an input template fails, before anything is done', async ({ page, outage }) => {
-  const { workflow } = await outage(3);
+  const { workflow } = await outage(3, { refusedStatus: [503] });
   await page.goto('/');
   await button(incident(page, workflow), 'Start over').click();
   await dialog(page).getByRole('checkbox', { name: 'Edit the input' }).check();
@@ -170,7 +170,7 @@ test('Retry says that it stays on an old version, and Start over moves on with a
   publish,
   outage,
 }) => {
-  const { workflow } = await outage(1);
+  const { workflow } = await outage(1, { refusedStatus: [503] });
   await publish({ charge: post(destination.on('/v2', 200)) }, { name: workflow });
   await seawall.api.post(`/workflows/${workflow}/deployments`, { version: 2, stages: [100] });
   await expect

@@ -91,7 +91,10 @@ const WRITE_COLUMNS: Column<DrilledCall>[] = [
   {
     header: 'Idempotent',
     cell: (call) => (
-      <Safeguard present={call.idempotent} lack="After a timeout, a person must check whether it happened" />
+      <Safeguard
+        present={call.idempotent}
+        lack="After a timeout or a 5xx, a person must check whether it happened"
+      />
     ),
     className: 'w-2/5 [&:is(td)]:align-top',
   },

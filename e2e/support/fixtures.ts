@@ -25,8 +25,8 @@ interface Own {
   publish: (vertices: JsonObject, rest?: JsonObject) => Promise<string>;
   /** Starts runs keyed `order-1`, `order-2` and so on, and waits until all of them have the status. */
   startRuns: (workflow: string, count: number, status: RunStatus) => Promise<string[]>;
-  /** `count` runs, red from a 503 at `/charge`, which answers 200 from then on. */
-  outage: (count: number) => Promise<{ workflow: string; ids: string[] }>;
+  /** `count` keyed writes, red from a 503 at `/charge`, which answers 200 from then on. */
+  outage: (count: number, config?: JsonObject) => Promise<{ workflow: string; ids: string[] }>;
 }
 
 /** `page` is signed in to `seawall` as an admin, and an uncaught error in it fails the test. */
@@ -82,8 +82,10 @@ export const test = base.extend<Own, Shared>({
   },
 
   async outage({ destination, publish, startRuns }, provide) {
-    await provide(async (count) => {
-      const workflow = await publish({ charge: post(destination.on('/charge', 503), { idempotent: true }) });
+    await provide(async (count, config) => {
+      const workflow = await publish({
+        charge: post(destination.on('/charge', 503), { idempotent: true, ...config }),
+      });
       const ids = await startRuns(workflow, count, 'FAILED');
       destination.on('/charge', 200);
       return { workflow, ids };

@@ -92,7 +92,14 @@ test.concurrent('held runs say that they were not sent, in the incident of the o
   const doubtful = arrivals('shown').length;
   expect(
     (await api(listIncidents, {})).items.filter(({ destination }) => destination === 'shown'),
-  ).toMatchObject([{ count: 80, doubtful, effects: { none: 80 - doubtful, unknown: doubtful } }]);
+  ).toMatchObject([
+    {
+      message: 'shown answered 504',
+      count: 80,
+      doubtful,
+      effects: { none: 80 - doubtful, unknown: doubtful },
+    },
+  ]);
   expect(await api(getDestination, { params: { name: 'shown' } })).toMatchObject({
     state: 'DOWN',
     heldRoutes: [{ route: `${workflow}/charge`, message: 'shown answered 504' }],
@@ -108,6 +115,8 @@ test.concurrent(
     await whenAllEnded(api, workflow);
     const doubtful = arrivals('early').length;
 
+    // With another status, the probe's run joins another incident.
+    backend.on('/early', 504);
     const paused = await recover(api, { action: 'retry', filter: { workflow } });
     expect(paused).toMatchObject({ status: 'PAUSED', failedAgain: 5 });
     expect(arrivals('early')).toHaveLength(doubtful + 1);
