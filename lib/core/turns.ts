@@ -1,0 +1,144 @@
+/** How long work may keep the thread before sockets and timers are looked at again. */
+const TURN_MS = 10;
+/** After work that could not stop in time, heavy work rests for this share of the time that it took. */
+const REST = { afterMs: 2 * TURN_MS, share: 0.5, mostMs: 100 };
+/** Resting helps nobody unless another owner has wanted the thread this recently. */
+const COMPANY_MS = 2000;
+
+/** A job that returns a promise has only resumed its work, which is over when the promise is. */
+type Job = () => void | Promise<void>;
+
+interface Queue {
+  jobs: Set<Job>;
+  /** One of its jobs took much longer than a turn. */
+  isHeavy: boolean;
+}
+
+/** Node runs a tick that was asked for in a microtask only once no microtask is left. */
+const microtasksDone = () => new Promise<void>((done) => queueMicrotask(() => process.nextTick(done)));
+
+/**
+ * Shares the thread by time. Work runs at once until it has used up a turn, and then queues behind the other work
+ * of its owner, which is usually a workflow. Owners take turns, so none waits for the backlog of another.
+ */
+export class Turns {
+  /** In the order in which they are served. */
+  private readonly queues = new Map<string, Queue>();
+  private spentMs = 0;
+  private jobStartedAt: number | undefined;
+  private restUntil = 0;
+  private restTimer: NodeJS.Timeout | undefined;
+  private isScheduled = false;
+  private lastOwner: string | undefined;
+  private ownerChangedAt = -Infinity;
+
+  constructor(private readonly now = () => performance.now()) {}
+
+  /** For a job that can stop halfway: whether it should, and `run` the rest. */
+  readonly isOver = (): boolean =>
+    this.jobStartedAt !== undefined && this.spentMs + this.now() - this.jobStartedAt >= TURN_MS;
+
+  /** How many jobs of `owner` wait. */
+  backlog(owner: string): number {
+    return this.queues.get(owner)?.jobs.size ?? 0;
+  }
+
+  /** Runs `job` now if there is time, and otherwise in its owner's turn. A job that already waits keeps its place. */
+  run(owner: string, job: () => void): void {
+    if (this.spentMs >= TURN_MS || this.queues.has(owner) || this.isOver()) return this.enqueue(owner, job);
+    // The job that started this one is being timed already.
+    if (this.jobStartedAt !== undefined) return job();
+    this.jobStartedAt = this.now();
+    try {
+      job();
+    } finally {
+      this.charge(owner);
+    }
+  }
+
+  /** Await it before one long piece of work, which then runs in a turn of `owner`. */
+  next(owner: string): Promise<void> {
+    return new Promise((resume) => this.enqueue(owner, () => (resume(), microtasksDone())));
+  }
+
+  /** For a long loop, which awaits the returned function in each round. That waits only when a turn is used up. */
+  pacer(owner: string): Pace {
+    let resumedAt = this.now();
+    const wait = async () => {
+      await this.next(owner);
+      resumedAt = this.now();
+    };
+    return () => (this.now() - resumedAt < TURN_MS ? undefined : wait());
+  }
+
+  private queueOf(owner: string): Queue {
+    let queue = this.queues.get(owner);
+    if (!queue) this.queues.set(owner, (queue = { jobs: new Set(), isHeavy: false }));
+    return queue;
+  }
+
+  private enqueue(owner: string, job: Job): void {
+    const { jobs, isHeavy } = this.queueOf(owner);
+    jobs.add(job);
+    if (!isHeavy || !this.restTimer) this.schedule();
+  }
+
+  private charge(owner: string): void {
+    const now = this.now();
+    const tookMs = now - this.jobStartedAt!;
+    this.jobStartedAt = undefined;
+    this.spentMs += tookMs;
+    if (owner !== this.lastOwner && this.lastOwner !== undefined) this.ownerChangedAt = now;
+    this.lastOwner = owner;
+    // A light run needs several round trips, and would otherwise wait for a long job in each of them.
+    if (tookMs > REST.afterMs && now - this.ownerChangedAt < COMPANY_MS) {
+      this.queueOf(owner).isHeavy = true;
+      this.restUntil = now + Math.min(tookMs * REST.share, REST.mostMs);
+    }
+    if (this.spentMs >= TURN_MS) this.schedule();
+  }
+
+  private readonly schedule = (): void => {
+    if (this.isScheduled) return;
+    this.isScheduled = true;
+    setImmediate(() => void this.serve().finally(this.endTurn));
+  };
+
+  private async serve(): Promise<void> {
+    clearTimeout(this.restTimer);
+    this.restTimer = undefined;
+    this.spentMs = 0;
+    for (const [owner, queue] of [...this.queues]) {
+      if (this.spentMs >= TURN_MS) break;
+      if (this.rests(queue)) continue;
+      for (const job of queue.jobs) {
+        queue.jobs.delete(job);
+        this.jobStartedAt = this.now();
+        const resumed = job();
+        if (resumed) await resumed;
+        this.charge(owner);
+        if (this.spentMs >= TURN_MS) break;
+      }
+      this.queues.delete(owner);
+      if (queue.jobs.size > 0 || this.rests(queue)) this.queues.set(owner, queue);
+    }
+  }
+
+  private readonly endTurn = (): void => {
+    // What arrives from sockets and timers before the next turn has a turn's time of its own.
+    this.spentMs = 0;
+    this.jobStartedAt = undefined;
+    this.isScheduled = false;
+    if ([...this.queues.values()].some((queue) => !this.rests(queue))) this.schedule();
+    else if (this.queues.size > 0) this.restTimer = setTimeout(this.schedule, this.restUntil - this.now());
+  };
+
+  private rests({ isHeavy }: Queue): boolean {
+    return isHeavy && this.now() < this.restUntil;
+  }
+}
+
+export type Pace = () => Promise<void> | undefined;
+
+/** There is one thread, so one of these serves the process. */
+export const turns = new Turns();
