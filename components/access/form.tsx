@@ -2,7 +2,7 @@
 import { useSyncExternalStore, type ReactNode } from 'react';
 import { Button } from '@/components/ui/button';
 import { Field, Input } from '@/components/ui/field';
-import { ErrorNote } from '@/components/ui/note';
+import { FormErrors } from '@/components/ui/form-errors';
 import type { Bound } from '@/lib/client/use-fields';
 import { MIN_PASSWORD_LENGTH } from '@/lib/contracts/access';
 
@@ -44,8 +44,7 @@ export function AccessForm({ action, mutation, onSubmit, children }: Props) {
       }}
     >
       <fieldset disabled={!isLive} className="flex min-w-0 flex-col gap-4">
-        {children}
-        <ErrorNote error={mutation.error} />
+        <FormErrors error={mutation.error}>{children}</FormErrors>
         <Button type="submit" variant="primary" busy={mutation.isPending}>
           {action}
         </Button>

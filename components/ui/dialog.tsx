@@ -4,7 +4,7 @@ import { X } from 'lucide-react';
 import { Dialog as Primitive } from 'radix-ui';
 import { useState, type KeyboardEvent, type ReactNode, type SubmitEvent } from 'react';
 import { Button, type ButtonProps } from './button';
-import { ErrorNote } from './note';
+import { FormErrors } from './form-errors';
 
 interface ModalProps {
   /** Without it, the modal can't be dismissed. */
@@ -90,7 +90,7 @@ export function Dialog(props: DialogProps) {
 interface FormProps extends DialogProps, Pick<ButtonProps, 'icon' | 'needs' | 'disabledReason'> {
   /** The words on the submit button, which Mod+Enter also presses. */
   action: ReactNode;
-  /** Its error is shown below the fields. After a success the button stays busy, until the dialog has gone. */
+  /** Its error is shown by `FormErrors`. After a success the button stays busy, until the dialog has gone. */
   mutation?: { error: Error | null; isPending: boolean; isSuccess: boolean };
   onSubmit: () => void;
   onClose: () => void;
@@ -125,8 +125,7 @@ export function FormDialog(props: FormProps) {
     <Modal wide={props.wide} onClose={onClose}>
       <form className="flex min-h-0 flex-col" onSubmit={submit}>
         <Sections {...props} footer={footer}>
-          {children}
-          <ErrorNote error={mutation?.error ?? null} />
+          <FormErrors error={mutation?.error ?? null}>{children}</FormErrors>
         </Sections>
       </form>
     </Modal>

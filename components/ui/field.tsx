@@ -2,6 +2,7 @@
 import clsx from 'clsx';
 import { ChevronDown } from 'lucide-react';
 import { createContext, useContext, useId, type ComponentProps, type ReactNode } from 'react';
+import { useFieldError } from './form-errors';
 
 const FieldContext = createContext<Pick<ComponentProps<'input'>, 'id' | 'aria-describedby' | 'aria-invalid'>>(
   {},
@@ -10,17 +11,22 @@ const FieldContext = createContext<Pick<ComponentProps<'input'>, 'id' | 'aria-de
 interface FieldProps {
   label: string;
   hint?: ReactNode;
+  /** Where its value goes in the form's request, such as `maxRate`. The field then shows the issues there. */
+  path?: string;
+  /** For a form that checks as one types. */
   error?: string | false;
   className?: string;
   children: ReactNode;
 }
 
 /** Labels and describes the one control inside it. */
-export function Field({ label, hint, error, className, children }: FieldProps) {
+export function Field({ label, hint, path, error: ownError, className, children }: FieldProps) {
   const id = useId();
+  const refusal = useFieldError(path);
+  const error = ownError || refusal.message;
   const note = error || hint;
   return (
-    <div className={clsx('flex min-w-0 flex-col gap-1.5', className)}>
+    <div className={clsx('flex min-w-0 flex-col gap-1.5', className)} onChange={refusal.dismiss}>
       <label htmlFor={id} className="text-xs font-medium">
         {label}
       </label>
@@ -30,7 +36,14 @@ export function Field({ label, hint, error, className, children }: FieldProps) {
         {children}
       </FieldContext>
       {note && (
-        <p id={`${id}-note`} className={clsx('text-xs wrap-anywhere', error ? 'text-danger' : 'text-muted')}>
+        <p
+          id={`${id}-note`}
+          role={refusal.message && 'alert'}
+          className={clsx(
+            'text-xs wrap-anywhere',
+            error ? 'text-danger first-letter:uppercase' : 'text-muted',
+          )}
+        >
           {note}
         </p>
       )}

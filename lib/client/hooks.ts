@@ -8,6 +8,7 @@ import {
 import { useMemo, useRef } from 'react';
 import { toast } from 'sonner';
 import { apiUrl, type ApiInput, type ApiOutput } from '@/lib/contracts/api-call';
+import { checkRequest } from '@/lib/contracts/check-request';
 import type { Route } from '@/lib/contracts/route';
 import { api } from './api';
 
@@ -72,7 +73,7 @@ interface MutationOptions<R extends Route> {
   onSuccess?: (data: ApiOutput<R>, input: ApiInput<R>) => void;
   /** A toast to show on success. */
   success?: string;
-  /** The caller shows `error` itself, with `ErrorNote`. Otherwise it is a toast. */
+  /** The caller shows `error` itself, as a form does. Otherwise it is a toast. */
   inlineError?: boolean;
 }
 
@@ -81,7 +82,10 @@ export function useApiMutation<R extends Route>(route: R, options: MutationOptio
   const client = useQueryClient();
   const presses = useRef(0);
   return useMutation({
-    mutationFn: (input: ApiInput<R>) => api(route, input),
+    async mutationFn(input: ApiInput<R>) {
+      checkRequest(route, input);
+      return api(route, input);
+    },
     onMutate: () => ++presses.current,
     onSuccess(data, input, press) {
       void client.invalidateQueries();

@@ -2,8 +2,9 @@ import { parseAsString, useQueryStates } from 'nuqs';
 import { useMemo } from 'react';
 import { searchOf } from '@/lib/contracts/api-call';
 import type { Effect, FailureKind } from '@/lib/core/failure';
-import { Problem, formatPath } from '@/lib/core/problem';
+import type { Problem } from '@/lib/core/problem';
 import { runFilter, type RunFilter } from '@/lib/core/run-filter';
+import { validate } from '@/lib/core/validation/validate';
 import { formatDayAndTime, shortId } from './format';
 
 export const KIND_LABELS: Record<FailureKind, string> = {
@@ -73,8 +74,11 @@ export function useRunFilter(): [RunFilter | Problem, ChangeFilter] {
   const [texts, setTexts] = useQueryStates(IN_URL, { history: 'push' });
   const search = searchOf(texts);
   const filter = useMemo(() => {
-    const { data, error } = runFilter.safeParse(Object.fromEntries(new URLSearchParams(search)));
-    return data ?? Problem.of(error.issues.map(({ path, message }) => ({ path: formatPath(path), message })));
+    try {
+      return validate(runFilter, Object.fromEntries(new URLSearchParams(search)));
+    } catch (problem) {
+      return problem as Problem;
+    }
   }, [search]);
   const change: ChangeFilter = (next) =>
     void setTexts(

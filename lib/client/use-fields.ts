@@ -13,3 +13,9 @@ export function useFields<Values extends Record<string, string>>(initial: Values
 }
 
 export type Bound = ReturnType<ReturnType<typeof useFields>[1]>;
+
+/** A typed number: undefined for a blank field, and NaN, which every contract refuses, unless it is in plain digits. */
+export function typedNumber(text: string): number | undefined {
+  if (!text.trim()) return undefined;
+  return /^\s*-?(\d+\.?\d*|\.\d+)\s*$/.test(text) ? Number(text) : NaN;
+}

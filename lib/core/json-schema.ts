@@ -9,12 +9,12 @@ import { compilePattern } from './expression/pattern';
 import { Fault } from './expression/value';
 import { isJsonObject, stringifyJson, type Json } from './json';
 import { formatPath, type Issue } from './problem';
+import { ajvMessage } from './validation/messages';
 
 const MAX_SCHEMA_LENGTH = 256 * 1024;
 /** Listing every fault can take quadratic time, so of a larger value only the first is named. */
 const MAX_LENGTH_FOR_ALL_ISSUES = 16 * 1024;
 const MAX_ISSUES = 20;
-const FORMAT_EXAMPLES: Record<string, string> = { date: '2027-01-31', 'date-time': '2027-01-31T02:00:00Z' };
 
 function linearPattern(pattern: string) {
   // Ajv tells patterns apart by their text.
@@ -43,26 +43,18 @@ const OPTIONS: Options = {
 const metaCheckers = new Map<unknown, Ajv>();
 
 function issuesOf(errors: ErrorObject[] | null | undefined): { path: PropertyKey[]; message: string }[] {
-  return (errors ?? [])
-    .slice(0, MAX_ISSUES)
-    .map(({ instancePath, keyword, params, message = 'is not valid' }) => {
-      const path = instancePath
-        .split('/')
-        .slice(1)
-        .map((part) =>
-          /^\d{1,9}$/.test(part) ? Number(part) : part.replaceAll('~1', '/').replaceAll('~0', '~'),
-        );
-      if (keyword === 'required')
-        return { path: [...path, String(params.missingProperty)], message: 'is required' };
-      if (Array.isArray(params.allowedValues))
-        return { path, message: `must be one of ${params.allowedValues.join(', ')}` };
-      const example = FORMAT_EXAMPLES[String(params.format)];
-      if (example) return { path, message: `must be written like ${example}` };
-      const extra: unknown = params.additionalProperty ?? params.unevaluatedProperty;
-      return typeof extra === 'string'
-        ? { path: [...path, extra], message: 'is not allowed' }
-        : { path, message };
-    });
+  return (errors ?? []).slice(0, MAX_ISSUES).map((error) => {
+    const path = error.instancePath
+      .split('/')
+      .slice(1)
+      .map((part) =>
+        /^\d{1,9}$/.test(part) ? Number(part) : part.replaceAll('~1', '/').replaceAll('~0', '~'),
+      );
+    // Ajv blames the object for a member that is missing or not allowed.
+    const { missingProperty, additionalProperty, unevaluatedProperty } = error.params;
+    const member: unknown = missingProperty ?? additionalProperty ?? unevaluatedProperty;
+    return { path: typeof member === 'string' ? [...path, member] : path, message: ajvMessage(error) };
+  });
 }
 
 function draftOf(schema: Json) {

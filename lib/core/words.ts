@@ -6,5 +6,10 @@ export const formatCount = (count: number) => whole.format(count);
 export const plural = (count: number, one: string, many = `${one}s`) =>
   `${formatCount(count)} ${count === 1 ? one : many}`;
 
+const choices = new Intl.ListFormat('en-GB', { type: 'disjunction' });
+
+/** "a, b or c". */
+export const listOfChoices = (words: string[]) => choices.format(words);
+
 export const shorten = (text: string, length: number) =>
   text.length > length ? `${text.slice(0, length)}…` : text;

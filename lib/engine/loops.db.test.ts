@@ -60,9 +60,9 @@ test.concurrent(
 
 test.concurrent.for([
   [700, {}, 1000, 'items[700]: config.input.email: item.email is missing'],
-  [700, { email: 7 }, 1000, 'items[700].input.email: must be string'],
+  [700, { email: 7 }, 1000, 'items[700].input.email: must be text'],
   [2, {}, 1, 'items[2]: config.input.email: item.email is missing'],
-  [2, { email: 7 }, 1000, 'items[2].input.email: must be string'],
+  [2, { email: 7 }, 1000, 'items[2].input.email: must be text'],
 ])('no child starts if item %i is %j', async ([index, bad, concurrency, message]) => {
   const inputSchema = { properties: { email: { type: 'string' } } };
   const child = await publish(api, { a: { type: 'TRANSFORM', config: { value: 1 } } }, { inputSchema });
@@ -93,7 +93,7 @@ test.concurrent('an item that only the version on trial takes is refused', async
   await until(async () => (await api.get(`/deployments/${id}`)).body.percent === 99);
   await app.context.catalog.refresh();
   const { error } = await runToEnd(api, await publish(api, { each: loopOver(child) }), [1]);
-  expect(error?.message).toContain('items[0].input: must be string');
+  expect(error?.message).toContain('items[0].input: must be text');
 });
 
 test.concurrent('a known key starts no children', async () => {

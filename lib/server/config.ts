@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { daysAsText } from '@/lib/contracts/retention';
 import { httpUrl, ROLES } from '@/lib/contracts/route';
 import { Problem } from '@/lib/core/problem';
-import { validate } from './http/validate';
+import { validate } from '@/lib/core/validation/validate';
 
 const wholeNumber = (max: number) => {
   const error = `must be a whole number from 0 to ${max}`;

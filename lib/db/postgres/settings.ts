@@ -3,6 +3,7 @@ import { isIP } from 'node:net';
 import { userInfo } from 'node:os';
 import { z } from 'zod';
 import { Problem } from '@/lib/core/problem';
+import { parseShape } from '@/lib/core/validation/validate';
 import { badUrl, splitUrl } from './split-url';
 
 const text = z.string().optional();
@@ -130,7 +131,7 @@ function readKeywords(url: string, env: Environment): Keywords {
   const unknown = Object.keys(inUrl).find((name) => !Object.hasOwn(keywords.shape, name));
   if (unknown !== undefined) throw badUrl(`${unknown} is not a connection parameter that Seawall knows`);
   const inEnv = Object.entries(VARIABLES).map(([name, variable]) => [name, env[variable] || undefined]);
-  const { data, error } = keywords.safeParse({ ...Object.fromEntries(inEnv), ...inUrl });
+  const { data, error } = parseShape(keywords, { ...Object.fromEntries(inEnv), ...inUrl });
   if (data) return data;
   const faults = error.issues.map(({ path, message }) => {
     const name = String(path[0]);

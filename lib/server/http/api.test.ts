@@ -83,7 +83,7 @@ const nested = (levels) => '['.repeat(levels) + ']'.repeat(levels);
 test.each([
   ['GET', '/things/%E9', undefined, 'id: is not percent-encoded UTF-8'],
   ['GET', '/things/a%00', undefined, 'id: must not hold a NUL'],
-  ['GET', '/search?limit=10', undefined, 'query.limit: Too big'],
+  ['GET', '/search?limit=10', undefined, 'query.limit: must be at most'],
   ['GET', '/search?limit=1&lmit=2', undefined, 'query.lmit: is not a known field'],
   ['POST', '/batch', undefined, 'body: is required'],
   ['POST', '/batch', [], 'body: must be an object'],

@@ -4,6 +4,7 @@ import { idempotencyKey, KEY_HEADER, takesKey } from '@/lib/contracts/idempotenc
 import { API_BASE, type Route } from '@/lib/contracts/route';
 import { isJsonObject } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
+import { validate } from '@/lib/core/validation/validate';
 import type { Context } from '@/lib/operations/context';
 import { authorize, type Caller } from '../access/caller';
 import { refuseCrossSite } from '../access/cross-site';
@@ -16,7 +17,6 @@ import { asProblem, problemReply } from './problems';
 import { Reply, withStatus } from './reply';
 import { readParams, Router } from './router';
 import { send } from './send';
-import { validate } from './validate';
 
 const NO_BYTES: Buffer = Buffer.alloc(0);
 const KEY_FIELD = KEY_HEADER.toLowerCase();

@@ -80,7 +80,7 @@ describe.each(['openai', 'anthropic'])('%s', (provider) => {
     [{ text: 'No', stop: 'refusal' }, /refused to answer: No/],
     [{ text: ' ' }, /empty answer/],
     [{ text: 'Yes' }, /did not answer with JSON/],
-    [{ text: '{"refund": "yes"}' }, /does not match outputSchema: refund: must be boolean/],
+    [{ text: '{"refund": "yes"}' }, /does not match outputSchema: refund: must be true or false/],
   ])('fails on %j, says why and forgets it', async (said, message) => {
     const { end, calls } = await converse(provider, [says(said)], { tools: { lookup }, outputSchema });
     expect(end).toMatchObject({

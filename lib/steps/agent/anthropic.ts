@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseShape } from '@/lib/core/definition/check-shape';
+import { parseShape } from '@/lib/core/validation/validate';
 import type { Json, JsonObject } from '@/lib/core/json';
 import { refused, stoppedFor, TRUNCATED, type Provider } from './provider';
 
