@@ -22,9 +22,12 @@ export async function storeRuns(sql: Sql, runs: StoredRun[]): Promise<string[]> 
     ended_at: ended_at === null ? null : new Date(ended_at),
     ...columns,
   }));
-  await sql.query('insert into run select * from json_populate_recordset(null::run, $1)', [
-    JSON.stringify(rows),
-  ]);
+  // Columns that no row names keep their defaults.
+  const columns = [...new Set(rows.flatMap(Object.keys))].join();
+  await sql.query(
+    `insert into run (${columns}) select ${columns} from json_populate_recordset(null::run, $1)`,
+    [JSON.stringify(rows)],
+  );
   return rows.map((row) => row.id);
 }
 
