@@ -25,6 +25,11 @@ export async function confirm(page: Page, name: string) {
   await expect(dialog(page)).toBeHidden();
 }
 
-export async function typeJson(page: Page, label: string, text: string) {
-  await dialog(page).getByRole('textbox', { name: label }).fill(text);
+/** Not `fill`: CodeMirror restores its own selection on focus, which can undo the one that `fill` made. */
+export async function replaceCode(editor: Locator, text: string) {
+  await editor.press('ControlOrMeta+a');
+  await editor.page().keyboard.insertText(text);
 }
+
+export const typeJson = (page: Page, label: string, text: string) =>
+  replaceCode(dialog(page).getByRole('textbox', { name: label }), text);
