@@ -18,7 +18,12 @@ export async function pauseSchedule(
   if (trigger?.type !== 'cron') throw absent();
   await syncSchedules(context, workflow);
   await context.db.transaction(async (sql) => {
-    const changed = await setSchedulePaused(sql, key, paused, trigger.schedule.nextAfter(new Date(clock.now())));
+    const changed = await setSchedulePaused(
+      sql,
+      key,
+      paused,
+      trigger.schedule.nextAfter(new Date(clock.now())),
+    );
     // This process may not yet know which version is live.
     if (changed === undefined) throw absent();
     if (!changed) return;

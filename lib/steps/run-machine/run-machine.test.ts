@@ -248,9 +248,10 @@ test('a write that is kept out of an outage goes red unsent after 7 s, and its R
     return machine;
   };
   const held = started([], 0);
-  for (let now = 0; !held.ending; held.advance(now, settingsOf(0))) {
-    now = held.wants.get('charge').notBefore;
+  while (!held.ending) {
+    const now = held.wants.get('charge').notBefore;
     held.holdBack('charge', now, OUTAGE);
+    held.advance(now, settingsOf(0));
   }
   expect(held.ending).toMatchObject({ at: 7000, sent: false, writes: [], retrySafeUntil: Infinity });
   expect(held.ending.failure).toMatchObject({
