@@ -14,8 +14,10 @@ export default defineConfig({
     exclude: ['**/node_modules/**'],
     testTimeout: 60_000,
     hookTimeout: 90_000,
-    // Most files spend their time waiting on real backoffs, so two cores have room for a third.
-    maxWorkers: 3,
+    // Most files spend their time waiting on real backoffs, so two cores have room for more.
+    maxWorkers: 4,
+    // Loading the server afresh for each file would take a third of the suite's CPU.
+    isolate: false,
     projects: [
       project({ name: 'unit', include: [files('test')], exclude: [files('{db,pg}.test')] }),
       project({ name: 'embedded', include: [files('db.test')] }),

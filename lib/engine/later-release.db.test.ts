@@ -1,20 +1,21 @@
-import { expect, test, vi } from 'vitest';
-import { upgradeLaneOf } from '@/lib/core/run/known-events';
+import { beforeAll, expect, test, vi } from 'vitest';
+import * as knownEvents from '@/lib/core/run/known-events';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { call, publish, readRun, runToEnd, startMany, until, whenEnded } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 
 /** The types that this release knows and that the worker under test is made not to know. */
-const forgotten = vi.hoisted(() => new Set());
-vi.mock('@/lib/core/run/known-events', async (importOriginal) => {
-  const known = await importOriginal();
-  return {
-    ...known,
-    isKnownType: (type) => known.isKnownType(type) && !forgotten.has(type),
-    needsLaterRelease: (lane) =>
-      known.needsLaterRelease(lane) || [...forgotten].some((type) => lane === known.upgradeLaneOf(type)),
-  };
+const forgotten = new Set();
+const { isKnownType, needsLaterRelease, upgradeLaneOf } = knownEvents;
+beforeAll(() => {
+  vi.spyOn(knownEvents, 'isKnownType').mockImplementation(
+    (type) => isKnownType(type) && !forgotten.has(type),
+  );
+  vi.spyOn(knownEvents, 'needsLaterRelease').mockImplementation(
+    (lane) => needsLaterRelease(lane) || [...forgotten].some((type) => lane === upgradeLaneOf(type)),
+  );
+  return () => vi.restoreAllMocks();
 });
 
 const app = forThisFile(startTestApp);

@@ -1,12 +1,14 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { cp, mkdtemp, rename, rm } from 'node:fs/promises';
+import { cp, mkdtemp, readFile, rename, rm } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { tmpdir, userInfo } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { connect, type DatabaseOptions } from '@/lib/db/connect';
 import type { Database } from '@/lib/db/database';
 import { readMigrations } from '@/lib/db/migrate';
 import { openDatabase } from '@/lib/db/open-database';
+import { packagePath } from '@/lib/db/package-path';
 import { createPool } from '@/lib/db/pool';
 import manifest from '@/package.json' with { type: 'json' };
 
@@ -57,14 +59,25 @@ const migratedTemplate = () =>
     await (await openDatabase({ dataDir })).close();
   });
 
+let compiledPglite: Promise<WebAssembly.Module> | undefined;
+
+/** While one copy of a module is alive, V8 shares its machine code with every thread that loads the same bytes. */
+function keepPgliteCompiled(): Promise<WebAssembly.Module> {
+  const folder = dirname(createRequire(packagePath('package.json')).resolve('@electric-sql/pglite'));
+  return (compiledPglite ??= readFile(join(folder, 'pglite.wasm')).then(WebAssembly.compile));
+}
+
 /** A migrated database of the kind that this vitest project tests. A `blank` one has no tables. */
 export async function createTestDatabase({ embedded = false, blank = false } = {}): Promise<TestDatabase> {
   const serverUrl = embedded ? undefined : process.env.SEAWALL_TEST_POSTGRES;
   const dataDir = await scratchFolder();
   const name = `test_${randomBytes(6).toString('hex')}`;
-  if (serverUrl)
+  if (serverUrl) {
     await administer(serverUrl, `create database ${name} template ${blank ? 'template0' : TEMPLATE}`);
-  else await cp(await (blank ? blankTemplate() : migratedTemplate()), dataDir, { recursive: true });
+  } else {
+    await keepPgliteCompiled();
+    await cp(await (blank ? blankTemplate() : migratedTemplate()), dataDir, { recursive: true });
+  }
   const databaseUrl = serverUrl && urlOf(serverUrl, name);
   return {
     options: { databaseUrl, dataDir },

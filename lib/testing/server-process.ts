@@ -1,5 +1,6 @@
 import { packagePath } from '@/lib/db/package-path';
 import { createApiClient, TEST_ADMIN_TOKEN } from './api-client';
+import { bundledServer } from './bundle-server';
 import { startChild } from './child-process';
 import { freePort } from './free-port';
 
@@ -25,7 +26,7 @@ export async function planServer(env: Record<string, string>) {
 /** The API and engine in a process of their own, to kill, freeze and restart. Resolves once it serves. */
 export async function startServerProcess(options: Options) {
   const { url, api, env } = await planServer(options.env);
-  const args = ['--import=tsx', 'lib/testing/server-process-main.ts', options.worker ? 'worker' : 'server'];
+  const args = [await bundledServer(), options.worker ? 'worker' : 'server'];
   const logs: string[] = [];
   const launch = () => startChild(process.execPath, args, { cwd: packagePath(), env, logs, stdio: 'pipe' });
   let running = launch();
