@@ -3,11 +3,13 @@ import dynamic from 'next/dynamic';
 import { useParams } from 'next/navigation';
 import { parseAsInteger, useQueryState } from 'nuqs';
 import { useState } from 'react';
+import { ButtonLink } from '@/components/ui/button';
+import { Note } from '@/components/ui/note';
 import { Page } from '@/components/ui/page';
 import { Loaded } from '@/components/ui/states';
 import { readableSource } from '@/lib/client/definition-text';
 import { useApi } from '@/lib/client/hooks';
-import { getVersion, getWorkflow } from '@/lib/contracts/workflows';
+import { getVersion, getWorkflow, type Workflow, type WorkflowVersion } from '@/lib/contracts/workflows';
 import { workflowHref, WORKFLOWS } from './links';
 
 // Its draft is in the browser's storage, so the server cannot render it.
@@ -48,16 +50,30 @@ export function NewWorkflowPage() {
   return <WorkflowEditor title="New workflow" parent={WORKFLOWS} initial={STARTER} />;
 }
 
+/** A change that was rolled back must not return unnoticed in the next version. */
+function RollbackNote({ workflow, base }: { workflow: Workflow; base: WorkflowVersion }) {
+  const { name, latestVersion, latestRolledBack } = workflow;
+  if (base.rolledBack) {
+    return <Note tone="warning">v{base.version} was rolled back, and this text has its changes.</Note>;
+  }
+  if (!latestRolledBack) return null;
+  const edit = (
+    <ButtonLink size="sm" href={`${workflowHref(name)}/edit?from=${latestVersion}`}>
+      Edit from v{latestVersion}
+    </ButtonLink>
+  );
+  return <Note action={edit}>v{latestVersion} was rolled back, so this text is without its changes.</Note>;
+}
+
 export function EditWorkflowPage() {
   const { name } = useParams<{ name: string }>();
   const [asked] = useQueryState('from', parseAsInteger);
   const workflow = useApi(getWorkflow, { params: { name } });
   // Kept once known, so that someone else's publish does not replace the text being edited.
-  const [latest, setLatest] = useState<number>();
-  if (latest === undefined && workflow.isFetchedAfterMount && workflow.data)
-    setLatest(workflow.data.latestVersion);
+  const [opened, setOpened] = useState<Workflow>();
+  if (!opened && workflow.isFetchedAfterMount && workflow.data) setOpened(workflow.data);
 
-  const version = asked ?? latest ?? 0;
+  const version = asked ?? (opened?.latestRolledBack ? opened.liveVersion : opened?.latestVersion) ?? 0;
   const base = useApi(getVersion, { params: { name, version } }, { enabled: version > 0 });
   const parent = { href: workflowHref(name), label: name };
   if (base.data) {
@@ -68,6 +84,7 @@ export function EditWorkflowPage() {
         parent={parent}
         initial={readableSource(base.data)}
         base={{ name, version }}
+        notice={opened && <RollbackNote workflow={opened} base={base.data} />}
       />
     );
   }

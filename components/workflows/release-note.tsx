@@ -6,11 +6,11 @@ import type { Workflow } from '@/lib/contracts/workflows';
 import { isActive } from '@/lib/core/deploy/plan';
 
 /** What is worth saying besides the live version: a deployment under way or rolled back, or a newer version. */
-export function releaseNews({ deployment, latestVersion, liveVersion, health }: Workflow) {
+export function releaseNews(workflow: Workflow) {
+  const { deployment, latestVersion, latestRolledBack, liveVersion, health } = workflow;
   if (deployment && isActive(deployment.status)) return { deployment };
-  if (latestVersion > Math.max(liveVersion, deployment?.version ?? 0, deployment?.previousVersion ?? 0)) {
-    return { undeployed: latestVersion };
-  }
+  const newestDeployed = Math.max(liveVersion, deployment?.version ?? 0, deployment?.previousVersion ?? 0);
+  if (latestVersion > newestDeployed && !latestRolledBack) return { undeployed: latestVersion };
   // A rollback stops being news once nothing is left red.
   return deployment?.status === 'ROLLED_BACK' && health.openFailures > 0 ? { deployment } : {};
 }

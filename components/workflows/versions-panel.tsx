@@ -64,6 +64,7 @@ export function VersionsPanel({
   const version = chosen.version ?? latestVersion;
   // 0 stands for no comparison.
   const against = chosen.against ?? (version === liveVersion ? version - 1 : liveVersion);
+  const wasRolledBack = list.data?.some((each) => each.version === version && each.rolledBack);
   const others = new Set([against, liveVersion, ...(list.data ?? []).map((each) => each.version)]);
 
   return (
@@ -132,7 +133,7 @@ export function VersionsPanel({
               disabledReason={whyNotDeploy(workflow, version)}
               onClick={() => onDeploy(version)}
             >
-              Deploy
+              {wasRolledBack ? 'Deploy again' : 'Deploy'}
             </Button>
           </div>
         </div>

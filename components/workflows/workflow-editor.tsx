@@ -2,7 +2,7 @@
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { ArrowLeftRight, CircleX, Undo2, Upload } from 'lucide-react';
 import { useRouter } from 'next/navigation';
-import { useState } from 'react';
+import { useState, type ReactNode } from 'react';
 import { toast } from 'sonner';
 import { WorkflowGraph } from '@/components/graph/workflow-graph';
 import { Button } from '@/components/ui/button';
@@ -26,6 +26,8 @@ interface Props {
   initial: string;
   /** The version that the text was copied from. */
   base?: { name: string; version: number };
+  /** Shown above the text. */
+  notice?: ReactNode;
 }
 
 const asBody = (text: string) => new Blob([text], { type: `application/${languageOf(text)}` });
@@ -93,7 +95,7 @@ function Consequence({
   );
 }
 
-export function WorkflowEditor({ title, parent, initial, base }: Props) {
+export function WorkflowEditor({ title, parent, initial, base, notice }: Props) {
   const router = useRouter();
   const { text, setText, forget } = useDraft(base ? `${base.name} ${base.version}` : '', initial);
   const { validation, error, vertices, isCurrent } = useValidation(text);
@@ -172,6 +174,7 @@ export function WorkflowEditor({ title, parent, initial, base }: Props) {
       }
       actions={actions}
     >
+      {notice}
       <div className="grid items-start gap-4 [--editor:55dvh] lg:grid-cols-2 lg:[--editor:calc(100dvh-8.25rem)]">
         <div className="min-w-0">
           <Editor

@@ -19,6 +19,9 @@ const outcomes = z.object({ succeeded: z.number(), failed: z.number() });
 const workflow = z.object({
   name: z.string(),
   latestVersion: z.number(),
+  latestRolledBack: z
+    .boolean()
+    .describe('Whether the latest version was rolled back when it was last deployed'),
   liveVersion: z.number(),
   deployment: deployment.nullable().describe('The newest'),
   health: z.object({

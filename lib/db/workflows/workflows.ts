@@ -3,10 +3,14 @@ import type { Sql } from '../database';
 export interface StoredWorkflow {
   name: string;
   latestVersion: number;
+  latestRolledBack: boolean;
   liveVersion: number;
 }
 
-const SELECT = 'select name, latest_version as "latestVersion", live_version as "liveVersion" from workflow';
+const SELECT = `
+  select name, latest_version as "latestVersion", live_version as "liveVersion",
+    (select rolled_back from workflow_version where workflow = name and version = latest_version) as "latestRolledBack"
+  from workflow`;
 
 export async function selectWorkflow(sql: Sql, name: string): Promise<StoredWorkflow | undefined> {
   return (await sql.query<StoredWorkflow>(`${SELECT} where name = $1`, [name]))[0];
