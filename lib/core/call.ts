@@ -34,6 +34,9 @@ export interface CallPolicy {
 export const changesSomething = (policy: CallPolicy, method: string): boolean =>
   policy.write || method === 'PUT' || method === 'DELETE';
 
+/** `otherOrigin` is set where the redirect leaves the call's own. */
+export type AdmitRedirect = (otherOrigin: string | undefined) => number;
+
 export interface SendFailure {
   ok: false;
   /** `external_overload` for 429, 529, and 503 with `Retry-After`. */

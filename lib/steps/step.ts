@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { CallPolicy, CallResponse, SendResult, ShownRequest } from '@/lib/core/call';
+import type { AdmitRedirect, CallPolicy, CallResponse, SendResult, ShownRequest } from '@/lib/core/call';
 import type { Compiler, Scope } from '@/lib/core/expression/compiler';
 import type { StepFailure } from '@/lib/core/failure';
 import type { Json, JsonObject } from '@/lib/core/json';
@@ -18,8 +18,17 @@ export interface Settings {
   digest(text: string): string;
 }
 
+export interface SendContext {
+  key: string;
+  traceparent: string;
+  /** Admits the request that follows a redirect, and answers how many milliseconds it should wait. */
+  admitRedirect?: AdmitRedirect;
+}
+
 export interface PreparedCall {
   destination: string;
+  /** What its destination would be without the `destination` name that it has. Pausing that holds it too. */
+  origin?: string;
   policy: CallPolicy;
   shown: ShownRequest;
   /** Where it goes, if a secret keeps that out of `shown` and it could be resent. Never stored as it is. */
@@ -27,7 +36,7 @@ export interface PreparedCall {
   /** The values in `shown` that the call names as sensitive. */
   sensitive?: HiddenValue[];
   /** One send, with no retry. Never rejects. It gives the real answer, and teaches `mask` what to hide in it. */
-  send(identity: { key: string; traceparent: string }, mask?: Mask): Promise<SendResult>;
+  send(context: SendContext, mask?: Mask): Promise<SendResult>;
 }
 
 /** What is known of a call before any run: for previews, drills and the first queue of a batch. */

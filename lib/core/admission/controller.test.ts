@@ -247,3 +247,35 @@ describe('an operator', () => {
     expect(controller.tryAdmit(keyed('a'), 100)).toBeDefined();
   });
 });
+
+test('a redirect takes its turn under a cap, and later sends wait for it', () => {
+  const controller = new AdmissionController(0);
+  expect(controller.admitRedirect(0)).toBe(0);
+  controller.setControls({ paused: false, maxRate: 2, maxConcurrency: null });
+  expect(controller.tryAdmit(keyed('main'), 0)).toBeDefined();
+  expect([controller.admitRedirect(0), controller.admitRedirect(0)]).toEqual([500, 1000]);
+  expect(controller.nextAdmitAt(0)).toBe(1500);
+});
+
+test('after a Resume, resends are held back only once the route has failed anew', () => {
+  const controller = new AdmissionController(0);
+  const result = resultOf({ status: 502 });
+  const failTenTimes = (now) => {
+    for (let n = 0; n < 10; n++)
+      controller.settle(
+        controller.tryAdmit(keyed('main'), now),
+        { route: 'main', timeoutMs: 1000, result },
+        now,
+      );
+  };
+  const resendsOf20 = (now) =>
+    Array.from({ length: 20 }).filter(() => controller.allowsResend(keyed('main'), now)).length;
+
+  failTenTimes(1000);
+  controller.onResumed(500);
+  expect(resendsOf20(1000)).toBe(5);
+  controller.onResumed(41_000);
+  expect(resendsOf20(41_000)).toBe(20);
+  failTenTimes(42_000);
+  expect(resendsOf20(42_000)).toBe(5);
+});

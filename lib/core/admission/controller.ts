@@ -84,6 +84,12 @@ export class AdmissionController {
     this.isCutFounded = true;
   }
 
+  /** An operator who resumes it expects the outage to be over, so nothing is held back until that is tested. */
+  onResumed(at: number): void {
+    this.breakers.resumedAt = at;
+    for (const route of this.routes.values()) route.discountFailuresBefore(at);
+  }
+
   hold(until: number): void {
     this.heldUntil = Math.max(this.heldUntil, until);
   }
@@ -157,6 +163,13 @@ export class AdmissionController {
     if (delayMs < 1) return 0;
     ticket.departedAt += Math.min(delayMs, MAX_DELAY_MS);
     return ticket.departedAt - now;
+  }
+
+  /** Counts the request that follows a redirect against the cap on the rate, and answers how long it should wait. */
+  admitRedirect(now: number): number {
+    if (this.controls.maxRate === null) return 0;
+    this.advance(now);
+    return this.tokens.borrow(this.perSecond);
   }
 
   /** Without an outcome, the send was admitted but never left. */

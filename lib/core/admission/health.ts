@@ -35,6 +35,11 @@ export class Health {
     this.failedAt = now;
   }
 
+  /** Failures that began before `time` no longer show an outage, so it takes as many new ones. */
+  discountFailuresBefore(time: number): void {
+    if (this.failingSince < time) this.outageFailures = 0;
+  }
+
   servedAround(time: number): boolean {
     return time - this.servedAt < QUIET_MS;
   }

@@ -24,13 +24,20 @@ export class TokenBucket {
     return taken;
   }
 
+  /** Takes a token even if there is none, and answers how many milliseconds it takes to earn it. */
+  borrow(perSecond: number): number {
+    const waitMs = this.msUntilToken(perSecond);
+    this.tokens -= 1;
+    return waitMs;
+  }
+
   /** Tokens are taken in bunches, and the first of a bunch is as much at the limit as the last. */
   get isRunningLow(): boolean {
     return this.filledAt - this.emptyAt < 100;
   }
 
   drain(): void {
-    this.tokens = 0;
+    this.tokens = Math.min(0, this.tokens);
   }
 
   msUntilToken(perSecond: number): number {

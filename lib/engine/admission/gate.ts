@@ -41,6 +41,8 @@ export const toMonotonic = (time: number) => monotonic() - (clock.now() - time);
 /** One destination's admission in this worker: the controller, the head of the queue, and who keeps it. */
 export class Gate {
   usedAt = monotonic();
+  /** When an operator last resumed it, by the database's clock. */
+  resumedAt = -Infinity;
   private readonly controller: AdmissionController;
   private readonly line = new WaitingLine();
   private readonly standing: Standing;
@@ -70,6 +72,10 @@ export class Gate {
     this.isBacklogged = hasBacklog;
     if (hasBacklog) this.host.lanes.add(this);
     else if (this.host.lanes.delete(this) && this.standing.isKeeper) this.watchLane();
+  }
+
+  get isPaused(): boolean {
+    return this.standing.terms.paused;
   }
 
   /** How many runs to take from the lane now. */
@@ -123,6 +129,10 @@ export class Gate {
     return this.controller.departureDelay(ticket, monotonic());
   }
 
+  admitRedirect(): number {
+    return this.controller.admitRedirect((this.usedAt = monotonic()));
+  }
+
   /** Without an outcome, the send never left. */
   settle(ticket: Ticket, outcome?: SendOutcome): void {
     const now = (this.usedAt = monotonic());
@@ -137,6 +147,12 @@ export class Gate {
   noteBacklog(): void {
     this.hasBacklog = true;
     if (this.room > 0) this.host.onRoom();
+  }
+
+  noteResume(at: number): void {
+    if (at <= this.resumedAt) return;
+    this.resumedAt = at;
+    this.controller.onResumed(toMonotonic(at));
   }
 
   /** Takes in what the database says. */
@@ -155,7 +171,9 @@ export class Gate {
       if (heldRoutes !== null && !breakers.isHolding)
         breakers.adopt(JSON.parse(heldRoutes) as HeldRoutes, restriction, monotonic());
     }
-    if (resumedAt !== null && resumedAt !== former.resumedAt) breakers.resumedAt = toMonotonic(resumedAt);
+    if (resumedAt !== null) this.noteResume(resumedAt);
+    // A destination that has no other restriction is not read, so it comes with no time.
+    else if (former.paused && !this.isPaused) this.noteResume(clock.now());
     if (isOrphaned(standing.terms) || standing.isKeeper) this.host.active.add(this);
     if (restriction?.heldForMs && !standing.isKeeper) controller.hold(monotonic() + restriction.heldForMs);
     this.pump();

@@ -101,19 +101,21 @@ export function assembleCall(template: CallTemplate): CompiledCall {
 
     const { origin } = url;
     const host = namedDestination ?? secrets.text(url.host);
+    const shownOrigin = target.secretHost ?? secrets.text(origin);
     return {
-      destination: namedDestination ?? secrets.text(origin),
+      destination: template.destination ?? shownOrigin,
+      origin: template.destination === undefined ? undefined : shownOrigin,
       policy,
       shown,
       sensitive: sensitivePaths.length > 0 ? sensitiveValuesOf(shown, use.shown(content)) : undefined,
       secretOrigin: tracksOrigin ? origin : undefined,
-      send({ key, traceparent }, runMask = new Mask()) {
+      send({ key, traceparent, admitRedirect }, runMask = new Mask()) {
         const all = [...headers];
         if (keyHeader) all.push(keyHeader, key);
         if (traced) all.push('traceparent', traceparent);
         return send(
           { origin, path, method, headers: all, body: payload, publicOnly: target.dynamicHost },
-          { policy, accepted, host, secrets, sensitivePaths, mask: runMask },
+          { policy, accepted, host, secrets, sensitivePaths, mask: runMask, admitRedirect },
         );
       },
     };

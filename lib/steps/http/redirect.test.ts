@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { prepareCall, SEND_IDENTITY } from '@/lib/testing/calls';
+import { startDestination } from '@/lib/testing/destination';
 import { policyOf } from './call-config';
 import { followRedirect } from './redirect';
 
@@ -29,4 +31,15 @@ test('a PUT follows only within its origin', () => {
 test('never out of HTTPS, or out of HTTP altogether', () => {
   expect(follow('GET', 'https://a.test', 'http://a.test')).toBe('it leaves HTTPS');
   expect(follow('GET', 'https://a.test', 'file:///x')).toMatch(/HTTP URL/);
+});
+
+test('each redirect is admitted, under the origin that it leads to if that is another', async () => {
+  const [first, other] = await Promise.all([startDestination(), startDestination()]);
+  first.on('/b', { status: 302, headers: { location: other.url } });
+  const url = first.on('/a', { status: 302, headers: { location: '/b' } });
+  const admitted = [];
+  const admitRedirect = (origin) => (admitted.push(origin), 0);
+  await prepareCall({ url, method: 'GET' }).send({ ...SEND_IDENTITY, admitRedirect });
+  expect(admitted).toEqual([undefined, other.url]);
+  await Promise.all([first.close(), other.close()]);
 });

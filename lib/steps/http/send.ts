@@ -1,4 +1,6 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
+  type AdmitRedirect,
   changesSomething,
   type CallPolicy,
   type CallResponse,
@@ -29,6 +31,7 @@ interface SendRules {
   mask: Mask;
   /** What messages call the destination. */
   host: string;
+  admitRedirect?: AdmitRedirect;
 }
 
 /** The mask knows a value that is cut short by the `…` after it. */
@@ -78,10 +81,18 @@ async function readAnswer({ chunks, headers, error }: Exchange): Promise<ReadBod
   return readBody(bytes, headers['content-type'] ?? '');
 }
 
+/** Answers how long it waited, which is no part of the destination's time to answer. */
+async function waitForRedirect(otherOrigin: string | undefined, { admitRedirect, policy }: SendRules) {
+  // The call is in flight meanwhile, and neither a Cancel nor a shutdown can call it back.
+  const waitMs = Math.min(admitRedirect?.(otherOrigin) ?? 0, policy.timeoutMs);
+  if (waitMs > 0) await sleep(waitMs);
+  return waitMs;
+}
+
 /** One send, with the redirects that are safe to follow, under one deadline. */
 export async function send(first: WireRequest, rules: SendRules): Promise<SendResult> {
   const { policy, accepted } = rules;
-  const deadline = performance.now() + policy.timeoutMs;
+  let deadline = performance.now() + policy.timeoutMs;
   let request = first;
   let carriedOut = false;
 
@@ -98,6 +109,7 @@ export async function send(first: WireRequest, rules: SendRules): Promise<SendRe
     if (typeof next === 'object') {
       carriedOut ||= status === 303 && changesSomething(policy, request.method);
       request = next;
+      deadline += await waitForRedirect(next.origin === first.origin ? undefined : next.origin, rules);
       continue;
     }
 
