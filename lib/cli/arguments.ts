@@ -54,6 +54,8 @@ const FILTER_FLAGS = {
   effect: ['--effect <effects>', 'of the failed step: none, unknown or applied'],
   destination: ['--destination <name>', 'failed there, such as https://api.example.com'],
   incident: ['--incident <id>', 'the open failures of this incident'],
+  waitingFor: ['--waiting-for <kinds>', 'signal, timer, children, destination or slot'],
+  waitingOn: ['--waiting-on <name>', 'the signal or destination that they wait for'],
   parent: ['--parent <id>', "the children of this run's loops"],
   recovery: ['--recovery <id>', 'the runs of this recovery'],
   outcome: ['--outcome <outcome>', 'in that recovery: pending, succeeded, failed_again or skipped'],
@@ -62,7 +64,7 @@ const FILTER_FLAGS = {
   q: ['--search <text>', 'a run id, or text in the key, the error or the input'],
 } satisfies Partial<Record<keyof RunFilter, [flags: string, help: string]>>;
 
-const LIST_FIELDS = ['workflow', 'status', 'kind', 'effect'];
+const LIST_FIELDS = ['workflow', 'status', 'kind', 'effect', 'waitingFor'];
 
 /** Adds the run filter's flags, and gives a way to read them. The server checks the values. */
 export function addFilterOptions(command: Command): () => Partial<RunFilter> {

@@ -5,6 +5,7 @@ import type { Effect, FailureKind } from '@/lib/core/failure';
 import type { Problem } from '@/lib/core/problem';
 import { runFilter, type RunFilter } from '@/lib/core/run-filter';
 import { validate } from '@/lib/core/validation/validate';
+import type { WaitKind } from '@/lib/core/run/waits';
 import { formatDayAndTime, shortId } from './format';
 
 export const KIND_LABELS: Record<FailureKind, string> = {
@@ -26,6 +27,14 @@ export const EFFECT_LABELS: Record<Effect, string> = {
   applied: 'Went through',
 };
 
+export const WAIT_LABELS: Record<WaitKind, string> = {
+  signal: 'A signal',
+  timer: 'A timer',
+  children: 'Child runs',
+  destination: 'A destination',
+  slot: 'A slot in a loop',
+};
+
 export const monitorHref = (filter: RunFilter) => `/${searchOf(filter)}`;
 
 const sentence = (word: string) => word.charAt(0) + word.slice(1).toLowerCase();
@@ -42,6 +51,8 @@ const WORDING: Wording = {
   kind: ['Cause', (kinds) => kinds.map((kind) => KIND_LABELS[kind]).join(', ')],
   effect: ['Effect', (effects) => effects.map((effect) => EFFECT_LABELS[effect]).join(', ')],
   destination: ['Destination', String],
+  waitingFor: ['Waiting for', (kinds) => kinds.map((kind) => WAIT_LABELS[kind]).join(', ')],
+  waitingOn: ['Waiting on', String],
   from: ['Since', formatDayAndTime],
   to: ['Before', formatDayAndTime],
   q: ['Search', String],

@@ -8,6 +8,7 @@ const auditEntry = z.object({
   actor: z.string(),
   action: z.string().describe('`recovery.retry`, `workflow.publish`, `secret.set` and so on'),
   subject: z.string().describe('The id or name of what was acted on'),
+  subjectName: z.string().nullable().describe('The subject in words, for a recovery or a run'),
   reason: z.string(),
   detail: json,
 });

@@ -9,6 +9,7 @@ const recoveryRequest = z.strictObject({
   action: z.enum(RECOVERY_ACTIONS),
   runIds: z.array(z.uuid()).min(1).max(10_000).optional(),
   filter: runFilter.optional(),
+  exceptRunIds: z.array(z.uuid()).max(10_000).optional().describe('With `filter`: runs to leave out'),
   asOf: timestamp
     .refine((time) => time >= '1970', 'must not be before 1970')
     .optional()
@@ -39,6 +40,20 @@ const recoveryPreview = z.object({
   skipped: z.number(),
   skips,
   skippedRuns: z.array(z.object({ id: z.string(), reason: z.string() })).describe('The first 100'),
+  overlaps: z
+    .array(
+      z.object({
+        id: z.string(),
+        action: z.enum(RECOVERY_ACTIONS),
+        mode: z.enum(RESOLVE_MODES).nullable(),
+        status: z.enum(RECOVERY_STATUSES),
+        actor: z.string(),
+        count: z.number(),
+      }),
+    )
+    .describe(
+      'Unfinished recoveries that have yet to reach `count` of the eligible runs. The first to reach a run acts on it',
+    ),
   inputError: z
     .object({
       runId: z.string(),
@@ -96,6 +111,7 @@ export type RecoveryPreview = z.infer<typeof recoveryPreview>;
 
 const recovery = z.object({
   id: z.string(),
+  name: z.string().describe('Its action, runs, workflows and cause, in words'),
   action: z.enum(RECOVERY_ACTIONS),
   mode: z.enum(RESOLVE_MODES).nullable(),
   status: z.enum(RECOVERY_STATUSES),
@@ -104,6 +120,7 @@ const recovery = z.object({
   reason: z.string(),
   allowRepeat: z.boolean(),
   filter: json,
+  exceptRuns: z.number().describe('How many runs were left out of the filter by id'),
   createdAt: timestamp,
   endedAt: timestamp.nullable(),
   total: z.number(),

@@ -4,6 +4,7 @@ import { storableText } from '@/lib/core/fields';
 import { LIMITS } from '@/lib/core/limits';
 import { RECOVERY_ACTIONS, RECOVERY_OUTCOMES, RESOLVE_MODES } from '@/lib/core/recovery';
 import { RUN_STATUSES, SIGNAL_STATUSES, STEP_STATUSES } from '@/lib/core/run/status';
+import { WAIT_KINDS } from '@/lib/core/run/waits';
 import { byId, json, route, timestamp } from './route';
 
 const headers = z.record(z.string(), z.string());
@@ -100,12 +101,20 @@ const operatorAction = z.object({
   skipReason: z.string().nullable(),
 });
 
+const wait = z.object({
+  kind: z.enum(WAIT_KINDS),
+  name: z.string().optional().describe('Of the signal or the destination'),
+  until: timestamp.optional().describe('When the timer fires, or the wait for the signal times out'),
+});
+
 export const runSummary = z.object({
   id: z.string(),
   workflow: z.string(),
   version: z.number(),
   status: z.enum(RUN_STATUSES),
   key: z.string().nullable(),
+  originalKey: z.string().nullable().describe('For a Start over: the key of the run that it goes back to'),
+  waits: z.array(wait).describe('What a running run is waiting for'),
   input: json,
   output: json,
   error: failure.nullable(),
@@ -117,6 +126,13 @@ export const runSummary = z.object({
   parentId: z.string().nullable(),
   supersedes: z.string().nullable(),
   supersededBy: z.string().nullable(),
+  phase: z.enum(['forward', 'undo']).describe('`undo` from the moment that its Undo begins'),
+  abandonedBy: z
+    .string()
+    .nullable()
+    .describe(
+      'The run whose Cancel, Undo, Resolve or Start over made this one unwanted: an ancestor, or itself',
+    ),
 });
 export type RunSummary = z.infer<typeof runSummary>;
 
@@ -142,7 +158,12 @@ export const startRun = route({
   query: z.strictObject({ wait: z.coerce.number().min(0).max(300).optional() }),
   body: z.strictObject({ workflow: storableText, ...runRequest }),
   status: 201,
-  response: run,
+  response: run.extend({
+    alreadyStarted: z
+      .object({ sameInput: z.boolean() })
+      .optional()
+      .describe('The key was known, so nothing started'),
+  }),
 });
 
 export const startBatch = route({

@@ -3,6 +3,7 @@ import { EFFECTS, FAILURE_KINDS } from './failure';
 import { instant, storableText, versionInUrl } from './fields';
 import { RECOVERY_OUTCOMES } from './recovery';
 import { RUN_STATUSES } from './run/status';
+import { WAIT_KINDS } from './run/waits';
 import type { TimeRange } from './time-spans';
 
 /** One value, a comma-separated string or an array: a URL and a JSON body say the same thing. */
@@ -19,11 +20,16 @@ export const runFilter = z.strictObject({
   effect: anyOf(z.enum(EFFECTS)).optional(),
   destination: storableText.optional(),
   incident: storableText.optional().describe('Open failures of this incident'),
+  waitingFor: anyOf(z.enum(WAIT_KINDS)).optional().describe('Running runs that wait for one of these'),
+  waitingOn: storableText.optional().describe('The name of the signal or destination that they wait for'),
   from: instant.optional().describe('Started at or after'),
   to: instant.optional().describe('Started before'),
   q: storableText.trim().max(200).optional().describe('A run id, or text in the key, the error or the input'),
   parent: z.uuid().optional().describe('Child runs of this run'),
-  recovery: z.uuid().optional().describe('Runs of this recovery'),
+  recovery: z
+    .uuid()
+    .optional()
+    .describe('Runs of this recovery. For a Start over, the new run where there is one'),
   outcome: z.enum(RECOVERY_OUTCOMES).optional().describe('With `recovery`: what became of them'),
 });
 export type RunFilter = z.output<typeof runFilter>;

@@ -9,17 +9,23 @@ export interface AuditRecord {
   /** `noun.verb`: `recovery.retry`, `secret.set`. */
   action: string;
   subject: string;
+  /** The subject in words, where it is an id. */
+  subjectName?: string | null;
   reason?: string;
   detail?: unknown;
 }
 
 /** Call it in the transaction that makes the change. */
 export async function recordAudit(sql: Sql, record: AuditRecord): Promise<void> {
-  await sql.query('insert into audit (actor, action, subject, reason, detail) values ($1, $2, $3, $4, $5)', [
-    record.actor,
-    record.action,
-    record.subject,
-    record.reason ?? '',
-    stringifyJson(record.detail ?? null),
-  ]);
+  await sql.query(
+    'insert into audit (actor, action, subject, subject_name, reason, detail) values ($1, $2, $3, $4, $5, $6)',
+    [
+      record.actor,
+      record.action,
+      record.subject,
+      record.subjectName ?? null,
+      record.reason ?? '',
+      stringifyJson(record.detail ?? null),
+    ],
+  );
 }

@@ -15,6 +15,7 @@ import type { RunMachine, Want } from '@/lib/steps/run-machine/run-machine';
 import type { Gates } from './admission/gates';
 import { type AnnouncedSend, RunSends } from './run-sends';
 import { routeChildren } from './spawn-children';
+import { StoredWaits } from './stored-waits';
 import { TASKS } from './tasks';
 
 /** A wait up to this long is spent in memory. It covers every backoff of the HTTP layer. */
@@ -37,6 +38,7 @@ export interface Arrival {
   seq: number;
   /** A recovery wants to know when it gets beyond its failure. */
   recovered?: boolean;
+  hasWaits?: boolean;
   turn?: string;
   unstored?: NewRun;
 }
@@ -52,6 +54,7 @@ export class HeldRun {
   readonly id: string;
   readonly rootId: string;
   readonly sends: RunSends;
+  readonly waits: StoredWaits;
   /** The machine has the real data. All that leaves it for the database passes through here. */
   readonly vault: Vault;
   bytes: number;
@@ -66,7 +69,7 @@ export class HeldRun {
   private children: RoutedRun[] | undefined;
   private seenMail: Set<number> | undefined;
   private readMail: number[] | undefined;
-  private parking: Omit<Parking, 'bytes'> | undefined;
+  private parking: Pick<Parking, 'lane' | 'wakeAt'> | undefined;
   private activeAt = clock.now();
   private timer: NodeJS.Timeout | undefined;
   private driving = false;
@@ -87,6 +90,7 @@ export class HeldRun {
     this.watched = arrival.recovered ?? false;
     this.rootId = this.links.rootId ?? this.id;
     this.traceId = this.links.traceId ?? this.id.replaceAll('-', '');
+    this.waits = new StoredWaits(machine, arrival.hasWaits);
     this.sends = new RunSends(
       machine,
       host.gates,
@@ -150,6 +154,7 @@ export class HeldRun {
       readMail: this.readMail,
       passed: this.passed && !machine.ending,
       park: undefined,
+      waits: this.parking || machine.ending ? undefined : this.waits.takeChange(),
       end: machine.ending && vault.show(machine.ending),
       tellParent: machine.ending && this.mailToParent(machine.ending),
     };
@@ -158,7 +163,8 @@ export class HeldRun {
       this.bytes += events.length;
       machine.unsaved = [];
     }
-    if (this.parking && !machine.ending) change.park = { ...this.parking, bytes: this.bytes };
+    if (this.parking && !machine.ending)
+      change.park = { ...this.parking, bytes: this.bytes, waits: this.waits.whileParked() };
     sends.announced = [];
     this.unstored = this.children = this.readMail = undefined;
     this.passed = false;

@@ -102,6 +102,7 @@ export class Holdings implements RunHost {
       bytes,
       seq: journal.length,
       recovered,
+      hasWaits: stored.hasWaits,
       turn,
     });
     this.hold(run).receive(mail);

@@ -3,6 +3,7 @@ import { clock } from '@/lib/core/clock';
 import { isoTime } from '@/lib/core/iso-time';
 import { Problem } from '@/lib/core/problem';
 import { describeSteps } from '@/lib/steps/run-machine/describe-steps';
+import { describeWaits } from '@/lib/steps/run-machine/describe-waits';
 import type { HeldRun } from './held-run';
 
 /** How long a caller waits while a lost connection leaves it unknown whether its run was stored. */
@@ -53,6 +54,8 @@ export function describeNewRun({ machine, vault }: HeldRun, trigger: string, end
     version: facts.version,
     status: ending?.status ?? 'RUNNING',
     key: facts.key,
+    originalKey: null,
+    waits: describeWaits(machine, clock.now()),
     input: facts.input,
     output: ending?.output ?? null,
     error: ending?.failure ?? null,
@@ -64,6 +67,8 @@ export function describeNewRun({ machine, vault }: HeldRun, trigger: string, end
     parentId: null,
     supersedes: null,
     supersededBy: null,
+    phase: 'forward',
+    abandonedBy: null,
     steps,
     signals,
     history: [],

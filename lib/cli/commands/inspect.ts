@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { listIncidents, listRuns } from '@/lib/contracts/monitor';
 import { getRun, type Run, type RunSummary, type Step } from '@/lib/contracts/runs';
 import { stringifyJson } from '@/lib/core/json';
+import { waitWords } from '@/lib/core/run/waits';
 import { plural, shorten } from '@/lib/core/words';
 import { api } from '../api';
 import { addFilterOptions, filled, number } from '../arguments';
@@ -15,7 +16,11 @@ function describeWait({ waitingFor: { signal, payload, until } = {} }: Step): st
   return parts.filter(Boolean).join(' ');
 }
 
-export function describeRun({ id, workflow, version, status, steps, signals, error, output }: Run): string {
+const describeWaits = ({ waits }: RunSummary) =>
+  waits.length > 0 ? `Waiting for ${waits.map(waitWords).join(' and ')}` : undefined;
+
+export function describeRun(run: Run): string {
+  const { id, workflow, version, status, steps, signals, error, output, abandonedBy } = run;
   const rows = Object.entries(steps).map(([name, step]) => {
     const sends = step.attempts.filter(({ sent }) => sent).length;
     return [
@@ -32,10 +37,17 @@ export function describeRun({ id, workflow, version, status, steps, signals, err
       ({ name, status, actor, at, payload }) =>
         `Signal ${name} is ${status}, from ${actor} at ${at}: ${shorten(stringifyJson(payload), 200)}`,
     );
-  const ending = error ? `${error.kind} at ${error.vertex}: ${error.message}` : stringifyJson(output, 2);
-  return [`${id}  ${workflow} version ${version}  ${status}`, formatTable(rows), ...unused, ending].join(
-    '\n',
-  );
+  const abandoned = abandonedBy && abandonedBy !== id ? [`Abandoned with its ancestor ${abandonedBy}`] : [];
+  const ending = error
+    ? `${error.kind} at ${error.vertex}: ${error.message}`
+    : (describeWaits(run) ?? stringifyJson(output, 2));
+  return [
+    `${id}  ${workflow} version ${version}  ${status}`,
+    formatTable(rows),
+    ...unused,
+    ...abandoned,
+    ending,
+  ].join('\n');
 }
 
 export function addInspectCommands(program: Command): void {
@@ -66,9 +78,9 @@ export function addInspectCommands(program: Command): void {
       run.workflow,
       run.version,
       run.createdAt,
-      run.error?.message,
+      run.error?.message ?? describeWaits(run),
     ]);
-    const table = formatTable([['ID', 'STATUS', 'WORKFLOW', 'VERSION', 'STARTED', 'ERROR'], ...rows]);
+    const table = formatTable([['ID', 'STATUS', 'WORKFLOW', 'VERSION', 'STARTED', 'ERROR OR WAIT'], ...rows]);
     printResult({ items, nextCursor: cursor ?? null }, items.length ? table : 'No runs match');
     if (cursor && !output.json) note('There are more. Raise --limit to see them.');
   });

@@ -8,6 +8,7 @@ import {
   type RecoveryRequest,
 } from '@/lib/contracts/recoveries';
 import type { RecoveryAction } from '@/lib/core/recovery';
+import { actionName } from '@/lib/core/recovery-name';
 import type { RunFilter } from '@/lib/core/run-filter';
 import { formatCount, plural } from '@/lib/core/words';
 import { api, follow } from '../api';
@@ -22,6 +23,7 @@ interface RecoverOptions extends Partial<
   input?: string;
   toVersion?: number;
   all?: boolean;
+  except?: string[];
   yes?: boolean;
   dryRun?: boolean;
   wait: boolean;
@@ -40,11 +42,15 @@ function describeInputError({ inputError }: RecoveryPreview): string[] {
 }
 
 function describePreview(preview: RecoveryPreview, allowRepeat = false): string {
-  const { total, eligible, repeatedWrites, notUndone, calls, versions } = preview;
+  const { total, eligible, repeatedWrites, notUndone, calls, versions, overlaps } = preview;
   const repeats = allowRepeat ? 'Repeats' : '--allow-repeat would repeat';
   return [
     `${formatCount(eligible)} of ${plural(total, 'matching run')} can be acted on`,
     ...describeSkips(preview),
+    ...overlaps.map(
+      (other) =>
+        `  ${formatCount(other.count)} also pending in the ${other.status.toLowerCase()} ${actionName(other)} ${other.id} of ${other.actor}, which skips those that this reaches first`,
+    ),
     ...describeInputError(preview),
     ...versions.map(
       ({ workflow, version, count, rolledBack }) =>
@@ -105,6 +111,7 @@ async function recover(
     allowRepeat,
     version,
     ...chooseRuns(action, runIds, filter, options.all),
+    exceptRunIds: options.except,
     output: await readJsonOption('--output', options.output),
     input: await readJsonOption('--input', options.input),
   };
@@ -132,6 +139,11 @@ function addAction(program: Command, action: RecoveryAction, description: string
     .description(description)
     .argument('[ids...]', 'run ids; or use a filter')
     .option('--all', `every ${action === 'cancel' ? 'running' : 'failed'} run`)
+    .option(
+      '--except <ids>',
+      'runs to leave out of the filter, with commas',
+      (text, earlier: string[] = []) => [...earlier, ...filled(text).split(',')],
+    )
     .option('--reason <text>', "for the audit log and each run's history")
     .option('--dry-run', 'only say what would happen')
     .option('-y, --yes', 'act on a filter without being asked')

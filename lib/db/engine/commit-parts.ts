@@ -12,6 +12,8 @@ export interface Parking {
   lane?: string;
   wakeAt?: number;
   bytes: number;
+  /** Its `Wait`s as JSON. */
+  waits: string;
 }
 
 /** All that one run adds in one commit. */
@@ -29,6 +31,8 @@ export interface RunChange {
   /** A recovered run got beyond its failure. */
   passed?: boolean;
   park?: Parking;
+  /** As in `Parking`, for a run that stays in memory. */
+  waits?: string;
   end?: RunEnding;
   tellParent?: { id: string; message: string };
 }
@@ -126,18 +130,37 @@ const PASSES: Part<RunChange> = {
     where r.id = any(passed_ids) and ${probe('i.run_id', 'r.id', 'r.supersedes')} and i.state || '' = 'issued';`,
 };
 
+const setWaits = (waits: string, lane: string) => `waits = nullif(${waits}, '[]'), waiting_since =
+  case when ${lane} is null and l.waits = ${waits} then l.waiting_since else clock_timestamp() end`;
+
+const WAITS: Part<With<'waits'>> = {
+  ...table({
+    waiting_ids: plain('uuid', ({ id }) => id),
+    waiting_waits: jsonTexts(({ waits }) => waits),
+  }),
+  ids: 'waiting_ids',
+  rowsOf: having('waits'),
+  write: `
+    update live_run l set ${setWaits('w.waits', 'l.lane')}
+    from unnest(waiting_ids, ${jsonLines('waiting_waits')}::jsonb[]) as w(id, waits)
+    where ${probe('l.run_id', 'w.id')};`,
+};
+
 const PARKINGS: Part<With<'park'>> = {
   ...table({
     park_ids: plain('uuid', ({ id }) => id),
     park_lanes: texts(({ park }) => park.lane),
     park_times: plain('float8', ({ park }) => park.wakeAt && park.wakeAt / 1000),
     park_bytes: plain('int', ({ park }) => Math.min(park.bytes, 2 ** 31 - 1)),
+    park_waits: jsonTexts(({ park }) => park.waits),
   }),
   ids: 'park_ids',
   rowsOf: having('park'),
   write: `
-    update live_run l set owner = null, lane = p.lane, wake_at = to_timestamp(p.time), bytes = p.bytes
-    from unnest(park_ids, park_lanes, park_times, park_bytes) as p(id, lane, time, bytes)
+    update live_run l set owner = null, lane = p.lane, wake_at = to_timestamp(p.time), bytes = p.bytes,
+      ${setWaits('p.waits', 'p.lane')}
+    from unnest(park_ids, park_lanes, park_times, park_bytes, ${jsonLines('park_waits')}::jsonb[])
+      as p(id, lane, time, bytes, waits)
     where ${probe('l.run_id', 'p.id')};`,
 };
 
@@ -167,6 +190,7 @@ export const PARTS: Part[] = [
   READ_MAIL,
   SENDS,
   PASSES,
+  WAITS,
   PARKINGS,
   ENDS,
   MAIL_TO_PARENTS,

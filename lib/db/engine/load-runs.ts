@@ -34,6 +34,8 @@ export const ORIGIN_COLUMNS = `r.id, r.workflow, r.version, r.key, r.input, r.it
 export interface StoredRun extends RunOrigin {
   /** An operator has acted on it, or it is a Start over. */
   recovered: boolean;
+  /** Its `live_run` says that it waits for something. */
+  hasWaits: boolean;
   journal: string | null;
   mail: string | null;
 }
@@ -64,10 +66,11 @@ export const loadRunsRoutine = routine<StoredRun>({
   args: 'run_ids uuid[]',
   returns: `table (id uuid, workflow text, version int, key text, input text, item text, sealed text, "rootId" uuid,
     "parentId" uuid, "parentVertex" text, "itemIndex" int, "loopConcurrency" int, depth int, "traceId" text,
-    recovered boolean, journal text, mail text)`,
+    recovered boolean, "hasWaits" boolean, journal text, mail text)`,
   settings: INDEX_PLANS_ONLY,
   body: `begin return query
-    select ${ORIGIN_COLUMNS}, r.generation > 0 or r.supersedes is not null, ${JOURNAL_OF_RUN}, ${mailOf('r.id')}
+    select ${ORIGIN_COLUMNS}, r.generation > 0 or r.supersedes is not null,
+      (select l.waits is not null from live_run l where l.run_id = r.id), ${JOURNAL_OF_RUN}, ${mailOf('r.id')}
     from run r where r.id = any(run_ids);
   end`,
 });

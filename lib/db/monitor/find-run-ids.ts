@@ -4,11 +4,14 @@ import { bind } from '../bind';
 import {
   CELL_COLUMNS,
   firstRunIdAt,
+  isAboutWaitingRuns,
   isRolledUp,
   namesItsRuns,
   recoveryRunIdsSql,
   runFilterSql,
+  withoutWaits,
 } from '../runs/filter';
+import { waitingRunsSql } from '../runs/waits';
 import { searchedRunsSql } from '../search/searched-runs';
 import { tallySql } from './tally';
 
@@ -50,6 +53,12 @@ const matchingIn =
   (wanted, values) =>
     `select id from ${runs} r where ${inRange(wanted, values)} and ${runFilterSql(wanted.filter, values)}`;
 
+const amongWaiting: Strategy = (wanted, values) =>
+  matchingIn(waitingRunsSql(wanted.filter, values))(
+    { ...wanted, filter: withoutWaits(wanted.filter) },
+    values,
+  );
+
 // Sorts the recovery's ids first, so that only a page of its runs is read.
 const inRecovery: Strategy = (wanted, values) => {
   const { recovery, outcome, ...rest } = wanted.filter;
@@ -81,6 +90,7 @@ export async function findRunIds(
 
   if (filter.recovery) return find(inRecovery);
   if (namesItsRuns(filter)) return find(matchingIn('run'));
+  if (isAboutWaitingRuns(filter)) return find(amongWaiting);
   const newest = await find(amongNewest);
   if (newest.length === limit) return newest;
   if (isRolledUp(filter)) return find(byCell);

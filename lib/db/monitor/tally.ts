@@ -1,7 +1,16 @@
 import { type RunFilter, startTimes } from '@/lib/core/run-filter';
 import { COUNTED_SPANS, cutIntoSpans, wholeSpans } from '@/lib/core/time-spans';
 import { bind } from '../bind';
-import { CELL_COLUMNS, cellFilterSql, firstRunIdAt, isRolledUp, runFilterSql } from '../runs/filter';
+import {
+  CELL_COLUMNS,
+  cellFilterSql,
+  firstRunIdAt,
+  isAboutWaitingRuns,
+  isRolledUp,
+  runFilterSql,
+  withoutWaits,
+} from '../runs/filter';
+import { waitingRunsSql } from '../runs/waits';
 
 const uncounted = (runs: string) => `select created_at as at, ${CELL_COLUMNS}, 1 as runs from ${runs} r`;
 const counted = (table: string) => `select at, ${CELL_COLUMNS}, runs from ${table} r`;
@@ -12,6 +21,8 @@ const counted = (table: string) => `select at, ${CELL_COLUMNS}, runs from ${tabl
  * With `bucketSeconds`, no row straddles two buckets of that length. `runs` is what a search reads.
  */
 export function tallySql(filter: RunFilter, values: unknown[], bucketSeconds = 0, runs = 'run'): string {
+  if (isAboutWaitingRuns(filter))
+    return `(${uncounted(waitingRunsSql(filter, values))} where ${runFilterSql(withoutWaits(filter), values)})`;
   if (!isRolledUp(filter)) return `(${uncounted(runs)} where ${runFilterSql(filter, values)})`;
 
   const cells = cellFilterSql(filter, values);

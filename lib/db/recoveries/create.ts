@@ -3,23 +3,16 @@ import { stringifyJson } from '@/lib/core/json';
 import { rulesOf } from '@/lib/core/recovery';
 import type { Sql } from '../database';
 import { bind } from '../bind';
+import { toStoredRequest } from './read';
 import { chosenRunsSql } from './selection';
 import { NO_JIT } from './skip-rules';
 
-/** Stores the job and fixes its runs. Answers with how many there are, and how many it will act on. */
+/** Stores the job and fixes its runs. Answers with how many of them it will act on. */
 export async function insertRecovery(sql: Sql, id: string, request: RecoveryRequest, actor: string) {
   const { action, mode, reason } = request;
   await sql.query(
     'insert into recovery (id, action, mode, actor, reason, request) values ($1, $2, $3, $4, $5, $6)',
-    [
-      id,
-      action,
-      mode ?? null,
-      actor,
-      reason,
-      // The job needs the ids only to know whether there was just one.
-      stringifyJson({ ...request, runIds: request.runIds?.length === 1 ? request.runIds : undefined }),
-    ],
+    [id, action, mode ?? null, actor, reason, stringifyJson(toStoredRequest(request))],
   );
 
   await sql.query(NO_JIT);
@@ -32,14 +25,14 @@ export async function insertRecovery(sql: Sql, id: string, request: RecoveryRequ
       : 'false';
   // After a Resolve or an Undo, any new failure is a reason to doubt the action.
   const incident = action === 'retry' || action === 'start_over' ? 'incident' : 'null';
-  const [counts = { total: 0, eligible: 0 }] = await sql.query<{ total: number; eligible: number }>(
+  const [counts = { eligible: 0 }] = await sql.query<{ eligible: number }>(
     `with chosen as ${chosenRunsSql(request, values)}, items as (
        insert into recovery_item (recovery_id, run_id, generation, state, skip_reason, incident)
        select ${bind(values, id)}::uuid, id, generation,
          case when skip_reason is not null then 'skipped' when ${waits} then 'after_children' else 'queued' end,
          skip_reason, ${incident}
        from chosen returning state
-     ) select count(*) as total, count(*) filter (where state <> 'skipped') as eligible from items`,
+     ) select count(*) filter (where state <> 'skipped') as eligible from items`,
     values,
   );
   return counts;

@@ -89,6 +89,21 @@ export async function setItemState(
   );
 }
 
+/** Ties the new runs of a Start over to its items, and to the keys by which people know the old runs. */
+export async function linkSuccessors(sql: Sql, recoveryId: string, oldIds: string[]): Promise<void> {
+  await sql.query(
+    `with old as (
+       select id, superseded_by, coalesce(key, original_key) as key from run where id = any($2::uuid[])
+     ), items as (
+       update recovery_item i set successor_id = old.superseded_by from old
+       where i.run_id = any($2) and i.run_id = old.id and i.recovery_id::text = $1
+     )
+     update run r set original_key = old.key from old
+     where r.id = any(array(select superseded_by from old where key is not null)) and r.id = old.superseded_by`,
+    [recoveryId, oldIds],
+  );
+}
+
 /**
  * Adds every descendant of these runs to the recovery, and has the runs wait for them. The caller has abandoned
  * them all, and holds the lock of their trees.

@@ -14,6 +14,7 @@ export interface Progress {
 /** A recovery that still has pending runs, or has not yet been seen to have none. */
 export interface Job {
   id: string;
+  name: string | null;
   status: RecoveryStatus;
   request: RecoveryRequest;
   progress: Progress;
@@ -37,7 +38,7 @@ const items = (state: string) => `select from recovery_item where recovery_id = 
 /** Counts nothing that grows with a recovery that goes well, since it is asked many times a second. */
 export async function readJobs(sql: Sql, onlyId?: string): Promise<Job[]> {
   const rows = await sql.query<Omit<Job, 'request' | 'progress'> & { request: string }>(
-    `select v.id, v.status, v.request, v.pace as "progressText", w.parents as "fullLoops",
+    `select v.id, v.name, v.status, v.request, v.pace as "progressText", w.parents as "fullLoops",
        (select count(*) from (${queuedItemsSql('v.id', 'w.parents')} limit ${MOST_AT_ONCE}) i) as queued,
        (select count(*) from (${items('issued')}) i) as issued,
        (select count(*) from (${items('relapsed')}) i) as relapsed,
@@ -121,7 +122,7 @@ export async function queueReadyParents(sql: Sql, id: string): Promise<boolean> 
 
 export async function readRelapseError(sql: Sql, id: string): Promise<string | undefined> {
   const [row] = await sql.query<{ error: string }>(
-    `select r.error from recovery_item i join run r on r.id = i.run_id
+    `select r.error from recovery_item i join run r on r.id = coalesce(i.successor_id, i.run_id)
      where i.recovery_id = $1 and i.state = 'relapsed' and r.error is not null order by i.run_id desc limit 1`,
     [id],
   );

@@ -1,6 +1,7 @@
 import type { Recovery, RecoveryRequest } from '@/lib/contracts/recoveries';
 import { type Json, parseJson } from '@/lib/core/json';
 import { type ItemState, outcomeOfItem, SKIP_REASONS, type SkipReason } from '@/lib/core/recovery';
+import { recoveryTitle } from '@/lib/core/recovery-name';
 import type { Sql } from '../database';
 
 type ItemCount = { state: ItemState; skip_reason: SkipReason | null; count: number };
@@ -9,6 +10,7 @@ interface RecoveryRow extends Pick<
   Recovery,
   'id' | 'action' | 'mode' | 'status' | 'pausedReason' | 'actor' | 'reason'
 > {
+  name: string | null;
   request: string;
   counts: string | null;
   createdAt: Date;
@@ -23,10 +25,19 @@ export const ITEM_COUNTS = `(select coalesce(json_agg(c), '[]')::text from (
   select state, skip_reason, count(*) from recovery_item
   where recovery_id = v.id and state = 'skipped' group by state, skip_reason) c)`;
 
-const COLUMNS = `v.id, v.action, v.mode, v.status, v.paused_reason as "pausedReason", v.actor, v.reason, v.request,
+const COLUMNS = `v.id, v.name, v.action, v.mode, v.status, v.paused_reason as "pausedReason", v.actor, v.reason, v.request,
   v.created_at as "createdAt", v.ended_at as "endedAt", coalesce(v.final_counts, ${ITEM_COUNTS}) as counts`;
 
-export const parseRequest = (text: string) => parseJson(text) as unknown as RecoveryRequest;
+type StoredRequest = RecoveryRequest & { exceptRuns?: number };
+
+/** The items fix the runs, so the lists of ids are dropped. A job needs them only to know whether there was just one. */
+export const toStoredRequest = ({ runIds, exceptRunIds, ...request }: RecoveryRequest): StoredRequest => ({
+  ...request,
+  runIds: runIds?.length === 1 ? runIds : undefined,
+  exceptRuns: exceptRunIds && new Set(exceptRunIds).size,
+});
+
+export const parseRequest = (text: string) => parseJson(text) as unknown as StoredRequest;
 
 export const describeSkip = (reason: SkipReason, count: number) => ({
   reason,
@@ -38,14 +49,17 @@ function toRecovery({ request, counts, createdAt, endedAt, ...row }: RecoveryRow
   const items = JSON.parse(counts ?? '[]') as ItemCount[];
   const sum = (isCounted: (state: ItemState) => boolean) =>
     items.reduce((total, { state, count }) => total + (isCounted(state) ? count : 0), 0);
-  const { allowRepeat, filter } = parseRequest(request);
+  const { allowRepeat, filter, exceptRuns = 0 } = parseRequest(request);
+  const total = sum(() => true);
   return {
     ...row,
+    name: row.name ?? recoveryTitle({ ...row, total }),
+    exceptRuns,
     allowRepeat,
     filter: (filter ?? null) as Json,
     createdAt: createdAt.toISOString(),
     endedAt: endedAt?.toISOString() ?? null,
-    total: sum(() => true),
+    total,
     pending: sum((state) => outcomeOfItem(state) === 'pending'),
     underWay: sum((state) => state === 'issued' || state === 'passed'),
     succeeded: sum((state) => state === 'succeeded'),

@@ -2,18 +2,31 @@ import type { RecoveryRequest } from '@/lib/contracts/recoveries';
 import { rulesOf } from '@/lib/core/recovery';
 import { bind } from '../bind';
 import { runFilterSql } from '../runs/filter';
+import { asksWhatRunsWaitFor } from '../runs/waits';
 import { descendantsSql, holdsUp } from '../tree/descendants';
 import { broughtSkipReasonSql, changedSinceSql, skipReasonSql } from './skip-rules';
 
+const notExceptedSql = ({ exceptRunIds }: RecoveryRequest, values: unknown[]) =>
+  exceptRunIds ? `r.id not in (select unnest(${bind(values, exceptRunIds)}::uuid[]))` : 'true';
+
+/** The run was already as it is now at the time of the preview. */
+function wasPreviewedSql(request: RecoveryRequest, values: unknown[]): string {
+  const { action, filter = {} } = request;
+  const asOf = bind(values, request.asOf);
+  const conditions = [`coalesce(r.ended_at, r.created_at) <= ${asOf}`];
+  if (action === 'cancel') conditions.push(`not ${changedSinceSql(request, values)}`);
+  if (asksWhatRunsWaitFor(filter))
+    conditions.push(`not exists (select from live_run where run_id = r.id and waiting_since > ${asOf})`);
+  return conditions.join(' and ');
+}
+
 function matchSql(request: RecoveryRequest, values: unknown[]): string {
-  const { action, runIds, filter, asOf } = request;
+  const { runIds, filter, asOf } = request;
   if (runIds) return `r.id = any(${bind(values, runIds)}::uuid[])`;
   // A filter must name any other status to reach it, so that none undoes every success by omission.
   const status = filter?.status ?? rulesOf(request).appliesTo.slice(0, 1);
-  const matches = runFilterSql({ ...filter, status }, values);
-  if (!asOf) return matches;
-  const existed = `${matches} and coalesce(r.ended_at, r.created_at) <= ${bind(values, asOf)}`;
-  return action === 'cancel' ? `${existed} and not ${changedSinceSql(request, values)}` : existed;
+  const matches = `${runFilterSql({ ...filter, status }, values)} and ${notExceptedSql(request, values)}`;
+  return asOf ? `${matches} and ${wasPreviewedSql(request, values)}` : matches;
 }
 
 /** Over `run r`: it may have failed children. */
@@ -38,7 +51,7 @@ export function chosenRunsSql(request: RecoveryRequest, values: unknown[]): stri
       union all
       select child.* from chosen parent, lateral (
         ${select} where r.parent_id = parent.id and r.status = 'FAILED' and ${holdsUp('r', 'parent')}
-          and (${matches}) is not true offset 0) child
+          and (${matches}) is not true and ${notExceptedSql(request, values)} offset 0) child
       where parent.is_loop
     ) select * from chosen)`;
 }

@@ -3,6 +3,7 @@ import { ITEM_STATES } from '@/lib/core/recovery';
 import { type RunFilter, startTimes } from '@/lib/core/run-filter';
 import { bind } from '../bind';
 import { searchSql } from './search';
+import { asksWhatRunsWaitFor, waitFilterSql } from './waits';
 
 /** A cell is one combination of these. `run` and its rollups all have them. */
 const CELL = ['workflow', 'version', 'status', 'kind', 'effect', 'destination', 'incident'] as const;
@@ -31,13 +32,24 @@ export function namesItsRuns(filter: RunFilter): boolean {
 
 /** Whether it asks about nothing but cells and start times, which is all that the rollups know. */
 export function isRolledUp(filter: RunFilter): boolean {
-  return !filter.q && !namesItsRuns(filter);
+  return !filter.q && !namesItsRuns(filter) && !asksWhatRunsWaitFor(filter);
 }
 
-/** Selects the `run_id` of each run that `recovery` and `outcome` admit. */
+export const withoutWaits = (filter: RunFilter): RunFilter => ({
+  ...filter,
+  waitingFor: undefined,
+  waitingOn: undefined,
+});
+
+/** Whether it asks what runs wait for, and otherwise only what `waitingRunsSql` knows. */
+export function isAboutWaitingRuns(filter: RunFilter): boolean {
+  return asksWhatRunsWaitFor(filter) && isRolledUp(withoutWaits(filter));
+}
+
+/** Selects the id of each run that `recovery` and `outcome` admit. A Start over's outcomes are those of its new runs. */
 export function recoveryRunIdsSql({ recovery, outcome }: RunFilter, values: unknown[]): string {
   const states = outcome ? `and state = any(${bind(values, ITEM_STATES[outcome])})` : '';
-  return `select run_id from recovery_item where recovery_id = ${bind(values, recovery)} ${states}`;
+  return `select coalesce(successor_id, run_id) from recovery_item where recovery_id = ${bind(values, recovery)} ${states}`;
 }
 
 /** A condition over `run r`. Its parameters are appended to `values`. */
@@ -51,6 +63,8 @@ export function runFilterSql(filter: RunFilter, values: unknown[]): string {
   if (filter.id) conditions.push(`r.id = any(${bind(values, filter.id)})`);
   if (filter.parent) conditions.push(`r.parent_id = ${bind(values, filter.parent)}`);
   if (filter.recovery) conditions.push(`r.id in (${recoveryRunIdsSql(filter, values)})`);
+  if (asksWhatRunsWaitFor(filter))
+    conditions.push(`r.id in (select l.run_id from live_run l where ${waitFilterSql(filter, values)})`);
   if (filter.q) conditions.push(searchSql(filter.q, values));
   return `(${conditions.join(' and ')})`;
 }

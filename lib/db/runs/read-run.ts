@@ -22,7 +22,8 @@ export async function readRun(sql: Sql, id: string) {
        (select json_agg(json_build_object('recoveryId', v.id, 'action', v.action, 'mode', v.mode, 'actor', v.actor,
           'reason', v.reason, 'at', coalesce(i.acted_at, v.created_at), 'state', i.state,
           'skipReason', i.skip_reason) order by v.id)
-        from recovery_item i join recovery v on v.id = i.recovery_id where i.run_id = r.id) as actions
+        from recovery_item i join recovery v on v.id = i.recovery_id
+        where i.run_id in (r.id, r.supersedes) and r.id in (i.run_id, i.successor_id)) as actions
      from run r where r.id = $1`,
     [id],
   );

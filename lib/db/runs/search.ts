@@ -1,3 +1,4 @@
+import { escapedForJson, readSearchTerms, type SearchTerm } from '@/lib/core/search-terms';
 import { casesOf } from '@/lib/core/text-sketch';
 import { bind } from '../bind';
 
@@ -30,19 +31,38 @@ export function containsSql(column: string, text: string, values: unknown[]): st
 }
 
 /** In stored JSON a value's quotes and backslashes are escaped; a pasted `"id":7` is not. */
-const jsonForms = (text: string) => [...new Set([text, JSON.stringify(text).slice(1, -1)])];
+const jsonForms = ({ text, fieldForms }: SearchTerm) => [
+  ...new Set([text, escapedForJson(text), ...fieldForms]),
+];
 
-/** A run that `searchSql` finds has one of these in its short id, key, input or error. */
-export function searchPhrases(text: string): string[] {
-  return END_OF_ID.test(text) ? [text, text.slice(-SHORT_ID)] : jsonForms(text);
+const longest = <Item>(items: readonly Item[], lengthOf: (item: Item) => number) =>
+  items.toSorted((a, b) => lengthOf(b) - lengthOf(a)).slice(0, 1);
+
+/** A run that `searchSql` finds has one of these in its short id, keys, input or error. */
+export function searchPhrases(search: string): string[] {
+  // A run holds every term, and both forms of a failure, so the most telling of each is enough.
+  return longest(readSearchTerms(search), ({ text }) => text.length).flatMap((term) => [
+    ...jsonForms(term),
+    ...(END_OF_ID.test(term.text) ? [term.text.slice(-SHORT_ID)] : []),
+    ...longest(term.failureForms ?? [], ({ length }) => length),
+  ]);
 }
 
-/** A condition over `run r`: its id ends in `text`, or its key, input or error holds it. */
-export function searchSql(text: string, values: unknown[]): string {
+function termSql(term: SearchTerm, values: unknown[]): string {
+  const { text, failureForms } = term;
   const conditions = ['r.error', 'r.input'].flatMap((column) =>
-    jsonForms(text).map((form) => containsSql(column, form, values)),
+    jsonForms(term).map((form) => containsSql(column, form, values)),
   );
-  conditions.push(containsSql('r.key', text, values));
+  if (failureForms)
+    conditions.push(failureForms.map((form) => containsSql('r.error', form, values)).join(' and '));
+  conditions.push(containsSql('coalesce(r.key, r.original_key)', text, values));
   if (END_OF_ID.test(text)) conditions.push(`r.id::text like ${bind(values, `%${text.toLowerCase()}`)}`);
   return `(${conditions.join(' or ')})`;
+}
+
+/** A condition over `run r`: for each term of the search, its id ends in it, or its key, input or error holds it. */
+export function searchSql(search: string, values: unknown[]): string {
+  return `(${readSearchTerms(search)
+    .map((term) => termSql(term, values))
+    .join(' and ')})`;
 }

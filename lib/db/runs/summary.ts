@@ -1,17 +1,24 @@
 import type { RunSummary } from '@/lib/contracts/runs';
 import type { Failure } from '@/lib/core/failure';
 import { parseJson } from '@/lib/core/json';
+import type { Wait } from '@/lib/core/run/waits';
+import { WAITS_OF_RUN } from './waits';
 
 /** Of `run r`, without the input and output, which may be large. */
 export const RUN_HEADER_COLUMNS = `r.id, r.workflow, r.version, r.status, r.key, r.error, r.incident, r.trigger,
   r.created_at as "createdAt", r.ended_at as "endedAt", r.parent_id as "parentId", r.supersedes,
-  r.superseded_by as "supersededBy",
+  r.superseded_by as "supersededBy", r.original_key as "originalKey", r.phase, r.abandoned_by as "abandonedBy",
+  ${WAITS_OF_RUN} as waits,
   r.status = 'FAILED' and coalesce(r.retry_safe_until > now(), true) as "retrySafe"`;
 
 /** Of `run r`; selects a `RunSummaryRow`. */
 export const RUN_SUMMARY_COLUMNS = `${RUN_HEADER_COLUMNS}, r.input, r.output`;
 
-export type RunSummaryRow = Omit<RunSummary, 'input' | 'output' | 'error' | 'createdAt' | 'endedAt'> & {
+export type RunSummaryRow = Omit<
+  RunSummary,
+  'input' | 'output' | 'error' | 'waits' | 'createdAt' | 'endedAt'
+> & {
+  waits: string | null;
   input: string;
   output: string | null;
   error: string | null;
@@ -30,6 +37,8 @@ export function toRunSummary(row: RunSummaryRow): RunSummary {
     version: row.version,
     status: row.status,
     key: row.key,
+    originalKey: row.originalKey,
+    waits: JSON.parse(row.waits ?? '[]') as Wait[],
     input: parseJson(row.input),
     output: row.output === null ? null : parseJson(row.output),
     error: row.error === null ? null : parseFailure(row.error),
@@ -41,5 +50,7 @@ export function toRunSummary(row: RunSummaryRow): RunSummary {
     parentId: row.parentId,
     supersedes: row.supersedes,
     supersededBy: row.supersededBy,
+    phase: row.phase,
+    abandonedBy: row.abandonedBy,
   };
 }

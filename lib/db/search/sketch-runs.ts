@@ -16,7 +16,7 @@ const TAKE = `
     returning run_id
   )
   select id, case when octet_length(input) + coalesce(octet_length(error), 0) <= ${LONGEST_TEXT}
-    then concat_ws(' ', right(id::text, ${SHORT_ID}), key, input, error) end as text
+    then concat_ws(' ', right(id::text, ${SHORT_ID}), key, original_key, input, error) end as text
   from run where id = any(array(select run_id from taken))`;
 
 interface Group {

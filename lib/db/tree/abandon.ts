@@ -21,14 +21,14 @@ const AWAITS_UNDO = `exists (select from recovery_item i
 
 /**
  * Marks every descendant of `tops` as no longer wanted, cancels those that are running and, if the action says so,
- * retires the red ones. The caller holds the lock of their trees.
+ * retires the red ones, whose ids it answers with. The caller holds the lock of their trees.
  */
 export async function abandonDescendants(
   sql: Sql,
   tops: Top[],
   { retiresRedAs }: Pick<ActionRules, 'retiresRedAs'>,
   at: number,
-): Promise<void> {
+): Promise<string[]> {
   const open = await sql.query<{ id: string; topId: string; isRunning: boolean }>(
     `with recursive ${descendantsSql('select * from unnest($1::uuid[], $2::text[])')}, marked as (
        update run r set abandoned_by = b.top_id from below b
@@ -40,7 +40,7 @@ export async function abandonDescendants(
   );
   const running = open.filter(({ isRunning }) => isRunning).map(({ id }) => id);
   await postCancels(sql, running, { type: 'cancel', at } satisfies Mail);
-  if (!retiresRedAs) return;
+  if (!retiresRedAs) return [];
   const successors = new Map(tops.map(({ id, successor }) => [id, successor]));
   const red = open.filter(({ isRunning }) => !isRunning);
   await retireRuns(
@@ -48,6 +48,7 @@ export async function abandonDescendants(
     red.map(({ id, topId }) => ({ id, successor: successors.get(topId) })),
     retiresRedAs,
   );
+  return red.map(({ id }) => id);
 }
 
 /** The runs' own work is no longer wanted, though they have yet to end or to begin their undo. */

@@ -1,5 +1,6 @@
 import { clock } from '@/lib/core/clock';
 import { resumeRuns } from '@/lib/db/engine/mail';
+import { skipOvertakenItems } from '@/lib/db/recoveries/overtaken';
 import { lockUnblockedParents } from '@/lib/db/tree/unblocked-parents';
 import type { Chore } from './chore';
 
@@ -11,7 +12,9 @@ export const resumeParents: Chore = {
   async run({ db, engine }) {
     const resumed = await db.transaction(async (sql) => {
       const ids = await lockUnblockedParents(sql);
-      if (ids.length > 0) await resumeRuns(sql, ids, { type: 'retry', at: clock.now(), allowRepeat: false });
+      if (ids.length === 0) return 0;
+      await resumeRuns(sql, ids, { type: 'retry', at: clock.now(), allowRepeat: false });
+      await skipOvertakenItems(sql, ids);
       return ids.length;
     });
     if (resumed > 0) engine.wake();

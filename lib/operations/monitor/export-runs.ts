@@ -10,7 +10,18 @@ const PAGE = 1000;
 
 const CSV_COLUMNS = [
   ...['id', 'workflow', 'version', 'status', 'key', 'trigger', 'createdAt', 'endedAt'],
-  ...['vertex', 'kind', 'effect', 'destination', 'httpStatus', 'message', 'input', 'output'],
+  ...[
+    'vertex',
+    'kind',
+    'effect',
+    'destination',
+    'httpStatus',
+    'message',
+    'input',
+    'output',
+    'originalKey',
+    'waits',
+  ],
 ];
 
 const FORMATS = {

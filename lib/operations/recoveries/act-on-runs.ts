@@ -6,8 +6,15 @@ import type { RunAction } from '@/lib/core/run/actions';
 import type { Sql } from '@/lib/db/database';
 import { insertRuns, type NewRun } from '@/lib/db/engine/insert-runs';
 import { postCancels, resumeRuns } from '@/lib/db/engine/mail';
-import { bringDescendants, type JudgedRun, lockAndJudge, setItemState } from '@/lib/db/recoveries/items';
+import {
+  bringDescendants,
+  type JudgedRun,
+  linkSuccessors,
+  lockAndJudge,
+  setItemState,
+} from '@/lib/db/recoveries/items';
 import type { Job } from '@/lib/db/recoveries/jobs';
+import { skipOvertakenItems } from '@/lib/db/recoveries/overtaken';
 import { abandonDescendants, abandonRuns, type Top } from '@/lib/db/tree/abandon';
 import { lockTreesOf } from '@/lib/db/tree/lock';
 import { queueForSlots } from '@/lib/db/tree/loop-slots';
@@ -40,9 +47,10 @@ const BEGIN: Record<RunAction, (turn: Turn, ids: string[], at: number) => Promis
     return resumeRuns(sql, ids, context.catalog.newVault().seal(mail));
   },
   close: async () => {},
-  async start_over({ sql, successors }, ids) {
+  async start_over({ sql, job, successors }, ids) {
     const runs = ids.map((id) => successors?.get(id) as NewRun);
     await insertRuns(sql, runs);
+    await linkSuccessors(sql, job.id, ids);
     await queueForSlots(sql, idsOf(runs.filter(({ links }) => links?.parentId)));
   },
   async cancel({ sql }, ids, at) {
@@ -73,7 +81,7 @@ async function apply(turn: Turn, runs: JudgedRun[]): Promise<number> {
   if (rules.retiresAs) await retireRuns(sql, runs.map(topOf), rules.retiresAs);
 
   const parents = runs.filter(({ leadsTree }) => leadsTree);
-  if (parents.length > 0) await abandonDescendants(sql, parents.map(topOf), rules, at);
+  const retired = parents.length > 0 ? await abandonDescendants(sql, parents.map(topOf), rules, at) : [];
   const waitsForTree = rules.brings === 'all' && parents.length > 0;
   if (waitsForTree) {
     await abandonRuns(sql, idsOf(parents));
@@ -81,9 +89,11 @@ async function apply(turn: Turn, runs: JudgedRun[]): Promise<number> {
   }
 
   const ids = idsOf(waitsForTree ? runs.filter(({ leadsTree }) => !leadsTree) : runs);
-  if (ids.length === 0) return 0;
-  await BEGIN[runActionOf(job.request)](turn, ids, at);
-  await setItemState(sql, job.id, ids, rules.retiresAs && !rules.sends ? 'succeeded' : 'issued');
+  if (ids.length > 0) {
+    await BEGIN[runActionOf(job.request)](turn, ids, at);
+    await setItemState(sql, job.id, ids, rules.retiresAs && !rules.sends ? 'succeeded' : 'issued');
+  }
+  await skipOvertakenItems(sql, [...idsOf(runs), ...retired], job.id);
   return ids.length;
 }
 

@@ -47,6 +47,7 @@ async function pause({ db }: Context, job: Job, pausedReason: string): Promise<v
       actor: ACTORS.seawall,
       action: 'recovery.pause',
       subject: job.id,
+      subjectName: job.name,
       reason: pausedReason,
     });
   });

@@ -21,6 +21,7 @@ function shapeIssues(request: RecoveryRequest): Issue[] {
       if (!applies && request[path] !== undefined) issues.push({ path, message: `is only for ${what}` });
     }
   };
+  onlyFor(filter !== undefined, 'a filter', 'exceptRunIds');
   onlyFor(action === 'resolve', 'resolve', 'mode');
   onlyFor(mode === 'continue', 'resolve with mode continue', 'output', 'vertex');
   onlyFor(action === 'start_over', 'start_over', 'version', 'input');

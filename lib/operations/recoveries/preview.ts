@@ -1,5 +1,6 @@
 import type { RecoveryPreview, RecoveryRequest } from '@/lib/contracts/recoveries';
 import { clock } from '@/lib/core/clock';
+import { listOverlaps } from '@/lib/db/recoveries/overtaken';
 import {
   groupChosenRuns,
   listSkippedRuns,
@@ -118,6 +119,7 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
     skipped,
     skips: skips.list.map(({ reason, count }) => describeSkip(reason, count)),
     skippedRuns: skipped > 0 ? await listSkippedRuns(db.reports, fixed, refused, LISTED_SKIPS) : [],
+    overlaps: await listOverlaps(db.reports, fixed),
     inputError: refusals[0] ? { ...refusals[0], unchecked: Math.max(0, eligible - accepted) } : null,
     effects,
     repeatedWrites: writes.list,

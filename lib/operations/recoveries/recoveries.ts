@@ -1,11 +1,13 @@
 import type { Recovery, RecoveryRequest } from '@/lib/contracts/recoveries';
 import { Problem } from '@/lib/core/problem';
 import type { RecoveryStatus } from '@/lib/core/recovery';
+import { recoveryName } from '@/lib/core/recovery-name';
 import { isId, newId } from '@/lib/core/run/run-id';
 import { recordAudit } from '@/lib/db/audit';
 import { insertRecovery } from '@/lib/db/recoveries/create';
 import { changeStatus, skipUnissued } from '@/lib/db/recoveries/jobs';
 import { readRecoveries, readRecovery } from '@/lib/db/recoveries/read';
+import { nameRecovery, readScope } from '@/lib/db/recoveries/scope';
 import type { Context } from '../context';
 import { pageOf } from '../page-of';
 import { checkInputTellsRunsApart } from './new-start';
@@ -25,11 +27,14 @@ export async function createRecovery(
 ) {
   const created = await db.transaction(async (sql) => {
     const id = newId();
-    const { total, eligible } = await insertRecovery(sql, id, catalog.newVault().seal(request), actor);
+    const { eligible } = await insertRecovery(sql, id, catalog.newVault().seal(request), actor);
     checkInputTellsRunsApart(request, eligible);
     const { action, reason, mode, filter, version, allowRepeat } = request;
-    const detail = { total, mode, filter, version, allowRepeat };
-    await recordAudit(sql, { actor, action: `recovery.${action}`, subject: id, reason, detail });
+    const scope = await readScope(sql, id);
+    const subjectName = recoveryName(request, scope);
+    await nameRecovery(sql, id, subjectName);
+    const detail = { ...scope, mode, filter, exceptRuns: request.exceptRunIds?.length, version, allowRepeat };
+    await recordAudit(sql, { actor, action: `recovery.${action}`, subject: id, subjectName, reason, detail });
     return { id };
   });
   await engine.beginRecovery(created.id);
@@ -61,12 +66,12 @@ export async function controlRecovery(
   actor: string,
 ) {
   const { from, to } = CONTROLS[control];
-  await getRecovery(context, id);
+  const { name } = await getRecovery(context, id);
   await context.db.transaction(async (sql) => {
     const pausedReason = control === 'pause' ? `Paused by ${actor}` : undefined;
     if (!(await changeStatus(sql, id, { from, to, pausedReason }))) return;
     if (control === 'abort') await skipUnissued(sql, id);
-    await recordAudit(sql, { actor, action: `recovery.${control}`, subject: id });
+    await recordAudit(sql, { actor, action: `recovery.${control}`, subject: id, subjectName: name });
   });
   context.engine.runChoreSoon(RECOVERY_CHORE);
   const recovery = await getRecovery(context, id);

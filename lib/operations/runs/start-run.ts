@@ -1,8 +1,11 @@
 import type { Run } from '@/lib/contracts/runs';
+import { canonicalJson, parseJson } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
+import { recordAudit } from '@/lib/db/audit';
 import { insertRuns } from '@/lib/db/engine/insert-runs';
-import { readIdsByKeys } from '@/lib/db/runs/read-by-keys';
+import { readIdsByKeys, readInputsByKeys } from '@/lib/db/runs/read-by-keys';
 import type { Context } from '../context';
+import { auditName } from './audit-name';
 import { getRun } from './get-run';
 import { type RoutedRun, routeRun, type RunRequest, withFreshRouting } from './route-run';
 
@@ -18,21 +21,40 @@ async function findKnown(context: Context, { workflow, key }: RunRequest, waitMs
   return id ? { run: await getRunWhenEnded(context, id, waitMs), created: false } : undefined;
 }
 
-/** Slower than the engine's group commit, which cannot store an idempotency key with the run. */
-async function startInTransaction(context: Context, routed: RoutedRun, waitMs: number) {
+/** Slower than the engine's group commit, which cannot store an idempotency key or an audit entry with the run. */
+async function startInTransaction(context: Context, routed: RoutedRun, waitMs: number, actor?: string) {
   const { id, created } = await context.db.transaction(async (sql) => {
     const [id = routed.id] = await insertRuns(sql, [routed]);
-    return { id, created: id === routed.id };
+    const created = id === routed.id;
+    if (created && actor !== undefined) {
+      const { workflow, version, key } = routed;
+      const entry = { subject: id, subjectName: auditName(routed), detail: { workflow, version, key } };
+      await recordAudit(sql, { actor, action: 'run.start', ...entry });
+    }
+    return { id, created };
   });
   context.engine.wake();
   return { run: await getRunWhenEnded(context, id, waitMs), created };
 }
 
-/** `created` is false when the key was known; `run` is then the one that has it. */
+/** Whether the run that has the request's key was started with the request's input. It compares the real values. */
+export async function hasSameInput({ db, catalog }: Context, { workflow, key = '', input }: RunRequest) {
+  const [known] = await readInputsByKeys(db, workflow, [key]);
+  if (!known) return false;
+  const { item, sealed } = known;
+  const start = { input: parseJson(known.input), item: item && parseJson(item), sealed: sealed ?? undefined };
+  return canonicalJson(catalog.newVault().open(start).input) === canonicalJson(input);
+}
+
+/**
+ * `created` is false when the key was known; `run` is then the one that has it. With `actor`, the start goes into the
+ * audit log.
+ */
 export function startRun(
   context: Context,
   request: RunRequest,
   waitMs = 0,
+  actor?: string,
 ): Promise<{ run: Run; created: boolean }> {
   const { catalog, db, engine } = context;
   db.requireSpace();
@@ -46,7 +68,7 @@ export function startRun(
       if (known) return known;
       throw error;
     }
-    if (context.idempotency) return startInTransaction(context, routed, waitMs);
+    if (context.idempotency || actor !== undefined) return startInTransaction(context, routed, waitMs, actor);
     const outcome = await engine.start(routed, waitMs);
     if (typeof outcome === 'object') return { run: outcome, created: true };
     const known = outcome !== 'stored' && (await findKnown(context, request, waitMs));

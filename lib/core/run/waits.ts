@@ -1,0 +1,22 @@
+/** What a running run can wait for. `slot` is a recovered child's wait for room in its loop's `concurrency`. */
+export const WAIT_KINDS = ['signal', 'timer', 'children', 'destination', 'slot'] as const;
+export type WaitKind = (typeof WAIT_KINDS)[number];
+
+export interface Wait {
+  kind: WaitKind;
+  /** Of the signal or the destination. */
+  name?: string;
+  /** When the timer fires, or the wait for the signal times out. */
+  until?: string;
+}
+
+const WORDS: Record<WaitKind, (name?: string) => string> = {
+  signal: (name) => `the signal ${name}`,
+  timer: () => 'a timer',
+  children: () => 'its child runs',
+  destination: (name) => `its turn at ${name}`,
+  slot: () => 'a free slot in its loop',
+};
+
+/** Completes "Waiting for". */
+export const waitWords = ({ kind, name }: Wait) => WORDS[kind](name);
