@@ -3,18 +3,23 @@ import { parseArgs } from 'node:util';
 import { compilePrograms } from './chain3/compile';
 import { SCENARIOS } from './scenarios';
 import { cleanUp } from './support/clean-up';
-import type { Figure } from './support/scenario';
+import { DATABASES, type Figure } from './support/scenario';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { size: { type: 'string', default: '1' }, list: { type: 'boolean' } },
+  options: {
+    size: { type: 'string', default: '1' },
+    database: { type: 'string' },
+    list: { type: 'boolean' },
+  },
 });
+const database = DATABASES.find((kind) => kind === values.database);
 
 const isNamed = (name: string, wanted: string) => name === wanted || name.startsWith(`${wanted}:`);
 const unknown = positionals.filter((wanted) => !SCENARIOS.some(({ name }) => isNamed(name, wanted)));
-if (values.list || unknown.length > 0 || !(Number(values.size) > 0)) {
+if (values.list || unknown.length > 0 || !(Number(values.size) > 0) || database !== values.database) {
   if (unknown.length > 0) console.error(`No scenario is named ${unknown.join(', ')}\n`);
-  console.log('npm run bench -- [SCENARIO or GROUP]... [--size FACTOR]\n');
+  console.log('npm run bench -- [SCENARIO or GROUP]... [--size FACTOR] [--database postgres|embedded]\n');
   for (const { name, summary, long } of SCENARIOS) {
     console.log(`${name.padEnd(24)} ${summary}${long ? ' (only when named)' : ''}`);
   }
@@ -49,7 +54,7 @@ for (const scenario of SCENARIOS) {
   if (!chosen) continue;
   console.log(`\n${scenario.name}: ${scenario.summary}`);
   try {
-    await scenario.run({ size: Number(values.size), report });
+    await scenario.run({ size: Number(values.size), report, database });
   } catch (error) {
     misses++;
     console.error(error);

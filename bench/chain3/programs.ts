@@ -3,6 +3,7 @@ import { packagePath } from '@/lib/db/package-path';
 export const PROGRAMS = [
   'chain3/backend',
   'chain3/play-case',
+  'neighbours/play-heavy-work',
   'peers/dbos',
   'peers/restate',
   'peers/temporal',

@@ -6,6 +6,7 @@ import { consoleScenarios } from './console';
 import { deployScenarios } from './deploy';
 import { enduranceScenarios } from './endurance';
 import { engineScenarios } from './engine';
+import { neighbourScenarios } from './neighbours';
 import { recoveryScenarios } from './recovery';
 import { storageScenarios } from './storage';
 import { wideScenarios } from './wide';
@@ -19,6 +20,7 @@ export const SCENARIOS: Scenario[] = [
   ...deployScenarios,
   ...engineScenarios,
   ...wideScenarios,
+  ...neighbourScenarios,
   ...enduranceScenarios,
   chaos,
 ];

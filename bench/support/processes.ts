@@ -18,9 +18,14 @@ function cpuSeconds(pid: number): number {
   return (Number(fields[11]) + Number(fields[12])) / TICKS_PER_SECOND;
 }
 
-export function residentMiB(pid: number): number {
-  return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;
+function memoryMiB(pid: number, field: string): number {
+  return (
+    Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024
+  );
 }
+
+export const residentMiB = (pid: number): number => memoryMiB(pid, 'VmRSS');
+export const peakResidentMiB = (pid: number): number => memoryMiB(pid, 'VmHWM');
 
 /** The share of one core that these processes use over the next `ms`. One that ends meanwhile counts as 0. */
 export async function coreShare(pids: number[], ms: number): Promise<number> {

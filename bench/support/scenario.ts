@@ -9,12 +9,18 @@ export interface Figure {
 
 export type Report = (figure: Figure) => void;
 
+export const DATABASES = ['postgres', 'embedded'] as const;
+export type DatabaseKind = (typeof DATABASES)[number];
+
 export interface Scenario {
   /** `group:name`. Naming the group runs all of it. */
   name: string;
   summary: string;
   /** It takes many minutes, so it runs only when it is named. */
   long?: boolean;
-  /** `size` scales the work: 1 is the documented size. Each figure is printed as it is reported. */
-  run(options: { size: number; report: Report }): Promise<void>;
+  /**
+   * `size` scales the work: 1 is the documented size. Each figure is printed as it is reported. A scenario that
+   * plays on both databases plays only on `database`, if that is given.
+   */
+  run(options: { size: number; report: Report; database?: DatabaseKind }): Promise<void>;
 }
