@@ -4,19 +4,17 @@ import { Button } from '@/components/ui/button';
 import { Popover } from '@/components/ui/popover';
 import { SearchBox } from '@/components/ui/search-box';
 import { describeFilter, type ChangeFilter } from '@/lib/client/run-filter';
-import type { Incident } from '@/lib/contracts/monitor';
 import type { RunFilter } from '@/lib/core/run-filter';
 import { Facets } from './facets';
+import { IncidentName } from './incident-name';
 import { TimeRange } from './time-range';
 
 interface Props {
   filter: RunFilter;
-  incidents: Incident[] | undefined;
   onChange: ChangeFilter;
 }
 
-export function FilterBar({ filter, incidents, onChange }: Props) {
-  const cause = incidents?.find(({ id }) => id === filter.incident)?.message ?? 'no open failures';
+export function FilterBar({ filter, onChange }: Props) {
   const chips = describeFilter(filter).filter(({ key }) => key !== 'status' && key !== 'q');
   return (
     <>
@@ -73,7 +71,9 @@ export function FilterBar({ filter, incidents, onChange }: Props) {
               className="bg-accent-soft text-accent flex h-6 max-w-full items-center gap-1.5 rounded-md px-2 hover:brightness-95 max-md:h-8"
             >
               <span className="shrink-0">{name}</span>{' '}
-              <span className="truncate font-semibold">{key === 'incident' ? cause : value}</span>
+              <span className="truncate font-semibold">
+                {key === 'incident' ? <IncidentName id={filter.incident!} /> : value}
+              </span>
               <X className="size-3 shrink-0" />
             </button>
           ))}

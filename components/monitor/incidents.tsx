@@ -1,6 +1,6 @@
 'use client';
 import clsx from 'clsx';
-import { CircleCheck, CircleDashed, CircleHelp } from 'lucide-react';
+import { CircleCheck, CircleHelp } from 'lucide-react';
 import { useState } from 'react';
 import { ActionButtons } from '@/components/recovery/action-buttons';
 import { incidentIntent } from '@/components/recovery/actions';
@@ -8,11 +8,11 @@ import type { RecoveryIntent } from '@/components/recovery/recovery-dialog';
 import { SafeToRetryBadge } from '@/components/run/run-summary';
 import { Badge } from '@/components/ui/badge';
 import { RelativeTime } from '@/components/ui/relative-time';
-import { formatExactTime } from '@/lib/client/format';
 import { KIND_LABELS, type ChangeFilter } from '@/lib/client/run-filter';
 import type { Incident } from '@/lib/contracts/monitor';
 import type { RunFilter } from '@/lib/core/run-filter';
 import { formatCount, plural } from '@/lib/core/words';
+import { DestinationBadge } from './destination-badge';
 
 const AT_FIRST = 4;
 const NAMED_WORKFLOWS = 2;
@@ -32,23 +32,6 @@ function Sparkline({ values }: { values: number[] }) {
         />
       ))}
     </div>
-  );
-}
-
-/** Whether the destination is back. After a 401 or the like, other calls' success says little of these. */
-function DestinationBadge({ destination, succeededSince, kind, httpStatus }: Incident) {
-  if (!destination) return null;
-  if (!succeededSince) return <Badge icon={CircleDashed}>No success since</Badge>;
-  const refused = kind === 'quota' || (kind === 'http_error' && (httpStatus ?? 500) < 500);
-  return (
-    <span
-      title={`${destination} last succeeded at ${formatExactTime(succeededSince)}`}
-      className="relative flex"
-    >
-      <Badge tone={refused ? 'neutral' : 'success'} icon={CircleCheck}>
-        {refused ? 'Other calls succeed' : 'Destination is back'}
-      </Badge>
-    </span>
   );
 }
 

@@ -46,7 +46,8 @@ function FilteredMonitor({ filter, onChange }: { filter: RunFilter; onChange: Ch
   // Counts the recoveries started here; each one clears the selection.
   const [started, setStarted] = useState(0);
   const listed = useApi(listIncidents, {}, { everyMs: 2000 });
-  const incidents = listed.data?.items;
+  // "No open failures" must not outlast the calls that said so.
+  const incidents = listed.error && !listed.data?.items.length ? undefined : listed.data?.items;
   const counted = useApi(
     countRuns,
     { query: { ...filter, status: undefined } },
@@ -82,7 +83,7 @@ function FilteredMonitor({ filter, onChange }: { filter: RunFilter; onChange: Ch
         <section aria-label="Runs" className="flex flex-col gap-3">
           <div className="flex flex-wrap items-center justify-between gap-x-4 gap-y-2">
             <StatusCounts counts={counted.data} filter={filter} onChange={onChange} />
-            <FilterBar filter={filter} onChange={onChange} incidents={incidents} />
+            <FilterBar filter={filter} onChange={onChange} />
           </div>
           <Outcomes filter={filter} onChange={onChange} />
           <RunList

@@ -1,12 +1,12 @@
 'use client';
-import { Bell, CircleCheck, CircleX, Clock, Send } from 'lucide-react';
+import { Bell, CircleCheck, CircleDashed, CircleX, Clock, Send } from 'lucide-react';
 import { Button } from '@/components/ui/button';
 import { Section } from '@/components/ui/card';
 import { FormDialog } from '@/components/ui/dialog';
 import { Field, Input, Select } from '@/components/ui/field';
 import { ListTable } from '@/components/ui/list-table';
 import { RelativeTime } from '@/components/ui/relative-time';
-import { EmptyState } from '@/components/ui/states';
+import { EmptyState, Loaded } from '@/components/ui/states';
 import { Status } from '@/components/ui/status';
 import { Table, type Column } from '@/components/ui/table';
 import { useApi, useApiList, useApiMutation } from '@/lib/client/hooks';
@@ -86,8 +86,31 @@ function TestButton({ channel: { id, name } }: { channel: routes.AlertChannel })
   );
 }
 
+function ChannelHealth({ failingSince, lastError, lastDeliveredAt }: routes.AlertChannel) {
+  if (failingSince) {
+    return (
+      <>
+        <Status {...DELIVERY_LOOKS.FAILED} label="Failing" />
+        <div className="text-muted text-xs wrap-anywhere">
+          {lastError}, first <RelativeTime at={failingSince} />
+        </div>
+      </>
+    );
+  }
+  if (!lastDeliveredAt) return <Status label="Not tried yet" tone="neutral" icon={CircleDashed} />;
+  return (
+    <>
+      <Status {...DELIVERY_LOOKS.DELIVERED} label="Working" />
+      <div className="text-muted text-xs">
+        Last delivered <RelativeTime at={lastDeliveredAt} />
+      </div>
+    </>
+  );
+}
+
 const CHANNEL_COLUMNS: Column<routes.AlertChannel>[] = [
   { header: 'Channel', cell: ({ name }) => <span className="font-medium wrap-anywhere">{name}</span> },
+  { header: 'Status', cell: (channel) => <ChannelHealth {...channel} /> },
   { header: 'Format', secondary: true, cell: ({ format }) => FORMATS[format].label },
   { header: 'Host', secondary: true, cell: ({ host }) => <code>{host}</code> },
   actionsColumn((channel) => (
@@ -125,12 +148,12 @@ const DELIVERY_COLUMNS: Column<routes.AlertDelivery>[] = [
 ];
 
 export function Alerts() {
-  const channels = useApiList(routes.listAlertChannels, {});
-  const deliveries = useApi(routes.listAlertDeliveries, {}, { everyMs: 3000 }).data?.items ?? [];
+  const channels = useApiList(routes.listAlertChannels, {}, { everyMs: 3000 });
+  const deliveries = useApi(routes.listAlertDeliveries, {}, { everyMs: 3000 });
   return (
     <SettingsPage
       title="Alerts"
-      description="One message when an incident opens, its destination works again, a recovery pauses or a deploy rolls back."
+      description="One message when an incident opens or closes, its failing steps work again, a recovery pauses or a deploy rolls back."
       add={{ label: 'Add channel', dialog: (close) => <AddDialog onClose={close} /> }}
     >
       <ListTable list={channels} label="Channels" columns={CHANNEL_COLUMNS} rowKey={({ id }) => id}>
@@ -138,9 +161,22 @@ export function Alerts() {
           Add a Slack channel or a webhook of your own.
         </EmptyState>
       </ListTable>
-      {deliveries.length > 0 && (
+      {Boolean(channels.data?.length) && (
         <Section title="Recent alerts" className="mt-3">
-          <Table label="Recent alerts" columns={DELIVERY_COLUMNS} rows={deliveries} rowKey={({ id }) => id} />
+          <Loaded query={deliveries}>
+            {({ items }) =>
+              items.length ? (
+                <Table
+                  label="Recent alerts"
+                  columns={DELIVERY_COLUMNS}
+                  rows={items}
+                  rowKey={({ id }) => id}
+                />
+              ) : (
+                <p className="text-muted">No alert has been sent in the last 30 days.</p>
+              )
+            }
+          </Loaded>
         </Section>
       )}
     </SettingsPage>

@@ -11,6 +11,9 @@ const channel = z.object({
   format,
   host: z.string().describe('The rest of its URL is kept secret'),
   createdAt: timestamp,
+  lastDeliveredAt: timestamp.nullable().describe('Of an alert or a test'),
+  failingSince: timestamp.nullable().describe('Null unless the latest attempt failed'),
+  lastError: z.string().nullable().describe('Why it did'),
 });
 export type AlertChannel = z.infer<typeof channel>;
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { EFFECTS, FAILURE_KINDS } from '@/lib/core/failure';
+import { storableText } from '@/lib/core/fields';
 import { runFilter } from '@/lib/core/run-filter';
 import { RUN_STATUSES } from '@/lib/core/run/status';
 import { listOf, numberedPageQuery, pageQuery, route, timestamp } from './route';
@@ -25,7 +26,10 @@ const incident = z.object({
   firstSeen: timestamp,
   lastSeen: timestamp,
   sparkline: z.array(z.number()).describe('Failures in equal spans from `firstSeen` to `lastSeen`'),
-  succeededSince: timestamp.nullable().describe("The destination's last success, if after `lastSeen`"),
+  steps: z
+    .array(z.object({ route: z.string(), succeededSince: timestamp.nullable() }))
+    .describe('The steps whose calls failed, as `workflow/vertex`, each with its last success since'),
+  succeededSince: timestamp.nullable().describe('The last success of `steps`, once they work again'),
 });
 export type Incident = z.infer<typeof incident>;
 
@@ -89,6 +93,6 @@ export const listIncidents = route({
   path: '/incidents',
   summary: 'Open failures grouped by cause, largest first',
   access: 'viewer',
-  query: z.strictObject(numberedPageQuery),
+  query: z.strictObject({ ...numberedPageQuery, id: storableText.optional().describe('Only this one') }),
   response: listOf(incident),
 });

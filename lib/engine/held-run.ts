@@ -165,6 +165,7 @@ export class HeldRun {
     }
     if (this.parking && !machine.ending)
       change.park = { ...this.parking, bytes: this.bytes, waits: this.waits.whileParked() };
+    if (machine.ending) sends.noteEnding(machine.ending);
     sends.announced = [];
     this.unstored = this.children = this.readMail = undefined;
     this.passed = false;

@@ -4,6 +4,7 @@ import type { RoutedCall } from '@/lib/core/admission/circuit-breakers';
 import type { Ticket } from '@/lib/core/admission/controller';
 import { clock } from '@/lib/core/clock';
 import type { Mask } from '@/lib/core/masking/mask';
+import type { RunEnding } from '@/lib/core/run/ending';
 import { traceparent } from '@/lib/steps/http/traceparent';
 import type { RunMachine, Want } from '@/lib/steps/run-machine/run-machine';
 import type { PreparedCall } from '@/lib/steps/step';
@@ -94,15 +95,29 @@ export class RunSends {
       return this.onChange();
     }
     const sent = await call.send({ key, traceparent: traceparent(this.traceId) }, this.mask);
-    const result = this.machine.finishSend(step, sent, clock.now());
+    const now = clock.now();
+    const result = this.machine.finishSend(step, sent, now);
+    if (result.ok) this.gates.stepOutcomes.noteSuccess(gate.name, route, now);
     gate.settle(ticket, { route, timeoutMs: call.policy.timeoutMs, result });
     this.onChange();
   }
 
+  /** If a call turned the run red, its incident is over only when that step succeeds. */
+  noteEnding({ incident, failure, at }: RunEnding): void {
+    if (!incident || !failure?.destination) return;
+    const { vertex, destination } = failure;
+    const route = this.routeOf(vertex, this.machine.state.steps.get(vertex)?.calls.at(-1)?.name ?? '');
+    this.gates.stepOutcomes.noteFailure({ incident, destination, route, at });
+  }
+
+  /** An agent's tools fail apart from one another and from its model, so each is a route. */
+  private routeOf(step: string, callName: string): string {
+    const tool = TOOL_CALL.exec(callName)?.[1];
+    return `${this.machine.facts.workflow}/${step}${tool ? `/${tool}` : ''}`;
+  }
+
   private routed(step: string, { name, call }: CallWant): RoutedCall {
-    // An agent's tools fail apart from one another and from its model, so each is a route.
-    const tool = TOOL_CALL.exec(name)?.[1];
-    const route = `${this.machine.facts.workflow}/${step}${tool ? `/${tool}` : ''}`;
+    const route = this.routeOf(step, name);
     return { route, repeatable: call.policy.repeat !== 'never', recovered: this.recovered() };
   }
 

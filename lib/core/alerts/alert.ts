@@ -1,6 +1,7 @@
 export const ALERT_TYPES = [
   'incident.opened',
   'destination.recovered',
+  'incident.closed',
   'recovery.paused',
   'deployment.rolled_back',
   'test',

@@ -9,10 +9,30 @@ export interface ChannelRow {
   sealed: string;
 }
 
+interface ChannelHistory {
+  createdAt: Date;
+  lastDeliveredAt: Date | null;
+  failingSince: Date | null;
+  lastError: string | null;
+}
+
 export const selectChannels = (sql: Sql) =>
-  sql.query<ChannelRow & { createdAt: Date }>(
-    'select id, name, format, host, sealed, created_at as "createdAt" from alert_channel order by name',
+  sql.query<ChannelRow & ChannelHistory>(
+    `select id, name, format, host, sealed, created_at as "createdAt", last_delivered_at as "lastDeliveredAt",
+       failing_since as "failingSince", last_error as "lastError"
+     from alert_channel order by name`,
   );
+
+/** With no `error`, the receiver took it. */
+export async function recordAttempt(sql: Sql, id: string, error: string | undefined): Promise<void> {
+  await sql.query(
+    `update alert_channel set last_error = $2::text,
+       failing_since = case when $2 is not null then coalesce(failing_since, now()) end,
+       last_delivered_at = case when $2 is null then now() else last_delivered_at end
+     where id = $1`,
+    [id, error ?? null],
+  );
+}
 
 /** False if the name is taken. */
 export async function insertChannel(

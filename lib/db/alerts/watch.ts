@@ -42,10 +42,12 @@ export const selectRecentRollbacks = (sql: Sql, since: Date) =>
     [since],
   );
 
-export async function selectLastSuccesses(sql: Sql, destinations: (string | null)[]) {
-  const rows = await sql.query<{ name: string; at: Date }>(
-    'select name, last_success_at as at from destination where name = any($1) and last_success_at is not null',
-    [destinations],
+/** Those with runs that a recovery has started again, or is about to. */
+export async function selectIncidentsBeingRecovered(sql: Sql): Promise<Set<string>> {
+  const rows = await sql.query<{ incident: string }>(
+    `select distinct item.incident from recovery join recovery_item item on item.recovery_id = recovery.id
+     where final_counts is null and item.incident is not null
+       and (item.state = 'issued' or item.state = 'queued' and recovery.status = 'RUNNING')`,
   );
-  return new Map(rows.map(({ name, at }) => [name, at.getTime()]));
+  return new Set(rows.map(({ incident }) => incident));
 }

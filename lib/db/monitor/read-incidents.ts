@@ -10,7 +10,6 @@ export interface IncidentHistory {
   error: string;
   doubtful: number;
   sparkline: number[];
-  succeededSince: Date | null;
 }
 
 const FAILURES = `from run where status = 'FAILED' and incident = incidents.id`;
@@ -27,13 +26,10 @@ export function readIncidentHistories(sql: Sql, ids: string[]): Promise<Incident
            select count(*)::int ${FAILURES}
              and ended_at >= oldest.at + span * n and ended_at < oldest.at + span * (n + 1)
          ) from generate_series(0, ${SPARKLINE_SPANS - 1}) n
-       ) as sparkline,
-       (
-         select last_success_at from destination where name = newest.destination and last_success_at > newest.at
-       ) as "succeededSince"
+       ) as sparkline
      from unnest($1::text[]) incidents(id),
        lateral (select ended_at as at ${FAILURES} order by ended_at limit 1) oldest,
-       lateral (select ended_at as at, error, sent, destination ${FAILURES} order by ended_at desc limit 1) newest,
+       lateral (select ended_at as at, error, sent ${FAILURES} order by ended_at desc limit 1) newest,
        lateral (select (newest.at - oldest.at + '1 ms') / ${SPARKLINE_SPANS} as span) spans`,
     [ids],
   );

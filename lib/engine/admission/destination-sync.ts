@@ -67,6 +67,7 @@ export class DestinationSync {
       const busiest = samples.sort((a, b) => weightOf(b) - weightOf(a)).slice(0, MOST_SAMPLES);
       await addSamples(sql, gates.workerId, busiest);
     }
+    await gates.stepOutcomes.save(sql);
     if (this.readAt - this.droppedAt < DROP_EVERY_MS) return;
     this.droppedAt = this.readAt;
     gates.dropIdle();

@@ -2,6 +2,7 @@ import type { Restriction } from '@/lib/db/destinations/sync';
 import type { Lease } from '../lease';
 import { Gate, type GateHost } from './gate';
 import { isOrphaned } from './standing';
+import { StepOutcomes } from './step-outcomes';
 import { ThreadLoad } from './thread-load';
 
 /** Run data can name any number of hosts, so a gate that is not in use is dropped: sooner if there are many. */
@@ -12,6 +13,7 @@ export class Gates implements GateHost {
   closed = false;
   workers = 1;
   readonly load = new ThreadLoad();
+  readonly stepOutcomes = new StepOutcomes();
   readonly lanes = new Set<Gate>();
   readonly active = new Set<Gate>();
   private readonly gates = new Map<string, Gate>();

@@ -5,5 +5,5 @@ export const queueAlertsChore: Chore = {
   name: 'queue-alerts',
   everyMs: 2000,
   sign: 'alertChannels',
-  run: queueAlerts,
+  run: (context) => queueAlerts(context),
 };

@@ -2,9 +2,11 @@ import { Webhook } from 'standardwebhooks';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { createAlertChannel, listAlertChannels, listAlertDeliveries } from '@/lib/contracts/alerts';
 import { listAudit } from '@/lib/contracts/audit';
-import { endTurnIfStillMine } from '@/lib/db/alerts/watch';
+import { clock } from '@/lib/core/clock';
+import { endTurnIfStillMine, selectIncidentsBeingRecovered } from '@/lib/db/alerts/watch';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
+import { recover, runToEnd, until } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 import { deliverAlerts } from './deliveries';
 import { queueAlerts } from './queue-alerts';
@@ -40,28 +42,65 @@ const call = (path, replies, destination) => ({
 const start = (workflow, count) => app.api.post('/runs/batch', { workflow, runs: Array(count).fill({}) });
 const failed = async (workflow) => (await app.api.get(`/runs/counts?workflow=${workflow}`)).body.FAILED;
 
-test.concurrent('an outage is one alert however many workers look, and so is its end', async ({ expect }) => {
-  await publish('renewal', call('/charge', 502, 'payments'));
-  await start('renewal', 8);
-  const crowd = () =>
-    Promise.all([1, 2, 3].flatMap(() => [queueAlerts(app.context), deliverAlerts(app.context)]));
-  await expect.poll(() => crowd().then(() => heard('payments')), patiently).toHaveLength(1);
-  await expect.poll(() => failed('renewal'), patiently).toBe(8);
-
-  outside.on('/charge', 200);
-  await start('renewal', 1);
-  await expect.poll(() => crowd().then(() => heard('payments')), patiently).toHaveLength(2);
-  const [{ id }] = (await app.api.get('/incidents')).body.items.filter(
-    ({ destination }) => destination === 'payments',
+/** Several workers look for news, as if a quiet minute had passed. */
+const lookLater = () =>
+  Promise.all(
+    [1, 2, 3].flatMap(() => [queueAlerts(app.context, clock.now() + 60_000), deliverAlerts(app.context)]),
   );
-  expect(heard('payments')).toMatchObject([
-    {
-      type: 'incident.opened',
-      data: { incident: id, httpStatus: 502, workflows: ['renewal'], url: `${app.url}/?incident=${id}` },
-    },
-    { type: 'destination.recovered', data: { incident: id, count: 8 } },
-  ]);
-});
+
+test.concurrent(
+  'an outage of a write alone is one alert, and ends when that write succeeds',
+  async ({ expect }) => {
+    const read = call('/invoice', 200, 'payments');
+    const vertices = { read, charge: { ...call('/charge', 502, 'payments'), after: ['read'] } };
+    await app.api.post('/workflows', { name: 'renewal', vertices });
+    await publish('lookup', read);
+    await start('renewal', 8);
+    const incident = async () =>
+      (await app.api.get('/incidents')).body.items.find(({ destination }) => destination === 'payments');
+    const whenHeard = (count) =>
+      expect.poll(() => lookLater().then(() => heard('payments')), patiently).toHaveLength(count);
+    await whenHeard(1);
+    await expect.poll(incident, patiently).toMatchObject({ count: 8, steps: [{ route: 'renewal/charge' }] });
+
+    const { id, lastSeen } = await incident();
+    await runToEnd(app.api, 'lookup');
+    await until(
+      async () => (await app.api.get('/destinations?q=payments')).body.items[0].lastSuccessAt > lastSeen,
+    );
+    expect(await incident()).toMatchObject({ succeededSince: null, steps: [{ succeededSince: null }] });
+
+    outside.on('/charge', 200);
+    await start('renewal', 1);
+    await whenHeard(2);
+    expect((await incident()).succeededSince > lastSeen).toBe(true);
+    await recover(app.api, { action: 'retry', filter: { incident: id } });
+    await whenHeard(3);
+    expect(heard('payments')).toMatchObject([
+      {
+        type: 'incident.opened',
+        data: { incident: id, httpStatus: 502, workflows: ['renewal'], url: `${app.url}/?incident=${id}` },
+      },
+      { type: 'destination.recovered', data: { incident: id, count: 8, succeeded: ['renewal/charge'] } },
+      { type: 'incident.closed', data: { incident: id, untried: [] } },
+    ]);
+  },
+);
+
+test.concurrent(
+  'an incident is being recovered while a Retry of its last run is in flight',
+  async ({ expect }) => {
+    await publish('export', call('/export', 500, 'archive'));
+    const { incident } = await runToEnd(app.api, 'export');
+    let answer;
+    outside.on('/export', () => new Promise((resolve) => (answer = resolve)));
+    await app.api.post('/recoveries', { action: 'retry', filter: { incident } });
+    await outside.waitFor('/export', 2);
+    expect(await failed('export')).toBe(0);
+    expect(await selectIncidentsBeingRecovered(app.context.db)).toContain(incident);
+    answer(500);
+  },
+);
 
 test.concurrent('a recovery that pauses itself is announced', async ({ expect }) => {
   await publish('sync', call('/sync', 401, 'crm'));
@@ -123,6 +162,15 @@ test('a test says whether it arrived, and the URL is never shown or stored in th
   expect(heard('test')).toHaveLength(1);
   const refused = await app.api.post(`/alerts/channels/${channels.gone.id}/test`);
   expect(refused.body).toMatchObject({ status: 502, detail: expect.stringContaining('answered 404') });
+
+  const channelOf = async (name) =>
+    (await app.api(listAlertChannels)).items.find((each) => each.name === name);
+  expect(await channelOf('gone')).toMatchObject({
+    lastDeliveredAt: null,
+    failingSince: expect.any(String),
+    lastError: expect.stringContaining('answered 404'),
+  });
+  expect(await channelOf('flaky')).toMatchObject({ lastDeliveredAt: expect.any(String), failingSince: null });
 
   const stored = await app.context.db.query('select * from alert_channel');
   const shown = await Promise.all(

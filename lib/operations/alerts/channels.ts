@@ -11,12 +11,15 @@ import { postAlert, sealTarget } from './post-alert';
 const noSuchChannel = (id: string) => new Problem(404, `There is no alert channel with the id ${id}`);
 
 export async function listChannels({ db }: Context): Promise<AlertChannel[]> {
-  return (await selectChannels(db)).map(({ id, name, format, host, createdAt }) => ({
-    id,
-    name,
-    format,
-    host,
-    createdAt: createdAt.toISOString(),
+  return (await selectChannels(db)).map((channel) => ({
+    id: channel.id,
+    name: channel.name,
+    format: channel.format,
+    host: channel.host,
+    createdAt: channel.createdAt.toISOString(),
+    lastDeliveredAt: channel.lastDeliveredAt?.toISOString() ?? null,
+    failingSince: channel.failingSince?.toISOString() ?? null,
+    lastError: channel.lastError,
   }));
 }
 

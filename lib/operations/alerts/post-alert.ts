@@ -2,7 +2,7 @@ import { Webhook } from 'standardwebhooks';
 import { alertBody, type Alert } from '@/lib/core/alerts/alert';
 import type { SendFailure } from '@/lib/core/call';
 import { clock } from '@/lib/core/clock';
-import type { ChannelRow } from '@/lib/db/alerts/channels';
+import { recordAttempt, type ChannelRow } from '@/lib/db/alerts/channels';
 import { interruption, refusal } from '@/lib/steps/http/classify';
 import { exchange } from '@/lib/steps/http/exchange';
 import { readConsoleUrl } from '../access/links';
@@ -21,11 +21,16 @@ export const channelSealName = (channelId: string) => `alert channel ${channelId
 export const sealTarget = (key: Buffer, channelId: string, target: Target) =>
   seal(key, channelSealName(channelId), JSON.stringify(target));
 
-/** One attempt. Gives the failure, whose message names the host and nothing more of the URL. */
-export async function postAlert(
+interface Message {
+  id: string;
+  alert: Alert;
+  at: Date;
+}
+
+async function send(
   { db, secretKey }: Context,
   channel: ChannelRow,
-  { id, alert, at }: { id: string; alert: Alert; at: Date },
+  { id, alert, at }: Message,
 ): Promise<SendFailure | undefined> {
   const { url, secret } = JSON.parse(
     unseal(secretKey, channelSealName(channel.id), channel.sealed),
@@ -50,4 +55,11 @@ export async function postAlert(
   return status < 300
     ? undefined
     : refusal({ status, headers: answer.headers, body: null }, channel.host, clock.now());
+}
+
+/** One attempt, which the channel remembers. Gives the failure, whose message names the host and nothing more of the URL. */
+export async function postAlert(context: Context, channel: ChannelRow, message: Message) {
+  const failure = await send(context, channel, message);
+  await recordAttempt(context.db, channel.id, failure?.message);
+  return failure;
 }

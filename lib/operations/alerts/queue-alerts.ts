@@ -1,30 +1,41 @@
+import type { Incident } from '@/lib/contracts/monitor';
 import { findNews, type Memory } from '@/lib/core/alerts/find-news';
 import {
   endTurnIfStillMine,
-  selectLastSuccesses,
+  selectIncidentsBeingRecovered,
   selectPausedRecoveries,
   selectRecentRollbacks,
   takeTurn,
 } from '@/lib/db/alerts/watch';
+import { selectFailingSteps } from '@/lib/db/monitor/incident-steps';
 import type { Context } from '../context';
 import { listIncidents } from '../monitor/list-incidents';
 
 const WATCHED_INCIDENTS = 1000;
 
-export async function queueAlerts(context: Context): Promise<void> {
+/** The largest, and any others that have been announced, so that none of those seems to have closed. */
+async function readIncidents(context: Context, announced: string[]): Promise<Incident[]> {
+  const { items, nextCursor } = await listIncidents(context, { limit: WATCHED_INCIDENTS });
+  const listed = new Set(items.map(({ id }) => id));
+  const id = announced.filter((each) => !listed.has(each));
+  if (nextCursor === null || id.length === 0) return items;
+  return [...items, ...(await listIncidents(context, { id, limit: id.length })).items];
+}
+
+/** `now` defaults to the database's time. */
+export async function queueAlerts(context: Context, now?: number): Promise<void> {
   const { db } = context;
   const turn = await takeTurn(db);
   if (!turn) return;
   const earlier = JSON.parse(turn.memory) as Memory;
-  const awaited = (earlier.incidents ?? []).filter((incident) => incident.awaitsDestination);
+  const announced = (earlier.incidents ?? []).map(({ id }) => id);
   const { alerts, memory } = findNews(earlier, {
-    now: turn.now.getTime(),
+    now: now ?? turn.now.getTime(),
     since: turn.since.getTime(),
-    incidents: (await listIncidents(context, { limit: WATCHED_INCIDENTS })).items,
-    lastSuccessAt: await selectLastSuccesses(
-      db,
-      awaited.map(({ destination }) => destination),
-    ),
+    // Before the incidents, so that their counts are no older than the end of a recovery.
+    beingRecovered: await selectIncidentsBeingRecovered(db),
+    incidents: await readIncidents(context, announced),
+    failingSteps: await selectFailingSteps(db, announced),
     pausedRecoveries: await selectPausedRecoveries(db),
     rollbacks: await selectRecentRollbacks(db, turn.since),
   });

@@ -30,7 +30,7 @@ export async function measureDatabase({ db }: Context): Promise<Metric[]> {
   const runs = await countRunsBy(db.reports, {}, ['workflow', 'status']);
   const incidents = await countRunsBy(db.reports, { status: ['FAILED'] }, ['incident']);
   const destinations = await selectDestinations(db.reports, { limit: MAX_DESTINATIONS });
-  const { workers, pausedRecoveries, pendingAlerts } = await selectTotals(db.reports);
+  const { workers, pausedRecoveries, pendingAlerts, failingChannels } = await selectTotals(db.reports);
   const each = (field: keyof Destination & ('rate' | 'inFlight' | 'waiting')) =>
     destinations.map((row): Sample => [{ destination: row.name }, row[field]]);
 
@@ -40,6 +40,7 @@ export async function measureDatabase({ db }: Context): Promise<Metric[]> {
     ['paused_recoveries', 'Recoveries waiting for an operator', single(pausedRecoveries)],
     ['workers', 'Processes that hold a lease', single(workers)],
     ['pending_alerts', 'Alerts not yet delivered', single(pendingAlerts)],
+    ['failing_alert_channels', 'Channels whose latest attempt failed', single(failingChannels)],
     [
       'destination_state',
       '1 for the state that it is in',

@@ -1,26 +1,31 @@
 import type { Incident } from '@/lib/contracts/monitor';
+import { hasSucceededSince, workedAgainAt } from '@/lib/core/alerts/failing-steps';
+import { clock } from '@/lib/core/clock';
 import { EFFECTS } from '@/lib/core/failure';
 import { groupBy } from '@/lib/core/group-by';
 import { countRunsBy } from '@/lib/db/monitor/count-runs';
+import { selectFailingSteps } from '@/lib/db/monitor/incident-steps';
 import { readIncidentHistories } from '@/lib/db/monitor/read-incidents';
 import { parseFailure } from '@/lib/db/runs/summary';
 import type { Context } from '../context';
 import { sumBy, totals } from './sums';
 
+const timestampOf = (time: number | null) => (time === null ? null : new Date(time).toISOString());
+
 /** Largest first. The cursor is a place in that order. */
 export async function listIncidents(
   { db }: Pick<Context, 'db'>,
-  { limit, cursor }: { limit: number; cursor?: string },
+  { id: only, limit, cursor }: { id?: string | string[]; limit: number; cursor?: string },
 ): Promise<{ items: Incident[]; nextCursor: string | null }> {
   const failures = await countRunsBy(db.reports, { status: ['FAILED'] }, ['incident', 'workflow', 'effect']);
   const cellsOf = groupBy(failures, (cell) => cell.incident);
-  const sizes = sumBy(failures, 'incident');
+  const wanted = only === undefined ? undefined : new Set([only].flat());
+  const sizes = sumBy(failures, 'incident').filter(({ value }) => wanted?.has(value) ?? true);
   const start = Number(cursor ?? 0);
   const page = sizes.slice(start, start + limit);
-  const histories = await readIncidentHistories(
-    db.reports,
-    page.map(({ value }) => value),
-  );
+  const ids = page.map(({ value }) => value);
+  const histories = await readIncidentHistories(db.reports, ids);
+  const stepsOf = await selectFailingSteps(db.reports, ids);
   const historyOf = new Map(histories.map((history) => [history.id, history]));
 
   const items = page.flatMap(({ value: id, count }): Incident[] => {
@@ -28,6 +33,7 @@ export async function listIncidents(
     if (!history) return [];
     const cells = cellsOf.get(id) ?? [];
     const { kind, destination = null, vertex, httpStatus = null, message } = parseFailure(history.error);
+    const steps = (stepsOf.get(id) ?? []).filter(({ failedAt }) => failedAt >= history.firstSeen.getTime());
     return [
       {
         id,
@@ -43,7 +49,11 @@ export async function listIncidents(
         firstSeen: history.firstSeen.toISOString(),
         lastSeen: history.lastSeen.toISOString(),
         sparkline: history.sparkline,
-        succeededSince: history.succeededSince?.toISOString() ?? null,
+        steps: steps.map((step) => ({
+          route: step.route,
+          succeededSince: hasSucceededSince(step) ? timestampOf(step.succeededAt) : null,
+        })),
+        succeededSince: timestampOf(workedAgainAt(steps, history.lastSeen.getTime(), clock.now())),
       },
     ];
   });

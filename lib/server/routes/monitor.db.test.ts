@@ -5,6 +5,12 @@ import { countRuns, getOutcomes, listIncidents, listRuns } from '@/lib/contracts
 import { parseJson, stringifyJson } from '@/lib/core/json';
 import { MIB } from '@/lib/core/limits';
 import { recordAudit } from '@/lib/db/audit';
+import {
+  deleteOldIncidentSteps,
+  recordStepFailures,
+  recordStepSuccesses,
+  selectFailingSteps,
+} from '@/lib/db/monitor/incident-steps';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { failedOf, type StoredRun, storeRuns } from '@/lib/testing/stored-runs';
 import { startTestApp } from '@/lib/testing/test-app';
@@ -153,18 +159,20 @@ test('an export holds every run once, keeps big integers, and has no formulas', 
   expect((await app.api.get('/runs/export?workflow=none&format=jsonl')).text).toBe('');
 });
 
-test('an incident spans workflows, and knows when its destination has succeeded since', async () => {
+test('an incident spans workflows, and knows when its failing step has succeeded since', async () => {
   const cause = { destination: 'pay', httpStatus: 503, message: 'pay answered 503' };
   await store('renewal', Array(23).fill(failedOf('outage', cause)));
   const last = HOUR_AGO + 23_999;
   await store('refund', [
     { ended_at: last, ...failedOf('outage', { ...cause, vertex: 'refund', effect: 'unknown' }) },
   ]);
-  const succeedAt = (at: number) =>
-    app.context.db.query(
-      `insert into destination (name, last_success_at) values ('pay', $1) on conflict (name) do update set last_success_at = $1`,
-      [new Date(at)],
-    );
+  const { db } = app.context;
+  const step = (route: string, at: number) => ({ incident: 'outage', destination: 'pay', route, at });
+  await recordStepFailures(db, [
+    step('refund/refund', last),
+    step('recovered/long_ago', HOUR_AGO - 86_400_000),
+  ]);
+  const succeedAt = (at: number) => recordStepSuccesses(db, [step('refund/refund', at)]);
 
   await succeedAt(last - 1);
   const { items, nextCursor } = await app.api(listIncidents, { query: { limit: 1 } });
@@ -175,6 +183,7 @@ test('an incident spans workflows, and knows when its destination has succeeded 
       kind: 'http_error',
       vertex: 'refund',
       count: 24,
+      doubtful: 0,
       effects: { none: 23, unknown: 1, applied: 0 },
       workflows: [
         { value: 'renewal', count: 23 },
@@ -183,6 +192,7 @@ test('an incident spans workflows, and knows when its destination has succeeded 
       firstSeen: new Date(HOUR_AGO).toISOString(),
       lastSeen: new Date(last).toISOString(),
       sparkline: Array(24).fill(1),
+      steps: [{ route: 'refund/refund', succeededSince: null }],
       succeededSince: null,
     },
   ]);
@@ -191,6 +201,13 @@ test('an incident spans workflows, and knows when its destination has succeeded 
 
   await succeedAt(last + 1);
   expect((await app.api(listIncidents)).items[0]!.succeededSince).toBe(new Date(last + 1).toISOString());
+  expect((await app.api(listIncidents, { query: { id: 'outage' } })).items).toMatchObject([{ id: 'outage' }]);
+  expect((await app.api(listIncidents, { query: { id: 'other' } })).items).toEqual([]);
+
+  await deleteOldIncidentSteps(db);
+  expect((await selectFailingSteps(db, ['outage'])).get('outage')).toMatchObject([
+    { route: 'refund/refund' },
+  ]);
 });
 
 test('the audit log is searched and paged newest first', async () => {

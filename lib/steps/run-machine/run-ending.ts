@@ -69,10 +69,21 @@ function gravestFailure(state: RunState): Failure | undefined {
   return gravest;
 }
 
-/** A loop's parent has none: each failure counts once, in the child that had it. */
-function incidentOf({ destination, vertex, kind, httpStatus }: Failure): string | undefined {
+/**
+ * The setting that an expression's error begins with, such as `config.body.amount`. The rest of the message holds the
+ * run's data, as does the index of a loop's item, and would give each run an incident of its own.
+ */
+const settingAtFault = (message: string) => /^(?:items\[\d+\]: )?([^\s:]+): /.exec(message)?.[1] ?? '';
+
+/**
+ * Workflows share a destination's troubles, but nothing else: two vertices of one name have no cause in common.
+ * A loop's parent has no incident, so that each failure counts once, in the child that had it.
+ */
+function incidentOf(workflow: string, failure: Failure): string | undefined {
+  const { destination, vertex, kind, httpStatus, message } = failure;
   if (kind === 'child_failed') return undefined;
-  const place = destination ? `destination ${destination}` : `vertex ${vertex}`;
+  const setting = kind === 'expression' ? settingAtFault(message) : '';
+  const place = destination ? `destination ${destination}` : `vertex ${workflow} ${vertex} ${setting}`;
   return hash('sha1', `${kind} ${httpStatus ?? ''} ${place}`).slice(0, 16);
 }
 
@@ -100,7 +111,7 @@ export function describeEnding(
     at,
     output,
     failure,
-    incident: failure && incidentOf(failure),
+    incident: failure && incidentOf(graph.name, failure),
     sent: failure?.effect !== 'none' || failedCall?.lastFailure?.response !== undefined,
     retrySafeUntil: Infinity,
     failedVertices: failure ? [...state.failed] : [],
