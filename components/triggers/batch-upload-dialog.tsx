@@ -3,16 +3,17 @@ import { useRouter } from 'next/navigation';
 import { useState } from 'react';
 import { toast } from 'sonner';
 import { FormDialog } from '@/components/ui/dialog';
-import { Choice, Field, Input, Select } from '@/components/ui/field';
-import { ErrorNote, Note } from '@/components/ui/note';
+import { Field, Input, Select } from '@/components/ui/field';
 import { LoadingState } from '@/components/ui/states';
 import { useApiMutation } from '@/lib/client/hooks';
 import { monitorHref } from '@/lib/client/run-filter';
 import { previewFile, startFile, type FileQuery } from '@/lib/contracts/triggers';
-import { formatCount, plural } from '@/lib/core/words';
+import { plural } from '@/lib/core/words';
+import { EarlierRuns } from './earlier-runs';
 import { FilePreview } from './file-preview';
+import { type Questions, questionsIn, TableOptionFields } from './table-option-fields';
 
-interface Upload extends Pick<FileQuery, 'format' | 'keyColumn' | 'repeat'> {
+interface Upload extends Omit<FileQuery, 'workflow'> {
   /** A copy, so that what starts is what was previewed even if the file is saved again. */
   bytes: Blob;
 }
@@ -21,6 +22,7 @@ export function BatchUploadDialog({ workflow, onClose }: { workflow: string; onC
   const router = useRouter();
   const [upload, setUpload] = useState<Upload>();
   const [columns, setColumns] = useState<string[]>([]);
+  const [questions, setQuestions] = useState<Questions>({});
   const preview = useApiMutation(previewFile, { inlineError: true });
   const start = useApiMutation(startFile, {
     inlineError: true,
@@ -34,13 +36,22 @@ export function BatchUploadDialog({ workflow, onClose }: { workflow: string; onC
   function change(next: Upload) {
     setUpload(next);
     start.reset();
-    preview.mutate(requestFor(next), { onSuccess: (answer) => setColumns(answer.columns) });
+    preview.mutate(requestFor(next), {
+      onSuccess({ columns, lastKeyColumn, sheets = [] }) {
+        setColumns(columns);
+        if (sheets.length > 1) setQuestions((asked) => ({ ...asked, sheet: sheets }));
+        // A user who chooses None makes it '', so that choice stands.
+        if (next.keyColumn === undefined && lastKeyColumn) change({ ...next, keyColumn: lastKeyColumn });
+      },
+      onError: (error) => setQuestions((asked) => ({ ...asked, ...questionsIn(error) })),
+    });
   }
 
   async function choose(input: HTMLInputElement) {
     const file = input.files?.[0];
     setUpload(undefined);
     setColumns([]);
+    setQuestions({});
     preview.reset();
     start.reset();
     if (!file) return;
@@ -48,11 +59,22 @@ export function BatchUploadDialog({ workflow, onClose }: { workflow: string; onC
     change({ bytes: new Blob([await file.arrayBuffer()]), format });
   }
 
-  const { total = 0, known = 0, invalid = 0 } = preview.data ?? {};
-  const fresh = total - known;
+  function changeOption(option: keyof Questions, value: string) {
+    if (!upload) return;
+    const answer = { [option]: value || undefined };
+    if (option !== 'sheet') return change({ ...upload, ...answer });
+    // Another sheet is another table, of which nothing has been settled.
+    setColumns([]);
+    setQuestions(({ sheet }) => ({ sheet }));
+    change({ bytes: upload.bytes, ...answer });
+  }
+
+  const { total = 0, known = 0, repeats = 0, invalid = 0, sheet, lastKeyColumn } = preview.data ?? {};
+  const fresh = total - known - repeats;
   const blocked =
     (!preview.data && 'Choose a file that can be read') ||
     (invalid > 0 && 'Fix the rows and choose the file again') ||
+    (repeats > 0 && !upload?.skipRepeats && 'Say what to do with the rows that would repeat') ||
     (fresh === 0 && 'Every row has a run already');
 
   return (
@@ -65,13 +87,13 @@ export function BatchUploadDialog({ workflow, onClose }: { workflow: string; onC
       action={blocked ? 'Start runs' : `Start ${plural(fresh, 'run')}`}
       needs="operator"
       disabledReason={blocked}
-      mutation={start}
+      mutation={{ ...start, error: start.error ?? preview.error }}
     >
       <div className="grid gap-4 md:grid-cols-2">
-        <Field label="File" hint="CSV with a header line, JSON or JSON Lines">
+        <Field label="File" hint="Excel, CSV, JSON or JSON Lines">
           <Input
             type="file"
-            accept=".csv,.tsv,.txt,.json,.jsonl,.ndjson"
+            accept=".xlsx,.csv,.tsv,.txt,.json,.jsonl,.ndjson"
             className="file:text-accent cursor-pointer file:mr-2.5 file:h-full file:cursor-pointer file:font-medium"
             // A browser reports no change when the same file is chosen again after it was fixed.
             onClick={({ currentTarget }) => {
@@ -82,10 +104,16 @@ export function BatchUploadDialog({ workflow, onClose }: { workflow: string; onC
           />
         </Field>
         {upload && columns.length > 0 && (
-          <Field label="Key column" hint="A key starts one run, whichever file it comes in">
+          <Field
+            label="Key column"
+            path="keyColumn"
+            hint={`${upload.keyColumn === lastKeyColumn ? 'As last time. ' : ''}A key starts one run, in any file`}
+          >
             <Select
               value={upload.keyColumn ?? ''}
-              onChange={(event) => change({ ...upload, keyColumn: event.target.value, repeat: undefined })}
+              onChange={({ target }) =>
+                change({ ...upload, keyColumn: target.value, repeat: undefined, skipRepeats: undefined })
+              }
             >
               <option value="">None</option>
               {columns.map((column) => (
@@ -96,27 +124,17 @@ export function BatchUploadDialog({ workflow, onClose }: { workflow: string; onC
             </Select>
           </Field>
         )}
+        <TableOptionFields questions={questions} values={{ sheet, ...upload }} onChange={changeOption} />
       </div>
-      {preview.isPending && <LoadingState rows={4} />}
-      {preview.data && <FilePreview preview={preview.data} />}
-      {known > 0 && (
-        <Note tone="warning">
-          {upload?.keyColumn
-            ? `${formatCount(known)} of these keys already ${known === 1 ? 'has' : 'have'} a run, and will not start again.`
-            : 'These rows were started before, and will not start again.'}
-        </Note>
-      )}
-      {upload && !upload.keyColumn && (known > 0 || upload.repeat) && (
-        <Choice
-          label="Start them again"
-          hint="The new runs repeat every write of the earlier ones"
-          checked={Boolean(upload.repeat)}
-          onChange={(event) =>
-            change({ ...upload, repeat: event.target.checked ? String(Date.now()) : undefined })
-          }
+      {upload && (
+        <EarlierRuns
+          preview={preview.data}
+          choice={upload}
+          onChange={(next) => change({ ...upload, ...next })}
         />
       )}
-      <ErrorNote error={preview.error} />
+      {preview.isPending && <LoadingState rows={4} />}
+      {preview.data && <FilePreview preview={preview.data} />}
     </FormDialog>
   );
 }

@@ -28,7 +28,11 @@ function columnsOf(names: string[]): Column<Sample>[] {
   ];
 }
 
-export function FilePreview({ preview: { columns, total, invalid, issues, sample } }: { preview: Preview }) {
+const LEFT_OUT_AS = { title: 'above the header', totals: 'totals or a note' };
+
+export function FilePreview({ preview }: { preview: Preview }) {
+  const { columns, total, invalid, issues, sample, lastRows, leftOut } = preview;
+  const shown = [...sample, ...lastRows];
   return (
     <>
       {invalid > 0 && (
@@ -48,15 +52,27 @@ export function FilePreview({ preview: { columns, total, invalid, issues, sample
           </Note>
         </div>
       )}
+      {leftOut.length > 0 && (
+        <Note title="Left out">
+          <ul>
+            {leftOut.slice(-ISSUES_SHOWN).map(({ place, text, reason }) => (
+              <li key={place}>
+                {place}, {LEFT_OUT_AS[reason]}: {text}
+              </li>
+            ))}
+            {leftOut.length > ISSUES_SHOWN && <li>and more before these</li>}
+          </ul>
+        </Note>
+      )}
       <div className="flex flex-col gap-1.5">
         <Table
-          label="The first rows"
+          label="The first and last rows"
           columns={columnsOf(columns)}
-          rows={sample}
+          rows={shown}
           rowKey={({ place }) => place}
         />
         <p className="text-muted text-xs">
-          {sample.length < total && `The first ${sample.length} of `}
+          {shown.length < total && `The first ${sample.length} and the last ${lastRows.length} of `}
           {plural(total, 'row')}
           {columns.length > COLUMNS_SHOWN && ` and the first ${COLUMNS_SHOWN} columns`}, as the runs will get
           them. Values in quotes are text.

@@ -4,6 +4,7 @@ import { LIMITS } from '@/lib/core/limits';
 import { FIRING_RESULTS } from '@/lib/core/triggers/firing';
 import { byWorkflow } from './fields';
 import { json, route, timestamp } from './route';
+import { TABLE_MEDIA_TYPES, tableOptions, tableSummary } from './table-file';
 
 const schedule = z.object({
   name: z.string(),
@@ -68,18 +69,15 @@ export const receiveWebhook = route({
   response: z.object({ id: z.string() }),
 });
 
-const batchFormat = z.enum(['csv', 'json', 'jsonl']);
-export type BatchFormat = z.infer<typeof batchFormat>;
-
 const fileQuery = z.strictObject({
   workflow: storableText,
-  format: batchFormat.optional().describe("Otherwise told by the file's first character"),
-  keyColumn: z.string().optional().describe("The column that holds each run's key"),
-  repeat: z
-    .string()
+  ...tableOptions.shape,
+  keyColumn: storableText.max(255).optional().describe("The column that holds each run's key"),
+  repeat: storableText
     .max(200)
     .optional()
-    .describe('Without `keyColumn`, a new value starts the same rows again'),
+    .describe('A new label starts the `repeats` again and, without `keyColumn`, the `known` rows too'),
+  skipRepeats: z.stringbool().optional().describe("Leave out the preview's `repeats`, and start the rest"),
 });
 export type FileQuery = z.infer<typeof fileQuery>;
 
@@ -87,33 +85,50 @@ const fileUpload = {
   method: 'POST',
   access: 'operator',
   query: fileQuery,
-  rawBody: ['text/csv', 'application/json', 'application/jsonl'],
+  rawBody: TABLE_MEDIA_TYPES,
   maxBodyBytes: LIMITS.batchBytes,
 } as const;
 
-const filePreview = z.object({
-  format: batchFormat,
-  columns: z.array(z.string()),
+const fileRows = z.array(z.object({ place: z.string(), input: json }));
+
+const filePreview = tableSummary.extend({
+  lastKeyColumn: z
+    .string()
+    .nullable()
+    .describe("The key column of the workflow's last file, if this one has it"),
   total: z.number(),
-  known: z.number().describe('Rows whose key already has a run, which do not start again'),
+  known: z.number().describe('Rows that already have a run, under any key. They do not start again'),
+  repeats: z
+    .number()
+    .describe('Other rows that look like started ones. Nothing starts without `skipRepeats` or `repeat`'),
+  firstRepeats: z.array(z.object({ place: z.string(), runId: z.string() })),
   invalid: z.number().describe('Rows with an issue. Nothing starts while there is one'),
   issues: z.array(z.object({ path: z.string(), message: z.string() })).describe('The first 100'),
-  sample: z.array(z.object({ place: z.string(), input: json })).describe('The first rows, as runs get them'),
+  sample: fileRows.describe('The first rows, as runs get them'),
+  lastRows: fileRows.describe('The last rows that are not in `sample`'),
 });
 export type FilePreview = z.infer<typeof filePreview>;
+
+const fileStart = z.object({
+  ids: z.array(z.string()).describe("Each row's run, new or earlier"),
+  started: z.number(),
+  known: z.number(),
+  leftOut: tableSummary.shape.leftOut.optional(),
+});
+export type FileStart = z.infer<typeof fileStart>;
 
 export const previewFile = route({
   ...fileUpload,
   path: '/runs/file/preview',
   ignoresKey: 'changes nothing',
-  summary: 'What a CSV, JSON or JSON Lines file would start. Stores nothing',
+  summary: 'What a CSV, Excel, JSON or JSON Lines file would start. Starts nothing',
   response: filePreview,
 });
 
 export const startFile = route({
   ...fileUpload,
   path: '/runs/file',
-  summary: 'Start a run for each row of a file, all or none. The same file does not start twice',
+  summary: 'Start a run for each row of a file, all or none. No row starts twice unasked',
   status: 201,
-  response: z.object({ ids: z.array(z.string()), started: z.number(), known: z.number() }),
+  response: fileStart,
 });

@@ -21,7 +21,8 @@ export function charsetOf(contentType: string, beginning: string): string {
   return inProlog && !/^utf-?16/i.test(inProlog) ? inProlog : 'utf-8';
 }
 
-function decodeAs(bytes: Buffer, charset: string): string {
+/** Throws a RangeError for an unknown charset, and a TypeError for bytes that are not valid in it. */
+export function decodeAs(bytes: Buffer, charset: string): string {
   if (IS_UTF8.test(charset)) return UTF8.decode(bytes);
   const decoder = new TextDecoder(charset, STRICT);
   // Streaming avoids a shortcut in Node that reads windows-1252 as ISO 8859-1 and loses "€".

@@ -4,6 +4,8 @@ export interface Issue {
   message: string;
   line?: number;
   column?: number;
+  /** Values for `path` that would settle it. */
+  choices?: string[];
 }
 
 export type Path = readonly PropertyKey[];

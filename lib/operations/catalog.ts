@@ -42,7 +42,7 @@ export class Catalog {
   constructor(
     private readonly sql: Sql,
     private readonly secretKey: Buffer,
-    private readonly dataKeys: DataKeys,
+    readonly dataKeys: DataKeys,
   ) {}
 
   /** One for each run, since it learns that run's sensitive values. */

@@ -1,63 +1,83 @@
 // A key comes from a row as `inputSchema` reads it, so another version may give the same row another key. Keys are
 // stored, and so cannot be derived anew: a row takes the key under which any version's reading has started it.
 import { createHash } from 'node:crypto';
-import { setImmediate } from 'node:timers/promises';
 import { runKey } from '@/lib/contracts/runs';
 import type { FileQuery } from '@/lib/contracts/triggers';
 import { canonicalText, Decimal, isNumeric, type Numeric } from '@/lib/core/decimal';
 import { canonicalJson, isContainer, isJsonObject, parseJson, type Json } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
+import type { Pace } from '@/lib/core/turns';
+import type { RunOrigin } from '@/lib/db/engine/load-runs';
 import { readIdsByKeys, readInputsByKeys } from '@/lib/db/runs/read-by-keys';
 import type { Context } from '../context';
-import { inputSchemasOf } from './input-schemas';
-import type { Row, Rows } from './rows';
+import type { Row, Rows } from '../table-file/rows';
 
 /** A stored input may be 1 MiB. */
 const ROWS_PER_INPUT_LOOKUP = 50;
 
-const isKey = (key: string) => runKey.safeParse(key).success;
+export const isKey = (key: string) => runKey.safeParse(key).success;
 
 function fieldOf(holder: Json | undefined, name: string): Json | undefined {
   return isJsonObject(holder) && Object.hasOwn(holder, name) ? holder[name] : undefined;
 }
 
-type WriteNumber = typeof canonicalText;
+/** In JSON text. Saving a file on another system changes the line breaks in its cells. */
+export const withPlainLineBreaks = (json: string) =>
+  json.replace(/\\r(\\n)?|\\\\/g, (escape) => (escape === '\\\\' ? escape : '\\n'));
 
-/** Release 0.1.0 derived its keys from numbers that it had rounded to doubles, and its runs may still be kept. */
+/** How a key is made from values. */
+interface Notation {
+  number: typeof canonicalText;
+  row(input: Json): string;
+}
+
+const EXACT: Notation = { number: canonicalText, row: (input) => canonicalJson(input) };
+
 function roundedText(number: Numeric): string {
   if (!(number instanceof Decimal)) return String(number);
   return /^-?\d+\.0+$/.test(number.numeral) ? canonicalText(number) : String(Number(number));
 }
 
-/** From what the file says and not its bytes, so that saving it again does not make it a new file. */
-function keysFromContent(rows: Row[], writeNumber: WriteNumber, repeat = ''): string[] {
+/** Release 0.1.0 rounded numbers to doubles and rewrote the line breaks in cells, and its runs may still be kept. */
+const FIRST_RELEASE: Notation = {
+  number: roundedText,
+  row: (input) => withPlainLineBreaks(canonicalJson(input, roundedText)),
+};
+
+/** The key that a row has in this column, or '' if it has none. */
+export function keyIn(input: Json, column: string, writeNumber = canonicalText): string {
+  const cell = fieldOf(input, column) ?? null;
+  if (isNumeric(cell)) return writeNumber(cell);
+  return cell === null || isContainer(cell) ? '' : String(cell).trim();
+}
+
+/** Without a key column, keys come from what the file says and not its bytes, so saving it again changes none. */
+async function deriveKeys(
+  rows: Row[],
+  { keyColumn, repeat = '' }: FileQuery,
+  notation: Notation,
+  pace: Pace,
+): Promise<string[]> {
+  if (keyColumn) return rows.map(({ input }) => keyIn(input, keyColumn, notation.number));
   const hash = createHash('sha256').update(JSON.stringify(repeat));
-  for (const { input } of rows) hash.update(`\n${canonicalJson(input, writeNumber)}`);
+  for (const { input } of rows) {
+    await pace();
+    hash.update(`\n${notation.row(input)}`);
+  }
   const file = hash.digest('hex').slice(0, 20);
   return rows.map((_row, index) => `file:${file}:${index + 1}`);
 }
 
-function deriveKeys(
-  rows: Row[],
-  { keyColumn: column, repeat }: FileQuery,
-  writeNumber: WriteNumber,
-): string[] {
-  if (!column) return keysFromContent(rows, writeNumber, repeat);
-  return rows.map(({ input }) => {
-    const cell = fieldOf(input, column) ?? null;
-    if (isNumeric(cell)) return writeNumber(cell);
-    return cell === null || isContainer(cell) ? '' : String(cell).trim();
-  });
+/** A stored run's real input. */
+export function openInput({ catalog }: Context, stored: Pick<RunOrigin, 'input' | 'item' | 'sealed'>): Json {
+  const { input, item, sealed } = stored;
+  const start = { input: parseJson(input), item: item && parseJson(item), sealed: sealed ?? undefined };
+  return catalog.newVault().open(start).input;
 }
 
-/** The real input of the run that has each of these keys. */
-async function inputsByKeys({ db, catalog }: Context, workflow: string, keys: string[]) {
-  const inputs = new Map<string, Json>();
-  for (const { key, input, item, sealed } of await readInputsByKeys(db, workflow, keys)) {
-    const start = { input: parseJson(input), item: item && parseJson(item), sealed: sealed ?? undefined };
-    inputs.set(key, catalog.newVault().open(start).input);
-  }
-  return inputs;
+async function inputsByKeys(context: Context, workflow: string, keys: string[]) {
+  const runs = await readInputsByKeys(context.db, workflow, keys);
+  return new Map(runs.map((run) => [run.key, openInput(context, run)]));
 }
 
 /** Replaces each of `keys` that no run has, if its row has a run as `rows` reads it. */
@@ -66,13 +86,14 @@ async function adoptKeys(
   keys: string[],
   rows: Row[],
   query: FileQuery,
-  writeNumber: WriteNumber,
+  notation: Notation,
+  pace: Pace,
 ) {
   const { workflow, keyColumn } = query;
-  const keyCell = (input?: Json) => canonicalJson(fieldOf(input, keyColumn ?? '') ?? null, writeNumber);
+  const keyCell = (input?: Json) => canonicalJson(fieldOf(input, keyColumn ?? '') ?? null, notation.number);
   // Without its unreadable cells, the file could pass for another.
   if (!keyColumn && rows.some(({ issues }) => issues.length)) return;
-  const rivals = deriveKeys(rows, query, writeNumber)
+  const rivals = (await deriveKeys(rows, query, notation, pace))
     .map((key, index) => ({ key, index, own: keys[index] ?? '' }))
     .filter(({ key, own }) => key !== own);
   const pageSize = keyColumn ? ROWS_PER_INPUT_LOOKUP : rivals.length;
@@ -109,22 +130,23 @@ function checkKeys(keys: string[], rows: Row[], column: string): void {
 }
 
 /** Each row's key. A row whose key is of no use gains an issue. */
-export async function keysOf(context: Context, file: Rows, query: FileQuery): Promise<string[]> {
-  const { workflow, keyColumn, repeat } = query;
-  const { rows, columns } = file;
-  if (keyColumn && repeat)
-    throw Problem.of([{ path: 'repeat', message: 'cannot go with keyColumn: a key starts one run' }]);
+export async function keysOf(
+  context: Context,
+  { rows, columns }: Rows,
+  otherReadings: Rows[],
+  query: FileQuery,
+  pace: Pace,
+): Promise<string[]> {
+  const { keyColumn } = query;
   if (keyColumn && !columns.includes(keyColumn)) {
     throw Problem.of([{ path: 'keyColumn', message: `must be one of ${columns.slice(0, 20).join(', ')}` }]);
   }
-  const keys = deriveKeys(rows, query, canonicalText);
-  await adoptKeys(context, keys, rows, query, roundedText);
-  for (const other of file.otherReadings?.(await inputSchemasOf(context.db, workflow)) ?? []) {
-    // The engine shares this thread.
-    await setImmediate();
+  const keys = await deriveKeys(rows, query, EXACT, pace);
+  await adoptKeys(context, keys, rows, query, FIRST_RELEASE, pace);
+  for (const other of otherReadings) {
     const itsColumn = keyColumn && other.columns[columns.indexOf(keyColumn)];
-    for (const writeNumber of [canonicalText, roundedText]) {
-      await adoptKeys(context, keys, other.rows, { ...query, keyColumn: itsColumn }, writeNumber);
+    for (const notation of [EXACT, FIRST_RELEASE]) {
+      await adoptKeys(context, keys, other.rows, { ...query, keyColumn: itsColumn }, notation, pace);
     }
   }
   if (keyColumn) checkKeys(keys, rows, keyColumn);

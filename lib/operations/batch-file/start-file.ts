@@ -1,76 +1,99 @@
-import { setImmediate } from 'node:timers/promises';
-import type { FilePreview, FileQuery } from '@/lib/contracts/triggers';
-import { Problem, type Issue } from '@/lib/core/problem';
+import type { FilePreview, FileQuery, FileStart } from '@/lib/contracts/triggers';
+import { clock } from '@/lib/core/clock';
+import { Problem } from '@/lib/core/problem';
+import { formatCount, plural } from '@/lib/core/words';
 import { recordAudit } from '@/lib/db/audit';
-import { findByKeys, insertRuns } from '@/lib/db/engine/insert-runs';
+import { insertRuns } from '@/lib/db/engine/insert-runs';
+import { insertFileRows, lockUploads } from '@/lib/db/files/file-rows';
+import { readKeyColumns, rememberKeyColumn } from '@/lib/db/files/key-columns';
 import type { Context } from '../context';
-import { routeRun, withFreshRouting, type RoutedRun } from '../runs/route-run';
-import { liveGraph } from '../workflows/live-graph';
-import { readBatchFile } from './read-batch-file';
-import { keysOf } from './row-keys';
+import { withFreshRouting } from '../runs/route-run';
+import type { Row } from '../table-file/rows';
+import { columnNamed, findEarlierRuns } from './earlier-runs';
+import { planFile } from './plan-file';
 
-const SAMPLE_ROWS = 5;
+const FIRST_ROWS = 5;
+const LAST_ROWS = 3;
 const ISSUES_SHOWN = 100;
-/** The engine shares this thread. */
-const ROWS_BETWEEN_PAUSES = 500;
+const REPEATS_SHOWN = 5;
 
-/** What the preview shows and Start does, so that the two cannot differ. */
-async function planFile(context: Context, query: FileQuery, bytes: Uint8Array) {
-  const { catalog } = context;
-  const { workflow, format, keyColumn } = query;
-  // A promotion from here on must make the plan stale, or two uploads could each miss the other's keys.
-  const { epoch } = await catalog.routing(workflow);
-  const { inputSchema } = await liveGraph(catalog, workflow);
-  const file = await readBatchFile(bytes, { format, inputSchema, keyColumn });
-  const keys = await keysOf(context, file, query);
-  const runs: RoutedRun[] = [];
-  const issues: Issue[] = [];
-  for (const [index, { place, input, issues: found }] of file.rows.entries()) {
-    if (index % ROWS_BETWEEN_PAUSES === 0) await setImmediate();
-    try {
-      const request = { workflow, trigger: 'file', input, key: keys[index] };
-      if (!found.length) runs.push({ ...(await routeRun(catalog, request, [])), epoch });
-    } catch (error) {
-      if (!(error instanceof Problem)) throw error;
-      found.push(...error.issues.map(({ path, message }) => ({ path: path.replace(/^\./, ''), message })));
-    }
-    for (const { path, message } of found) issues.push({ path: path ? `${place}, ${path}` : place, message });
-  }
-  return { ...file, runs, issues };
-}
+const firstRepeats = (rows: Row[], repeats: Map<number, string>) =>
+  [...repeats]
+    .sort(([one], [other]) => one - other)
+    .slice(0, REPEATS_SHOWN)
+    .map(([index, runId]) => ({ place: rows[index]!.place, runId }));
 
 export async function previewFile(
   context: Context,
   query: FileQuery,
   bytes: Uint8Array,
 ): Promise<FilePreview> {
-  const { format, columns, rows, runs, issues } = await planFile(context, query, bytes);
+  const plan = await planFile(context, query, bytes);
+  const { format, sheet, sheets, columns, leftOut, rows, runs, issues } = plan;
+  const { known, repeats } = await findEarlierRuns(context.db, query, plan);
+  const [lastKeyColumn] = await readKeyColumns(context.db, query.workflow);
+  const shown = ({ place, input }: Row) => ({ place, input });
   return {
     format,
+    sheet,
+    sheets,
     columns,
+    leftOut,
+    lastKeyColumn: (lastKeyColumn && columnNamed(columns, lastKeyColumn)) || null,
     total: rows.length,
-    known: (await findByKeys(context.db, runs)).size,
+    known: known.size,
+    repeats: repeats.size,
+    firstRepeats: firstRepeats(rows, repeats),
     invalid: rows.length - runs.length,
     issues: issues.slice(0, ISSUES_SHOWN),
-    sample: rows.slice(0, SAMPLE_ROWS).map(({ place, input }) => ({ place, input })),
+    sample: rows.slice(0, FIRST_ROWS).map(shown),
+    lastRows: rows.slice(FIRST_ROWS).slice(-LAST_ROWS).map(shown),
   };
 }
 
-export function startFile(context: Context, query: FileQuery, bytes: Uint8Array, actor: string) {
+function refuseRepeats(rows: Row[], repeats: Map<number, string>): never {
+  const [first] = firstRepeats(rows, repeats);
+  const message =
+    `${formatCount(repeats.size)} of ${plural(rows.length, 'row')} would repeat an earlier run, as ${first?.place} would ` +
+    `run ${first?.runId}. Nothing was started. Skip those rows with skipRepeats, or start them again with a new repeat label`;
+  throw new Problem(409, message, [{ path: 'skipRepeats', message }]);
+}
+
+export function startFile(
+  context: Context,
+  query: FileQuery,
+  bytes: Uint8Array,
+  actor: string,
+): Promise<FileStart> {
   const { catalog, db, engine } = context;
+  const { workflow, keyColumn, repeat, skipRepeats } = query;
   db.requireSpace();
   return withFreshRouting(catalog, async () => {
-    const { runs, issues } = await planFile(context, query, bytes);
+    const plan = await planFile(context, query, bytes);
+    const { rows, runs, fingerprints, leftOut, issues } = plan;
     if (issues.length) throw Problem.of(issues);
     const outcome = await db.transaction(async (sql) => {
-      const ids = await insertRuns(sql, runs);
-      const started = runs.filter(({ id }, index) => id === ids[index]).length;
-      const counts = { started, known: runs.length - started };
-      if (started)
-        await recordAudit(sql, { actor, action: 'file.start', subject: query.workflow, detail: counts });
+      await lockUploads(sql, workflow);
+      const { known, repeats } = await findEarlierRuns(sql, query, plan);
+      if (repeats.size && !skipRepeats) refuseRepeats(rows, repeats);
+      const earlier = new Map([...known, ...repeats]);
+      const offered = runs.filter((_run, index) => !earlier.has(index));
+      // A run that is started without a file takes no lock, and may have taken a key since.
+      const stored = (await insertRuns(sql, offered)).values();
+      const ids = runs.map((_run, index) => earlier.get(index) ?? (stored.next().value as string));
+      const started = runs.flatMap(({ id }, index) =>
+        id === ids[index] ? [{ runId: id, fingerprint: fingerprints[index]![0]! }] : [],
+      );
+      const counts = { started: started.length, known: runs.length - started.length };
+      if (started.length) {
+        await insertFileRows(sql, workflow, repeat || undefined, started);
+        await rememberKeyColumn(sql, workflow, keyColumn ?? '', new Date(clock.now()));
+        const detail = { ...counts, keyColumn, repeat };
+        await recordAudit(sql, { actor, action: 'file.start', subject: workflow, detail });
+      }
       return { ids, ...counts };
     });
     engine.wake();
-    return outcome;
+    return { ...outcome, ...(leftOut.length > 0 && { leftOut }) };
   });
 }

@@ -2,6 +2,7 @@ import { Problem } from '@/lib/core/problem';
 import { setKeyCheck } from '@/lib/db/access/installation';
 import { ACTORS, recordAudit } from '@/lib/db/audit';
 import type { Database } from '@/lib/db/database';
+import { forgetFingerprints } from '@/lib/db/files/file-rows';
 import { deleteDataKeysBefore, readDataKeys } from '@/lib/db/secrets/data-keys';
 import { deleteSealed, lockOutWorkersIfNoneIsAlive, rewriteSealed } from '@/lib/db/secrets/sealed';
 import { channelSealName } from '../alerts/post-alert';
@@ -36,6 +37,7 @@ export function changeKey(db: Database, oldKey: Buffer | undefined, newKey: Buff
     // Whoever has the old key and an old backup has the old data keys, so nothing new is sealed under those.
     const dataKeyId = ((await readDataKeys(sql)).at(-1)?.id ?? 0) + 1;
     await addDataKey(sql, newKey, dataKeyId);
+    await forgetFingerprints(sql);
     if (!oldKey) await deleteDataKeysBefore(sql, dataKeyId);
     const deleted = {
       secrets: oldKey ? [] : await deleteSealed(sql, 'secret'),

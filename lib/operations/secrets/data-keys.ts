@@ -40,6 +40,12 @@ export class DataKeys {
     return `${this.newestId}.${salt}.${seal(keyFor(this.keys.get(this.newestId)!, salt), ORIGINALS, text)}`;
   }
 
+  /** Equal for equal texts while the newest key stays, and no help in guessing a text without that key. */
+  digest(text: string): string {
+    // A salt has no colon, so no digest is the key of a sealed text.
+    return keyFor(this.keys.get(this.newestId)!, `digest:${text}`).toString('base64', 0, 18);
+  }
+
   /** Undefined if its key was lost, or if it is damaged: neither must keep a worker from loading other runs. */
   unseal(sealed: string): string | undefined {
     const [id, salt = '', text = ''] = sealed.split('.');

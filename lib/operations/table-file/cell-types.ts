@@ -4,7 +4,7 @@ import { Problem } from '@/lib/core/problem';
 
 /** All that a schema decides about how a cell is read. */
 export interface CellType {
-  kind: 'free text' | 'text' | 'number' | 'integer' | 'boolean' | 'json';
+  kind: 'free text' | 'text' | 'date' | 'number' | 'integer' | 'boolean' | 'json';
   nullable: boolean;
 }
 
@@ -42,29 +42,18 @@ function typesOf({ type, enum: values, const: value }: JsonObject): Json[] {
   );
 }
 
-/** From twelve digits on, Excel saves a number as 1.23457E+11. */
-const ROUNDED_BY_SPREADSHEETS = 1e11;
+/** From twelve digits on, a spreadsheet writes a number as 1.23457E+11, and the other digits are lost. */
+const ROUNDED = /^-?\d([.,]\d+)?E\+(1[1-9]|[2-9]\d)$/;
+/** `#N/A`, `#REF!`, `#NAME?` and their translations, and the `#####` of a column that is too narrow. */
+const FORMULA_ERROR = /^#(N\/A|N\/D|N\/B|NV|#{3,}|[¡¿]?[A-Z][A-Z/0_]{2,15}[!?])$/;
 
 function refuse(cell: string, reason: string): never {
   throw new Problem(400, `"${cell.slice(0, 40)}" ${reason}`);
 }
 
-/** Spreadsheets that write a decimal comma separate cells with semicolons, and group thousands with a point. */
-function readNumber(cell: string, delimiter: string): Numeric {
-  const numeral = cell.replace(/^\u2212/, '-');
-  if (
-    /^[+-]?[1-9]\d{0,2},\d{3}$/.test(numeral) ||
-    (delimiter === ';' && /^[+-]?[1-9]\d{0,2}\.\d{3}$/.test(numeral))
-  ) {
-    refuse(cell, 'could be thousands or a fraction; write thousands as 1234, and a fraction as 1.2340');
-  }
-  const plain = numeral.replace(',', '.');
-  if (!/^[+-]?(\d+(\.\d+)?|\.\d+)(e[+-]?\d{1,2})?$/i.test(plain) || plain.length > 1000) {
-    refuse(cell, 'is not a plain number; write it as 1234.5, without grouping, unit or currency');
-  }
-  if (/e/i.test(plain) && Math.abs(Number(plain)) >= ROUNDED_BY_SPREADSHEETS) {
-    refuse(cell, 'may have been rounded by a spreadsheet; write all of its digits');
-  }
+function readNumber(cell: string, plain: string | undefined): Numeric {
+  if (plain === undefined)
+    refuse(cell, 'is not a plain number; write it as 1234.5, without unit or currency');
   return parseNumber(plain);
 }
 
@@ -78,6 +67,7 @@ export function cellType(schemas: JsonObject[]): CellType {
   const types = new Set(schemas.flatMap(typesOf));
   const nullable = types.has('null');
   if (!types.size || types.has('string')) {
+    if (schemas.some(({ format }) => format === 'date')) return { kind: 'date', nullable };
     const isFree = !schemas.some((schema) => schema.format ?? schema.pattern ?? schema.enum);
     return { kind: isFree ? 'free text' : 'text', nullable };
   }
@@ -88,15 +78,37 @@ export function cellType(schemas: JsonObject[]): CellType {
   return { kind: types.has('boolean') ? 'boolean' : 'json', nullable };
 }
 
-/** Undefined leaves the field out. Throws a Problem for a cell that is not of its column's type. */
-export function readCell(cell: string, { kind, nullable }: CellType, delimiter: string): Json | undefined {
+/**
+ * Undefined leaves the field out. Throws a Problem for a cell that is not of its column's type. `respell` gives a
+ * number or a date in its plain form.
+ */
+export function readCell(
+  cell: string,
+  { kind, nullable }: CellType,
+  respell: (cell: string) => string | undefined,
+): Json | undefined {
   const trimmed = cell.trim();
-  if (!trimmed && nullable) return null;
-  if (kind === 'free text') return cell;
-  if (!trimmed) return undefined;
-  if (kind === 'text') return cell;
-  if (kind === 'number') return readNumber(trimmed, delimiter);
-  // A spreadsheet shows 1999 as 1999.00, which a service that wants an integer would refuse.
-  if (kind === 'integer') return simplest(readNumber(trimmed, delimiter));
-  return kind === 'boolean' ? readBoolean(trimmed) : parseUserJson(trimmed);
+  if (!trimmed) return nullable ? null : kind === 'free text' ? cell : undefined;
+  if (FORMULA_ERROR.test(trimmed)) refuse(trimmed, "is a spreadsheet's error, and not a value");
+  if (ROUNDED.test(trimmed)) {
+    refuse(trimmed, 'was rounded by a spreadsheet; format the column as text, and fetch its digits again');
+  }
+  switch (kind) {
+    case 'free text':
+    case 'text':
+      return cell;
+    case 'date':
+      return (
+        respell(trimmed) ?? refuse(trimmed, 'is not a date with a four-digit year; write it as 2027-01-31')
+      );
+    case 'number':
+      return readNumber(trimmed, respell(trimmed));
+    case 'integer':
+      // A spreadsheet shows 1999 as 1999.00, which a service that wants an integer would refuse.
+      return simplest(readNumber(trimmed, respell(trimmed)));
+    case 'boolean':
+      return readBoolean(trimmed);
+    case 'json':
+      return parseUserJson(trimmed);
+  }
 }

@@ -1,0 +1,103 @@
+import { pipeline } from 'node:stream/promises';
+import { CsvError, parse, type Options } from 'csv-parse';
+import { parse as parseSync } from 'csv-parse/sync';
+import { LIMITS, MIB } from '@/lib/core/limits';
+import { Problem } from '@/lib/core/problem';
+import { type Grid, type Line, type ReadSettings, SPARE_LINES } from './grid';
+import { countNames, headerByNames, knownNamesOf } from './header';
+import { refuseTooManyRows } from './rows';
+
+const DELIMITERS = [',', ';', '\t', '|'];
+const SAMPLE_LENGTH = 64 * 1024;
+const CHUNK_BYTES = 16 * 1024;
+const DIALECT: Options = {
+  trim: true,
+  relax_column_count: true,
+  relax_quotes: true,
+  skip_empty_lines: true,
+  record_delimiter: ['\r\n', '\n', '\r'],
+};
+
+/** The one that puts the most known names on a line, then splits the first lines most evenly, then into the most cells. */
+async function findDelimiter(text: string, settings: ReadSettings): Promise<string> {
+  const known = knownNamesOf(settings);
+  const sample = text.slice(0, SAMPLE_LENGTH);
+  const ranks = [];
+  for (const delimiter of DELIMITERS) {
+    await settings.pace();
+    const records = parseSync(sample, {
+      ...DIALECT,
+      delimiter,
+      to: SPARE_LINES,
+      skip_records_with_error: true,
+    });
+    const names = Math.max(0, ...records.map((cells) => countNames(cells, known)));
+    const widths = records.map(({ length }) => length).filter((width) => width > 1);
+    const even = Math.max(0, ...widths.map((width) => widths.filter((other) => other === width).length));
+    ranks.push({ delimiter, names, even, width: Math.max(0, ...widths) });
+  }
+  ranks.sort((one, other) => other.names - one.names || other.even - one.even || other.width - one.width);
+  return ranks[0]?.delimiter ?? ',';
+}
+
+const countIn = (cells: string[], pattern: RegExp) =>
+  cells.reduce((count, cell) => count + (cell.match(pattern)?.length ?? 0), 0);
+
+async function readLines(text: string, delimiter: string, { maxRows, pace }: ReadSettings): Promise<Line[]> {
+  const lines: Line[] = [];
+  const bytes = Buffer.from(text);
+  let lastRow = { line: 0, bytes: 0 };
+  // Inside quotes, the parser counts CR LF as two lines.
+  let overcount = 0;
+  const parser = parse({
+    ...DIALECT,
+    delimiter,
+    on_record(cells, info) {
+      const breaks = countIn(cells, /\r\n?|\n/g);
+      if (breaks) overcount += countIn(cells, /\r\n/g);
+      lastRow = { line: info.lines - overcount, bytes: info.bytes };
+      if (cells.some(Boolean)) lines.push({ number: lastRow.line - breaks, cells });
+      return null;
+    },
+  });
+  async function* chunks() {
+    for (let start = 0; start < bytes.length; start += CHUNK_BYTES) {
+      refuseTooManyRows(lines.length - SPARE_LINES, maxRows);
+      if (start - lastRow.bytes > LIMITS.inputBytes + 2 * SAMPLE_LENGTH) {
+        const limit = `the limit of ${LIMITS.inputBytes / MIB} MiB`;
+        throw new Problem(413, `The row after line ${lastRow.line} is past ${limit}, or leaves a quote open`);
+      }
+      yield bytes.subarray(start, start + CHUNK_BYTES);
+      await pace();
+    }
+  }
+  try {
+    await pipeline(chunks, parser.resume());
+  } catch (error) {
+    if (!(error instanceof CsvError)) throw error;
+    throw new Problem(
+      400,
+      `The row after line ${lastRow.line} has a quote that is not closed or not doubled`,
+    );
+  }
+  return lines;
+}
+
+/** The header is one known name, and so what splits the rows is in their cells, as in `auth0|1`. */
+function isOneColumn(lines: Line[], settings: ReadSettings): boolean {
+  const header = headerByNames(lines, knownNamesOf(settings));
+  return (
+    header?.cells.length === 1 &&
+    lines.some(({ number, cells }) => number > header.number && cells.slice(1).some(Boolean))
+  );
+}
+
+export async function readCsv(source: string, settings: ReadSettings): Promise<Grid> {
+  // Excel's way to name the delimiter. Its line is left empty, so that the others keep their numbers.
+  const [declaration = '', declared] = /^"?sep=(.)"?(?=[\r\n]|$)/.exec(source) ?? [];
+  const text = source.slice(declaration.length);
+  const delimiter = declared ?? (await findDelimiter(text, settings));
+  const lines = await readLines(text, delimiter, settings);
+  if (declared || !isOneColumn(lines, settings)) return { lines, delimiter };
+  return { lines: await readLines(text, ',', settings), delimiter: ',' };
+}

@@ -1,0 +1,98 @@
+import { setKey, type Json, type JsonObject } from '@/lib/core/json';
+import { Problem, type Issue } from '@/lib/core/problem';
+import { cellType, fieldsOf, readCell, type CellType } from './cell-types';
+import { capitalize, type Grid, type Line, placeOf, question, type ReadSettings } from './grid';
+import { loosely } from './header';
+import type { Row, Rows } from './rows';
+import { DATES, NUMBERS, type Spelling } from './spellings';
+
+interface Column extends CellType {
+  name: string;
+  index: number;
+}
+
+type Respell = (cell: string) => string | undefined;
+
+const SPELLINGS: Partial<Record<CellType['kind'], Spelling<string>>> = {
+  number: NUMBERS,
+  integer: NUMBERS,
+  date: DATES,
+};
+
+export function columnsOf(grid: Grid, header: Line, schema: Json | undefined): Column[] {
+  const fields = fieldsOf(schema);
+  const byLooseName = new Map<string, string[]>();
+  for (const field of fields.keys()) {
+    byLooseName.set(loosely(field), [...(byLooseName.get(loosely(field)) ?? []), field]);
+  }
+  const seen = new Set<string>();
+  return header.cells.flatMap((cell, index) => {
+    const written = cell.trim().normalize();
+    if (!written) return [];
+    const [match, rival] = byLooseName.get(loosely(written)) ?? [];
+    const name = match === undefined || rival !== undefined ? written : match;
+    if (seen.has(name)) {
+      throw new Problem(400, `${capitalize(placeOf(grid, header))} names the column "${name}" twice`);
+    }
+    seen.add(name);
+    return { name, index, ...cellType(fields.get(name) ?? []) };
+  });
+}
+
+/** A cell that makes sense in both spellings follows the rest of its column. If that does not tell, the caller must. */
+async function spellingOf(
+  grid: Grid,
+  { name, index, kind }: Column,
+  settings: ReadSettings,
+): Promise<Respell> {
+  const spelling = SPELLINGS[kind];
+  if (!spelling) return (cell) => cell;
+  const { option, choices, read, request } = spelling;
+  const given = settings[option];
+  if (given) return (cell) => read(cell, given);
+
+  const shown = new Set<string>();
+  let doubt: string | undefined;
+  for (const line of grid.lines) {
+    await settings.pace();
+    const cell = line.cells[index]?.trim();
+    if (!cell || line.isNumber?.[index]) continue;
+    const [one, other] = choices.map((choice) => read(cell, choice));
+    if (one === other) continue;
+    // Spreadsheets that group thousands with a point separate cells with semicolons. Elsewhere 1.234 is a fraction.
+    const isPlain = one === cell && grid.delimiter !== ';';
+    if (!one || !other || isPlain) shown.add(one ? choices[0] : choices[1]);
+    if (one && other)
+      doubt ??= `"${cell}" in ${placeOf(grid, line)}, column ${name}, could be ${one} or ${other}`;
+  }
+  if (doubt && shown.size !== 1) throw question(option, `${doubt}. ${request}`, choices);
+  const [usual, rare] = shown.has(choices[0]) ? choices : [choices[1], choices[0]];
+  return (cell) => read(cell, usual) ?? read(cell, rare);
+}
+
+const readStoredNumber: Respell = (cell) => NUMBERS.read(cell, 'point');
+
+/** `grid` holds only rows of data. */
+export async function readRows(grid: Grid, columns: Column[], settings: ReadSettings): Promise<Rows> {
+  const readers: [Column, Respell][] = [];
+  for (const column of columns) readers.push([column, await spellingOf(grid, column, settings)]);
+  const rows: Row[] = [];
+  for (const line of grid.lines) {
+    await settings.pace();
+    const input: JsonObject = {};
+    const issues: Issue[] = [];
+    for (const [column, respell] of readers) {
+      const { name, index, kind } = column;
+      const isStored = line.isNumber?.[index] && kind !== 'date';
+      try {
+        const value = readCell(line.cells[index] ?? '', column, isStored ? readStoredNumber : respell);
+        if (value !== undefined) setKey(input, name, value);
+      } catch (error) {
+        if (!(error instanceof Problem)) throw error;
+        issues.push({ path: name, message: error.message });
+      }
+    }
+    rows.push({ place: placeOf(grid, line), input, issues });
+  }
+  return { columns: columns.map(({ name }) => name), rows };
+}
