@@ -1,5 +1,7 @@
+import { controlDestination } from '@/lib/contracts/destinations';
 import { tokenBucket } from '@/lib/testing/limiters';
 import { call, startMany, whenAllEnded } from '@/lib/testing/runs';
+import { rows } from './support/console';
 import { expect, test } from './support/fixtures';
 
 test('an operator sees a limit being found, then pauses, caps and resumes the destination', async ({
@@ -17,7 +19,7 @@ test('an operator sees a limit being found, then pauses, caps and resumes the de
 
   await page.goto('/destinations');
   const row = page.getByRole('row').filter({ hasText: name });
-  await row.getByRole('link').click();
+  await row.getByRole('link', { name, exact: true }).click();
   await expect(page.getByRole('heading', { name })).toBeVisible();
   await expect(row).toContainText('Throttled');
   await expect(page.getByRole('img', { name: /[1-9]\d* succeeded, [1-9]\d* rejected/ })).toBeVisible();
@@ -29,10 +31,18 @@ test('an operator sees a limit being found, then pauses, caps and resumes the de
   await expect(row).toContainText('Paused');
 
   await page.getByRole('button', { name: 'Set caps' }).click();
+  await dialog.getByLabel('Sends per second').fill('5oo');
+  await dialog.getByRole('button', { name: 'Save caps' }).click();
+  await expect(dialog.getByRole('alert')).toHaveText('must be a number');
   await dialog.getByLabel('Sends per second').fill('500');
-  await dialog.getByLabel('Calls in flight').fill('20');
+  // A colleague sets the other cap while the dialog is open.
+  await seawall.api(controlDestination, { params: { name }, body: { maxConcurrency: 20 } });
   await dialog.getByRole('button', { name: 'Save caps' }).click();
   await expect(row).toContainText('500/s, 20 at once');
+
+  await row.getByRole('link', { name: `waiting for ${name}` }).click();
+  await expect(rows(page).first()).toContainText(`its turn at ${name}`);
+  await page.goBack();
 
   await seawall.api.post('/recoveries', { action: 'cancel', filter: { workflow } });
   await page.getByRole('button', { name: 'Resume' }).click();

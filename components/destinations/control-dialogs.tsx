@@ -4,6 +4,7 @@ import { FormDialog } from '@/components/ui/dialog';
 import { Field, Input } from '@/components/ui/field';
 import { ReasonField } from '@/components/ui/reason-field';
 import { useApiMutation } from '@/lib/client/hooks';
+import { typedNumber } from '@/lib/client/use-fields';
 import { controlDestination, type Destination } from '@/lib/contracts/destinations';
 import { plural } from '@/lib/core/words';
 
@@ -17,6 +18,7 @@ interface ControlProps extends Props {
   description: string;
   action: string;
   change: Partial<Pick<Destination, 'paused' | 'maxRate' | 'maxConcurrency'>>;
+  disabledReason?: string | false;
   children?: ReactNode;
 }
 
@@ -52,39 +54,37 @@ export function PauseDialog({ pause, ...props }: Props & { pause: boolean }) {
   );
 }
 
+const CAP_LABELS = { maxRate: 'Sends per second', maxConcurrency: 'Calls in flight' };
+type Cap = keyof typeof CAP_LABELS;
+const CAPS = Object.keys(CAP_LABELS) as Cap[];
+
+/** Only the caps that were typed in are saved. The others go on showing what is stored, whoever changes it. */
 export function CapDialog(props: Props) {
-  const { name, maxRate, maxConcurrency } = props.destination;
-  const [rate, setRate] = useState(String(maxRate ?? ''));
-  const [concurrency, setConcurrency] = useState(String(maxConcurrency ?? ''));
-  const capOf = (text: string) => (text === '' ? null : Number(text));
+  const { destination } = props;
+  const [typed, setTyped] = useState<Partial<Record<Cap, string>>>({});
+  const change = Object.fromEntries(
+    Object.entries(typed).map(([cap, text]) => [cap, typedNumber(text) ?? null]),
+  );
   return (
     <ControlDialog
       {...props}
-      title={`Caps for ${name}`}
+      title={`Caps for ${destination.name}`}
       description="They hold across all workers. Seawall still slows down below them if it pushes back."
       action="Save caps"
-      change={{ maxRate: capOf(rate), maxConcurrency: capOf(concurrency) }}
+      change={change}
+      disabledReason={Object.keys(change).length === 0 && 'Nothing has changed'}
     >
       <div className="grid grid-cols-2 gap-3">
-        <Field label="Sends per second">
-          <Input
-            type="number"
-            min={0.001}
-            step="any"
-            placeholder="No cap"
-            value={rate}
-            onChange={(event) => setRate(event.target.value)}
-          />
-        </Field>
-        <Field label="Calls in flight">
-          <Input
-            type="number"
-            min={1}
-            placeholder="No cap"
-            value={concurrency}
-            onChange={(event) => setConcurrency(event.target.value)}
-          />
-        </Field>
+        {CAPS.map((cap) => (
+          <Field key={cap} label={CAP_LABELS[cap]} path={cap}>
+            <Input
+              inputMode="decimal"
+              placeholder="No cap"
+              value={typed[cap] ?? destination[cap] ?? ''}
+              onChange={(event) => setTyped({ ...typed, [cap]: event.target.value })}
+            />
+          </Field>
+        ))}
       </div>
     </ControlDialog>
   );

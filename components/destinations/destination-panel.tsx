@@ -14,6 +14,7 @@ import { formatCount } from '@/lib/core/words';
 import { CapDialog, PauseDialog } from './control-dialogs';
 import { describeCaps, describeLimit, STATE_LOOKS } from './looks';
 import { TrafficChart } from './traffic-chart';
+import { WaitingLink } from './waiting-link';
 
 function explain({ state, heldUntil }: Destination): string {
   if (state === 'PAUSED') return 'Nothing is sent. Its steps wait, and spend no retries.';
@@ -78,7 +79,7 @@ export function DestinationPanel({ name }: { name: string }) {
             facts={{
               'Rate limit': describeLimit(destination),
               'In flight': formatCount(destination.inFlight),
-              Waiting: formatCount(destination.waiting),
+              Waiting: <WaitingLink destination={destination} />,
               Caps: describeCaps(destination),
               'Last success': destination.lastSuccessAt && <RelativeTime at={destination.lastSuccessAt} />,
               'Last failure': destination.lastFailureAt && <RelativeTime at={destination.lastFailureAt} />,

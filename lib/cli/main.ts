@@ -4,6 +4,7 @@ import { databaseErrorKind, isPostgresAnswer } from '@/lib/db/errors';
 import manifest from '@/package.json' with { type: 'json' };
 import { addDatabaseCommands } from './commands/database';
 import { addDeployCommands } from './commands/deploy';
+import { addDestinationCommands } from './commands/destinations';
 import { addInspectCommands } from './commands/inspect';
 import { addRecoverCommands } from './commands/recover';
 import { addRetentionCommand } from './commands/retention';
@@ -29,6 +30,7 @@ for (const add of [
   addSignalCommand,
   addInspectCommands,
   addRecoverCommands,
+  addDestinationCommands,
   addRetentionCommand,
   addDatabaseCommands,
 ]) {

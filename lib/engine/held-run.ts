@@ -200,10 +200,11 @@ export class HeldRun {
       } else {
         const outcome = this.sends.request(step, want, now, busy);
         if (outcome === 'ended') return void (this.driveAgain = true);
-        if (outcome === 'sending') busy = true;
+        const blockedAt = outcome === 'blocked' && this.host.gates.forCall(want.call).name;
+        if (!blockedAt) busy = true;
         // A run waits in one lane, so it must come back to look at the others.
-        else if (lane && lane !== want.call.destination) wakeAt = Math.min(wakeAt, now + LINGER_MS);
-        else lane = want.call.destination;
+        else if (lane && lane !== blockedAt) wakeAt = Math.min(wakeAt, now + LINGER_MS);
+        else lane = blockedAt;
       }
     }
     this.notePassing(sleepsOnly);

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Recovered } from '@/lib/core/admission/circuit-breaker';
 import type { RoutedCall } from '@/lib/core/admission/circuit-breakers';
 import type { Ticket } from '@/lib/core/admission/controller';
+import type { AdmitRedirect } from '@/lib/core/call';
 import { clock } from '@/lib/core/clock';
 import type { Mask } from '@/lib/core/masking/mask';
 import type { RunEnding } from '@/lib/core/run/ending';
@@ -54,7 +55,7 @@ export class RunSends {
   /** `blocked`: it must wait in the lane. `ended`: the try ended with no send, so the machine must advance. */
   request(step: string, want: CallWant, now: number, mustStay: boolean): 'sending' | 'blocked' | 'ended' {
     if (want.call.sensitive) this.mask.learn(want.call.sensitive);
-    const gate = this.gates.of(want.call.destination);
+    const gate = this.gates.forCall(want.call);
     const place = this.places.get(step);
     if (place?.queued) return 'sending';
     this.places.delete(step);
@@ -79,7 +80,7 @@ export class RunSends {
   withdraw(all = false): void {
     for (const [step, place] of this.places) {
       const want = this.machine.wants.get(step);
-      if (!all && want?.type === 'call' && want.call.destination === place.gate.name) continue;
+      if (!all && want?.type === 'call' && this.gates.forCall(want.call) === place.gate) continue;
       this.places.delete(step);
       place.gate.leave(place);
       if (place.ticket) place.gate.settle(place.ticket);
@@ -94,7 +95,9 @@ export class RunSends {
       gate.settle(ticket);
       return this.onChange();
     }
-    const sent = await call.send({ key, traceparent: traceparent(this.traceId) }, this.mask);
+    const admitRedirect: AdmitRedirect = (otherOrigin) =>
+      (otherOrigin === undefined ? gate : this.gates.find(otherOrigin))?.admitRedirect() ?? 0;
+    const sent = await call.send({ key, traceparent: traceparent(this.traceId), admitRedirect }, this.mask);
     const now = clock.now();
     const result = this.machine.finishSend(step, sent, now);
     if (result.ok) this.gates.stepOutcomes.noteSuccess(gate.name, route, now);

@@ -1,17 +1,29 @@
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test, vi } from 'vitest';
 import {
   controlDestination,
   getDestination,
   getDestinationSamples,
   listDestinations,
 } from '@/lib/contracts/destinations';
+import { countRuns } from '@/lib/contracts/monitor';
 import { pruneDestinations } from '@/lib/db/destinations/prune';
 import { createTestDatabase } from '@/lib/testing/database';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { tokenBucket } from '@/lib/testing/limiters';
-import { call, publish, recover, runToEnd, startMany, until, whenAllEnded } from '@/lib/testing/runs';
+import {
+  call,
+  publish,
+  readRun,
+  recover,
+  runToEnd,
+  startMany,
+  until,
+  whenAllEnded,
+} from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
+
+vi.setConfig({ maxConcurrency: 20 });
 
 const app = forThisFile(startTestApp);
 const backend = forThisFile(startDestination);
@@ -150,6 +162,65 @@ test.concurrent(
     expect(await control('narrow', { maxRate: null })).toMatchObject({ maxConcurrency: 2, maxRate: null });
   },
 );
+
+test.concurrent.for([
+  { paused: 'name', idempotent: true },
+  { paused: 'origin', idempotent: true },
+  { paused: 'origin', idempotent: false },
+])(
+  'runs that waited out an outage under a pause of their $paused are all sent (idempotent: $idempotent)',
+  async (each) => {
+    const own = await startDestination();
+    const name = `resumed-${each.paused}-${each.idempotent}`;
+    const workflow = await publish(api, {
+      send: call(own.on('/', 502), { destination: name, idempotent: each.idempotent }),
+    });
+    const paused = each.paused === 'name' ? name : own.url;
+    await control(name, { maxConcurrency: 4 });
+    const ids = await startMany(api, workflow, 40);
+    // Their next try is their last, so one that is held back turns its run red.
+    await until(async () => (await readRun(api, ids.at(-1))).steps.send?.attempts.length >= 3);
+    await control(paused, { paused: true });
+    const { RUNNING, FAILED } = await until(async () => {
+      const { waiting } = await api(getDestination, { params: { name: paused } });
+      const counts = await api(countRuns, { query: { workflow: [workflow] } });
+      return waiting === counts.RUNNING && counts;
+    });
+    expect(RUNNING).toBeGreaterThan(0);
+
+    own.on('/', { delayMs: 100 });
+    await control(paused, { paused: false });
+    expect(await whenAllEnded(api, workflow)).toMatchObject({ SUCCEEDED: RUNNING, FAILED });
+    await own.close();
+  },
+);
+
+test.concurrent('a pause of an origin holds the calls to it that have a name of their own', async () => {
+  const own = await startDestination();
+  await control(own.url, { paused: true });
+  const workflow = await publish(api, { send: call(own.on('/', 200), { destination: 'named' }) });
+  await startMany(api, workflow, 20);
+  await api.post('/runs', { workflow, input: {} });
+  await whenDestination(encodeURIComponent(own.url), ({ waiting }) => waiting === 21);
+  await runToEnd(api, await workflowTo('elsewhere', 200, { destination: 'named' }));
+  expect(own.arrivals).toHaveLength(0);
+
+  await control(own.url, { paused: false });
+  expect(await whenAllEnded(api, workflow)).toMatchObject({ SUCCEEDED: 21 });
+  await own.close();
+});
+
+test.concurrent('a redirect counts against the cap on the rate', async () => {
+  const moved = (to) => ({ status: 302, headers: { location: to } });
+  backend.on('/hop-2', moved('/hop-3'));
+  const workflow = await workflowTo('hop', moved('/hop-2'), { method: 'GET' });
+  await control('hop', { maxRate: 10 });
+  await startMany(api, workflow, 10);
+  expect(await whenAllEnded(api, workflow)).toMatchObject({ SUCCEEDED: 10 });
+  const times = backend.arrivals.filter(({ path }) => path.startsWith('/hop')).map(({ time }) => time);
+  expect(times).toHaveLength(30);
+  expect(times.at(-1) - times[0]).toBeGreaterThan(2200);
+});
 
 test.concurrent('a cap holds from the first send after a restart', async () => {
   const database = await createTestDatabase();

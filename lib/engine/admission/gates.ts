@@ -1,4 +1,5 @@
 import type { Restriction } from '@/lib/db/destinations/sync';
+import type { PreparedCall } from '@/lib/steps/step';
 import type { Lease } from '../lease';
 import { Gate, type GateHost } from './gate';
 import { isOrphaned } from './standing';
@@ -36,6 +37,20 @@ export class Gates implements GateHost {
       gate.restrict(this.restrictions.get(destination));
     }
     return gate;
+  }
+
+  /** The gate that a call must pass now: its destination's, or its origin's for as long as that is paused. */
+  forCall({ destination, origin }: Pick<PreparedCall, 'destination' | 'origin'>): Gate {
+    const originGate = origin === undefined ? undefined : this.find(origin);
+    if (originGate?.isPaused) return originGate;
+    const gate = this.of(destination);
+    if (originGate) gate.noteResume(originGate.resumedAt);
+    return gate;
+  }
+
+  /** Makes no gate for a destination that has had neither a call nor a restriction. */
+  find(destination: string): Gate | undefined {
+    return this.restrictions.has(destination) ? this.of(destination) : this.gates.get(destination);
   }
 
   /** How many runs to take from each lane, about `most` in all. */

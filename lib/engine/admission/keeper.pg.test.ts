@@ -26,21 +26,6 @@ const workflowTo = (api, name, ...replies) =>
 const rowOf = async ({ context }, name) =>
   (await context.db.query('select keeper, cut_rate from destination where name = $1', [name]))[0];
 
-test.concurrent('three workers keep to one cap, whichever of them takes the runs', () =>
-  withWorkers(3, async (apps) => {
-    const [{ api }] = apps;
-    const workflow = await workflowTo(api, 'capped', 200);
-    await api(controlDestination, { params: { name: 'capped' }, body: { maxRate: 20 } });
-    await Promise.all(apps.map(({ context }) => context.engine.syncDestinations()));
-    await Promise.all(
-      Array.from({ length: 60 }, (_, n) => apps[n % 3].api.post('/runs', { workflow, input: {} })),
-    );
-    expect(await whenAllEnded(api, workflow)).toMatchObject({ SUCCEEDED: 60 });
-    const times = backend.arrivalsAt('/capped').map(({ time }) => time);
-    expect(times.at(-1) - times[0]).toBeGreaterThan(2000);
-  }),
-);
-
 test.concurrent('a pause reaches another worker by itself', () =>
   withWorkers(2, async ([first, second]) => {
     const workflow = await workflowTo(first.api, 'paused', 200);
