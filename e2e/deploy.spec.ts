@@ -1,7 +1,9 @@
 import type { Page } from '@playwright/test';
 import { countRuns } from '@/lib/contracts/monitor';
 import { startBatch } from '@/lib/contracts/runs';
-import { button, dialog, visit, whenLive } from './support/console';
+import { GOOD, publishVersions } from '@/lib/testing/deployments';
+import { waitFor } from '@/lib/testing/loops';
+import { button, confirm, dialog, replaceCode, visit, whenLive } from './support/console';
 import { expect, test } from './support/fixtures';
 
 const definition = (name: string, url: string, more = '') => `name: ${name}
@@ -38,7 +40,7 @@ test('a bad release goes from the editor through rollback to Start over', async 
     await page.goto('/workflows');
     await page.getByRole('link', { name: 'New workflow' }).click();
     await expect(page.getByText('Publishing creates order_total')).toBeVisible();
-    await editor(page).fill(definition(name, url));
+    await replaceCode(editor(page), definition(name, url));
     await expect(page.getByText(`Publishing creates ${name}`)).toBeVisible();
     await page.reload();
     await whenLive(page);
@@ -58,12 +60,12 @@ test('a bad release goes from the editor through rollback to Start over', async 
   await test.step('edit, with errors in place', async () => {
     await page.goto(`/workflows/${name}`);
     await page.getByRole('link', { name: 'Edit', exact: true }).click();
-    await editor(page).fill(definition(name, url, taxAfter('fech')));
+    await replaceCode(editor(page), definition(name, url, taxAfter('fech')));
     await expect(page.getByRole('list', { name: 'Problems' })).toContainText('no vertex named "fech"');
     await expect(page.locator('.cm-lintRange-error').first()).toBeVisible();
     await expect(button(page, 'Publish')).toBeDisabled();
 
-    await editor(page).fill(definition(name, url, taxAfter('fetch')));
+    await replaceCode(editor(page), definition(name, url, taxAfter('fetch')));
     await expect(page.getByText('Publishing adds v2')).toBeVisible();
     await expect(page.getByLabel('Workflow graph').getByText('tax')).toBeVisible();
     await button(page, 'Publish').click();
@@ -105,7 +107,11 @@ test('a bad release goes from the editor through rollback to Start over', async 
   });
 });
 
-test('an operator promotes now, and returns in one step', async ({ page, seawall, publish }) => {
+test('an operator pauses, resumes and promotes, and returns in one step', async ({
+  page,
+  seawall,
+  publish,
+}) => {
   const name = await publish({ only: { type: 'TRANSFORM', config: { value: 1 } } });
   await visit(page, `/workflows/${name}/edit`);
   await button(page, 'To YAML').click();
@@ -114,6 +120,14 @@ test('an operator promotes now, and returns in one step', async ({ page, seawall
   await expect(page.getByText('v2 is the same as v1')).toBeVisible();
   await button(page, 'Deploy v2').click();
   await submit(page);
+
+  await expect(page.getByText('Without any, these stages never end')).toBeVisible();
+  await button(page, 'Pause').click();
+  await confirm(page, 'Pause');
+  await expect(page.getByText('v2 is paused at 5% of new runs')).toBeVisible();
+  await button(page, 'Resume').click();
+  await confirm(page, 'Resume');
+  await expect(page.getByText('v2 takes 5% of new runs')).toBeVisible();
 
   await button(page, 'Promote now').click();
   await submit(page);
@@ -128,4 +142,70 @@ test('an operator promotes now, and returns in one step', async ({ page, seawall
   await page.getByRole('link', { name }).click();
   await page.getByRole('tab', { name: 'Deployments' }).click();
   await expect(page.getByRole('row', { name: 'v1 → v2' })).toContainText('Rolled back');
+});
+
+test('a rolled-back version is not offered as new, and its old deployment leaves later runs alone', async ({
+  page,
+  seawall,
+}) => {
+  const name = `again_${test.info().retry}_${test.info().repeatEachIndex}`;
+  const workflow = await publishVersions(seawall.api, name, GOOD, GOOD, { approval: waitFor('go') });
+  const first = await workflow.deploy({ version: 3, stages: [100] });
+  await workflow.start(2);
+  await seawall.api.post(`/deployments/${first.id}/rollback`);
+  await workflow.deploy({ version: 2, stages: [100] });
+
+  await test.step('Edit starts from the live version', async () => {
+    await visit(page, `/workflows/${name}`);
+    await expect(page.getByText('v2 live')).toBeVisible();
+    await expect(button(page, 'Deploy v3')).toBeHidden();
+    await page.getByRole('link', { name: 'Edit', exact: true }).click();
+    await expect(page.getByRole('heading', { name: 'Edit from v2' })).toBeVisible();
+    await page.getByRole('link', { name: 'Edit from v3' }).click();
+    await expect(page.getByText('v3 was rolled back, and this text has its changes')).toBeVisible();
+  });
+
+  await test.step('with few runs, the dialog offers the switch at once', async () => {
+    await visit(page, `/workflows/${name}?tab=versions`);
+    await button(page, 'Deploy again').click();
+    await page.getByLabel('Runs per stage').fill('1000000');
+    await expect(dialog(page)).toContainText(/runs a day, these stages take about [\d,]+ (days|years)/);
+    await button(dialog(page), 'Switch at once instead').click();
+    await confirm(page, 'Switch to v3');
+    await expect(page.getByText('v3 replaced v2')).toBeVisible();
+  });
+
+  await test.step("the first deployment's page has only its own runs", async () => {
+    await workflow.start(24);
+    await visit(page, `/deployments/${first.id}`);
+    await expect(page.getByText('v3 has become live since')).toBeVisible();
+    await expect(page.getByRole('link', { name: '2 running', exact: true })).toBeVisible();
+    await expect(button(page, /^Cancel/)).toBeHidden();
+
+    await workflow.deploy({ version: 2, stages: [100] });
+    await button(page, 'Cancel 2 unfinished runs').click();
+    await submit(page);
+    await expect.poll(() => workflow.counts(3)).toMatchObject({ CANCELLED: 2, RUNNING: 24 });
+    await seawall.api.post('/recoveries', { action: 'cancel', filter: { workflow: name } });
+  });
+});
+
+test('a deployment says when a version refuses inputs, and when nothing was checked', async ({
+  page,
+  seawall,
+  publish,
+}) => {
+  const name = await publish(GOOD);
+  await publish(GOOD, { name, inputSchema: { required: ['id'] } });
+  const workflow = await publishVersions(seawall.api, name);
+  const strict = await workflow.deploy({ stages: [50] });
+  await workflow.start(40);
+  await visit(page, `/deployments/${strict.id}`);
+  await expect(page.getByText(/The inputSchema of v2 refused (\d+) of the \1 inputs/)).toBeVisible();
+  await seawall.api.post(`/deployments/${strict.id}/rollback`);
+
+  const unchecked = await workflow.deploy({ stages: [50, 100], minRunsPerStage: 0 });
+  await visit(page, `/deployments/${unchecked.id}`);
+  await expect(page.getByText('Nothing was checked')).toBeVisible();
+  await expect(page.getByRole('list', { name: 'Stages' })).toContainText('No runs');
 });

@@ -6,9 +6,10 @@ import type { Deployment } from '@/lib/contracts/deployments';
 import { formatRate } from '@/lib/core/deploy/explain';
 import { failures, finished, type Side } from '@/lib/core/deploy/periods';
 import { formatCount, plural } from '@/lib/core/words';
+import { runsDuring } from './runs-during';
 
 function VersionRate({ deployment, side }: { deployment: Deployment; side: Side }) {
-  const { workflow, createdAt, evidence } = deployment;
+  const { evidence } = deployment;
   const version = side === 'live' ? deployment.previousVersion : deployment.version;
   const tally = evidence[side];
   const rate = finished(tally) ? formatRate(failures(tally) / finished(tally)) : '–';
@@ -23,11 +24,7 @@ function VersionRate({ deployment, side }: { deployment: Deployment; side: Side 
         <h3 className="font-medium">
           v{version} <span className="text-muted font-normal">{side === 'live' ? 'previous' : 'new'}</span>
         </h3>
-        <Link
-          href={monitorHref({ workflow: [workflow], version, from: createdAt })}
-          prefetch={false}
-          className="link text-xs"
-        >
+        <Link href={monitorHref(runsDuring(deployment, version))} prefetch={false} className="link text-xs">
           Runs
         </Link>
       </div>

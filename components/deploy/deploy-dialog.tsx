@@ -2,14 +2,18 @@
 import { Rocket } from 'lucide-react';
 import { useRouter } from 'next/navigation';
 import { useState } from 'react';
+import { Button } from '@/components/ui/button';
 import { FormDialog } from '@/components/ui/dialog';
 import { Choice, Field, Input } from '@/components/ui/field';
 import { Note } from '@/components/ui/note';
 import { ReasonField } from '@/components/ui/reason-field';
 import { useApi, useApiMutation } from '@/lib/client/hooks';
+import { typedNumber, useFields } from '@/lib/client/use-fields';
 import { createDeployment, deploymentRequest } from '@/lib/contracts/deployments';
 import { getVersion, type Workflow } from '@/lib/contracts/workflows';
 import { DEFAULT_PLAN, switchesAtOnce } from '@/lib/core/deploy/plan';
+import { issuesOf } from '@/lib/core/validation/validate';
+import { EstimateNote, useEstimate } from './estimate-note';
 
 const SETTINGS = {
   stages: { label: 'Stages', hint: 'Percent of new runs, rising', className: 'col-span-2' },
@@ -31,20 +35,19 @@ const INITIAL: Record<Setting, string> = {
   overdueSeconds: '',
 };
 
-const NO_STAGE_TO_JUDGE = { path: ['stages'], message: 'must start below 100, or nothing is checked' };
+const NO_STAGE_TO_JUDGE = { path: 'stages', message: 'must start below 100, or nothing is checked' };
 
 function readPlan(texts: Record<Setting, string>) {
-  const number = (text: string, divisor = 1) =>
-    text.trim() ? Number(text.replace('%', '')) / divisor : undefined;
+  const limit = typedNumber(texts.maxFailureRate.replace('%', ''));
   return {
     stages: texts.stages
       .split(/[\s,%]+/)
       .filter(Boolean)
-      .map(Number),
-    minRunsPerStage: number(texts.minRunsPerStage),
-    minStageSeconds: number(texts.minStageSeconds),
-    maxFailureRate: number(texts.maxFailureRate, 100),
-    overdueSeconds: number(texts.overdueSeconds),
+      .map((percent) => typedNumber(percent) ?? NaN),
+    minRunsPerStage: typedNumber(texts.minRunsPerStage) ?? DEFAULT_PLAN.minRunsPerStage,
+    minStageSeconds: typedNumber(texts.minStageSeconds) ?? DEFAULT_PLAN.minStageSeconds,
+    maxFailureRate: limit === undefined ? undefined : limit / 100,
+    overdueSeconds: typedNumber(texts.overdueSeconds),
   };
 }
 
@@ -60,7 +63,7 @@ export function DeployDialog({
   const { name, liveVersion } = workflow;
   const router = useRouter();
   const [atOnce, setAtOnce] = useState(false);
-  const [texts, setTexts] = useState(INITIAL);
+  const [texts, bind] = useFields(INITIAL);
   const [reason, setReason] = useState('');
   const wasRolledBack = useApi(getVersion, { params: { name, version } }).data?.rolledBack;
   const deploy = useApiMutation(createDeployment, {
@@ -68,13 +71,15 @@ export function DeployDialog({
     onSuccess: ({ id }) => router.push(`/deployments/${id}`),
   });
 
-  const body = { version, reason, ...(atOnce ? { stages: [100] } : readPlan(texts)) };
+  const plan = readPlan(texts);
+  const body = { version, reason, ...(atOnce ? { stages: [100] } : plan) };
   const issues = [
-    ...(deploymentRequest.safeParse(body).error?.issues ?? []),
+    ...issuesOf(deploymentRequest, body),
     ...(!atOnce && switchesAtOnce(body) ? [NO_STAGE_TO_JUDGE] : []),
   ];
+  const estimate = useEstimate(name, atOnce || issues.length > 0 ? undefined : plan);
   function errorIn(setting: Setting) {
-    const message = issues.find(({ path }) => path[0] === setting)?.message;
+    const message = issues.find(({ path }) => path.startsWith(setting))?.message;
     // The API takes a share, where this form takes a percent.
     return message && setting === 'maxFailureRate' ? 'must be a percent from 0 to 100' : message;
   }
@@ -115,13 +120,17 @@ export function DeployDialog({
         <div className="grid grid-cols-2 gap-3">
           {(Object.keys(SETTINGS) as Setting[]).map((setting) => (
             <Field key={setting} {...SETTINGS[setting]} error={errorIn(setting)}>
-              <Input
-                value={texts[setting]}
-                onChange={(event) => setTexts({ ...texts, [setting]: event.target.value })}
-              />
+              <Input {...bind(setting)} />
             </Field>
           ))}
         </div>
+      )}
+      {estimate && (
+        <EstimateNote estimate={estimate}>
+          <Button size="sm" className="mt-2" onClick={() => setAtOnce(true)}>
+            Switch at once instead
+          </Button>
+        </EstimateNote>
       )}
       <ReasonField value={reason} onChange={setReason} />
     </FormDialog>

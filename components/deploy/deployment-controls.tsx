@@ -1,5 +1,5 @@
 'use client';
-import { ChevronsUp, Undo2 } from 'lucide-react';
+import { ChevronsUp, Pause, Play, Undo2 } from 'lucide-react';
 import { useState } from 'react';
 import { Button } from '@/components/ui/button';
 import { FormDialog } from '@/components/ui/dialog';
@@ -8,7 +8,7 @@ import { useApiMutation } from '@/lib/client/hooks';
 import { controlDeployment, type Deployment } from '@/lib/contracts/deployments';
 import { isActive } from '@/lib/core/deploy/plan';
 
-function controlsOf({ status, version, previousVersion, canRollBack }: Deployment) {
+function controlsOf({ status, version, previousVersion, percent, canRollBack }: Deployment) {
   const rollback = {
     control: 'rollback',
     icon: Undo2,
@@ -21,7 +21,19 @@ function controlsOf({ status, version, previousVersion, canRollBack }: Deploymen
     label: 'Promote now',
     consequence: `Every new run starts on v${version}, and the checks stop. One step returns to v${previousVersion}.`,
   } as const;
-  if (isActive(status)) return [rollback, promote];
+  const pause = {
+    control: 'pause',
+    icon: Pause,
+    label: 'Pause',
+    consequence: `v${version} keeps its ${percent}% of new runs, and no stage passes until you resume. It is still rolled back if it fails more than v${previousVersion}.`,
+  } as const;
+  const resume = {
+    control: 'resume',
+    icon: Play,
+    label: 'Resume',
+    consequence: `It goes on from ${percent}%. The runs and the time of the pause count, so this stage may pass at once.`,
+  } as const;
+  if (isActive(status)) return [status === 'PAUSED' ? resume : pause, rollback, promote];
   return canRollBack ? [rollback] : [];
 }
 type Control = ReturnType<typeof controlsOf>[number];

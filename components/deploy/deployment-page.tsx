@@ -13,12 +13,33 @@ import { useApi } from '@/lib/client/hooks';
 import { getDeployment, type Deployment } from '@/lib/contracts/deployments';
 import { formatRate } from '@/lib/core/deploy/explain';
 import { isActive, switchesAtOnce } from '@/lib/core/deploy/plan';
-import { plural } from '@/lib/core/words';
+import { formatCount, plural } from '@/lib/core/words';
 import { Comparison } from './comparison';
 import { DeploymentControls } from './deployment-controls';
 import { DEPLOYMENT_LOOKS, DeploymentStatus, headline } from './deployment-status';
+import { EstimateNote, useEstimate } from './estimate-note';
 import { ExposedRuns } from './exposed-runs';
 import { StageTrack } from './stage-track';
+
+function RunLink({ id }: { id: string }) {
+  return (
+    <Link href={`/runs/${id}`} prefetch={false} className="link">
+      Run <code className="text-xs">{shortId(id)}</code>
+    </Link>
+  );
+}
+
+function SlowStages({ deployment }: { deployment: Deployment }) {
+  const { workflow, version } = deployment;
+  const estimate = useEstimate(workflow, deployment);
+  return (
+    estimate?.isSlow && (
+      <EstimateNote estimate={estimate}>
+        <p>Promote now makes v{version} live without waiting for them.</p>
+      </EstimateNote>
+    )
+  );
+}
 
 function factsOf(deployment: Deployment) {
   const {
@@ -30,6 +51,7 @@ function factsOf(deployment: Deployment) {
     minStageSeconds,
     maxFailureRate,
     overdueSeconds,
+    evidence: { refusedInputs, refusedRunId },
   } = deployment;
   const time = minStageSeconds ? ` and ${formatDuration(minStageSeconds * 1000)}` : '';
   return {
@@ -42,11 +64,12 @@ function factsOf(deployment: Deployment) {
     'A stage needs': !switchesAtOnce(deployment) && `${plural(minRunsPerStage, 'run')}${time}`,
     'Failure limit': maxFailureRate !== null && formatRate(maxFailureRate),
     'Overdue after': overdueSeconds !== null && formatDuration(overdueSeconds * 1000),
-    'Graph and timeline': (
-      <Link href={`/runs/${runId}`} prefetch={false} className="link">
-        Run <code className="text-xs">{shortId(runId)}</code>
-      </Link>
+    'Inputs refused': refusedRunId && (
+      <>
+        {formatCount(refusedInputs)}, as in <RunLink id={refusedRunId} />
+      </>
     ),
+    'Graph and timeline': <RunLink id={runId} />,
   };
 }
 
@@ -57,6 +80,7 @@ function Details({ deployment }: { deployment: Deployment }) {
       <Note tone={DEPLOYMENT_LOOKS[status].tone} title={<span role="status">{headline(deployment)}</span>}>
         {reason}
       </Note>
+      {isActive(status) && <SlowStages deployment={deployment} />}
       <Facts facts={factsOf(deployment)} />
       {!switchesAtOnce(deployment) && (
         <>

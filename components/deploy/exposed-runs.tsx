@@ -16,17 +16,20 @@ import { countRuns, listRuns } from '@/lib/contracts/monitor';
 import { getWorkflow } from '@/lib/contracts/workflows';
 import { RUN_STATUSES, type RunStatus } from '@/lib/core/run/status';
 import { formatCount, plural } from '@/lib/core/words';
+import { runsDuring } from './runs-during';
 
 const SHOWN = 10;
 const LIVE = { everyMs: 1500 };
 
 /** The runs that got a version that was rolled back, and the way to move them to the good one. */
-export function ExposedRuns({ deployment: { workflow, version, createdAt } }: { deployment: Deployment }) {
-  const filter = { workflow: [workflow], version, from: createdAt };
+export function ExposedRuns({ deployment }: { deployment: Deployment }) {
+  const { workflow, version } = deployment;
+  const filter = runsDuring(deployment, version);
   const counts = useApi(countRuns, { query: filter }, LIVE).data;
   const unwell: RunStatus[] = ['FAILED', 'RUNNING', 'CANCELLED', 'SUPERSEDED'];
   const runs = useApi(listRuns, { query: { ...filter, status: unwell, limit: SHOWN, brief: true } }, LIVE);
-  const liveVersion = useApi(getWorkflow, { params: { name: workflow } }).data?.liveVersion;
+  const liveVersion = useApi(getWorkflow, { params: { name: workflow } }, LIVE).data?.liveVersion;
+  const isLiveAgain = liveVersion === version;
   const [intent, setIntent] = useState<RecoveryIntent>();
 
   const offer = (action: 'start_over' | 'cancel', status: RunStatus, label: (runs: string) => string) => {
@@ -51,7 +54,11 @@ export function ExposedRuns({ deployment: { workflow, version, createdAt } }: { 
   return (
     <Section
       title={`Runs that got v${version}`}
-      description={`They stay on v${version}, and so would a Retry. Start over runs them again on the live version.`}
+      description={
+        isLiveAgain
+          ? `v${version} has become live since. These are only the runs that started during this deployment.`
+          : `They stay on v${version}, and so would a Retry. Start over runs them again on the live version.`
+      }
     >
       <div className="flex flex-wrap items-center gap-x-5 gap-y-3">
         {RUN_STATUSES.filter((status) => counts?.[status]).map((status) => (
@@ -68,7 +75,9 @@ export function ExposedRuns({ deployment: { workflow, version, createdAt } }: { 
           </Link>
         ))}
         <div className="flex flex-wrap gap-2 md:ml-auto">
-          {offer('cancel', 'RUNNING', (words) => `Cancel ${words}`)}
+          {liveVersion !== undefined &&
+            !isLiveAgain &&
+            offer('cancel', 'RUNNING', (words) => `Cancel ${words}`)}
           {offer('start_over', 'CANCELLED', startOver)}
           {offer('start_over', 'FAILED', startOver)}
         </div>
@@ -85,7 +94,7 @@ export function ExposedRuns({ deployment: { workflow, version, createdAt } }: { 
               )}
             </>
           ) : (
-            <Note>No run of v{version} is failed or unfinished.</Note>
+            <Note>None of them is failed or unfinished.</Note>
           )
         }
       </Loaded>

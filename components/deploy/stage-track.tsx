@@ -10,8 +10,13 @@ import { isActive } from '@/lib/core/deploy/plan';
 import { formatCount } from '@/lib/core/words';
 import { DEPLOYMENT_LOOKS } from './deployment-status';
 
-function lookOf({ stage, status }: Deployment, index: number): StatusLook {
-  if (index < stage) return { ...STATUS_LOOKS.SUCCEEDED, label: 'Passed' };
+function lookOf({ stage, status, evidence }: Deployment, index: number): StatusLook {
+  const tally = evidence.byStage[index]?.candidate;
+  if (index < stage) {
+    return tally && finished(tally) > 0
+      ? { ...STATUS_LOOKS.SUCCEEDED, label: 'Passed' }
+      : { ...STATUS_LOOKS.SKIPPED, label: 'No runs' };
+  }
   if (index === stage) return DEPLOYMENT_LOOKS[status];
   return isActive(status) ? STATUS_LOOKS.PENDING : STATUS_LOOKS.SKIPPED;
 }

@@ -96,6 +96,26 @@ describe.concurrent('seawall', () => {
     expect(deploy).toMatchObject({ code: 0, json: { status: 'PROMOTED', version: 2, overdueSeconds: 90 } });
   });
 
+  test('says how long stages take, pauses them, and does not pick a rolled-back version', async () => {
+    for (let version = 1; version <= 2; version++) await publish('nightly', 200);
+    const { json, stderr } = await seawall('deploy nightly --no-wait --json');
+    expect(stderr).toMatch(/these stages never end.*\n.*--at-once/);
+    expect((await seawall(`deployment ${json.id} pause`)).stdout).toContain('is PAUSED');
+
+    await app.api.post(`/deployments/${json.id}/rollback`);
+    expect(await seawall('deploy nightly')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('v2, was rolled back'),
+    });
+    expect((await seawall('deploy nightly 2 --at-once')).stdout).toContain('is PROMOTED');
+  });
+
+  test('changes only the controls of a destination that are named', async () => {
+    await app.api.patch('/destinations/vendor', { maxRate: 5, maxConcurrency: 2 });
+    await seawall('destination vendor pause --max-rate none');
+    expect((await seawall('destinations --search vendor')).stdout).toMatch(/vendor +PAUSED +0 +0 +none +2/);
+  });
+
   test('shows what a signal needs, sends it, and shows it while it is unread', async () => {
     const wait = (signal, after = []) => ({ type: 'WAIT', config: { signal }, after });
     const vertices = { first: wait('decide'), second: wait('ship', ['first']) };

@@ -59,8 +59,15 @@ export const deployment = z.object({
   stage: z.number().describe('The index of the stage that it is in, or ended in'),
   stageProgress: z.object({ since: timestamp, finishedRuns: z.number() }),
   evidence: z
-    .object({ ...sides, byStage: z.array(z.object(sides)) })
-    .describe('First outcomes, as of the last look'),
+    .object({
+      ...sides,
+      byStage: z.array(z.object(sides)),
+      refusedInputs: z
+        .number()
+        .describe("Runs that the live version took because the new one's schema refused them"),
+      refusedRunId: z.string().nullable().describe('The newest of those'),
+    })
+    .describe('First outcomes of the runs that started in its stages'),
   canRollBack: z.boolean().describe('While it is active, and after promotion until another deployment'),
   actor: z.string(),
   createdAt: timestamp,
@@ -77,6 +84,29 @@ export const createDeployment = route({
   body: deploymentRequest,
   status: 201,
   response: z.object({ id: z.string(), runId: z.string() }),
+});
+
+const { stages, minRunsPerStage, minStageSeconds } = deploymentRequest.shape;
+const numberInUrl = (text: unknown) => (typeof text === 'string' && text.trim() ? Number(text) : text);
+const numbersInUrl = (text: unknown) => (typeof text === 'string' ? text.split(',').map(numberInUrl) : text);
+
+export const estimateDeployment = route({
+  method: 'GET',
+  path: '/workflows/:name/deployments/estimate',
+  summary: "How long stages would take at the workflow's rate of the last week",
+  access: 'viewer',
+  params: byWorkflow,
+  query: z.strictObject({
+    stages: z.preprocess(numbersInUrl, stages),
+    minRunsPerStage: z.preprocess(numberInUrl, minRunsPerStage),
+    minStageSeconds: z.preprocess(numberInUrl, minStageSeconds),
+  }),
+  response: z.object({
+    runsPerDay: z.number(),
+    seconds: z.number().nullable().describe('Null if they would never end'),
+    isSlow: z.boolean().describe('They would wait over a day for their runs'),
+    message: z.string(),
+  }),
 });
 
 export const listDeployments = route({
@@ -98,12 +128,15 @@ export const getDeployment = route({
   response: deployment,
 });
 
+const control = z.enum(['promote', 'rollback', 'pause', 'resume']);
+export type DeploymentControl = z.infer<typeof control>;
+
 export const controlDeployment = route({
   method: 'POST',
   path: '/deployments/:id/:control',
-  summary: 'Promote or roll back now. After promotion, `rollback` returns to the previous version',
+  summary: 'Promote, roll back, pause or resume. After promotion, `rollback` returns to the previous version',
   access: 'operator',
-  params: byId.extend({ control: z.enum(['promote', 'rollback']) }),
+  params: byId.extend({ control }),
   body: deploymentRequest.pick({ reason: true }).prefault({}),
   response: deployment,
 });

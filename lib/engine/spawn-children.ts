@@ -75,11 +75,12 @@ export async function routeChildren(
 export async function routeChildAgain(catalog: Catalog, child: RoutedRun): Promise<void> {
   const { workflow, input, trigger } = child;
   const { epoch } = await catalog.routing(workflow);
-  const { version, graph, lane } = await routeRun(catalog, { workflow, input, trigger }).catch(
+  const { version, graph, lane, links } = await routeRun(catalog, { workflow, input, trigger }).catch(
     (error: unknown) => {
       if (!(error instanceof Problem)) throw error;
       return child;
     },
   );
-  Object.assign(child, { epoch, version, graph, lane });
+  const { refusedByVersion } = links ?? {};
+  Object.assign(child, { epoch, version, graph, lane, links: { ...child.links, refusedByVersion } });
 }

@@ -1,20 +1,24 @@
-import { Argument, type Command } from 'commander';
+import { Argument, type Command, Option } from 'commander';
 import {
   controlDeployment,
   createDeployment,
+  type DeploymentControl,
   type DeploymentRequest,
+  estimateDeployment,
   getDeployment,
 } from '@/lib/contracts/deployments';
 import { getWorkflow } from '@/lib/contracts/workflows';
 import { isActive } from '@/lib/core/deploy/plan';
 import { api, follow } from '../api';
 import { filled, number } from '../arguments';
-import { EXIT } from '../exit';
-import { note, printResult } from '../output';
+import { CliError, EXIT } from '../exit';
+import { confirm, note, printResult } from '../output';
 
 interface Waiting {
   wait: boolean;
 }
+
+const AT_ONCE = [100];
 
 async function report(id: string, { wait }: Waiting, wanted = 'PROMOTED'): Promise<void> {
   const deployment = await follow(
@@ -26,15 +30,41 @@ async function report(id: string, { wait }: Waiting, wanted = 'PROMOTED'): Promi
   if (!isActive(status) && status !== wanted) process.exitCode = EXIT.failed;
 }
 
+async function latestVersionOf(name: string): Promise<number> {
+  const { latestVersion, latestRolledBack } = await api(getWorkflow, { params: { name } });
+  if (!latestRolledBack) return latestVersion;
+  throw new CliError(
+    `The latest version, v${latestVersion}, was rolled back. Publish a new one, or name it to try again: seawall deploy ${name} ${latestVersion}`,
+    EXIT.failed,
+  );
+}
+
+/** Says how long the stages would take. If that is too long, someone at a terminal may switch at once instead. */
+async function chooseStages(
+  name: string,
+  options: Partial<DeploymentRequest>,
+): Promise<number[] | undefined> {
+  const { stages, minRunsPerStage, minStageSeconds } = options;
+  const query = { stages, minRunsPerStage, minStageSeconds };
+  const { message, isSlow } = await api(estimateDeployment, { params: { name }, query });
+  note(message);
+  if (!isSlow) return stages;
+  if (process.stdin.isTTY)
+    return (await confirm('Switch at once instead, with no checks?')) ? AT_ONCE : stages;
+  note('To switch with no checks, deploy with --at-once, or promote this deployment.');
+  return stages;
+}
+
 export function addDeployCommands(program: Command): void {
   program
     .command('deploy')
     .description('move new runs to a version in stages, and wait for the verdict')
     .argument('<workflow>', "the workflow's name", filled)
     .argument('[version]', 'the latest unless given', number)
-    .option('--stages <percents>', 'such as 5,25,100; 100 switches at once', (text) =>
+    .option('--stages <percents>', 'such as 5,25,100', (text) =>
       text.split(',').map((percent) => number(percent.trim())),
     )
+    .addOption(new Option('--at-once', 'switch every new run now, with no checks').conflicts('stages'))
     .option('--min-runs-per-stage <count>', 'finished runs that a stage needs', number)
     .option('--min-stage-seconds <seconds>', 'time that a stage needs', number)
     .option('--max-failure-rate <share>', 'roll back above this, from 0 to 1', number)
@@ -42,9 +72,14 @@ export function addDeployCommands(program: Command): void {
     .option('--reason <text>', 'for the audit log')
     .option('--no-wait', 'return once it has begun')
     .action(
-      async (name: string, given: number | undefined, options: Waiting & Partial<DeploymentRequest>) => {
-        const { stages, minRunsPerStage, minStageSeconds, maxFailureRate, overdueSeconds, reason } = options;
-        const version = given ?? (await api(getWorkflow, { params: { name } })).latestVersion;
+      async (
+        name: string,
+        given: number | undefined,
+        options: Waiting & Partial<DeploymentRequest> & { atOnce?: boolean },
+      ) => {
+        const { minRunsPerStage, minStageSeconds, maxFailureRate, overdueSeconds, reason } = options;
+        const version = given ?? (await latestVersionOf(name));
+        const stages = options.atOnce ? AT_ONCE : await chooseStages(name, options);
         const { id } = await api(createDeployment, {
           params: { name },
           body: { version, stages, minRunsPerStage, minStageSeconds, maxFailureRate, overdueSeconds, reason },
@@ -56,20 +91,17 @@ export function addDeployCommands(program: Command): void {
 
   program
     .command('deployment')
-    .description('follow a deployment, or promote it or roll it back now')
+    .description('follow a deployment, or promote it, roll it back, pause it or resume it')
     .argument('<id>', "the deployment's id", filled)
     .addArgument(new Argument('[control]').choices(controlDeployment.params.shape.control.options))
     .option('--reason <text>', 'for the audit log')
     .option('--no-wait', 'show it as it stands')
     .action(
-      async (
-        id: string,
-        control: 'promote' | 'rollback' | undefined,
-        options: Waiting & { reason?: string },
-      ) => {
+      async (id: string, control: DeploymentControl | undefined, options: Waiting & { reason?: string }) => {
         if (control)
           await api(controlDeployment, { params: { id, control }, body: { reason: options.reason } });
-        await report(id, options, control === 'rollback' ? 'ROLLED_BACK' : 'PROMOTED');
+        const wait = options.wait && control !== 'pause';
+        await report(id, { wait }, control === 'rollback' ? 'ROLLED_BACK' : 'PROMOTED');
       },
     );
 }

@@ -1,7 +1,7 @@
-import { formatCount } from '../words';
-import { failures, finished, total, type Tally } from './periods';
+import { formatCount, plural } from '../words';
+import { failures, finished, refusedIn, started, total, type Period, type Tally } from './periods';
 import type { Plan } from './plan';
-import type { Verdict } from './verdict';
+import type { PausedWait, Verdict } from './verdict';
 
 export const formatRate = new Intl.NumberFormat('en-US', { style: 'percent', maximumFractionDigits: 1 })
   .format;
@@ -13,10 +13,29 @@ function record(version: string, tally: Tally): string {
   return `${version} failed ${formatCount(failures(tally))} of ${formatCount(finished(tally))} (${notes.join(', ')})`;
 }
 
+/** With `minRunsPerStage: 0` a stage can pass on its time alone, which says nothing about the version. */
+function describeUnchecked(periods: Period[], next: string): string | undefined {
+  const stages = [...new Set(periods.map(({ stage }) => stage))];
+  const unchecked = stages.filter(
+    (stage) => !periods.some((period) => period.stage === stage && finished(period.candidate) > 0),
+  );
+  if (unchecked.length === 0) return undefined;
+  if (unchecked.length === stages.length)
+    return `Nothing was checked, since the time ran out before ${next} had a run`;
+  return `${unchecked.length} of ${stages.length} stages ended on time alone, with no run of ${next}`;
+}
+
+interface Subject {
+  plan: Plan;
+  version: number;
+  previousVersion: number;
+  pausedWaits?: PausedWait[];
+}
+
 /** A verdict in plain words. */
 export function explain(
   { finding, basis }: Pick<Verdict, 'finding' | 'basis'>,
-  { plan, version, previousVersion }: { plan: Plan; version: number; previousVersion: number },
+  { plan, version, previousVersion, pausedWaits = [] }: Subject,
 ): string {
   const [next, live] = [`v${version}`, `v${previousVersion}`];
   const tally = total(basis, 'candidate');
@@ -32,7 +51,17 @@ export function explain(
     case 'awaiting_runs':
       return `${next} has started enough runs for this stage. Waiting to see how they end.`;
     case 'passed':
-      return `The last stage passed: ${both}.`;
+      return `${describeUnchecked(basis, next) ?? 'The last stage passed'}: ${both}.`;
+    case 'promoted':
+      return `${describeUnchecked(basis, next) ?? 'Every stage passed'}: ${both}.`;
+    case 'destination_paused': {
+      const waits = pausedWaits.map(({ destination, runs }) => `${destination} (${plural(runs, 'run')})`);
+      return `${next} is waiting for a paused destination: ${waits.join(', ')}. That time does not count against it.`;
+    }
+    case 'refuses_inputs': {
+      const refused = refusedIn(basis);
+      return `The inputSchema of ${next} refused ${formatCount(refused)} of the ${plural(refused + started(tally), 'input')} meant for it, so ${live} took them. Once ${next} is live, such runs cannot start.`;
+    }
     case 'too_few_runs':
       return `Too little evidence: ${progress}.`;
     case 'inconclusive':
@@ -41,8 +70,6 @@ export function explain(
       return `Both versions are failing, so the cause is probably not the release: ${both}.`;
     case 'rechecking':
       return `With all the traffic, ${own}. ${live} has its share back, to tell a bad release from an outage.`;
-    case 'promoted':
-      return `Every stage passed: ${both}.`;
     case 'worse':
       return `${next} fails significantly more than ${live}. Over the same period, ${both}.`;
     case 'over_limit':

@@ -20,6 +20,8 @@ export interface Period extends Record<Side, Tally> {
   from: number;
   /** `open` takes new runs; `closed` is large enough to pass its stage, and waits for its runs to end. */
   state: 'open' | 'closed' | 'passed' | 'rejected';
+  /** How many of the live version's runs were meant for the new one, whose `inputSchema` refused them. */
+  refused?: number;
 }
 
 export type Move = 'close' | 'reject' | 'advance' | 'step_back';
@@ -41,6 +43,8 @@ export function total(periods: Period[], side: Side): Tally {
   return sum;
 }
 
+export const refusedIn = (periods: Period[]) => periods.reduce((sum, { refused = 0 }) => sum + refused, 0);
+
 export function openPeriod(number: number, stage: number, from: number): Period {
   return { number, stage, from, state: 'open', live: noRuns(), candidate: noRuns() };
 }
@@ -60,7 +64,11 @@ export function currentVisit(periods: Period[]): [Period, ...Period[]] {
 /** Replaces the last `count` periods by one. */
 function merge(periods: Period[], count: number, state: Period['state']): Period[] {
   const parts = periods.slice(-count);
-  const sums = { live: total(parts, 'live'), candidate: total(parts, 'candidate') };
+  const sums = {
+    live: total(parts, 'live'),
+    candidate: total(parts, 'candidate'),
+    refused: refusedIn(parts),
+  };
   return [...periods.slice(0, -count), ...parts.slice(0, 1).map((first) => ({ ...first, ...sums, state }))];
 }
 

@@ -1,9 +1,9 @@
 export const DEPLOY_WORKFLOW = 'gradual_deploy';
 
-export const DEPLOYMENT_STATUSES = ['RUNNING', 'HELD', 'PROMOTED', 'ROLLED_BACK'] as const;
+export const DEPLOYMENT_STATUSES = ['RUNNING', 'HELD', 'PAUSED', 'PROMOTED', 'ROLLED_BACK'] as const;
 export type DeploymentStatus = (typeof DEPLOYMENT_STATUSES)[number];
 
-export const isActive = (status: DeploymentStatus) => status === 'RUNNING' || status === 'HELD';
+export const isActive = (status: DeploymentStatus) => status !== 'PROMOTED' && status !== 'ROLLED_BACK';
 
 export interface Plan {
   /** The new version's percent of new runs, rising. */

@@ -10,6 +10,8 @@ export interface Progress {
   /** Runs that started before this are settled or watched. */
   countedUntil: number;
   baseline: Baseline;
+  /** The newest run whose input the new version refused. */
+  refusedRunId?: string;
 }
 
 export interface RunCount {
@@ -19,6 +21,9 @@ export interface RunCount {
   outcome: keyof Tally;
   isSettled: boolean;
   runs: number;
+  /** How many of them have an input that the new version refused, and the newest of those. */
+  refused: number;
+  refusedRunId: string | null;
 }
 
 export function beginProgress(baseline: Baseline, now: number): Progress {
@@ -28,17 +33,24 @@ export function beginProgress(baseline: Baseline, now: number): Progress {
 
 function withCounts(periods: Period[], counts: RunCount[]): Period[] {
   const sums = structuredClone(periods);
-  for (const { period, side, outcome, runs } of counts) {
-    const tally = sums[period]?.[side];
-    if (tally) tally[outcome] += runs;
+  for (const { period, side, outcome, runs, refused } of counts) {
+    const sum = sums[period];
+    if (!sum) continue;
+    sum[side][outcome] += runs;
+    if (refused > 0) sum.refused = (sum.refused ?? 0) + refused;
   }
   return sums;
 }
 
 export function addCounts(progress: Progress, counts: RunCount[]): Progress {
   const settled = counts.filter((count) => count.isSettled);
+  const refusedRunId = [progress, ...counts]
+    .flatMap((each) => each.refusedRunId ?? [])
+    .sort()
+    .at(-1);
   return {
     ...progress,
+    ...(refusedRunId && { refusedRunId }),
     periods: withCounts(progress.settled, counts),
     settled: withCounts(progress.settled, settled),
   };

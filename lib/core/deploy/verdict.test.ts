@@ -10,9 +10,9 @@ const period = (live, candidate, more = {}) => {
   return { ...empty, live: { ...empty.live, ...live }, candidate: { ...empty.live, ...candidate }, ...more };
 };
 
-function look(periods, { seconds = 61, usualRate = 0.02, ...options }: any = {}) {
+function look(periods, { seconds = 61, usualRate = 0.02, isPaused, ...options }: any = {}) {
   const plan = { ...DEFAULT_PLAN, ...options };
-  const verdict = judge({ plan, periods, usualRate }, seconds * 1000);
+  const verdict = judge({ plan, periods, usualRate, isPaused }, seconds * 1000);
   return { ...verdict, reason: explain(verdict, { plan, version: 2, previousVersion: 1 }) };
 }
 
@@ -72,6 +72,47 @@ describe('one look', () => {
       status: 'HELD',
       finding: 'inconclusive',
     });
+  });
+
+  test('while it is paused no stage closes or passes, and a bad version is still rolled back', () => {
+    const good = [{ succeeded: 1900 }, { succeeded: 100 }] as const;
+    for (const periods of [[period(...good)], closed(...good)]) {
+      expect(look(periods, { isPaused: true, stages: [5] })).toMatchObject({
+        status: 'RUNNING',
+        move: undefined,
+      });
+    }
+    expect(look([period({ succeeded: 200 }, { failed: 5 })], { isPaused: true }).status).toBe('ROLLED_BACK');
+  });
+
+  test('no stage passes while the new version refuses inputs that the live one takes', () => {
+    expect(look([period({ succeeded: 2000 }, {}, { refused: 100 })], { seconds: 1 })).toMatchObject({
+      status: 'HELD',
+      reason: expect.stringMatching(/^The inputSchema of v2 refused 100 of the 100 inputs meant for it/),
+    });
+    const [sample, open] = closed({ succeeded: 2000 }, { succeeded: 100 });
+    for (const periods of [
+      [{ ...sample, refused: 1 }, open],
+      [sample, { ...open, refused: 1 }],
+    ]) {
+      expect(look(periods)).toMatchObject({ finding: 'refuses_inputs', move: 'reject' });
+    }
+  });
+
+  test('a stage that had no run is not said to have passed', () => {
+    const promoted = (first, last) => {
+      const periods = [
+        period({}, first, { state: 'passed' }),
+        period({}, last, { number: 1, stage: 1, state: 'closed' }),
+        openPeriod(2, 1, 60_000),
+      ];
+      const verdict = look(periods, { stages: [5, 50], minRunsPerStage: 0 });
+      expect(verdict.status).toBe('PROMOTED');
+      return verdict.reason;
+    };
+    expect(promoted({}, {})).toMatch(/^Nothing was checked/);
+    expect(promoted({}, { succeeded: 3 })).toMatch(/^1 of 2 stages ended on time alone/);
+    expect(promoted({ succeeded: 1 }, { succeeded: 3 })).toMatch(/^Every stage passed/);
   });
 
   test('maxFailureRate rolls back on less evidence, unless the live version is over it too', () => {

@@ -4,6 +4,7 @@ import {
   currentVisit,
   failures,
   finished,
+  refusedIn,
   started,
   total,
   type Move,
@@ -21,11 +22,20 @@ const FAILING_RATE = 0.2;
 /** Fewer failures than this are not yet called "failing". */
 const FEW_FAILURES = 3;
 
+/** A paused destination, and how many of the new version's runs wait for it. */
+export interface PausedWait {
+  destination: string;
+  runs: number;
+}
+
 export interface Evidence {
   plan: Plan;
   periods: Period[];
   /** The live version's failure rate before the deployment. */
   usualRate: number;
+  pausedWaits?: PausedWait[];
+  /** An operator has paused the deployment: no stage passes, but a bad version is still rolled back. */
+  isPaused?: boolean;
 }
 
 const STATUS_BY_FINDING = {
@@ -33,6 +43,8 @@ const STATUS_BY_FINDING = {
   awaiting_runs: 'RUNNING',
   passed: 'RUNNING',
   too_few_runs: 'HELD',
+  destination_paused: 'HELD',
+  refuses_inputs: 'HELD',
   inconclusive: 'HELD',
   both_failing: 'HELD',
   rechecking: 'HELD',
@@ -94,19 +106,24 @@ function judgeFullTraffic({ plan, periods }: Evidence, visit: Period[]): Verdict
 }
 
 /** What to say while the stage is neither passed nor lost. */
-function waiting({ plan, periods }: Evidence, visit: Period[], otherwise: Finding, move?: Move): Verdict {
+function waiting(evidence: Evidence, visit: Period[], otherwise: Finding, move?: Move): Verdict {
+  const { plan, periods, pausedWaits } = evidence;
   const { stage } = currentPeriod(visit);
   if (isPlainlyFailing(total(visit, 'candidate'), plan)) {
     return verdict(isFailing(total(visit, 'live'), plan) ? 'both_failing' : 'inconclusive', visit, move);
   }
+  if (refusedIn(visit) > 0) return verdict('refuses_inputs', visit, move);
+  if (pausedWaits?.length) return verdict('destination_paused', visit, move);
   const before = periods.at(-visit.length - 1);
   if (before?.state !== 'rejected') return verdict(otherwise, visit, move);
   if (before.stage > stage) return verdict('rechecking', [before], move);
   return verdict(doubtAbout(before, plan), [before], move);
 }
 
-const doubtAbout = (period: Period, plan: Plan): Finding =>
-  isFailing(period.candidate, plan) && isFailing(period.live, plan) ? 'both_failing' : 'inconclusive';
+function doubtAbout(period: Period, plan: Plan): Finding {
+  if (isFailing(period.candidate, plan) && isFailing(period.live, plan)) return 'both_failing';
+  return period.refused ? 'refuses_inputs' : 'inconclusive';
+}
 
 function judgeSample(evidence: Evidence, sample: Period, visit: Period[]): Verdict {
   const { plan, periods, usualRate } = evidence;
@@ -114,12 +131,16 @@ function judgeSample(evidence: Evidence, sample: Period, visit: Period[]): Verdi
 
   const isSecondLook = periods.at(-3)?.state === 'rejected';
   if (
+    // Once the version is live, there is no other to take the inputs that it refuses.
+    refusedIn(visit) > 0 ||
     finished(sample.candidate) < plan.minRunsPerStage ||
     isFailing(sample.candidate, plan) ||
     isPlainlyFailing(currentPeriod(visit).candidate, plan) ||
     (!isSecondLook && oddsOfWorse(sample, usualRate) >= SUSPICIOUS_ODDS)
   ) {
-    return verdict(doubtAbout(sample, plan), [sample], 'reject');
+    return refusedIn(visit) > 0
+      ? verdict('refuses_inputs', visit, 'reject')
+      : verdict(doubtAbout(sample, plan), [sample], 'reject');
   }
   const isLast = sample.stage === plan.stages.length - 1;
   return isLast ? verdict('promoted', periods) : verdict('passed', [sample], 'advance');
@@ -143,6 +164,7 @@ export function judge(evidence: Evidence, now: number): Verdict {
     if (breaksLimitAlone(evidence, atThisStage)) return verdict('over_limit', atThisStage);
   }
 
+  if (evidence.isPaused) return waiting(evidence, visit, 'gathering');
   if (visit[0].state === 'closed') return judgeSample(evidence, visit[0], visit);
   if (now - current.from < plan.minStageSeconds * 1000) return waiting(evidence, visit, 'gathering');
   return started(current.candidate) < plan.minRunsPerStage

@@ -15,13 +15,18 @@ export interface StoredDeployment {
   actor: string;
   createdAt: Date;
   endedAt: Date | null;
+  /** Who paused it and why, while it is paused. */
+  pausedReason: string | null;
+  /** When its stages ended, for as long as runs that started before then are still to be counted. */
+  countingUntil: Date | null;
   /** Whether no deployment of its workflow has begun since. */
   isNewest: boolean;
 }
 
 const SELECT = `
   select id, run_id as "runId", workflow, version, previous_version as "previousVersion", status, reason, plan,
-    progress, actor, created_at as "createdAt", ended_at as "endedAt",
+    progress, actor, created_at as "createdAt", ended_at as "endedAt", paused_reason as "pausedReason",
+    counting_until as "countingUntil",
     not exists (select from deployment later where later.workflow = d.workflow and later.id > d.id) as "isNewest"
   from deployment d`;
 
@@ -42,6 +47,11 @@ export function selectNewestDeployments(sql: Sql, workflows: string[]) {
      lateral (${SELECT} where workflow = name order by id desc limit 1) newest`,
     [workflows],
   );
+}
+
+export async function selectIdsStillCounting(sql: Sql): Promise<string[]> {
+  const rows = await sql.query<{ id: string }>('select id from deployment where counting_until is not null');
+  return rows.map(({ id }) => id);
 }
 
 /**
@@ -78,11 +88,13 @@ export async function insertDeployment(sql: Sql, deployment: StoredDeployment): 
 
 export async function updateDeployment(
   sql: Sql,
-  { id, status, reason, progress, endedAt }: StoredDeployment,
+  { id, status, reason, progress, endedAt, pausedReason, countingUntil }: StoredDeployment,
 ) {
   await sql.query(
-    'update deployment set status = $2, reason = $3, progress = $4, ended_at = $5 where id = $1',
-    [id, status, reason, progress, endedAt],
+    `update deployment set status = $2, reason = $3, progress = $4, ended_at = $5, paused_reason = $6,
+       counting_until = $7
+     where id = $1`,
+    [id, status, reason, progress, endedAt, pausedReason, countingUntil],
   );
 }
 

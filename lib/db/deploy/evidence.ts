@@ -6,7 +6,10 @@ import { firstRunIdAt } from '../runs/filter';
 import type { StoredDeployment } from './deployments';
 
 /** A Start over is not routed at random, and its input has failed before. */
-const ROUTED = `trigger <> 'start_over'`;
+export const ROUTED = `trigger <> 'start_over'`;
+/** The id below which a deployment's runs lie. */
+export const endOfRuns = (countingUntil: Date | null) =>
+  countingUntil ? firstRunIdAt(countingUntil.getTime()) : 'ffffffff-ffff-ffff-ffff-ffffffffffff';
 const AGE_MS = (until: string) => `extract(epoch from ${until} - created_at)::float8 * 1000`;
 
 /** Older than the longest that a call with default settings takes to fail. */
@@ -36,22 +39,25 @@ export async function readBaseline(
   return { failureRate, slowMs };
 }
 
-const COLUMNS = 'r.id, r.version, r.created_at, r.ended_at, r.first_outcome';
+const COLUMNS = 'r.id, r.version, r.created_at, r.ended_at, r.first_outcome, r.refused_by_version';
 
 // The limit in the lateral join keeps the planner from hashing all of `run` for a few watched ids.
 const OBSERVE = `
   with seen as materialized (
-    select w.run_id, r.*, true as watched, true as passed
+    select w.run_id, r.*, w.is_delayed, w.delayed_until, true as watched, true as passed
     from deployment_run w left join lateral (select ${COLUMNS} from run r where r.id = w.run_id limit 1) r on true
-    where w.deployment_id = $1
+    where w.deployment_id = $1 and w.run_id < $5
     union all
-    select r.id, ${COLUMNS}, false, r.id < $6 from run r
-    where workflow = $2 and id >= $5 and version in ($3, $4) and ${ROUTED}
+    select r.id, ${COLUMNS}, w.is_delayed, w.delayed_until, false, r.id < $6
+    from run r left join deployment_run w on w.deployment_id = $1 and w.run_id >= $5 and w.run_id = r.id
+    where workflow = $2 and id >= $5 and id < $13 and version in ($3, $4) and ${ROUTED}
   ), released as (
     delete from deployment_run where deployment_id = $1 and run_id = any(array(
-      select run_id from seen where watched and (id is null or first_outcome is not null)))
+      select run_id from seen where (watched or passed and is_delayed is not null)
+        and (id is null or first_outcome is not null)))
   ), watching as (
-    insert into deployment_run select $1, id from seen where passed and not watched and first_outcome is null
+    insert into deployment_run (deployment_id, run_id)
+    select $1, id from seen where passed and is_delayed is null and first_outcome is null
   ), live_slow as materialized (
     select greatest($9::float8, (
       select ${AGE_MS('$8::timestamptz')} from seen where version = $3 and first_outcome is null order by id
@@ -64,10 +70,13 @@ const OBSERVE = `
     case when version = $3 then 'live' else 'candidate' end as side,
     case when first_outcome = 'SUCCEEDED' then 'succeeded'
       when first_outcome = 'FAILED' then 'failed'
-      when created_at + (select after from overdue) < coalesce(ended_at, $8) then 'overdue'
+      when is_delayed is not true
+        and greatest(created_at, delayed_until) + (select after from overdue) < coalesce(ended_at, $8) then 'overdue'
       when first_outcome is null then 'running' end as outcome,
     passed and first_outcome is not null as "isSettled",
-    count(*) as runs, (select ms from live_slow) as "liveSlowMs", bool_or(passed and not watched) as "wasPassed"
+    count(*) as runs, count(*) filter (where refused_by_version = $4) as refused,
+    max(id::text) filter (where refused_by_version = $4) as "refusedRunId",
+    (select ms from live_slow) as "liveSlowMs", bool_or(passed and not watched) as "wasPassed"
   from seen where id is not null group by 1, 2, 3, 4`;
 
 interface Observation {
@@ -84,7 +93,7 @@ interface Observation {
  */
 export async function observeRuns(
   sql: Sql,
-  { id, workflow, previousVersion, version, progress }: StoredDeployment,
+  { id, workflow, previousVersion, version, progress, countingUntil }: StoredDeployment,
   { now, until, overdue }: { now: number; until: number; overdue: { ms: number; timesSlow: number } },
 ): Promise<Observation> {
   type Row = Omit<RunCount, 'outcome'> &
@@ -102,6 +111,7 @@ export async function observeRuns(
     started(total(progress.settled, 'live')),
     overdue.ms,
     overdue.timesSlow,
+    endOfRuns(countingUntil),
   ]);
   return {
     counts: rows.filter((row): row is Row & RunCount => row.outcome !== null),
@@ -110,6 +120,7 @@ export async function observeRuns(
   };
 }
 
-export async function forgetWatchedRuns(sql: Sql, deploymentId: string): Promise<void> {
-  await sql.query('delete from deployment_run where deployment_id = $1', [deploymentId]);
+export async function isWatchingRuns(sql: Sql, deploymentId: string): Promise<boolean> {
+  const rows = await sql.query('select from deployment_run where deployment_id = $1 limit 1', [deploymentId]);
+  return rows.length > 0;
 }

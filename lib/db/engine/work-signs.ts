@@ -14,6 +14,7 @@ const WORK_SIGNS = {
   ),
   openRecoveries: first('recovery where final_counts is null', 'id'),
   activeDeployments: 'exists (select from deployment where ended_at is null)',
+  justEndedDeployments: `exists (select from deployment where counting_until > now() - interval '2 minutes')`,
   dueSchedules: `exists (select from schedule where last_result = 'starting' or (next_at <= now() and not paused))
     or exists (select from workflow w left join schedule_source o on o.workflow = w.name
                where o.version is distinct from w.live_version)`,

@@ -1,4 +1,5 @@
 import type { Chore } from './chore';
+import { countEndedDeployments } from './count-ended-deployments';
 import { hurryDeployments } from './hurry-deployments';
 import { databaseUpkeep } from './database-upkeep';
 import { deliverAlertsChore } from './deliver-alerts';
@@ -23,4 +24,5 @@ export const CHORES: Chore[] = [
   indexRuns,
   removeOldRuns,
   hurryDeployments,
+  countEndedDeployments,
 ];

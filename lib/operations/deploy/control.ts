@@ -1,44 +1,79 @@
-import type { Deployment } from '@/lib/contracts/deployments';
+import type { Deployment, DeploymentControl } from '@/lib/contracts/deployments';
 import { isActive } from '@/lib/core/deploy/plan';
 import { Problem } from '@/lib/core/problem';
-import type { StoredDeployment } from '@/lib/db/deploy/deployments';
+import { recordAudit } from '@/lib/db/audit';
+import type { Sql } from '@/lib/db/database';
+import { updateDeployment, type StoredDeployment } from '@/lib/db/deploy/deployments';
 import type { Context } from '../context';
 import { endDeployment } from './end';
 import { canRollBack, lockDeployment, toDeployment } from './read';
 
-const STATUS_AFTER = { promote: 'PROMOTED', rollback: 'ROLLED_BACK' } as const;
+interface Request {
+  actor: string;
+  reason: string;
+}
+type Control = (sql: Sql, deployment: StoredDeployment, request: Request) => Promise<StoredDeployment>;
 
-/** Throws if the control does not apply. */
-function describe(control: keyof typeof STATUS_AFTER, deployment: StoredDeployment, actor: string): string {
-  const { status, version, previousVersion, workflow } = deployment;
-  if (isActive(status)) return `${actor} ${control === 'promote' ? 'promoted' : 'rolled back'} v${version}`;
-  if (control === 'promote') {
+const sentence = (what: string, { actor, reason }: Request) =>
+  `${actor} ${what}${reason ? `: ${reason}` : '.'}`;
+
+const promote: Control = async (sql, deployment, request) => {
+  const { status, version } = deployment;
+  if (status === 'PROMOTED') return deployment;
+  if (status === 'ROLLED_BACK') {
     throw new Problem(409, `v${version} was rolled back. Start a new deployment to try it again`);
   }
+  const reason = sentence(`promoted v${version}`, request);
+  return endDeployment(sql, deployment, { status: 'PROMOTED', actor: request.actor, reason });
+};
+
+const rollback: Control = async (sql, deployment, request) => {
+  const { status, version, previousVersion, workflow } = deployment;
+  if (status === 'ROLLED_BACK') return deployment;
   if (!canRollBack(deployment)) {
     throw new Problem(409, `${workflow} has been deployed again since. Roll back its newest deployment`);
   }
-  return `${actor} returned to v${previousVersion} after v${version} was promoted`;
-}
+  const what = isActive(status)
+    ? `rolled back v${version}`
+    : `returned to v${previousVersion} after v${version} was promoted`;
+  const reason = sentence(what, request);
+  return endDeployment(sql, deployment, { status: 'ROLLED_BACK', actor: request.actor, reason });
+};
 
-/** Asking twice changes nothing more. The deployment's run ends at its next look. */
+const setPaused =
+  (verb: 'pause' | 'resume'): Control =>
+  async (sql, deployment, request) => {
+    const { id, status, workflow, version, previousVersion } = deployment;
+    if (!isActive(status)) {
+      const ending = status === 'PROMOTED' ? 'promoted' : 'rolled back';
+      throw new Problem(409, `v${version} has been ${ending}, so there is nothing to ${verb}`);
+    }
+    const pausedReason = verb === 'pause' ? sentence('paused it', request) : null;
+    if ((pausedReason === null) === (deployment.pausedReason === null)) return deployment;
+    const detail = { workflow, version, previousVersion };
+    await recordAudit(sql, { ...request, action: `deployment.${verb}`, subject: id, detail });
+    const changed = { ...deployment, pausedReason };
+    await updateDeployment(sql, changed);
+    return changed;
+  };
+
+const CONTROLS: Record<DeploymentControl, Control> = {
+  promote,
+  rollback,
+  pause: setPaused('pause'),
+  resume: setPaused('resume'),
+};
+
+/** Asking twice changes nothing more. The deployment's run learns of it at its next look. */
 export async function controlDeployment(
   context: Context,
-  { id, control }: { id: string; control: keyof typeof STATUS_AFTER },
+  { id, control }: { id: string; control: DeploymentControl },
   reason: string,
   actor: string,
 ): Promise<Deployment> {
-  const status = STATUS_AFTER[control];
-  const ended = await context.db.transaction(async (sql) => {
-    const deployment = await lockDeployment(sql, id);
-    if (deployment.status === status) return deployment;
-    const what = describe(control, deployment, actor);
-    return endDeployment(sql, deployment, {
-      status,
-      actor,
-      reason: reason ? `${what}: ${reason}` : `${what}.`,
-    });
-  });
+  const deployment = await context.db.transaction(async (sql) =>
+    CONTROLS[control](sql, await lockDeployment(sql, id), { actor, reason }),
+  );
   await context.catalog.refresh();
-  return toDeployment(ended);
+  return toDeployment(deployment);
 }

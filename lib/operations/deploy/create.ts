@@ -92,6 +92,8 @@ export async function createDeployment(
       actor,
       createdAt: new Date(now),
       endedAt: null,
+      pausedReason: null,
+      countingUntil: null,
       isNewest: true,
     };
     await insertDeployment(sql, deployment);

@@ -4,12 +4,13 @@ import { finished, started, total } from '@/lib/core/deploy/periods';
 import { overdueRule } from '@/lib/core/deploy/plan';
 import { addCounts } from '@/lib/core/deploy/progress';
 import { judge } from '@/lib/core/deploy/verdict';
-import { selectDeployment } from '@/lib/db/deploy/deployments';
+import { lockDeployments, selectDeployment } from '@/lib/db/deploy/deployments';
 import { observeRuns } from '@/lib/db/deploy/evidence';
 import { AS_TOLD, BAD, GOOD, publishVersions } from '@/lib/testing/deployments';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
-import { call, readRun, recover, until, whenEnded } from '@/lib/testing/runs';
+import { loopOver } from '@/lib/testing/loops';
+import { call, publish as publishOne, readRun, recover, until, whenEnded } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 
 const WAITS = { work: { type: 'WAIT', config: { signal: 'go' } } };
@@ -184,6 +185,80 @@ describe.concurrent('a deployment', () => {
   });
 });
 
+describe.concurrent('the evidence', () => {
+  test.for(['its own call', "a child's call"])(
+    'leaves out the time that %s waits for a paused destination',
+    async (whose) => {
+      const destination = await startDestination();
+      const name = whose.replace(/\W/g, '_');
+      const calls = { work: call(destination.on('/', { delayMs: 400 }), { destination: name }) };
+      const waits = whose === 'its own call' ? calls : { each: loopOver(await publishOne(app.api, calls)) };
+      const workflow = await publish(name, GOOD, waits);
+      await app.api.patch(`/destinations/${name}`, { paused: true });
+      const deployment = await workflow.deploy({ stages: [50], minRunsPerStage: 5, overdueSeconds: 30 });
+      await workflow.start(60, [1]);
+      const waiting = (await workflow.counts(2)).RUNNING;
+      await deployment.until(({ reason }) =>
+        reason.includes(`paused destination: ${name} (${waiting} runs)`),
+      );
+
+      // As if the pause had lasted for an hour.
+      await app.context.db.transaction(async (sql) => {
+        await lockDeployments(sql, { workflow: name });
+        await sql.query(`update run set created_at = created_at - interval '1 hour' where workflow = $1`, [
+          name,
+        ]);
+        await sql.query(
+          `update deployment set progress = jsonb_set(jsonb_set(progress, '{periods,0,from}', '0'), '{settled,0,from}', '0')
+         where id = $1`,
+          [deployment.id],
+        );
+      });
+      await workflow.start(1, [1]);
+      const held = await deployment.until(
+        ({ evidence }) => started(evidence.live) + started(evidence.candidate) === 61,
+      );
+      expect(held).toMatchObject({ status: 'HELD', evidence: { candidate: { overdue: 0 } } });
+
+      await app.api.patch(`/destinations/${name}`, { paused: false });
+      expect((await deployment.until(({ endedAt }) => endedAt !== null)).status).toBe('PROMOTED');
+      await destination.close();
+    },
+  );
+
+  test("counts the inputs that the new version's schema refuses", async () => {
+    const workflow = await publish('strict', GOOD);
+    await publishOne(app.api, GOOD, { name: 'strict', inputSchema: { required: ['id'] } });
+    const deployment = await workflow.deploy({ stages: [50], minRunsPerStage: 5 });
+    const ids = await workflow.start(60);
+    const { status, evidence } = await deployment.until(({ reason }) =>
+      reason.includes('inputSchema of v2 refused'),
+    );
+    expect(status).toBe('HELD');
+    expect(evidence.refusedInputs).toBeGreaterThan(5);
+    expect(ids).toContain(evidence.refusedRunId);
+    await deployment.until(is('PROMOTED'), () => workflow.start(20, { id: 1 }));
+  });
+
+  test('follows the runs that a rollback left unfinished, and no later ones', async () => {
+    const workflow = await publish('left', GOOD, WAITS);
+    const first = await workflow.deploy({ stages: [50] });
+    await workflow.start(40);
+    await app.api.post(`/deployments/${first.id}/rollback`);
+    await workflow.deploy({ stages: [100] });
+    const waiting = (await app.api(listRuns, { query: { workflow: ['left'], version: 2 } })).items;
+    await workflow.start(10);
+    await first.until(({ evidence }) => evidence.candidate.running === waiting.length);
+
+    await Promise.all(waiting.map(({ id }) => app.api.post(`/runs/${id}/signals/go`)));
+    await until(async () => (await selectDeployment(app.context.db, first.id)).countingUntil === null);
+    expect((await first.read()).evidence).toMatchObject({
+      candidate: { succeeded: waiting.length, running: 0 },
+      live: { succeeded: 40 - waiting.length, running: 0 },
+    });
+  });
+});
+
 describe.concurrent('with the default overdue rule', () => {
   /** What a look would find after `seconds`, if no more runs ended. */
   async function later(id: string, seconds: number) {
@@ -285,6 +360,46 @@ describe.concurrent('an operator', () => {
     const page = (await app.api.get('/workflows/by_hand/deployments?limit=2')).body;
     const rest = (await app.api.get(`/workflows/by_hand/deployments?cursor=${page.nextCursor}`)).body;
     expect([...page.items, ...rest.items].map(({ id }) => id)).toEqual([third.id, second.id, first.id]);
+  });
+
+  test('pauses a deployment, which keeps its share until it is resumed', async () => {
+    const workflow = await publish('paused', GOOD, GOOD);
+    const deployment = await workflow.deploy({ stages: [50], minRunsPerStage: 5 });
+    const control = (name) => app.api.post(`/deployments/${deployment.id}/${name}`, { reason: 'Lunch' });
+    const paused = { status: 'PAUSED', percent: 50, reason: expect.stringMatching(/paused it: Lunch$/) };
+    for (let time = 0; time < 2; time++) expect((await control('pause')).body).toMatchObject(paused);
+    // Two looks would close the stage and pass it.
+    for (const runs of [60, 120, 180]) {
+      await workflow.start(60);
+      const seen = await deployment.until(
+        ({ evidence }) => finished(evidence.live) + finished(evidence.candidate) === runs,
+      );
+      expect(seen).toMatchObject(paused);
+    }
+    expect((await app.api.post('/workflows/paused/deployments', { version: 2 })).status).toBe(409);
+
+    expect((await control('resume')).body.status).not.toBe('PAUSED');
+    await deployment.until(is('PROMOTED'));
+    expect((await control('pause')).body.detail).toBe('v2 has been promoted, so there is nothing to pause');
+    const audit = await app.api.get(`/audit?q=${deployment.id}`);
+    expect(audit.body.items.map(({ action }) => action)).toEqual(
+      ['promote', 'resume', 'pause', 'start'].map((verb) => `deployment.${verb}`),
+    );
+  });
+
+  test("is told how long stages would take at the workflow's rate", async () => {
+    const workflow = await publish('nightly', GOOD, GOOD);
+    const estimate = async (search = '') =>
+      (await app.api.get(`/workflows/nightly/deployments/estimate${search}`)).body;
+    expect(await estimate()).toMatchObject({ runsPerDay: 0, seconds: null, isSlow: true });
+
+    await workflow.start(7);
+    await app.context.db.query(
+      `update workflow_version set published_at = '2020-01-01' where workflow = 'nightly'`,
+    );
+    expect((await estimate()).message).toContain('1 run a day, these stages take about 7 years');
+    expect((await estimate('?stages=50,100&minRunsPerStage=1')).message).toContain('about 3 days');
+    expect((await estimate('?stages=50,x')).detail).toContain('stages[1]: must be a whole percent');
   });
 
   test('has one active deployment for each workflow, however many ask at once', async () => {

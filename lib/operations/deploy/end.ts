@@ -1,7 +1,6 @@
 import { recordAudit } from '@/lib/db/audit';
 import type { Sql } from '@/lib/db/database';
 import { updateDeployment, type StoredDeployment } from '@/lib/db/deploy/deployments';
-import { forgetWatchedRuns } from '@/lib/db/deploy/evidence';
 import { markRolledBack, writeRouting } from '@/lib/db/deploy/routing';
 
 interface Ending {
@@ -18,7 +17,6 @@ export async function endDeployment(
 ) {
   const { id, workflow, version, previousVersion } = deployment;
   const promoted = status === 'PROMOTED';
-  await forgetWatchedRuns(sql, id);
   await markRolledBack(sql, workflow, version, !promoted);
   const action = promoted ? 'deployment.promote' : 'deployment.roll_back';
   await recordAudit(sql, {
@@ -30,7 +28,10 @@ export async function endDeployment(
   });
 
   const now = await writeRouting(sql, workflow, { liveVersion: promoted ? version : previousVersion });
-  const ended = { ...deployment, status, reason, endedAt: new Date(now) };
+  const endedAt = new Date(now);
+  // A return after promotion ends it a second time, and the runs in between were in no stage.
+  const countingUntil = deployment.endedAt ? deployment.countingUntil : endedAt;
+  const ended = { ...deployment, status, reason, endedAt, pausedReason: null, countingUntil };
   await updateDeployment(sql, ended);
   return ended;
 }

@@ -1,52 +1,35 @@
-import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { clock } from '@/lib/core/clock';
 import { explain } from '@/lib/core/deploy/explain';
 import { currentPeriod } from '@/lib/core/deploy/periods';
-import { DEPLOY_WORKFLOW, isActive, LOOK_EVERY_MS, overdueRule, percentAt } from '@/lib/core/deploy/plan';
-import { addCounts, moveProgress } from '@/lib/core/deploy/progress';
+import { DEPLOY_WORKFLOW, isActive, LOOK_EVERY_MS, percentAt } from '@/lib/core/deploy/plan';
+import { moveProgress } from '@/lib/core/deploy/progress';
 import { judge } from '@/lib/core/deploy/verdict';
 import type { Json } from '@/lib/core/json';
 import type { Sql } from '@/lib/db/database';
 import { updateDeployment, type StoredDeployment } from '@/lib/db/deploy/deployments';
-import { observeRuns } from '@/lib/db/deploy/evidence';
 import { readClock, writeRouting } from '@/lib/db/deploy/routing';
 import type { TaskDecision } from '@/lib/steps/step';
 import type { Context } from '../context';
+import { countRuns } from './count-runs';
 import { endDeployment } from './end';
 import { lockDeployment } from './read';
 
-/** A run's id is taken before its commit, so the newest runs are counted afresh at each look. */
-const RECOUNTED_MS = 5000;
 /** With a great many unfinished runs, looks are spaced to keep their cost down. */
 const RUNS_READ_PER_MS = 100;
 
 const stageArgs = z.object({ id: z.string(), stage: z.number() });
 
-async function gatherEvidence(sql: Sql, deployment: StoredDeployment, now: number) {
-  const { progress, plan } = deployment;
-  const until = Math.max(progress.countedUntil, now - RECOUNTED_MS);
-  const seen = await observeRuns(sql, deployment, { now, until, overdue: overdueRule(plan) });
-  const counted = addCounts(progress, seen.counts);
-  return {
-    progress: {
-      ...counted,
-      countedUntil: until,
-      baseline: { ...progress.baseline, slowMs: seen.liveSlowMs },
-    },
-    runsRead: seen.counts.reduce((sum, { runs }) => sum + runs, 0),
-    changed: seen.wasPassed || !isDeepStrictEqual(counted, progress),
-  };
-}
-
 /** Writes nothing when nothing has changed, so a deployment that waits for traffic costs no disk. */
 async function look(sql: Sql, before: StoredDeployment) {
   const { plan, workflow, version, previousVersion } = before;
   const now = await readClock(sql);
-  const { progress, changed, runsRead } = await gatherEvidence(sql, before, now);
-  const verdict = judge({ plan, periods: progress.periods, usualRate: progress.baseline.failureRate }, now);
+  const { progress, changed, runsRead, pausedWaits } = await countRuns(sql, before, now);
+  const { periods, baseline } = progress;
+  const isPaused = before.pausedReason !== null;
+  const verdict = judge({ plan, periods, usualRate: baseline.failureRate, pausedWaits, isPaused }, now);
   const { status, move } = verdict;
-  const after = { ...before, progress, status, reason: explain(verdict, before) };
+  const after = { ...before, progress, status, reason: explain(verdict, { ...before, pausedWaits }) };
 
   if (status === 'PROMOTED' || status === 'ROLLED_BACK') {
     const ended = await endDeployment(sql, after, { status, reason: after.reason, actor: DEPLOY_WORKFLOW });

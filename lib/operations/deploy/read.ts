@@ -1,5 +1,12 @@
 import type { Deployment } from '@/lib/contracts/deployments';
-import { currentPeriod, currentVisit, finished, total, type Period } from '@/lib/core/deploy/periods';
+import {
+  currentPeriod,
+  currentVisit,
+  finished,
+  refusedIn,
+  total,
+  type Period,
+} from '@/lib/core/deploy/periods';
 import { isActive, percentAt } from '@/lib/core/deploy/plan';
 import { Problem } from '@/lib/core/problem';
 import { isId } from '@/lib/core/run/run-id';
@@ -33,8 +40,8 @@ const sides = (periods: Period[]) => ({
 });
 
 export function toDeployment(stored: StoredDeployment): Deployment {
-  const { id, runId, workflow, version, previousVersion, status, reason, actor, plan } = stored;
-  const { periods } = stored.progress;
+  const { id, runId, workflow, version, previousVersion, status, reason, actor, plan, pausedReason } = stored;
+  const { periods, refusedRunId = null } = stored.progress;
   const { stage } = currentPeriod(periods);
   const visit = currentVisit(periods);
   return {
@@ -43,9 +50,9 @@ export function toDeployment(stored: StoredDeployment): Deployment {
     workflow,
     version,
     previousVersion,
-    status,
+    status: pausedReason === null ? status : 'PAUSED',
     percent: isActive(status) ? percentAt(plan, stage) : status === 'PROMOTED' ? 100 : 0,
-    reason,
+    reason: pausedReason ?? reason,
     ...plan,
     stage,
     stageProgress: {
@@ -55,6 +62,8 @@ export function toDeployment(stored: StoredDeployment): Deployment {
     evidence: {
       ...sides(periods),
       byStage: plan.stages.map((_, index) => sides(periods.filter((period) => period.stage === index))),
+      refusedInputs: refusedIn(periods),
+      refusedRunId,
     },
     canRollBack: canRollBack(stored),
     actor,

@@ -56,7 +56,8 @@ export async function routeRun(
   request: RunRequest,
   place: Path = ['input'],
 ): Promise<RoutedRun> {
-  const { workflow, input, trigger, key, item, links, vault = catalog.newVault() } = request;
+  const { workflow, input, trigger, key, item, vault = catalog.newVault() } = request;
+  let { links } = request;
   if (workflow === DEPLOY_WORKFLOW && trigger !== 'deploy') {
     throw Problem.of([{ path: 'workflow', message: `${workflow} is started by creating a deployment` }]);
   }
@@ -71,6 +72,7 @@ export async function routeRun(
     version !== routing.liveVersion &&
     graph.checkInput(input).length > 0
   ) {
+    links = { ...links, refusedByVersion: version };
     version = routing.liveVersion;
     graph = await catalog.graph(workflow, version);
   }
