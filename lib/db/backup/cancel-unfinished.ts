@@ -1,8 +1,10 @@
 import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
 import { ACTION_RULES } from '@/lib/core/run/actions';
+import { newId } from '@/lib/core/run/run-id';
 import type { Sql } from '../database';
 import { postCancels } from '../engine/mail';
-import { abandonDescendants, abandonRuns } from '../tree/abandon';
+import { abandonRuns } from '../tree/abandon';
+import { abandonDescendants, markNextDescendants } from '../tree/abandonments';
 
 /**
  * Leaves each a `cancel`, which a worker reads before it sends anything for the run. A deployment's run goes on:
@@ -17,5 +19,7 @@ export async function cancelUnfinishedRuns(sql: Sql, at: number): Promise<void> 
   const ids = runs.map(({ id }) => id);
   await abandonRuns(sql, ids);
   await postCancels(sql, ids, { type: 'cancel', at, restored: true });
-  await abandonDescendants(sql, runs, ACTION_RULES.cancel, at);
+  const jobId = newId();
+  await abandonDescendants(sql, jobId, runs);
+  while (await markNextDescendants(sql, jobId, ACTION_RULES.cancel, at));
 }

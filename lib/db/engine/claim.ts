@@ -2,6 +2,7 @@ import { UPGRADE_LANE_PREFIX } from '@/lib/core/run/known-events';
 import type { Sql } from '../database';
 import { routine } from '../routine';
 import { FILL_FREE_SLOTS } from '../tree/loop-slots';
+import { ANY_ABANDONMENT, awaitingCancel, CANCEL_MAIL } from '../tree/unmarked';
 import { INDEX_PLANS_ONLY, probe } from './plans';
 
 export interface ClaimRequest {
@@ -75,6 +76,10 @@ begin
     where ${probe('l.run_id', 'p.run_id')} and p.bytes_before < max_bytes returning l.run_id, p.turn, p.bytes
   )
   select array_agg(t.run_id), array_agg(t.turn), sum(t.bytes) into ids, turns, bytes from taken t;
+
+  if ids is not null and ${ANY_ABANDONMENT} then
+    insert into mail (run_id, dormant, message) select id, true, ${CANCEL_MAIL} from (${awaitingCancel('ids')}) r;
+  end if;
 
   if survey then
     with recursive distinct_lane(name) as (

@@ -2,6 +2,7 @@ import type { RunEnding } from '@/lib/core/run/ending';
 import { abandonNewChildren } from '../tree/abandon';
 import { shareTreeLocks } from '../tree/lock';
 import { queueNewChildren } from '../tree/loop-slots';
+import { ANY_ABANDONMENT, awaitingCancel } from '../tree/unmarked';
 import { jsonLines, jsonTexts, plain, type Table, table, texts } from './columns';
 import { END_RUNS, ENDED_RUNS } from './end-runs';
 import { CHECK_ROUTING, INSERT_NEW_RUNS, NEW_RUNS, type NewRun } from './insert-runs';
@@ -113,12 +114,17 @@ const READ_MAIL: Part<{ id: string; mail: number }> = {
     where ${probe('m.run_id', 'd.run_id')} and ${probe('m.id', 'd.id')};`,
 };
 
-/** Sets `cancelled` to the runs that announce a send and have yet to read a cancel. Those sends must not leave. */
+/**
+ * Sets `cancelled` to the runs that announce a send or start children, and have yet to read a cancel. Those sends
+ * must not leave. The mail is read second, since an abandonment turns into mail.
+ */
 export const SENDS: Part<RunChange> = {
   ...table({ sender_ids: plain('uuid', ({ id }) => id) }),
   ids: 'sender_ids',
-  rowsOf: (changes) => changes.filter(({ sendsNext, start }) => sendsNext && !start),
-  write: `select array_agg(run_id) into cancelled from ${unreadCancelsOf('sender_ids')};`,
+  rowsOf: (changes) => changes.filter(({ sendsNext, children, start }) => (sendsNext || children) && !start),
+  write: `
+    if ${ANY_ABANDONMENT} then cancelled := array(${awaitingCancel('sender_ids')}); end if;
+    select cancelled || array_agg(run_id) into cancelled from ${unreadCancelsOf('sender_ids')};`,
 };
 
 const PASSES: Part<RunChange> = {

@@ -1,6 +1,7 @@
 import { stringifyJson } from '@/lib/core/json';
 import type { Mail } from '@/lib/core/run/events';
 import type { Sql } from '../database';
+import { awaitingCancel } from '../tree/unmarked';
 
 /**
  * Makes ended runs RUNNING again, with `mail` waiting for them. A child first waits for a slot in its loop. The
@@ -39,10 +40,11 @@ export async function postCancels(sql: Sql, ids: string[], mail: Extract<Mail, {
 export const unreadCancelsOf = (ids: string) =>
   `mail where run_id = any(${ids}) and starts_with(message, '{"type":"cancel"')`;
 
-/** Those of the runs that have yet to read a cancel. */
+/** Those of the runs that have yet to read a cancel, or to be sent the one that is due to them. */
 export async function findUnreadCancels(sql: Sql, ids: string[]): Promise<string[]> {
-  const rows = await sql.query<{ id: string }>(`select run_id as id from ${unreadCancelsOf('$1::uuid[]')}`, [
-    ids,
-  ]);
+  const rows = await sql.query<{ id: string }>(
+    `select run_id as id from ${unreadCancelsOf('$1::uuid[]')} union ${awaitingCancel('$1')}`,
+    [ids],
+  );
   return rows.map(({ id }) => id);
 }

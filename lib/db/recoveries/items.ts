@@ -4,8 +4,9 @@ import { type ItemState, rulesOf, type SkipReason } from '@/lib/core/recovery';
 import type { Sql } from '../database';
 import { ORIGIN_COLUMNS, type RunOrigin } from '../engine/load-runs';
 import { bind } from '../bind';
-import { descendantsSql, passesLoopSql } from '../tree/descendants';
+import { passesLoopSql } from '../tree/descendants';
 import { HAS_CHILDREN } from '../tree/lock';
+import { treeIsBeingMarked } from '../tree/unmarked';
 import { broughtSkipReasonSql, NO_JIT, skipReasonSql } from './skip-rules';
 
 /**
@@ -45,7 +46,10 @@ export interface JudgedRun {
   leadsTree: boolean;
 }
 
-/** Locks the runs and asks the guard again. One that an engine is just writing is left for the next turn. */
+/**
+ * Locks the runs and asks the guard again. One that an engine is just writing, or whose tree is being marked, is left
+ * for a later turn.
+ */
 export async function lockAndJudge(sql: Sql, recoveryId: string, request: RecoveryRequest, ids: string[]) {
   await sql.query(NO_JIT);
   const values: unknown[] = [];
@@ -69,7 +73,8 @@ export async function lockAndJudge(sql: Sql, recoveryId: string, request: Recove
        left join lateral (
          select r.id, r.depth, r.generation, r.failed_vertices[1] as failed_vertex, ${reason} as skip_reason,
            ${hasChildren[abandons]()} as has_children
-         from run r where r.id = i.run_id for update skip locked) r on true
+         from run r where r.id = i.run_id ${request.action === 'cancel' ? '' : `and not ${treeIsBeingMarked('r')}`}
+         for update skip locked) r on true
      where i.state = 'queued' and (r.id is not null or not exists (select from run where id = i.run_id offset 0))`,
     values,
   );
@@ -104,28 +109,28 @@ export async function linkSuccessors(sql: Sql, recoveryId: string, oldIds: strin
   );
 }
 
-/**
- * Adds every descendant of these runs to the recovery, and has the runs wait for them. The caller has abandoned
- * them all, and holds the lock of their trees.
- */
-export async function bringDescendants(
-  sql: Sql,
-  recoveryId: string,
-  request: RecoveryRequest,
-  ids: string[],
-) {
-  const values: unknown[] = [recoveryId, ids];
-  // A run with children waits even if it will be skipped, so that its parent waits for the runs below it.
+/** The runs wait for their descendants, which `bringRuns` is going to add to the recovery. */
+export async function awaitDescendants(sql: Sql, recoveryId: string, ids: string[]): Promise<void> {
   await sql.query(
-    `with recursive ${descendantsSql('select unnest($2::uuid[]), null::text')}, waiting as (
-       update recovery_item i set state = 'after_children', acted_at = clock_timestamp(),
-         generation = (select generation from run where id = i.run_id)
-       where run_id = any($2) and recovery_id::text = $1::uuid::text
-     ), judged as (
-       select r.* from below b, lateral (
-         select r.id, r.generation, ${broughtSkipReasonSql(request, values)} as reason,
-           r.status = 'RUNNING' or ${HAS_CHILDREN} as waits
-         from run r where r.id = b.id offset 0) r
+    `update recovery_item i set state = 'after_children', acted_at = clock_timestamp(),
+       generation = (select generation from run where id = i.run_id)
+     where run_id = any($2::uuid[]) and recovery_id::text = $1`,
+    [recoveryId, ids],
+  );
+}
+
+/** Adds descendants of its runs to the recovery. The caller has marked them, and holds the lock of their trees. */
+export async function bringRuns(sql: Sql, recoveryId: string, request: RecoveryRequest, ids: string[]) {
+  await sql.query(NO_JIT);
+  const values: unknown[] = [recoveryId, ids];
+  // A run with children waits even if it will be skipped, so that its parent waits for the runs below it. Judging
+  // such a run can walk all of those, so that is left for its turn.
+  await sql.query(
+    `with judged as (
+       select r.id, r.generation, w.waits,
+         case when not w.waits or r.phase = 'undo' then ${broughtSkipReasonSql(request, values)} end as reason
+       from run r, lateral (select r.status = 'RUNNING' or ${HAS_CHILDREN} as waits offset 0) w
+       where r.id = any($2::uuid[]) offset 0
      )
      insert into recovery_item as i (recovery_id, run_id, generation, brought, state, skip_reason)
      select $1, id, generation, true, s.state, case when s.state = 'skipped' then reason end

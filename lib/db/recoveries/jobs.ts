@@ -2,6 +2,7 @@ import type { RecoveryRequest } from '@/lib/contracts/recoveries';
 import { ITEM_STATES, type RecoveryStatus } from '@/lib/core/recovery';
 import type { Pace } from '@/lib/core/recovery-pace';
 import type { Sql } from '../database';
+import { hasAbandonments } from '../tree/unmarked';
 import { queuedItemsSql } from './items';
 import { ITEM_COUNTS, parseRequest } from './read';
 
@@ -29,6 +30,8 @@ export interface Job {
   failed: number;
   hasParents: boolean;
   hasPassed: boolean;
+  /** It has abandoned runs that it has yet to mark. */
+  isMarking: boolean;
 }
 
 export const MOST_AT_ONCE = 2000;
@@ -44,7 +47,8 @@ export async function readJobs(sql: Sql, onlyId?: string): Promise<Job[]> {
        (select count(*) from (${items('relapsed')}) i) as relapsed,
        (select count(*) from (${items('failed')}) i) as failed,
        (select count(*) > 0 from (${items('after_children')} order by run_id limit 1) i) as "hasParents",
-       (select count(*) > 0 from (${items('passed')} order by run_id limit 1) i) as "hasPassed"
+       (select count(*) > 0 from (${items('passed')} order by run_id limit 1) i) as "hasPassed",
+       ${hasAbandonments('v.id')} as "isMarking"
      from recovery v, lateral (select array(
        select l.awaits_slot_of from live_run l where l.awaits_slot_of is not null and exists (
          select from run r, recovery_item i
@@ -67,6 +71,15 @@ export async function takeTurn(sql: Sql, job: Job): Promise<boolean> {
     [job.id, job.progressText],
   );
   return rows.length > 0;
+}
+
+/** Locks the job for this transaction, whatever its status, and gives that. Undefined if another worker has it. */
+export async function lockIdleJob(sql: Sql, id: string): Promise<RecoveryStatus | undefined> {
+  const [row] = await sql.query<{ status: RecoveryStatus }>(
+    'select status from recovery where id = $1 for update skip locked',
+    [id],
+  );
+  return row?.status;
 }
 
 export async function saveProgress(sql: Sql, id: string, progress: Progress): Promise<void> {
@@ -100,7 +113,8 @@ export async function finishIfNonePending(sql: Sql, id: string): Promise<void> {
   await sql.query(
     `update recovery v set status = case when status = 'ABORTED' then status else 'DONE' end, paused_reason = null,
        ended_at = coalesce(ended_at, now()), final_counts = ${ITEM_COUNTS}
-     where id = $1 and not exists (select from recovery_item where recovery_id = $1 and state = any($2))`,
+     where id = $1 and not exists (select from recovery_item where recovery_id = $1 and state = any($2))
+       and not ${hasAbandonments('$1')}`,
     [id, ITEM_STATES.pending],
   );
 }
@@ -109,6 +123,7 @@ export async function finishIfNonePending(sql: Sql, id: string): Promise<void> {
 export async function queueReadyParents(sql: Sql, id: string): Promise<boolean> {
   const queued = await sql.query(
     `update recovery_item i set state = 'queued' where recovery_id = $1 and state = 'after_children'
+       and not ${hasAbandonments('$1')}
        and not exists (select from run where id = i.run_id and status = 'RUNNING' and i.brought offset 0)
        and not exists (select from run c where c.parent_id = i.run_id and c.status = 'RUNNING' offset 0)
        and not exists (

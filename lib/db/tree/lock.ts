@@ -25,3 +25,9 @@ export async function lockTreesOf(sql: Sql, ids: string[]): Promise<void> {
     where r.id = any($1::uuid[]) and (r.parent_id is not null or r.status = 'RUNNING' or ${HAS_CHILDREN}))`;
   await sql.query(`select pg_advisory_xact_lock(7302, place) from ${locksOf(roots)}`, [ids]);
 }
+
+export async function lockTrees(sql: Sql, rootIds: string[]): Promise<void> {
+  await sql.query(`select pg_advisory_xact_lock(7302, place) from ${locksOf('unnest($1::uuid[])')}`, [
+    rootIds,
+  ]);
+}

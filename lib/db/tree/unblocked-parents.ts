@@ -1,13 +1,14 @@
 import type { Sql } from '../database';
 import { holdsUp } from './descendants';
 import { lockTreesOf } from './lock';
+import { treeIsBeingMarked } from './unmarked';
 
 /**
  * Over `run p`: it failed only through its children, and the last of those has since been recovered. A parent that
  * a recovery is about to act on is left to that recovery.
  */
 const IS_UNBLOCKED = `p.status = 'FAILED' and p.kind = 'child_failed' and p.retry_safe_until is null
-  and (p.abandoned_by is null or p.phase = 'undo')
+  and (p.abandoned_by is null or p.phase = 'undo') and not ${treeIsBeingMarked('p')}
   and exists (select from mail m where m.run_id = p.id and m.message ~ '^\\{"type" ?: ?"child"' offset 0)
   and not exists (select from run c where c.parent_id = p.id and c.status in ('FAILED', 'RUNNING')
     and ${holdsUp('c', 'p')} offset 0)

@@ -7,7 +7,7 @@ import type { Sql } from '@/lib/db/database';
 import { insertRuns, type NewRun } from '@/lib/db/engine/insert-runs';
 import { postCancels, resumeRuns } from '@/lib/db/engine/mail';
 import {
-  bringDescendants,
+  awaitDescendants,
   type JudgedRun,
   linkSuccessors,
   lockAndJudge,
@@ -15,7 +15,8 @@ import {
 } from '@/lib/db/recoveries/items';
 import type { Job } from '@/lib/db/recoveries/jobs';
 import { skipOvertakenItems } from '@/lib/db/recoveries/overtaken';
-import { abandonDescendants, abandonRuns, type Top } from '@/lib/db/tree/abandon';
+import { abandonRuns } from '@/lib/db/tree/abandon';
+import { abandonDescendants, type Top } from '@/lib/db/tree/abandonments';
 import { lockTreesOf } from '@/lib/db/tree/lock';
 import { queueForSlots } from '@/lib/db/tree/loop-slots';
 import { retireRuns } from '@/lib/db/tree/retire';
@@ -81,11 +82,11 @@ async function apply(turn: Turn, runs: JudgedRun[]): Promise<number> {
   if (rules.retiresAs) await retireRuns(sql, runs.map(topOf), rules.retiresAs);
 
   const parents = runs.filter(({ leadsTree }) => leadsTree);
-  const retired = parents.length > 0 ? await abandonDescendants(sql, parents.map(topOf), rules, at) : [];
+  if (parents.length > 0) await abandonDescendants(sql, job.id, parents.map(topOf));
   const waitsForTree = rules.brings === 'all' && parents.length > 0;
   if (waitsForTree) {
     await abandonRuns(sql, idsOf(parents));
-    await bringDescendants(sql, job.id, job.request, idsOf(parents));
+    await awaitDescendants(sql, job.id, idsOf(parents));
   }
 
   const ids = idsOf(waitsForTree ? runs.filter(({ leadsTree }) => !leadsTree) : runs);
@@ -93,7 +94,7 @@ async function apply(turn: Turn, runs: JudgedRun[]): Promise<number> {
     await BEGIN[runActionOf(job.request)](turn, ids, at);
     await setItemState(sql, job.id, ids, rules.retiresAs && !rules.sends ? 'succeeded' : 'issued');
   }
-  await skipOvertakenItems(sql, [...idsOf(runs), ...retired], job.id);
+  await skipOvertakenItems(sql, idsOf(runs), job.id);
   return ids.length;
 }
 

@@ -17,6 +17,7 @@ import { parseFailure } from '@/lib/db/runs/summary';
 import type { Context } from '../context';
 import { withFreshRouting } from '../runs/route-run';
 import { actOnRuns } from './act-on-runs';
+import { markDescendants } from './mark-descendants';
 import { routeSuccessors } from './start-over';
 
 function nextMove({ request, progress, queued, issued, fullLoops, relapsed, failed }: Job) {
@@ -53,8 +54,8 @@ async function pause({ db }: Context, job: Job, pausedReason: string): Promise<v
   });
 }
 
-/** One turn of a recovery, which any worker may take. Answers whether it is worth another soon. */
-export async function advanceJob(context: Context, job: Job): Promise<boolean> {
+/** Gives the next of the recovery's runs their turn. Answers whether there may soon be more to do. */
+async function issueRuns(context: Context, job: Job): Promise<boolean> {
   const { db, catalog, engine } = context;
   const isBusy = job.queued + job.issued - job.fullLoops.length > 0;
   if (job.queued + job.issued === 0 && !job.hasParents && !job.hasPassed)
@@ -83,4 +84,12 @@ export async function advanceJob(context: Context, job: Job): Promise<boolean> {
   });
   engine.wake();
   return true;
+}
+
+/** One turn of a recovery, which any worker may take. Answers whether it is worth another soon. */
+export async function advanceJob(context: Context, job: Job): Promise<boolean> {
+  const isBusy = await issueRuns(context, job);
+  const mayHaveAbandoned = job.queued > 0 && isBusy && rulesOf(job.request).abandons !== 'none';
+  if (job.isMarking || mayHaveAbandoned) await markDescendants(context, job);
+  return isBusy || job.isMarking;
 }

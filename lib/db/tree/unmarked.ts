@@ -1,0 +1,25 @@
+// While abandonments.ts works its way down a tree, the runs that it has yet to reach must already count as abandoned.
+
+export const ANY_ABANDONMENT = 'exists (select from pending_abandonment)';
+
+/** A query for those of the runs `ids` that an abandonment above them will cancel. */
+export const awaitingCancel = (ids: string) => `
+  select r.id from run r where r.id = any(${ids}) and r.parent_id is not null and r.phase = 'forward' and (
+    with recursive above(id, vertex) as (
+      select r.parent_id, r.parent_vertex
+      union all
+      select p.* from above a, lateral (select parent_id, parent_vertex from run where id = a.id offset 0) p
+    )
+    select true from above a, lateral (
+      select from pending_abandonment where parent_id = a.id and coalesce(loop, a.vertex) = a.vertex offset 0) found
+    limit 1)`;
+
+/** The rules of actions read the marks, so nothing but a Cancel acts on a run while its tree is being marked. */
+export const treeIsBeingMarked = (run: string) =>
+  `((select true from pending_abandonment where root_id = coalesce(${run}.root_id, ${run}.id) limit 1) is not null)`;
+
+export const hasAbandonments = (recoveryId: string) =>
+  `((select true from pending_abandonment where recovery_id = ${recoveryId} limit 1) is not null)`;
+
+/** A cancel as mail, for SQL that posts one by itself. */
+export const CANCEL_MAIL = `format('{"type":"cancel","at":%s}', floor(extract(epoch from now()) * 1000))`;
