@@ -35,7 +35,7 @@ test('owners that wait are served in turn, the urgent first, and one that gives 
     wait('a2'),
     wait('b1', impatient),
     wait('b2'),
-    wait('a0', budget.reserve('a', true)),
+    wait('a0', budget.reserve('a', { isUrgent: true })),
   ];
   expect(budget.keepsWaiting('a')).toBe(true);
   impatient.release();

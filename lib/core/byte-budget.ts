@@ -5,7 +5,14 @@ export const SMALL_BYTES = 64 * 1024;
 /** Up to this size it has a pool of its own, so it never waits behind what is larger. */
 export const MEDIUM_BYTES = MIB;
 
-interface Waiter {
+export interface Purpose {
+  /** It waits ahead of its owner's others. */
+  isUrgent?: boolean;
+  /** What it is for, so that `keepsWaiting` can tell one use from another. */
+  label?: string;
+}
+
+interface Waiter extends Purpose {
   bytes: number;
   grant(): void;
 }
@@ -13,10 +20,14 @@ interface Waiter {
 /** Bytes that owners share. An owner may hold as much as it leaves free, so one alone gets half, and two a third each. */
 class Pool {
   used = 0;
-  readonly waiting = new Map<string, Waiter[]>();
+  private readonly waiting = new Map<string, Waiter[]>();
   private readonly held = new Map<string, number>();
 
   constructor(private readonly size: number) {}
+
+  keepsWaiting(owner: string, label?: string): boolean {
+    return this.waiting.get(owner)?.some((waiter) => label === undefined || waiter.label === label) ?? false;
+  }
 
   tryTake(owner: string, bytes: number): boolean {
     if (this.waiting.has(owner) || !this.fits(owner, bytes)) return false;
@@ -24,11 +35,14 @@ class Pool {
     return true;
   }
 
-  wait(owner: string, waiter: Waiter, isUrgent: boolean): void {
+  wait(owner: string, waiter: Waiter): void {
     const line = this.waiting.get(owner) ?? [];
     this.waiting.set(owner, line);
-    if (isUrgent) line.unshift(waiter);
-    else line.push(waiter);
+    line.splice(
+      waiter.isUrgent ? line.findLastIndex(({ isUrgent }) => isUrgent) + 1 : line.length,
+      0,
+      waiter,
+    );
   }
 
   stopWaiting(owner: string, waiter: Waiter): void {
@@ -93,15 +107,18 @@ export class ByteBudget {
   }
 
   /** Whether something of `owner` waits for room. */
-  keepsWaiting(owner: string): boolean {
-    return this.medium.waiting.has(owner) || this.large.waiting.has(owner);
+  keepsWaiting(owner: string, label?: string): boolean {
+    return this.medium.keepsWaiting(owner, label) || this.large.keepsWaiting(owner, label);
   }
 
-  /** It starts empty. An urgent one waits ahead of its owner's others. */
-  reserve(owner: string, isUrgent = false): Reservation {
-    return new Reservation(owner, isUrgent, this.medium, this.large);
+  /** It starts with no more than what is free to all. */
+  reserve(owner: string, purpose?: Purpose): Reservation {
+    return new Reservation(owner, purpose, this.medium, this.large);
   }
 }
+
+/** For a caller that bounds its own memory. */
+export const UNBOUNDED = new ByteBudget({ medium: Infinity, large: Infinity });
 
 /** The most that something needs before it must ask again, if it has reached `bytes` and may grow to `limit`. */
 export const nextSizeClass = (bytes: number, limit: number): number =>
@@ -111,15 +128,21 @@ export const nextSizeClass = (bytes: number, limit: number): number =>
 export class Reservation {
   /** How much it may hold. */
   bytes = SMALL_BYTES;
+  /** How long it has waited for room. */
+  waitedMs = 0;
   private pool: Pool | undefined;
   private stopWaiting: (() => void) | undefined;
 
   constructor(
-    private readonly owner: string,
-    private readonly isUrgent: boolean,
+    readonly owner: string,
+    private readonly purpose: Purpose | undefined,
     private readonly medium: Pool,
     private readonly large: Pool,
   ) {}
+
+  get isWaiting(): boolean {
+    return this.stopWaiting !== undefined;
+  }
 
   /** Makes it `bytes` in all, if that needs no wait. */
   tryGrow(bytes: number): boolean {
@@ -135,18 +158,20 @@ export class Reservation {
   grow(bytes: number): Promise<boolean> {
     if (this.tryGrow(bytes)) return Promise.resolve(true);
     const pool = this.poolFor(bytes);
+    const since = performance.now();
     return new Promise((resolve) => {
       const grant = () => {
+        this.waitedMs += performance.now() - since;
         this.stopWaiting = undefined;
         this.hold(pool, bytes);
         resolve(true);
       };
-      const waiter = { bytes, grant };
+      const waiter = { ...this.purpose, bytes, grant };
       this.stopWaiting = () => {
         pool.stopWaiting(this.owner, waiter);
         resolve(false);
       };
-      pool.wait(this.owner, waiter, this.isUrgent);
+      pool.wait(this.owner, waiter);
     });
   }
 

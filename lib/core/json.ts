@@ -30,7 +30,8 @@ function holdsOnlyPlainDoubles(text: string): boolean {
   return true;
 }
 
-function endOfString(text: string, start: number): number {
+/** Where the string that opens at `start` closes. */
+export function endOfString(text: string, start: number): number {
   for (let at = text.indexOf('"', start + 1); at >= 0; at = text.indexOf('"', at + 1)) {
     let backslashes = 0;
     while (text[at - 1 - backslashes] === '\\') backslashes++;

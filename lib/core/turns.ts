@@ -9,6 +9,8 @@ const COMPANY_MS = 2000;
 type Job = () => void | Promise<void>;
 
 interface Queue {
+  /** These go first. */
+  urgent: Set<Job>;
   jobs: Set<Job>;
   /** One of its jobs took much longer than a turn. */
   isHeavy: boolean;
@@ -40,25 +42,33 @@ export class Turns {
 
   /** How many jobs of `owner` wait. */
   backlog(owner: string): number {
-    return this.queues.get(owner)?.jobs.size ?? 0;
+    const queue = this.queues.get(owner);
+    return queue ? queue.urgent.size + queue.jobs.size : 0;
   }
 
-  /** Runs `job` now if there is time, and otherwise in its owner's turn. A job that already waits keeps its place. */
-  run(owner: string, job: () => void): void {
-    if (this.spentMs >= TURN_MS || this.queues.has(owner) || this.isOver()) return this.enqueue(owner, job);
-    // The job that started this one is being timed already.
-    if (this.jobStartedAt !== undefined) return job();
-    this.jobStartedAt = this.now();
+  /**
+   * Runs `job` now if there is time, and answers true. Otherwise it runs once in a turn of its owner, however often
+   * it is asked for. An urgent job holds something that others wait for, and passes its owner's other jobs.
+   */
+  run(owner: string, job: () => void, isUrgent = false): boolean {
+    if (this.spentMs >= TURN_MS || this.queues.has(owner) || this.isOver()) {
+      this.enqueue(owner, job, isUrgent);
+      return false;
+    }
+    // A job that another one started is being timed already.
+    const isOutermost = this.jobStartedAt === undefined;
+    if (isOutermost) this.jobStartedAt = this.now();
     try {
       job();
     } finally {
-      this.charge(owner);
+      if (isOutermost) this.charge(owner);
     }
+    return true;
   }
 
   /** Await it before one long piece of work, which then runs in a turn of `owner`. */
   next(owner: string): Promise<void> {
-    return new Promise((resume) => this.enqueue(owner, () => (resume(), microtasksDone())));
+    return new Promise((resume) => this.enqueue(owner, () => (resume(), microtasksDone()), true));
   }
 
   /** For a long loop, which awaits the returned function in each round. That waits only when a turn is used up. */
@@ -73,13 +83,14 @@ export class Turns {
 
   private queueOf(owner: string): Queue {
     let queue = this.queues.get(owner);
-    if (!queue) this.queues.set(owner, (queue = { jobs: new Set(), isHeavy: false }));
+    if (!queue) this.queues.set(owner, (queue = { urgent: new Set(), jobs: new Set(), isHeavy: false }));
     return queue;
   }
 
-  private enqueue(owner: string, job: Job): void {
-    const { jobs, isHeavy } = this.queueOf(owner);
-    jobs.add(job);
+  private enqueue(owner: string, job: Job, isUrgent: boolean): void {
+    const { urgent, jobs, isHeavy } = this.queueOf(owner);
+    if (isUrgent) jobs.delete(job);
+    (isUrgent || urgent.has(job) ? urgent : jobs).add(job);
     if (!isHeavy || !this.restTimer) this.schedule();
   }
 
@@ -111,16 +122,19 @@ export class Turns {
     for (const [owner, queue] of [...this.queues]) {
       if (this.spentMs >= TURN_MS) break;
       if (this.rests(queue)) continue;
-      for (const job of queue.jobs) {
-        queue.jobs.delete(job);
-        this.jobStartedAt = this.now();
-        const resumed = job();
-        if (resumed) await resumed;
-        this.charge(owner);
-        if (this.spentMs >= TURN_MS) break;
+      for (const jobs of [queue.urgent, queue.jobs]) {
+        for (const job of jobs) {
+          if (this.spentMs >= TURN_MS) break;
+          jobs.delete(job);
+          this.jobStartedAt = this.now();
+          const resumed = job();
+          if (resumed) await resumed;
+          this.charge(owner);
+        }
       }
+      const isDone = this.backlog(owner) === 0 && !this.rests(queue);
       this.queues.delete(owner);
-      if (queue.jobs.size > 0 || this.rests(queue)) this.queues.set(owner, queue);
+      if (!isDone) this.queues.set(owner, queue);
     }
   }
 

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { Reservation } from '@/lib/core/byte-budget';
 import type { AdmitRedirect, CallPolicy, CallResponse, SendResult, ShownRequest } from '@/lib/core/call';
 import type { Compiler, Scope } from '@/lib/core/expression/compiler';
 import type { StepFailure } from '@/lib/core/failure';
@@ -23,6 +24,8 @@ export interface SendContext {
   traceparent: string;
   /** Admits the request that follows a redirect, and answers how many milliseconds it should wait. */
   admitRedirect?: AdmitRedirect;
+  /** The answer waits for room in it. The caller releases it once the answer is stored. */
+  room?: Reservation;
 }
 
 export interface PreparedCall {
@@ -31,6 +34,8 @@ export interface PreparedCall {
   origin?: string;
   policy: CallPolicy;
   shown: ShownRequest;
+  /** About the size of the request's body, if it has one. */
+  bodyBytes?: number;
   /** Where it goes, if a secret keeps that out of `shown` and it could be resent. Never stored as it is. */
   secretOrigin?: string;
   /** The values in `shown` that the call names as sensitive. */

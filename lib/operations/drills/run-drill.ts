@@ -1,9 +1,9 @@
-import { setImmediate as letOthersRun } from 'node:timers/promises';
 import type { DrillReport, DrillRequest } from '@/lib/contracts/drills';
 import { clock } from '@/lib/core/clock';
 import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
 import { parseJson } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
+import { turns } from '@/lib/core/turns';
 import { readDefinitionText } from '@/lib/db/engine/catalog';
 import { findRunIds } from '@/lib/db/monitor/find-run-ids';
 import { drill } from '@/lib/steps/drill/drill';
@@ -12,8 +12,6 @@ import type { Context } from '../context';
 import { getRun } from '../runs/get-run';
 
 const MAX_SECONDS = 60;
-/** The engine shares this event loop, and each of its commits waits for one slice. */
-const SLICE_MS = 2;
 
 function unlessMissing(error: unknown): undefined {
   if (!(error instanceof Problem && error.status === 404)) throw error;
@@ -66,12 +64,11 @@ export async function runDrill(
   const rounds = drill(root, { sources, settings: context.catalog.settings, now: clock.now() }, request);
 
   const deadline = performance.now() + MAX_SECONDS * 1000;
+  const pace = turns.pacer('drills');
   while (performance.now() < deadline && !signal.aborted) {
-    await letOthersRun();
-    for (const pauseAt = performance.now() + SLICE_MS; performance.now() < pauseAt;) {
-      const round = rounds.next();
-      if (round.done) return round.value;
-    }
+    await pace();
+    const round = rounds.next();
+    if (round.done) return round.value;
   }
   throw new Problem(
     422,

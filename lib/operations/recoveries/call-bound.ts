@@ -4,6 +4,7 @@ import { LIMITS } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
 import { rulesOf } from '@/lib/core/recovery';
 import { scopeOf } from '@/lib/core/run/facts';
+import { turns } from '@/lib/core/turns';
 import { readOldRuns } from '@/lib/db/recoveries/items';
 import type { RunGroup } from '@/lib/db/recoveries/preview';
 import type { Graph, Vertex } from '@/lib/steps/graph';
@@ -30,6 +31,7 @@ const hasLoop = (vertices: Iterable<Vertex>) => [...vertices].some(({ step }) =>
 export class CallBound {
   private readonly total: Counts = new Map();
   private readonly openEnded = new Set<string>();
+  private readonly pace = turns.pacer('recoveries');
   private listsFilled = 0;
 
   constructor(
@@ -93,6 +95,7 @@ export class CallBound {
 
   /** Without `scope`, for a run of which nothing is known. */
   private async countRun(vertices: Vertex[], scope: Scope | undefined, depth: number): Promise<Counts> {
+    await this.pace();
     const counts = this.countCalls(vertices.flatMap(({ step }) => step.calls ?? []));
     for (const { step } of depth < LIMITS.loopDepth ? vertices : []) {
       if (step.children) addTo(counts, await this.countLoop(step.children, scope, depth + 1));
@@ -102,6 +105,7 @@ export class CallBound {
 
   /** While a deployment is under way, a child may get either version. */
   private async countLoop(loop: ChildrenOutline, scope: Scope | undefined, depth: number): Promise<Counts> {
+    await this.pace();
     const items = scope && this.listsFilled++ < MOST_LISTS_FILLED ? loop.foreseeItems(scope) : undefined;
     const most: Counts = new Map();
     for (const graph of await this.graphsOf(loop.workflow)) {

@@ -1,5 +1,6 @@
 import type { RecoveryRequest } from '@/lib/contracts/recoveries';
 import { Problem } from '@/lib/core/problem';
+import { turns } from '@/lib/core/turns';
 import { linksOf } from '@/lib/db/engine/load-runs';
 import { readOldRuns } from '@/lib/db/recoveries/items';
 import { listEligibleRuns } from '@/lib/db/recoveries/preview';
@@ -18,7 +19,9 @@ export async function routeSuccessors(
 ): Promise<Map<string, RoutedRun | Problem>> {
   const newStart = compileNewStart(request);
   const successors = new Map<string, RoutedRun | Problem>();
+  const pace = turns.pacer('recoveries');
   for (const old of await readOldRuns(db, ids)) {
+    await pace();
     try {
       const run = await routeRun(catalog, {
         workflow: old.workflow,

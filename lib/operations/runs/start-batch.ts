@@ -1,4 +1,5 @@
 import { Problem } from '@/lib/core/problem';
+import { turns } from '@/lib/core/turns';
 import type { Sql } from '@/lib/db/database';
 import { insertRuns } from '@/lib/db/engine/insert-runs';
 import { readIdsByKeys } from '@/lib/db/runs/read-by-keys';
@@ -20,7 +21,9 @@ export async function startBatch(
     const routed: RoutedRun[] = [];
     let known: Map<string, string> | undefined;
     const refusedButKnown = new Map<number, string>();
+    const pace = turns.pacer(workflow);
     for (const [index, { input, key }] of runs.entries()) {
+      await pace();
       try {
         routed.push(
           await routeRun(catalog, { workflow, trigger: 'batch', input, key }, ['runs', index, 'input']),

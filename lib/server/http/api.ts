@@ -2,7 +2,9 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { parse as parseQuery } from 'node:querystring';
 import { idempotencyKey, KEY_HEADER, takesKey } from '@/lib/contracts/idempotency';
 import { API_BASE, type Route } from '@/lib/contracts/route';
+import { ByteBudget, type Reservation, SMALL_BYTES } from '@/lib/core/byte-budget';
 import { isJsonObject } from '@/lib/core/json';
+import { MIB } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
 import { validate } from '@/lib/core/validation/validate';
 import type { Context } from '@/lib/operations/context';
@@ -11,7 +13,7 @@ import { refuseCrossSite } from '../access/cross-site';
 import type { Gate } from '../access/gate';
 import { answerOnce } from '../idempotency/answer-once';
 import { recordRequest } from '../metrics';
-import { parseBody, readBody } from './body';
+import { parseBody, parseLargeBody, readBody } from './body';
 import type { Endpoint } from './handle';
 import { asProblem, problemReply } from './problems';
 import { Reply, withStatus } from './reply';
@@ -20,6 +22,8 @@ import { send } from './send';
 
 const NO_BYTES: Buffer = Buffer.alloc(0);
 const KEY_FIELD = KEY_HEADER.toLowerCase();
+/** For the bodies of the requests under way. Two of the largest batches fit, if two callers send them. */
+const BODY_ROOM = { medium: 64 * MIB, large: 64 * MIB };
 
 class IncomingCall {
   params: unknown;
@@ -54,6 +58,19 @@ class IncomingCall {
   }
 }
 
+async function receiveBody(
+  incoming: IncomingCall,
+  request: IncomingMessage,
+  route: Route,
+  room: Reservation,
+) {
+  const raw = (incoming.raw = await readBody(request, room, route.maxBodyBytes));
+  if (!route.body || route.rawBody) return;
+  const body = raw.length > SMALL_BYTES ? await parseLargeBody(raw, room.owner) : parseBody(raw);
+  // Unless it is an object, there is no field to blame.
+  incoming.body = validate(route.body, body, ...(isJsonObject(body) ? [] : ['body']));
+}
+
 const replyOf = ({ status = 200 }: Route, answer: unknown) =>
   answer instanceof Reply ? answer : withStatus(status, answer);
 
@@ -61,6 +78,7 @@ const replyOf = ({ status = 200 }: Route, answer: unknown) =>
 export function createApi(endpoints: readonly Endpoint[], context: Context, gate: Gate) {
   const router = new Router(endpoints);
   const lastLogged = new Map<number, number>();
+  const bodies = new ByteBudget(BODY_ROOM);
 
   async function call(endpoint: Endpoint, response: ServerResponse, path: string, search: string) {
     const { route } = endpoint;
@@ -76,20 +94,25 @@ export function createApi(endpoints: readonly Endpoint[], context: Context, gate
     const incoming = new IncomingCall(response, caller, context, gate);
     if (route.params) incoming.params = validate(route.params, readParams(route.path, path));
     if (route.query) incoming.query = validate(route.query, parseQuery(search), 'query');
-    if (route.body || route.rawBody) incoming.raw = await readBody(request, route.maxBodyBytes);
-    if (route.body && !route.rawBody) {
-      const body = parseBody(incoming.raw);
-      // Unless it is an object, there is no field to blame.
-      incoming.body = validate(route.body, body, ...(isJsonObject(body) ? [] : ['body']));
+    // The workflow is not known until the body is read, so it is callers who share the room.
+    const room = bodies.reserve(`caller ${caller?.id ?? 'unknown'}`);
+    try {
+      if (route.body || route.rawBody) await receiveBody(incoming, request, route, room);
+      return await answer(endpoint, incoming, `${path}?${search}`);
+    } finally {
+      room.release();
     }
+  }
 
-    const header = request.headers[KEY_FIELD];
+  async function answer(endpoint: Endpoint, incoming: IncomingCall, url: string) {
+    const { route } = endpoint;
+    const header = incoming.headers[KEY_FIELD];
     if (header === undefined || !takesKey(route, incoming.body))
       return replyOf(route, await endpoint.answer(incoming as never));
 
     const key = validate(idempotencyKey, header, KEY_HEADER);
     const { method } = route;
-    const keyed = { key, callerId: caller?.id, method, url: `${path}?${search}`, body: incoming.raw };
+    const keyed = { key, callerId: incoming.caller?.id, method, url, body: incoming.raw };
     return answerOnce(context, keyed, async (keyedContext) => {
       incoming.context = keyedContext;
       return replyOf(route, await endpoint.answer(incoming as never));

@@ -12,7 +12,7 @@ export function problemReply({ status, message, issues }: Problem, headers?: Out
     {
       'content-type': 'application/problem+json',
       ...(status === 401 && { 'www-authenticate': 'Bearer' }),
-      ...(status === 503 && { 'retry-after': '1' }),
+      ...((status === 429 || status === 503) && { 'retry-after': '1' }),
       ...headers,
     },
     stringifyJson(issues.length > 0 ? { ...problem, issues } : problem),

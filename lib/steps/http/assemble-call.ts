@@ -1,3 +1,4 @@
+import { UNBOUNDED } from '@/lib/core/byte-budget';
 import type { CallPolicy, ShownRequest } from '@/lib/core/call';
 import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
 import { toText } from '@/lib/core/expression/value';
@@ -109,13 +110,14 @@ export function assembleCall(template: CallTemplate): CompiledCall {
       shown,
       sensitive: sensitivePaths.length > 0 ? sensitiveValuesOf(shown, use.shown(content)) : undefined,
       secretOrigin: tracksOrigin ? origin : undefined,
-      send({ key, traceparent, admitRedirect }, runMask = new Mask()) {
+      bodyBytes: payload?.length,
+      send({ key, traceparent, admitRedirect, room = UNBOUNDED.reserve(origin) }, runMask = new Mask()) {
         const all = [...headers];
         if (keyHeader) all.push(keyHeader, key);
         if (traced) all.push('traceparent', traceparent);
         return send(
           { origin, path, method, headers: all, body: payload, publicOnly: target.dynamicHost },
-          { policy, accepted, host, secrets, sensitivePaths, mask: runMask, admitRedirect },
+          { policy, accepted, host, secrets, sensitivePaths, mask: runMask, admitRedirect, room },
         );
       },
     };

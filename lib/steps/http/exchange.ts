@@ -1,4 +1,5 @@
 import type { Dispatcher } from 'undici';
+import { nextSizeClass, type Reservation, UNBOUNDED } from '@/lib/core/byte-budget';
 import { LIMITS } from '@/lib/core/limits';
 import { discardConnection, releaseConnection, takeConnection, type Connection } from './connections';
 
@@ -28,15 +29,19 @@ export interface Exchange {
 
 class Handler implements Dispatcher.DispatchHandler {
   private readonly exchange: Exchange = { sent: false, status: 0, headers: {}, chunks: [], error: undefined };
-  private readonly timer: NodeJS.Timeout;
+  private timer: NodeJS.Timeout;
+  private deadline: number;
+  private waitForRoom: Promise<void> | undefined;
   private bytes = 0;
   private settled = false;
 
   constructor(
     private readonly connection: Connection,
     timeoutMs: number,
-    private readonly resolve: (exchange: Exchange) => void,
+    private readonly room: Reservation,
+    private readonly resolve: (exchange: Exchange | Promise<Exchange>) => void,
   ) {
+    this.deadline = performance.now() + timeoutMs;
     this.timer = setTimeout(() => this.expire(), timeoutMs);
   }
 
@@ -59,8 +64,28 @@ class Handler implements Dispatcher.DispatchHandler {
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
     this.bytes += chunk.length;
-    if (this.bytes > LIMITS.responseBytes) controller.abort(Object.assign(new Error(), { code: TOO_LARGE }));
-    else this.exchange.chunks.push(chunk);
+    if (this.bytes > LIMITS.responseBytes)
+      return controller.abort(Object.assign(new Error(), { code: TOO_LARGE }));
+    this.exchange.chunks.push(chunk);
+    if (this.bytes <= this.room.bytes || this.waitForRoom) return;
+    const length = Number(this.exchange.headers['content-length']);
+    const needed = Math.min(length || nextSizeClass(this.bytes, Infinity), LIMITS.responseBytes);
+    if (this.room.tryGrow(needed)) return;
+    // undici would take a server that closes its idle connection for one that cut a paused answer short.
+    if (this.bytes !== length) controller.pause();
+    this.waitForRoom = this.resumeWithRoom(controller, needed);
+  }
+
+  /** The rest of the answer waits in the network meanwhile. That is not the destination's time, so the clock stops. */
+  private async resumeWithRoom(controller: Dispatcher.DispatchController, bytes: number): Promise<void> {
+    clearTimeout(this.timer);
+    const leftMs = this.deadline - performance.now();
+    await this.room.grow(bytes);
+    this.waitForRoom = undefined;
+    if (this.settled) return;
+    this.deadline = performance.now() + leftMs;
+    this.timer = setTimeout(() => this.expire(), Math.max(1, leftMs));
+    controller.resume();
   }
 
   onResponseEnd(): void {
@@ -85,14 +110,20 @@ class Handler implements Dispatcher.DispatchHandler {
     // Not from inside undici's own callback, which is still walking the connection's queue.
     else queueMicrotask(() => discardConnection(this.connection));
     this.exchange.error = error;
-    this.resolve(this.exchange);
+    if (error !== undefined) this.room.release();
+    this.resolve(this.waitForRoom?.then(() => this.exchange) ?? this.exchange);
   }
 }
 
-/** One request and its raw answer. Always resolves, within `timeoutMs`. */
-export function exchange(request: WireRequest, timeoutMs: number, mustBeFresh: boolean): Promise<Exchange> {
+/** One request and its raw answer. Always resolves, within `timeoutMs` and the time that it waits for `room`. */
+export function exchange(
+  request: WireRequest,
+  timeoutMs: number,
+  mustBeFresh: boolean,
+  room = UNBOUNDED.reserve(request.origin),
+): Promise<Exchange> {
   return new Promise((resolve) => {
     const connection = takeConnection(request.origin, request.publicOnly, mustBeFresh);
-    connection.client.dispatch(request, new Handler(connection, timeoutMs, resolve));
+    connection.client.dispatch(request, new Handler(connection, timeoutMs, room, resolve));
   });
 }

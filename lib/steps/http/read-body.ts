@@ -1,9 +1,12 @@
 import { promisify } from 'node:util';
 import { brotliDecompress, gunzip, inflate, inflateRaw } from 'node:zlib';
+import { nextSizeClass, type Reservation } from '@/lib/core/byte-budget';
 import { decodeBody } from '@/lib/core/charset';
 import { NUMBER_PAST_LIMIT } from '@/lib/core/decimal';
 import { parseUserJson, TOO_DEEP, type Json } from '@/lib/core/json';
+import { parseInPieces } from '@/lib/core/json-pieces';
 import { LIMITS, MIB } from '@/lib/core/limits';
+import type { Pace } from '@/lib/core/turns';
 
 export const OVER_LIMIT = `is larger than the limit of ${LIMITS.responseBytes / MIB} MiB`;
 
@@ -15,20 +18,44 @@ export interface ReadBody {
   problem?: string;
 }
 
-const CAP = { maxOutputLength: LIMITS.responseBytes };
-const unzip = (bytes: Buffer) => promisify(gunzip)(bytes, CAP);
-const DECOMPRESSORS = new Map<string, (bytes: Buffer) => Promise<Buffer>>([
+type Decompressor = (bytes: Buffer, cap: { maxOutputLength: number }) => Promise<Buffer>;
+
+const unzip = promisify(gunzip);
+const DECOMPRESSORS = new Map<string, Decompressor>([
   ['gzip', unzip],
   ['x-gzip', unzip],
-  ['br', (bytes) => promisify(brotliDecompress)(bytes, CAP)],
+  ['br', promisify(brotliDecompress)],
   // RFC 9110 §8.4.1.2: some servers leave out the zlib wrapper, whose first byte ends in 8.
-  ['deflate', (bytes) => promisify((bytes[0]! & 0x0f) === 8 ? inflate : inflateRaw)(bytes, CAP)],
+  ['deflate', (bytes, cap) => promisify((bytes[0]! & 0x0f) === 8 ? inflate : inflateRaw)(bytes, cap)],
 ]);
 /** Any other name, such as "identity" or a misplaced "utf-8", leaves the bytes as they are. */
 const UNREADABLE = ['zstd', 'compress'];
 
+const isTooLarge = (error: unknown) => (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE';
+
+/** The size is not known beforehand, so it begins again with more room whenever it runs out. */
+async function decompressWithin(
+  room: Reservation,
+  decompressor: Decompressor,
+  bytes: Buffer,
+): Promise<Buffer> {
+  for (;;) {
+    const maxOutputLength = room.bytes;
+    try {
+      return await decompressor(bytes, { maxOutputLength });
+    } catch (error) {
+      if (!isTooLarge(error) || maxOutputLength >= LIMITS.responseBytes) throw error;
+      await room.grow(nextSizeClass(maxOutputLength + 1, LIMITS.responseBytes));
+    }
+  }
+}
+
 /** Gives the plain bytes, or what is wrong with them. */
-export async function decompress(bytes: Buffer, contentEncoding: string): Promise<Buffer | string> {
+export async function decompress(
+  bytes: Buffer,
+  contentEncoding: string,
+  room: Reservation,
+): Promise<Buffer | string> {
   const codings = contentEncoding.toLowerCase().match(/[^\s,]+/g) ?? [];
   if (codings.length > 3) return 'is compressed too many times over';
   for (const coding of codings.reverse()) {
@@ -36,10 +63,9 @@ export async function decompress(bytes: Buffer, contentEncoding: string): Promis
     if (UNREADABLE.includes(coding)) return `is encoded as "${coding}", which Seawall cannot read`;
     if (!decompressor) continue;
     try {
-      bytes = await decompressor(bytes);
+      bytes = await decompressWithin(room, decompressor, bytes);
     } catch (error) {
-      const tooLarge = (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE';
-      return tooLarge ? `${OVER_LIMIT} once decompressed` : `is not valid ${coding}`;
+      return isTooLarge(error) ? `${OVER_LIMIT} once decompressed` : `is not valid ${coding}`;
     }
   }
   return bytes;
@@ -54,13 +80,16 @@ function problemOf({ message }: Error): string {
   return 'is not valid JSON';
 }
 
-export function readBody(bytes: Buffer, contentType: string): ReadBody {
+const parse = (text: string) => parseUserJson(text, { lastKeyWins: true });
+
+/** With `pace`, it lets other work run on the way. */
+export async function readBody(bytes: Buffer, contentType: string, pace?: Pace): Promise<ReadBody> {
   if (bytes.length === 0) return { body: null };
   const text = decodeBody(bytes, contentType);
   if (typeof text !== 'string') return { body: text, source: text.base64 };
   if (!JSON_TYPE.test(contentType)) return { body: text, source: text };
   try {
-    return { body: parseUserJson(text, { lastKeyWins: true }), source: text };
+    return { body: pace ? await parseInPieces(text, pace, { parse }) : parse(text), source: text };
   } catch (error) {
     return text.trim() ? { body: text, source: text, problem: problemOf(error as Error) } : { body: null };
   }

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type Reservation, SMALL_BYTES } from '@/lib/core/byte-budget';
 import {
   type AdmitRedirect,
   changesSomething,
@@ -12,6 +13,7 @@ import { type Json, stringifyJson } from '@/lib/core/json';
 import { credentialsIn } from '@/lib/core/masking/credentials';
 import type { Mask } from '@/lib/core/masking/mask';
 import { sensitiveValuesIn } from '@/lib/core/masking/sensitive-paths';
+import { turns } from '@/lib/core/turns';
 import { effectOfStatus, interruption, refusal } from './classify';
 import { exchange, TOO_LARGE, type Exchange, type WireRequest } from './exchange';
 import { decompress, OVER_LIMIT, readBody, type ReadBody } from './read-body';
@@ -32,6 +34,7 @@ interface SendRules {
   /** What messages call the destination. */
   host: string;
   admitRedirect?: AdmitRedirect;
+  room: Reservation;
 }
 
 /** The mask knows a value that is cut short by the `…` after it. */
@@ -72,13 +75,20 @@ function judge(answer: Exchange, read: ReadBody, { policy, accepted, mask, host 
   return { ...failure, response: { status, headers, body: shortenBody(mask.json(read.body)) } };
 }
 
-async function readAnswer({ chunks, headers, error }: Exchange): Promise<ReadBody> {
+async function readAnswer({ chunks, headers, error }: Exchange, room: Reservation): Promise<ReadBody> {
   if (error) return error === TOO_LARGE ? { body: null, problem: OVER_LIMIT } : { body: null };
-  const raw = chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks);
+  const raw = chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks.splice(0));
   const encoding = headers['content-encoding'];
-  const bytes = encoding && raw.length ? await decompress(raw, encoding) : raw;
+  const bytes = encoding && raw.length ? await decompress(raw, encoding, room) : raw;
   if (typeof bytes === 'string') return { body: null, problem: bytes };
-  return readBody(bytes, headers['content-type'] ?? '');
+  room.shrink(bytes.length);
+  const type = headers['content-type'] ?? '';
+  if (bytes.length <= SMALL_BYTES) return readBody(bytes, type);
+  await turns.next(room.owner);
+  const read = await readBody(bytes, type, turns.pacer(room.owner));
+  // Looking for what to mask in it comes next.
+  await turns.next(room.owner);
+  return read;
 }
 
 /** Answers how long it waited, which is no part of the destination's time to answer. */
@@ -91,17 +101,18 @@ async function waitForRedirect(otherOrigin: string | undefined, { admitRedirect,
 
 /** One send, with the redirects that are safe to follow, under one deadline. */
 export async function send(first: WireRequest, rules: SendRules): Promise<SendResult> {
-  const { policy, accepted } = rules;
+  const { policy, accepted, room } = rules;
   let deadline = performance.now() + policy.timeoutMs;
   let request = first;
   let carriedOut = false;
 
   for (let followed = 0; ; followed++) {
-    const timeoutMs = followed ? Math.max(1, deadline - performance.now()) : policy.timeoutMs;
+    const timeoutMs = followed ? Math.max(1, deadline + room.waitedMs - performance.now()) : policy.timeoutMs;
     const answer = await exchange(
       request,
       timeoutMs,
       policy.repeat === 'never' || policy.maxAutoRetries === 0,
+      room,
     );
     const { status, headers } = answer;
     const location = isRedirect(status) && !accepted.has(status) ? headers.location : undefined;
@@ -109,15 +120,18 @@ export async function send(first: WireRequest, rules: SendRules): Promise<SendRe
     if (typeof next === 'object') {
       carriedOut ||= status === 303 && changesSomething(policy, request.method);
       request = next;
+      room.release();
       deadline += await waitForRedirect(next.origin === first.origin ? undefined : next.origin, rules);
       continue;
     }
 
     const host = request.origin === first.origin ? rules.host : `${rules.host} redirected to a host that`;
-    const read = await readAnswer(answer);
+    const read = await readAnswer(answer, room);
     learnFromAnswer(answer, read, rules);
     const result = judge(answer, read, followed ? { ...rules, host } : rules);
     if (result.ok) return result;
+    // Only the beginning of a failure's body is kept.
+    room.release();
     if (next) result.message += `, a redirect that was not followed because ${next}`;
     if (!carriedOut) return result;
     const message = `${rules.host} took the request (303), but its result could not be read: ${result.message}`;
