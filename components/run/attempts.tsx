@@ -4,22 +4,28 @@ import { ChevronRight } from 'lucide-react';
 import { useMemo, useState, type ReactNode } from 'react';
 import { CopyButton } from '@/components/ui/copy-button';
 import { JsonViewer } from '@/components/ui/json-viewer';
+import { api } from '@/lib/client/api';
 import { asCurl, sentHeaders } from '@/lib/client/curl';
 import { formatClock, formatDuration, formatExactTime } from '@/lib/client/format';
-import type { Attempt } from '@/lib/contracts/runs';
+import { listAttempts } from '@/lib/contracts/run-parts';
+import type { Attempt, Step } from '@/lib/contracts/runs';
+import type { BodyChunk } from '@/lib/core/call';
 import { parseJson, type Json } from '@/lib/core/json';
 import { plural } from '@/lib/core/words';
 import { EffectBadge } from './run-summary';
+import { useRunValue } from './run-value';
+import { useEarlier } from './use-earlier';
 
 interface MessageProps {
   title: string;
   line: string;
   headers: Record<string, string>;
   body: Json | undefined;
+  placeholder: ReactNode;
   action?: ReactNode;
 }
 
-function Message({ title, line, headers, body, action }: MessageProps) {
+function Message({ title, line, headers, body, placeholder, action }: MessageProps) {
   const entries = Object.entries(headers);
   return (
     <div className="flex flex-col gap-1.5 text-xs">
@@ -30,6 +36,7 @@ function Message({ title, line, headers, body, action }: MessageProps) {
         </p>
         {action}
       </div>
+      {placeholder}
       {body != null && <JsonViewer label={`${title} body`} value={body} />}
       {entries.length > 0 && (
         <details>
@@ -50,22 +57,52 @@ function Message({ title, line, headers, body, action }: MessageProps) {
   );
 }
 
-function Request({ request, attemptKey }: { request: NonNullable<Attempt['request']>; attemptKey?: string }) {
+interface RequestProps {
+  runId: string;
+  request: NonNullable<Attempt['request']>;
+  attemptKey?: string;
+}
+
+function Request({ runId, request, attemptKey }: RequestProps) {
+  const { value: sent, placeholder } = useRunValue({
+    runId,
+    label: 'Request body',
+    value: request.bytes ?? request.body,
+    omitted: request.bodyOmitted,
+  });
+  const text = typeof sent === 'string' ? sent : undefined;
+  const bytes = Array.isArray(sent) ? (sent as BodyChunk[]) : undefined;
   const body = useMemo(() => {
-    if (request.bytes) return request.bytes.length === 1 ? request.bytes[0] : request.bytes;
+    if (bytes) return bytes.length === 1 ? bytes[0] : bytes;
     try {
-      return request.body && parseJson(request.body);
+      return text && parseJson(text);
     } catch {
-      return request.body; // A form, or plain text.
+      return text; // A form, or plain text.
     }
-  }, [request.body, request.bytes]);
+  }, [text, bytes]);
+  const curl = () => asCurl({ ...request, body: text, bytes }, attemptKey);
   return (
     <Message
       title="Request"
       line={`${request.method} ${request.url}`}
       headers={sentHeaders(request, attemptKey)}
       body={body}
-      action={<CopyButton text={() => asCurl(request, attemptKey)}>Copy as curl</CopyButton>}
+      placeholder={placeholder}
+      action={!placeholder && <CopyButton text={curl}>Copy as curl</CopyButton>}
+    />
+  );
+}
+
+function Response({ runId, response }: { runId: string; response: NonNullable<Attempt['response']> }) {
+  const { status, headers, body, bodyOmitted: omitted } = response;
+  const { value, placeholder } = useRunValue({ runId, label: 'Response body', value: body, omitted });
+  return (
+    <Message
+      title="Response"
+      line={String(status)}
+      headers={headers}
+      body={value}
+      placeholder={placeholder}
     />
   );
 }
@@ -77,10 +114,12 @@ function Outcome({ attempt: { sent, endedAt, response, error } }: { attempt: Att
 }
 
 function AttemptRow({
+  runId,
   attempt,
   label,
   startsOpen,
 }: {
+  runId: string;
   attempt: Attempt;
   label: string;
   startsOpen: boolean;
@@ -117,34 +156,39 @@ function AttemptRow({
       {open && (
         <div className="flex flex-col gap-2 px-3 pb-3 md:pl-8.5">
           {waits.length > 0 && <p className="text-muted text-xs">{waits.join(' ')}</p>}
-          {response && (
-            <Message
-              title="Response"
-              line={String(response.status)}
-              headers={response.headers}
-              body={response.body}
-            />
-          )}
-          {request && <Request request={request} attemptKey={attempt.key} />}
+          {response && <Response runId={runId} response={response} />}
+          {request && <Request runId={runId} request={request} attemptKey={attempt.key} />}
         </div>
       )}
     </li>
   );
 }
 
+interface Props extends Pick<Step, 'attempts' | 'earlierAttempts'> {
+  runId: string;
+  step: string;
+}
+
 /** Every send of a step. If the last real one failed, it starts open, since its body is what the reader came for. */
-export function Attempts({ attempts }: { attempts: Attempt[] }) {
+export function Attempts({ runId, step, attempts, earlierAttempts }: Props) {
+  const { items, first, button } = useEarlier('attempt', attempts, earlierAttempts?.count ?? 0, (page) =>
+    api(listAttempts, { params: { id: runId }, query: { step, ...page } }),
+  );
   const last = attempts.findLast(({ sent }) => sent);
   return (
-    <ol aria-label="Attempts" className="overflow-hidden rounded-lg border">
-      {attempts.map((attempt, index) => (
-        <AttemptRow
-          key={index}
-          attempt={attempt}
-          label={/^(turn|tool)/.test(attempt.call) ? attempt.call : `Try ${index + 1}`}
-          startsOpen={attempt === last && Boolean(attempt.error)}
-        />
-      ))}
-    </ol>
+    <>
+      {button}
+      <ol aria-label="Attempts" className="overflow-hidden rounded-lg border">
+        {items.map((attempt, index) => (
+          <AttemptRow
+            key={first + index}
+            runId={runId}
+            attempt={attempt}
+            label={/^(turn|tool)/.test(attempt.call) ? attempt.call : `Try ${first + index + 1}`}
+            startsOpen={attempt === last && Boolean(attempt.error)}
+          />
+        ))}
+      </ol>
+    </>
   );
 }

@@ -16,6 +16,7 @@ import type { Run } from '@/lib/contracts/runs';
 import type { Effect } from '@/lib/core/failure';
 import { RunHistory } from './run-history';
 import { failureWords, runDuration } from './run-summary';
+import { RunValue } from './run-value';
 import { StepDetail } from './step-detail';
 import { Timeline } from './timeline';
 import { UnusedSignals } from './unused-signals';
@@ -86,7 +87,7 @@ function Steps({ run }: { run: Run }) {
 }
 
 export function RunDetail({ run }: { run: Run }) {
-  const events = run.history.length + run.signals.length;
+  const events = run.history.length + run.signals.length + (run.earlierSignals?.count ?? 0);
   return (
     <div className="@container flex flex-col gap-4">
       <Failure run={run} />
@@ -123,7 +124,13 @@ export function RunDetail({ run }: { run: Run }) {
         tabs={[
           { id: 'steps', label: 'Steps', content: <Steps run={run} /> },
           { id: 'input', label: 'Input', content: <JsonViewer label="Input" value={run.input} /> },
-          { id: 'output', label: 'Output', content: <JsonViewer label="Output" value={run.output} /> },
+          {
+            id: 'output',
+            label: 'Output',
+            content: (
+              <RunValue runId={run.id} label="Output" value={run.output} omitted={run.outputOmitted} />
+            ),
+          },
           {
             id: 'history',
             label: <>History {events > 0 && <Badge>{events}</Badge>}</>,

@@ -3,12 +3,15 @@ import Link from 'next/link';
 import type { ReactNode } from 'react';
 import { actionName, ACTIONS } from '@/components/recovery/actions';
 import { Badge, type Tone } from '@/components/ui/badge';
-import { JsonViewer } from '@/components/ui/json-viewer';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { EmptyState } from '@/components/ui/states';
+import { api } from '@/lib/client/api';
+import { listSignals } from '@/lib/contracts/run-parts';
 import type { Run } from '@/lib/contracts/runs';
 import { SKIP_REASONS, type RecoveryOutcome, type SkipReason } from '@/lib/core/recovery';
 import type { SignalStatus } from '@/lib/core/run/status';
+import { RunValue } from './run-value';
+import { useEarlier } from './use-earlier';
 
 interface Look {
   tone: Tone;
@@ -29,6 +32,7 @@ const SIGNAL_LOOKS: Record<SignalStatus, Look> = {
 };
 
 interface Event {
+  key: string;
   at: string;
   actor: string;
   icon: LucideIcon;
@@ -38,9 +42,13 @@ interface Event {
 }
 
 export function RunHistory({ run }: { run: Run }) {
+  const signals = useEarlier('signal', run.signals, run.earlierSignals?.count ?? 0, (query) =>
+    api(listSignals, { params: { id: run.id }, query }),
+  );
   const events: Event[] = [
     ...run.history.map((entry) => ({
       ...entry,
+      key: entry.recoveryId,
       icon: ACTIONS[entry.action].icon,
       look: OUTCOMES[entry.outcome],
       what: (
@@ -57,12 +65,21 @@ export function RunHistory({ run }: { run: Run }) {
         </>
       ),
     })),
-    ...run.signals.map((signal) => ({
+    ...signals.items.map((signal, index) => ({
       ...signal,
+      key: `signal ${signals.first + index}`,
       icon: Send,
       look: SIGNAL_LOOKS[signal.status],
       what: `Signal ${signal.name}`,
-      detail: <JsonViewer label="Payload" value={signal.payload} />,
+      detail: (
+        <RunValue
+          runId={run.id}
+          label="Payload"
+          value={signal.payload}
+          omitted={signal.payloadOmitted}
+          onlyIfAsked
+        />
+      ),
     })),
   ];
   if (!events.length) {
@@ -74,10 +91,11 @@ export function RunHistory({ run }: { run: Run }) {
   }
   return (
     <ol className="flex max-w-3xl flex-col gap-4">
+      {signals.button && <li className="flex">{signals.button}</li>}
       {events
         .sort((a, b) => a.at.localeCompare(b.at))
-        .map(({ at, actor, icon: Icon, what, look, detail }, index) => (
-          <li key={index} className="flex gap-3">
+        .map(({ key, at, actor, icon: Icon, what, look, detail }) => (
+          <li key={key} className="flex gap-3">
             <span className="bg-subtle text-muted grid size-6 shrink-0 place-items-center rounded-full">
               <Icon className="size-3" />
             </span>

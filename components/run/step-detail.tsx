@@ -4,15 +4,16 @@ import { useState, type ReactNode } from 'react';
 import { Button, ButtonLink } from '@/components/ui/button';
 import { Facts } from '@/components/ui/card';
 import { Meter } from '@/components/ui/chart';
-import { JsonViewer } from '@/components/ui/json-viewer';
 import { Note } from '@/components/ui/note';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { Status, STATUS_LOOKS } from '@/components/ui/status';
 import { valueAt } from '@/lib/client/read-fields';
 import { monitorHref } from '@/lib/client/run-filter';
 import type { Step } from '@/lib/contracts/runs';
+import { undoStepOf } from '@/lib/core/run/state';
 import { formatCount } from '@/lib/core/words';
 import { Attempts } from './attempts';
+import { RunValue } from './run-value';
 import { SignalDialog } from './signal-dialog';
 
 interface Props {
@@ -94,8 +95,9 @@ function Children({
 }
 
 function AgentUsage({ step }: { step: Step }) {
-  const calls = [...new Set(step.attempts.map(({ call }) => call))];
-  const tools = calls.filter((call) => call.includes(' tool ')).length;
+  const calls = new Set(step.attempts.map(({ call }) => call)).size + (step.earlierAttempts?.calls ?? 0);
+  // Each call is named after its turn: `turn 2`, or `turn 2 tool 1 lookup`.
+  const turns = Number(step.attempts.at(-1)?.call.split(' ')[1]);
   const tokens = (name: string) => {
     const count = valueAt(step.output, `usage.${name}`);
     return typeof count === 'number' && formatCount(count);
@@ -103,8 +105,8 @@ function AgentUsage({ step }: { step: Step }) {
   return (
     <Facts
       facts={{
-        Turns: calls.length - tools,
-        'Tool calls': tools,
+        Turns: turns,
+        'Tool calls': calls - turns,
         'Input tokens': tokens('inputTokens'),
         'Output tokens': tokens('outputTokens'),
       }}
@@ -133,10 +135,10 @@ export function StepDetail({ runId, name, step }: Props) {
       {status === 'WAITING' && step.waitingFor && <Waiting runId={runId} {...step.waitingFor} />}
       {step.children && <Children runId={runId} {...step.children} />}
       {step.type === 'AGENT' && attempts.length > 0 && <AgentUsage step={step} />}
-      {attempts.length > 0 && <Attempts attempts={attempts} />}
+      {attempts.length > 0 && <Attempts runId={runId} step={name} {...step} />}
       {(status === 'SUCCEEDED' || status === 'RESOLVED') && (
         <Part title={status === 'RESOLVED' ? 'Output, given by an operator' : 'Output'}>
-          <JsonViewer label="Step output" value={step.output} />
+          <RunValue runId={runId} label="Step output" value={step.output} omitted={step.outputOmitted} />
         </Part>
       )}
       {undo && (
@@ -148,7 +150,7 @@ export function StepDetail({ runId, name, step }: Props) {
           }
         >
           {undo.attempts.length > 0 ? (
-            <Attempts attempts={undo.attempts} />
+            <Attempts runId={runId} step={undoStepOf(name)} {...undo} />
           ) : (
             undo.error && <Note tone="danger">{undo.error.message}</Note>
           )}

@@ -2,30 +2,40 @@ import { Note } from '@/components/ui/note';
 import { RelativeTime } from '@/components/ui/relative-time';
 import type { Run } from '@/lib/contracts/runs';
 import { stringifyJson } from '@/lib/core/json';
-import { shorten } from '@/lib/core/words';
+import { formatBytes, shorten } from '@/lib/core/words';
 
 const SHOWN = 5;
 
 /** Above the steps, because a Retry acts on an unread signal without asking. */
 export function UnusedSignals({ run }: { run: Run }) {
   const unused = run.signals.filter(({ status }) => status !== 'used');
+  const more = unused.length - SHOWN;
   if (unused.length === 0 || (run.status !== 'RUNNING' && run.status !== 'FAILED')) return null;
   return (
     <section aria-label="Unused signals" className="flex flex-col gap-2">
-      {unused.slice(0, SHOWN).map(({ name, status, payload, actor, at }, index) => (
+      {unused.slice(0, SHOWN).map(({ name, status, payload, payloadOmitted, actor, at }, index) => (
         <Note
           key={index}
           tone={status === 'late' ? 'warning' : 'accent'}
           title={`The signal ${name} ${status === 'late' ? 'came after its timeout, and will not be used' : 'waits unread'}`}
         >
-          <code className="font-mono text-xs">{shorten(stringifyJson(payload), 200)}</code>{' '}
+          {payloadOmitted ? (
+            `A payload of ${formatBytes(payloadOmitted.bytes)}`
+          ) : (
+            <code className="font-mono text-xs">{shorten(stringifyJson(payload), 200)}</code>
+          )}{' '}
           <span className="text-muted">
             from {actor}, <RelativeTime at={at} />.{' '}
             {status === 'unread' && 'It is used when the run reaches its WAIT.'}
           </span>
         </Note>
       ))}
-      {unused.length > SHOWN && <p className="text-muted">History has {unused.length - SHOWN} more.</p>}
+      {more > 0 && (
+        <p className="text-muted">
+          History has {run.earlierSignals && 'at least '}
+          {more} more.
+        </p>
+      )}
     </section>
   );
 }

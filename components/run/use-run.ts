@@ -7,7 +7,7 @@ const isMoving = ({ status, history }: Run) =>
 export function useRun(id: string | null) {
   return useApi(
     getRun,
-    { params: { id: id ?? '' } },
+    { params: { id: id ?? '' }, query: { brief: true } },
     {
       everyMs: (run) => (run && isMoving(run) ? 1000 : 5000),
       enabled: id !== null,

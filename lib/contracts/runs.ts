@@ -20,7 +20,17 @@ const failure = z.object({
   sends: z.number().optional(),
 });
 
-const attempt = z.object({
+const omittedValue = z
+  .object({
+    id: z.string().describe('For `GET /runs/:id/values/:valueId`'),
+    bytes: z.number().describe('About the size of its JSON'),
+  })
+  .describe('The value beside this one is left out, because the run is too large to show whole');
+export type OmittedValue = z.infer<typeof omittedValue>;
+
+const earlier = z.object({ count: z.number(), cursor: z.string().describe('Lists them, newest first') });
+
+export const attempt = z.object({
   call: z.string().describe('`request`, or for an agent `turn 2` or `turn 2 tool 1 lookup`'),
   sent: z.boolean().describe('False for a try that was held back from a destination that is down'),
   startedAt: timestamp,
@@ -43,9 +53,12 @@ const attempt = z.object({
           'In place of `body`, for `base64` and `multipart`: the text and bytes that were sent, in order',
         ),
       keyHeader: z.string().optional(),
+      bodyOmitted: omittedValue.optional(),
     })
     .optional(),
-  response: z.object({ status: z.number(), headers, body: json }).optional(),
+  response: z
+    .object({ status: z.number(), headers, body: json, bodyOmitted: omittedValue.optional() })
+    .optional(),
   error: z.object({ kind: z.enum(FAILURE_KINDS), message: z.string() }).optional(),
 });
 export type Attempt = z.infer<typeof attempt>;
@@ -57,25 +70,36 @@ const payloadNeeds = z.object({
 });
 export type PayloadNeeds = z.infer<typeof payloadNeeds>;
 
-const signal = z.object({
+export const signal = z.object({
   name: z.string(),
   payload: json,
+  payloadOmitted: omittedValue.optional(),
   actor: z.string(),
   at: timestamp,
   status: z
     .enum(SIGNAL_STATUSES)
     .describe('A `late` one came after its WAIT had timed out, and is never used'),
 });
+export type Signal = z.infer<typeof signal>;
+
+const attempts = {
+  attempts: z.array(attempt),
+  earlierAttempts: earlier
+    .extend({ sends: z.number(), calls: z.number().describe('That have no attempt in `attempts`') })
+    .optional()
+    .describe('Those that `attempts` leaves out. `GET /runs/:id/attempts` has them'),
+};
 
 const step = z.object({
   type: z.string(),
   after: z.array(z.string()),
   status: z.enum(STEP_STATUSES),
   output: json,
+  outputOmitted: omittedValue.optional(),
   error: failure.nullable(),
   startedAt: timestamp.nullable(),
   endedAt: timestamp.nullable(),
-  attempts: z.array(attempt),
+  ...attempts,
   waitingFor: z
     .object({ until: timestamp.optional(), signal: z.string().optional(), payload: payloadNeeds.optional() })
     .optional()
@@ -84,9 +108,7 @@ const step = z.object({
     .object({ started: z.number(), running: z.number(), succeeded: z.number(), failed: z.number() })
     .optional()
     .describe('Of a FOR_EACH'),
-  undo: z
-    .object({ status: z.enum(STEP_STATUSES), error: failure.nullable(), attempts: z.array(attempt) })
-    .optional(),
+  undo: z.object({ status: z.enum(STEP_STATUSES), error: failure.nullable(), ...attempts }).optional(),
 });
 export type Step = z.infer<typeof step>;
 
@@ -138,7 +160,11 @@ export type RunSummary = z.infer<typeof runSummary>;
 
 const run = runSummary.extend({
   steps: z.record(z.string(), step).describe('Every vertex, ancestors first'),
+  outputOmitted: omittedValue.optional(),
   signals: z.array(signal),
+  earlierSignals: earlier
+    .optional()
+    .describe('Those that `signals` leaves out. `GET /runs/:id/signals` has them'),
   history: z.array(operatorAction),
   unknownEvent: z
     .string()
@@ -189,6 +215,12 @@ export const getRun = route({
   summary: 'A run with its steps, attempts and history',
   access: 'viewer',
   params: byId,
+  query: z.object({
+    brief: z
+      .stringbool()
+      .optional()
+      .describe('Leave out large values and early attempts sooner, as a page would'),
+  }),
   response: run,
 });
 

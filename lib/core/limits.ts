@@ -12,4 +12,6 @@ export const LIMITS = {
   loopDepth: 5,
   /** Of all of one run's loops together. */
   loopOutputBytes: 32 * MIB,
+  /** The large answers and outputs that one step reads at once. */
+  stepReadBytes: 64 * MIB,
 } as const;

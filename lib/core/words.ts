@@ -13,3 +13,10 @@ export const listOfChoices = (words: string[]) => choices.format(words);
 
 export const shorten = (text: string, length: number) =>
   text.length > length ? `${text.slice(0, length)}…` : text;
+
+/** "900 bytes", "12 KiB", "7.1 MiB". */
+export function formatBytes(bytes: number): string {
+  if (bytes < 1024) return plural(bytes, 'byte');
+  const kib = Math.round(bytes / 1024);
+  return kib < 1024 ? `${kib} KiB` : `${Number((kib / 1024).toFixed(1))} MiB`;
+}

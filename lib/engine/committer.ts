@@ -1,6 +1,7 @@
 import { setImmediate as afterIo, setTimeout as sleep } from 'node:timers/promises';
 import { MIB } from '@/lib/core/limits';
 import { commitIfLeased, type CommitResult, type StoredCommit } from '@/lib/db/engine/commit';
+import { valueRowsOf } from '@/lib/db/engine/commit-parts';
 import { StaleRouting } from '@/lib/db/engine/insert-runs';
 import { findRunStatuses } from '@/lib/db/engine/load-runs';
 import { findUnreadCancels } from '@/lib/db/engine/mail';
@@ -92,6 +93,7 @@ export class Committer {
       const change = run.takeChange();
       changes.push(change);
       bytes += (change.journal?.events.length ?? 0) + (change.start?.inputText.length ?? 0);
+      for (const { json } of valueRowsOf(change)) bytes += json.length;
       for (const child of change.children ?? []) bytes += child.inputText.length;
       if (changes.length >= MOST_CHANGES || bytes >= MOST_BYTES) break;
     }

@@ -123,7 +123,9 @@ export class Engine implements EnginePort, CommitListener {
     return (this.stopping ??= this.drain());
   }
 
-  stored({ id, run, start, park, end, children, tellParent }: PendingChange): void {
+  stored(change: PendingChange): void {
+    const { id, run, start, park, end, children, tellParent } = change;
+    run.noteStored(change);
     if (start) this.starts.settle(id, 'stored');
     if (children || tellParent) this.claimer.survey();
     if (park || end) this.holdings.drop(run);

@@ -1,9 +1,12 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { clock } from '@/lib/core/clock';
-import { stringifyJson } from '@/lib/core/json';
+import { MIB } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
 import type { RunEnding } from '@/lib/core/run/ending';
 import type { Mail } from '@/lib/core/run/events';
 import { upgradeLaneOf } from '@/lib/core/run/known-events';
+import { largeValuesIn } from '@/lib/core/run/large-fields';
+import type { LargeValue } from '@/lib/core/run/large-value';
 import type { Parking, RunChange } from '@/lib/db/engine/commit-parts';
 import type { NewRun, RunLinks } from '@/lib/db/engine/insert-runs';
 import type { StoredMail } from '@/lib/db/engine/load-runs';
@@ -12,19 +15,24 @@ import type { Context } from '@/lib/operations/context';
 import type { RoutedRun } from '@/lib/operations/runs/route-run';
 import type { Vault } from '@/lib/operations/secrets/vault';
 import type { RunMachine, Want } from '@/lib/steps/run-machine/run-machine';
+import { setAsideInMail } from '@/lib/steps/run-machine/set-aside';
 import type { Gates } from './admission/gates';
 import { type AnnouncedSend, RunSends } from './run-sends';
 import { routeChildren } from './spawn-children';
 import { StoredWaits } from './stored-waits';
 import { TASKS } from './tasks';
+import type { ValueLoader } from './value-loader';
 
 /** A wait up to this long is spent in memory. It covers every backoff of the HTTP layer. */
 const LINGER_MS = 5000;
 const WORK_RETRY_MS = 1000;
+/** Steps that make no call could otherwise fill memory with large outputs before any commit. */
+const MOST_UNSAVED_BYTES = 8 * MIB;
 
 export interface RunHost {
   context: Context;
   gates: Gates;
+  loader: ValueLoader;
   /** Memory is short, or the worker is stopping: park whatever can be parked. */
   readonly wantsRoom: boolean;
   markChanged(run: HeldRun): void;
@@ -47,6 +55,8 @@ export interface PendingChange extends RunChange {
   run: HeldRun;
   sends: AnnouncedSend[];
   children?: RoutedRun[];
+  /** The large values that its events refer to. */
+  largeValues?: LargeValue[];
 }
 
 /** A run that this worker holds: serves its machine's wants, and says what to commit and when to let go. */
@@ -68,6 +78,8 @@ export class HeldRun {
   private passed = false;
   private children: RoutedRun[] | undefined;
   private seenMail: Set<number> | undefined;
+  /** Mail that has arrived, and that the machine cannot take yet. */
+  private inbox: StoredMail[] = [];
   private readMail: number[] | undefined;
   private parking: Pick<Parking, 'lane' | 'wakeAt'> | undefined;
   private activeAt = clock.now();
@@ -83,6 +95,8 @@ export class HeldRun {
     this.id = machine.facts.id;
     this.vault = arrival.vault;
     machine.mailReadAt = 0;
+    machine.mostUnsavedBytes = MOST_UNSAVED_BYTES;
+    machine.weight.inlineBytes = arrival.bytes;
     this.links = arrival.links;
     this.bytes = arrival.bytes;
     this.seq = arrival.seq;
@@ -107,10 +121,26 @@ export class HeldRun {
     for (const { id, message } of mail) {
       if ((this.seenMail ??= new Set()).has(id)) continue;
       this.seenMail.add(id);
-      if (!this.machine.receive(this.vault.open(message), this.host.context.catalog.settings)) break;
+      this.inbox.push({ id, message: this.vault.open(message) });
+    }
+    let taken = 0;
+    for (const { id, message } of this.inbox) {
+      if (!this.machine.receive(message, this.host.context.catalog.settings)) break;
+      taken++;
       (this.readMail ??= []).push(id);
       this.activeAt = clock.now();
     }
+    this.inbox = this.inbox.slice(taken);
+    this.drive();
+  }
+
+  /** Its change is in the database, so the large values in that leave memory. */
+  noteStored({ largeValues }: PendingChange): void {
+    if (!largeValues || this.released) return;
+    for (const value of largeValues) {
+      if (value.unsaved !== undefined) this.host.loader.remember(value, value.unsaved);
+    }
+    this.machine.noteSaved(largeValues);
     this.drive();
   }
 
@@ -159,8 +189,12 @@ export class HeldRun {
       tellParent: machine.ending && this.mailToParent(machine.ending),
     };
     if (events) {
-      change.journal = { seq: this.seq++, events };
-      this.bytes += events.length;
+      change.journal = { seq: this.seq++, events: events.json };
+      if (events.values.length > 0) {
+        change.values = events.values;
+        change.largeValues = largeValuesIn(machine.unsaved);
+      }
+      this.bytes += events.json.length;
       machine.unsaved = [];
     }
     if (this.parking && !machine.ending)
@@ -193,7 +227,8 @@ export class HeldRun {
         wakeAt = Math.min(wakeAt, want.until);
         awaitsChildren ||= state.steps.get(step)?.loop !== undefined;
       } else if (want.type !== 'call') {
-        if (want.type !== 'busy') void this.work(step, want);
+        if (want.type === 'load') void this.load(step, want.values);
+        else if (want.type !== 'busy' && want.type !== 'save') void this.work(step, want);
         busy = true;
       } else if (want.notBefore > now) {
         wakeAt = Math.min(wakeAt, want.notBefore);
@@ -228,6 +263,27 @@ export class HeldRun {
     if (failed.size > 0 || !(cured || sleepsOnly)) return;
     this.watched = false;
     this.passed = true;
+  }
+
+  /** Reads large values back for a step. Like `work`, it outlasts trouble with the database. */
+  private async load(step: string, values: LargeValue[]): Promise<void> {
+    const { machine, host } = this;
+    machine.begin(step);
+    try {
+      await host.loader.lend(this, values, (contents) => {
+        machine.finishLoad(step, contents);
+        this.receive([]);
+      });
+    } catch (error) {
+      if (error instanceof Problem) {
+        machine.failLoad(step, error.message);
+      } else {
+        host.context.log.warn({ err: error, run: this.id, step }, 'A step could not read its values back');
+        await sleep(WORK_RETRY_MS);
+        machine.finishLoad(step, new Map());
+      }
+      this.receive([]);
+    }
   }
 
   /** Work on the database. Its trouble is never the run's, so it is tried until it is done. */
@@ -272,6 +328,7 @@ export class HeldRun {
     if (parentId === undefined || step === undefined || index === undefined) return undefined;
     const undoing = this.machine.state.undoing || undefined;
     const mail: Mail = { type: 'child', at, step, index, status, wrote: writes.length > 0, undoing, output };
-    return { id: parentId, message: stringifyJson(this.vault.seal(mail)) };
+    const { json: message, values } = this.vault.sealMail(setAsideInMail(mail));
+    return { id: parentId, message, values };
   }
 }

@@ -11,6 +11,7 @@ import { RunMachine } from '@/lib/steps/run-machine/run-machine';
 import type { Gates } from './admission/gates';
 import { HeldRun, type RunHost } from './held-run';
 import { unrunnableGraph } from './unrunnable';
+import { ValueLoader } from './value-loader';
 import { graphWithoutOriginals } from './without-originals';
 
 const MOST_RUNS = 20_000;
@@ -21,6 +22,7 @@ const versionOf = ({ workflow, version }: StoredRun) => `${version} ${workflow}`
 /** The runs that this worker has in memory. */
 export class Holdings implements RunHost {
   draining = false;
+  readonly loader: ValueLoader;
   private readonly runs = new Map<string, { run: HeldRun; bytes: number }>();
   private bytes = 0;
 
@@ -28,7 +30,9 @@ export class Holdings implements RunHost {
     readonly context: Context,
     readonly gates: Gates,
     readonly markChanged: (run: HeldRun) => void,
-  ) {}
+  ) {
+    this.loader = new ValueLoader(context.db);
+  }
 
   get size(): number {
     return this.runs.size;
@@ -112,8 +116,9 @@ export class Holdings implements RunHost {
   reweigh(run: HeldRun): void {
     const entry = this.runs.get(run.id);
     if (entry?.run !== run) return;
-    this.bytes += run.bytes - entry.bytes;
-    entry.bytes = run.bytes;
+    const bytes = run.bytes + run.machine.loadedBytes;
+    this.bytes += bytes - entry.bytes;
+    entry.bytes = bytes;
   }
 
   drop(run: HeldRun): void {

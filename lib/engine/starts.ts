@@ -41,10 +41,10 @@ export class Starts {
 
 /**
  * A run that was started here and that no operator has touched, without reading it back. Memory holds real values,
- * so this answers `stored` unless the vault has seen all of them and found nothing to mask.
+ * so this answers `stored` unless the vault has seen all of them and found nothing to mask, and none is large.
  */
 export function describeNewRun({ machine, vault }: HeldRun, trigger: string, ended: boolean): Run | 'stored' {
-  if (vault.hasMasked || machine.unsaved.length > 0) return 'stored';
+  if (vault.hasMasked || machine.weight.hasLargeValues || machine.unsaved.length > 0) return 'stored';
   const { facts, graph, state } = machine;
   const ending = ended ? machine.ending : undefined;
   const { steps, signals } = describeSteps(graph, state, !ending);

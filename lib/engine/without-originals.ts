@@ -3,7 +3,6 @@ import type { Graph, Vertex } from '@/lib/steps/graph';
 import type { StepView } from '@/lib/steps/step';
 
 function guardView(view: StepView): StepView {
-  requireOriginals(view.loop?.items);
   return {
     ...view,
     scope: guardScope(view.scope),
@@ -12,11 +11,11 @@ function guardView(view: StepView): StepView {
       requireOriginals(response?.body);
       return response;
     },
+    read: (value) => requireOriginals(view.read(value)),
     signals: view.signals.map((signal) => ({
       ...signal,
       get payload() {
-        requireOriginals(signal.payload);
-        return signal.payload;
+        return requireOriginals(view.read(signal.payload));
       },
     })),
   };

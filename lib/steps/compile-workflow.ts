@@ -8,9 +8,11 @@ import { isJsonObject, type Json, type JsonObject } from '@/lib/core/json';
 import { compileSchema } from '@/lib/core/json-schema';
 import { LIMITS } from '@/lib/core/limits';
 import { formatPath, Problem, type Issue } from '@/lib/core/problem';
+import { OUTPUT_STEP, undoStepOf } from '@/lib/core/run/state';
 import { compileTriggers } from '@/lib/core/triggers/compile-triggers';
 import type { Graph, Vertex } from './graph';
 import { callConfig, compileCall } from './http/compile-call';
+import { noteRead, type OutputReads } from './output-reads';
 import { checkTimeoutOutputs } from './signals/check-timeout-outputs';
 import { noteSignalReaders } from './signals/note-readers';
 import { STEP_TYPES, SYSTEM_STEP_TYPES } from './step-types';
@@ -67,6 +69,7 @@ export function compileWorkflow(definition: Json, { system = false, publishing =
   }
   const issues: Issue[] = [];
   const reads = new Map<string, Set<string>>();
+  const readsByStep = new Map<string, OutputReads>();
   const expressions: Expression[] = [];
   const root: Compiler = createCompiler({
     issues,
@@ -75,6 +78,9 @@ export function compileWorkflow(definition: Json, { system = false, publishing =
     onStepRead(vertex, fields, [section, reader, part]) {
       if (!written.has(vertex)) return unknownVertex(vertex, [...written.keys()]);
       reads.set(vertex, (reads.get(vertex) ?? new Set<string>()).add(formatPath(fields)));
+      const owner = section === 'output' ? OUTPUT_STEP : String(reader);
+      const step = section !== 'output' && part === 'undo' ? undoStepOf(owner) : owner;
+      readsByStep.set(step, noteRead(readsByStep.get(step) ?? new Map(), vertex, fields));
       const isOwnUndo = part === 'undo' && reader === vertex;
       if (section === 'output' || isOwnUndo || order.isAncestor(vertex, String(reader))) return undefined;
       return `steps.${vertex} is not an ancestor of this vertex; "after" must lead to it`;
@@ -107,6 +113,8 @@ export function compileWorkflow(definition: Json, { system = false, publishing =
       after: [...new Set(edges.get(name))],
       successors: [],
       readFields: [],
+      reads: readsByStep.get(name),
+      undoReads: readsByStep.get(undoStepOf(name)),
       ...compiled,
     };
     for (const parent of vertex.after) vertices.get(parent)?.successors.push(vertex);
@@ -121,6 +129,7 @@ export function compileWorkflow(definition: Json, { system = false, publishing =
     vertices,
     roots: [...vertices.values()].filter(({ after }) => !after.length),
     output: output === undefined ? undefined : root.at('output').value(output),
+    outputReads: readsByStep.get(OUTPUT_STEP),
     inputSchema,
     checkInput,
     triggers: compileTriggers(definition.triggers, checkInput, { issues, publishing }),

@@ -4,6 +4,7 @@ import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
 import { type Json, stringifyJson } from '@/lib/core/json';
 import { LIMITS } from '@/lib/core/limits';
 import type { ChildMail, RunEvent } from '@/lib/core/run/events';
+import { LargeValue, type Recorded } from '@/lib/core/run/large-value';
 import { type LoopState, outputsOf, type RunState } from '@/lib/core/run/state';
 import { plural } from '@/lib/core/words';
 import type { ChildRequest, CompiledStep, Decision, StepType } from './step';
@@ -22,9 +23,14 @@ const config = z.strictObject({
 /** Keeps one commit, and one turn of the event loop, short. */
 const MOST_SPAWNED_AT_ONCE = 500;
 
+function exactSizeOf(output: Recorded): number {
+  if (output instanceof LargeValue) return output.bytes;
+  return output === null ? 0 : Buffer.byteLength(stringifyJson(output));
+}
+
 /** Past the limit a child still counts, so that every item has its run, but its output is not kept. */
 export function collectOutput({ collectedBytes }: RunState, mail: ChildMail): RunEvent {
-  const bytes = mail.output === null ? 0 : Buffer.byteLength(stringifyJson(mail.output));
+  const bytes = exactSizeOf(mail.output);
   if (collectedBytes + bytes <= LIMITS.loopOutputBytes) return { ...mail, bytes };
   return { ...mail, output: null, bytes: 0, dropped: true };
 }
@@ -108,9 +114,9 @@ export const forEach: StepType<z.infer<typeof config>> = {
 
     return {
       children: { workflow, foreseeItems: foreseen(items, listOf), foreseeInput: foreseen(input, inputFor) },
-      next({ scope, loop }) {
+      next({ scope, loop, read }) {
         const started = loop?.started ?? 0;
-        const list = (started > 0 && loop?.items) || listOf(scope);
+        const list = started > 0 && loop?.items ? read(loop.items) : listOf(scope);
         if (list.length === 0) return { type: 'done', output: [] };
         const running = started - (loop?.outcomes.size ?? 0);
         const room = Math.min(concurrency - running, list.length - started, MOST_SPAWNED_AT_ONCE);

@@ -3,6 +3,7 @@ import type { Expression } from '@/lib/core/expression/create-compiler';
 import type { Json } from '@/lib/core/json';
 import type { Issue } from '@/lib/core/problem';
 import type { Trigger } from '@/lib/core/triggers/compile-triggers';
+import type { OutputReads } from './output-reads';
 import type { CompiledCall, CompiledStep } from './step';
 
 export interface Vertex {
@@ -13,6 +14,9 @@ export interface Vertex {
   when?: (scope: Scope) => boolean;
   step: CompiledStep;
   undo?: CompiledCall;
+  /** What its `when` and `config` name, and what its `undo` does. */
+  reads?: OutputReads;
+  undoReads?: OutputReads;
   /** The fields of its output that later steps, undo calls and the run's output read: `body.id`. */
   readFields: string[];
   /** Of a step that waits for a signal: the expressions that read its output whenever their own step is reached. */
@@ -26,6 +30,7 @@ export interface Graph {
   vertices: Map<string, Vertex>;
   roots: Vertex[];
   output?: (scope: Scope) => Json;
+  outputReads?: OutputReads;
   triggers: Map<string, Trigger>;
   inputSchema?: Json;
   /** What `inputSchema` finds wrong, with paths that begin below the input. */

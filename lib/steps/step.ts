@@ -6,6 +6,7 @@ import type { StepFailure } from '@/lib/core/failure';
 import type { Json, JsonObject } from '@/lib/core/json';
 import type { Issue } from '@/lib/core/problem';
 import type { HiddenValue, Mask } from '@/lib/core/masking/mask';
+import type { MaybeDeferred } from '@/lib/core/run/large-value';
 import type { LoopState, SignalState } from '@/lib/core/run/state';
 
 /** Decrypted values by name. A new object whenever one changes, so it can key a WeakMap. */
@@ -36,6 +37,8 @@ export interface PreparedCall {
   shown: ShownRequest;
   /** About the size of the request's body, if it has one. */
   bodyBytes?: number;
+  /** The step's next request will likely begin with this much of `shown.body`, which is then stored only once. */
+  growsAt?: number;
   /** Where it goes, if a secret keeps that out of `shown` and it could be resent. Never stored as it is. */
   secretOrigin?: string;
   /** The values in `shown` that the call names as sensitive. */
@@ -74,6 +77,8 @@ export interface StepView {
   startedAt: number;
   /** The accepted answer to an earlier `call` decision of this step. It outlives restarts and Retry. */
   answerTo(call: string): CallResponse | undefined;
+  /** The content of a value that may be large. Like `scope` and `answerTo`, it throws to have that read back first. */
+  read<Value extends Json>(value: MaybeDeferred<Value>): Value;
   /** When its wait ends, once it has begun one. */
   until: number | undefined;
   /** Every signal that the run has received, oldest first. */
@@ -92,7 +97,7 @@ export interface ChildRequest {
 
 export type Decision =
   /** An output that is a call's response object is stored once. */
-  | { type: 'done'; output: Json; signalIndex?: number }
+  | { type: 'done'; output: MaybeDeferred; signalIndex?: number }
   /** `forget` names a call whose answer was of no use, so that a Retry makes it again. */
   | { type: 'fail'; failure: StepFailure; forget?: string }
   /** The engine sends it through admission and both retry layers, then asks again or fails the step. */

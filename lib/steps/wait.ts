@@ -34,7 +34,7 @@ export const wait: StepType<z.output<typeof config>> = {
             sent.name === name &&
             sent.status === 'unread' &&
             sent.at <= deadline &&
-            signal.check(sent.payload).length === 0,
+            (schema === undefined || signal.check(step.read(sent.payload)).length === 0),
         );
         const received = step.signals[signalIndex];
         if (received) return { type: 'done', output: received.payload, signalIndex };

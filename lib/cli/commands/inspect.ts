@@ -1,12 +1,14 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { listIncidents, listRuns } from '@/lib/contracts/monitor';
+import { getRunValue } from '@/lib/contracts/run-parts';
 import { getRun, type Run, type RunSummary, type Step } from '@/lib/contracts/runs';
 import { stringifyJson } from '@/lib/core/json';
 import { waitWords } from '@/lib/core/run/waits';
-import { plural, shorten } from '@/lib/core/words';
+import { plural } from '@/lib/core/words';
 import { api } from '../api';
 import { addFilterOptions, filled, number } from '../arguments';
 import { formatTable, note, output, printResult } from '../output';
+import { describePayload, type PartOptions, showPart } from './show-parts';
 
 const LARGEST_PAGE = 1000;
 
@@ -22,7 +24,7 @@ const describeWaits = ({ waits }: RunSummary) =>
 export function describeRun(run: Run): string {
   const { id, workflow, version, status, steps, signals, error, output, abandonedBy } = run;
   const rows = Object.entries(steps).map(([name, step]) => {
-    const sends = step.attempts.filter(({ sent }) => sent).length;
+    const sends = step.attempts.filter(({ sent }) => sent).length + (step.earlierAttempts?.sends ?? 0);
     return [
       '',
       name,
@@ -34,9 +36,11 @@ export function describeRun(run: Run): string {
   const unused = signals
     .filter(({ status }) => status !== 'used')
     .map(
-      ({ name, status, actor, at, payload }) =>
-        `Signal ${name} is ${status}, from ${actor} at ${at}: ${shorten(stringifyJson(payload), 200)}`,
+      (signal) =>
+        `Signal ${signal.name} is ${signal.status}, from ${signal.actor} at ${signal.at}: ${describePayload(signal)}`,
     );
+  if (run.earlierSignals)
+    unused.unshift(`--signals lists ${plural(run.earlierSignals.count, 'earlier signal')} too`);
   const abandoned = abandonedBy && abandonedBy !== id ? [`Abandoned with its ancestor ${abandonedBy}`] : [];
   const ending = error
     ? `${error.kind} at ${error.vertex}: ${error.message}`
@@ -89,8 +93,19 @@ export function addInspectCommands(program: Command): void {
     .command('show')
     .description('show a run and its steps')
     .argument('<id>', "the run's id", filled)
-    .action(async (id: string) => {
-      const run = await api(getRun, { params: { id } });
+    .addOption(new Option('--attempts <step>', "list that step's attempts, newest first").argParser(filled))
+    .addOption(new Option('--signals', 'list its signals, newest first').conflicts('attempts'))
+    .option('--cursor <cursor>', "an earlier list's nextCursor", filled)
+    .addOption(
+      new Option('--value <id>', 'print one value, such as output:STEP')
+        .argParser(filled)
+        .conflicts(['attempts', 'signals']),
+    )
+    .action(async (id: string, options: PartOptions) => {
+      if (await showPart(id, options)) return;
+      const run = await api(getRun, { params: { id }, query: { brief: !output.json } });
+      const valueId = run.outputOmitted?.id;
+      if (valueId) run.output = (await api(getRunValue, { params: { id, valueId } })).value;
       printResult(run, describeRun(run));
     });
 

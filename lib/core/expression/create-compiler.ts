@@ -212,9 +212,13 @@ export function createCompiler(options: CompilerOptions = {}): Compiler {
 }
 
 /** For an operator's Resolve `output` and Start over `input`. Throws a Problem; the result, ExpressionError. */
-export function compileTemplate(value: Json, path: string | Path): (scope: Scope) => Json {
+export function compileTemplate(
+  value: Json,
+  path: string | Path,
+  onStepRead?: CompilerOptions['onStepRead'],
+): (scope: Scope) => Json {
   const issues: Issue[] = [];
-  const fill = createCompiler({ issues, publishing: true })
+  const fill = createCompiler({ issues, publishing: true, onStepRead })
     .at(...(typeof path === 'string' ? [path] : path))
     .value(value);
   if (issues.length) throw Problem.of(issues);

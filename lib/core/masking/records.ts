@@ -1,10 +1,17 @@
 import { isJsonObject, type Json, type JsonObject, setKey } from '../json';
+import { LargeValue } from '../run/large-value';
 import { credentialsIn } from './credentials';
 import type { Found, Mask } from './mask';
 
 type Shape = { [field: string]: Shape | 'data' };
 
-const REQUEST: Shape = { url: 'data', headers: 'data', body: 'data', bytes: 'data' };
+const REQUEST: Shape = {
+  url: 'data',
+  headers: 'data',
+  body: 'data',
+  bytes: 'data',
+  opening: { added: 'data' },
+};
 
 /**
  * Where users' data is in what a run stores: its start, journal events, mail and ending. The other fields are
@@ -27,7 +34,8 @@ function mapData(record: Json, shape: Shape, change: (data: Json, field: string)
   let changed = record;
   for (const field in shape) {
     const [value, inner] = [record[field], shape[field]!];
-    if (value === undefined) continue;
+    // The vault masks a large value by itself.
+    if (value === undefined || value instanceof LargeValue) continue;
     const next = inner === 'data' ? change(value, field) : mapData(value, inner, change);
     if (next !== value) changed = { ...changed, [field]: next };
   }

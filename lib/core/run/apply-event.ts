@@ -1,7 +1,8 @@
 import type { Outage } from '../failure';
-import type { Json } from '../json';
 import type { NewCall, RunEvent } from './events';
 import { isKnownType } from './known-events';
+import { isDeferred, type MaybeDeferred } from './large-value';
+import { type RecordedRequest, responseAsOutput } from './recorded-call';
 import {
   type CallState,
   childEndedWell,
@@ -128,8 +129,17 @@ function loopOf(step: StepState): LoopState {
   return (step.loop ??= { started: 0, succeeded: 0, failed: 0, outcomes: new Map() });
 }
 
-function storedOutput(step: StepState): Json {
-  return step.loop ? outputsOf(step.loop) : (lastCall(step).response ?? null);
+function storedOutput(step: StepState): MaybeDeferred {
+  if (step.loop) return outputsOf(step.loop);
+  const { response } = lastCall(step);
+  return response ? responseAsOutput(response) : null;
+}
+
+function linkOpening(step: StepState, request: RecordedRequest): RecordedRequest {
+  const { opening } = request;
+  if (!opening) return request;
+  step.opening = { ...opening, previous: opening.continues && step.opening };
+  return { ...request, opening: step.opening };
 }
 
 function newCall({ name, destination, policy, request }: NewCall, at: number): CallState {
@@ -168,7 +178,8 @@ function holdBack(step: StepState, { at, retryAt }: Event<'held' | 'unsent'>, ou
 }
 
 function send(step: StepState, event: Event<'send'>): void {
-  const { at, call: name, key, request, destination, policy, waitedMs } = event;
+  const { at, call: name, key, destination, policy, waitedMs } = event;
+  const request = event.request && linkOpening(step, event.request);
   step.status = 'RUNNING';
   step.startedAt ??= at;
   if (request && destination && policy && openCall(step)?.name !== name) {
@@ -241,11 +252,12 @@ function endWell(
   step: StepState,
   event: { step: string; at: number },
   status: StepStatus,
-  output?: Json,
+  output?: MaybeDeferred,
 ): void {
   end(step, status, event.at);
   step.output = output;
-  if (output !== undefined) state.outputs[event.step] = output;
+  if (isDeferred(output)) state.deferredOutputs.set(event.step, output);
+  else if (output !== undefined) state.outputs[event.step] = output;
   state.failed.delete(event.step);
   state.retried?.delete(event.step);
 }

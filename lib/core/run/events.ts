@@ -1,12 +1,14 @@
-import type { CallPolicy, SendResult, ShownRequest } from '../call';
+import type { CallPolicy } from '../call';
 import type { Effect, Outage, StepFailure } from '../failure';
 import type { Json } from '../json';
+import type { Recorded } from './large-value';
+import type { RecordedRequest, RecordedResult } from './recorded-call';
 import type { RunStatus } from './status';
 
 export interface ChildOutcome {
   index: number;
   status: RunStatus;
-  output: Json;
+  output: Recorded;
   /** One of its writes went through, or may have. */
   wrote: boolean;
   /** Its Undo had begun. */
@@ -17,7 +19,7 @@ export type ChildMail = { type: 'child'; at: number; step: string; dropped?: tru
 
 /** What reaches a run from outside. It is stored, so its shape is part of the data format. */
 export type Mail =
-  | { type: 'signal'; at: number; name: string; payload: Json; actor: string }
+  | { type: 'signal'; at: number; name: string; payload: Recorded; actor: string }
   | ChildMail
   | { type: 'retry'; at: number; allowRepeat: boolean }
   | { type: 'undo'; at: number; allowRepeat: boolean }
@@ -31,7 +33,7 @@ export type Mail =
 /** What the journal says of a call when it first speaks of it. */
 export interface NewCall {
   name: string;
-  request: ShownRequest;
+  request: RecordedRequest;
   destination: string;
   policy: CallPolicy;
 }
@@ -43,7 +45,7 @@ export interface NewCall {
 export type RunEvent =
   | Exclude<Mail, { type: 'resolve' | 'child' }>
   | (ChildMail & { bytes: number })
-  | { type: 'resolved'; at: number; step: string; output: Json }
+  | { type: 'resolved'; at: number; step: string; output: Recorded }
   | { type: 'wait'; at: number; step: string; until?: number; signal?: string }
   | {
       type: 'send';
@@ -53,13 +55,13 @@ export type RunEvent =
       waitedMs: number;
       key?: string;
       /** These are left out while they are the same as in the call's previous send. */
-      request?: ShownRequest;
+      request?: RecordedRequest;
       destination?: string;
       policy?: CallPolicy;
       /** Of an origin that a secret supplies. Journals of release 0.1.0 have none. */
       originDigest?: string;
     }
-  | { type: 'answer'; at: number; step: string; result: SendResult; effect: Effect; retryAt?: number }
+  | { type: 'answer'; at: number; step: string; result: RecordedResult; effect: Effect; retryAt?: number }
   /** A resend that was not sent, because its destination is down. */
   | { type: 'held'; at: number; step: string; retryAt?: number }
   /** A try of a write that is not repeatable, kept out of an outage. `call` is given if this was its first try. */
@@ -67,14 +69,14 @@ export type RunEvent =
   /** The send that was just announced never left, because the run had been cancelled. */
   | { type: 'recalled'; at: number; step: string }
   | { type: 'altered'; at: number; step: string }
-  | { type: 'items'; at: number; step: string; items: Json[] }
+  | { type: 'items'; at: number; step: string; items: Recorded<Json[]> }
   | { type: 'spawn'; at: number; step: string; count: number }
   /** Without `output`, the output is a loop's outputs, or the answer to the step's last call. */
   | {
       type: 'done';
       at: number;
       step: string;
-      output?: Json;
+      output?: Recorded;
       /** The signal that it used, by its place among the run's signals. */
       signalIndex?: number;
       /** Release 0.1.0 gave the name instead, and meant the oldest unused signal of that name. */

@@ -1,7 +1,9 @@
-import type { CallPolicy, CallResponse, SendFailure, SendResult, ShownRequest } from '../call';
+import type { CallPolicy, SendFailure } from '../call';
 import type { Effect, Outage, StepFailure } from '../failure';
 import type { Json, JsonObject } from '../json';
 import type { ChildOutcome } from './events';
+import { type Deferred, joined, type MaybeDeferred, type Recorded } from './large-value';
+import type { Opening, RecordedRequest, RecordedResponse, RecordedResult } from './recorded-call';
 import type { SignalStatus, StepStatus } from './status';
 
 /** The run's `output` template fails, and is resolved, under this name. No vertex can have it. */
@@ -20,7 +22,7 @@ export interface CallState {
   name: string;
   destination: string;
   policy: CallPolicy;
-  request: ShownRequest;
+  request: RecordedRequest;
   originDigest?: string;
   key?: string;
   /** When it was first sent under this key. */
@@ -41,7 +43,7 @@ export interface CallState {
   lastFailure?: SendFailure;
   /** Why its latest try was not sent. */
   outage?: Outage;
-  response?: CallResponse;
+  response?: RecordedResponse;
 }
 
 export interface AttemptState {
@@ -52,8 +54,8 @@ export interface AttemptState {
   waitedMs: number;
   retryAt?: number;
   key?: string;
-  request?: ShownRequest;
-  result?: SendResult;
+  request?: RecordedRequest;
+  result?: RecordedResult;
   outage?: Outage;
 }
 
@@ -64,7 +66,7 @@ export interface LoopState {
   /** By item index. A child that is recovered reports again. */
   outcomes: Map<number, ChildOutcome>;
   /** Its list, where that could not be worked out again. */
-  items?: Json[];
+  items?: Recorded<Json[]>;
   /** A child's output was dropped, being past the limit. */
   overflowed?: boolean;
 }
@@ -73,7 +75,7 @@ export interface StepState {
   status: StepStatus;
   startedAt?: number;
   endedAt?: number;
-  output?: Json;
+  output?: MaybeDeferred;
   failure?: StepFailure;
   waitingFor?: { until?: number; signal?: string };
   /** What it was waiting for, if its last failure was that no signal came in time. */
@@ -81,12 +83,14 @@ export interface StepState {
   /** In the order of their first send. A step makes one call at a time. */
   calls: CallState[];
   attempts: AttemptState[];
+  /** Of its latest request that has one. */
+  opening?: Opening;
   loop?: LoopState;
 }
 
 export interface SignalState {
   name: string;
-  payload: Json;
+  payload: Recorded;
   actor: string;
   at: number;
   status: SignalStatus;
@@ -94,8 +98,9 @@ export interface SignalState {
 
 export interface RunState {
   steps: Map<string, StepState>;
-  /** What expressions read as `steps`. */
+  /** What expressions read as `steps`, but for the outputs that are large. */
   outputs: JsonObject;
+  deferredOutputs: Map<string, Deferred>;
   /** The steps that are failed now, in the order that they failed. */
   failed: Set<string>;
   /** If the last recovery was a Retry: the steps that it began again and that have not yet ended well. */
@@ -116,6 +121,7 @@ export function emptyRunState(): RunState {
   return {
     steps: new Map(),
     outputs: {},
+    deferredOutputs: new Map(),
     failed: new Set(),
     signals: [],
     collectedBytes: 0,
@@ -134,8 +140,9 @@ export function openCall(step: StepState | undefined): CallState | undefined {
   return call?.response ? undefined : call;
 }
 
-export function outputsOf({ started, outcomes }: LoopState): Json[] {
-  return Array.from({ length: started }, (_, index) => outcomes.get(index)?.output ?? null);
+export function outputsOf({ started, outcomes }: LoopState): MaybeDeferred {
+  const outputs = Array.from({ length: started }, (_, index) => outcomes.get(index)?.output ?? null);
+  return joined(outputs, (list) => list);
 }
 
 export function childEndedWell({ status }: ChildOutcome): boolean {

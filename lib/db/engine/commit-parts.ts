@@ -6,6 +6,7 @@ import { ANY_ABANDONMENT, awaitingCancel } from '../tree/unmarked';
 import { jsonLines, jsonTexts, plain, type Table, table, texts } from './columns';
 import { END_RUNS, ENDED_RUNS } from './end-runs';
 import { CHECK_ROUTING, INSERT_NEW_RUNS, NEW_RUNS, type NewRun } from './insert-runs';
+import { INSERT_VALUES, VALUE_ROWS, type ValueRow } from './large-values';
 import { unreadCancelsOf } from './mail';
 import { probe } from './plans';
 
@@ -23,6 +24,8 @@ export interface RunChange {
   /** The run itself, if it is not stored yet. */
   start?: NewRun;
   journal?: { seq: number; events: string };
+  /** The new large values that the journal refers to. */
+  values?: ValueRow[];
   /** The root of its tree, if it starts children or ends as one. */
   rootId?: string;
   children?: NewRun[];
@@ -35,7 +38,7 @@ export interface RunChange {
   /** As in `Parking`, for a run that stays in memory. */
   waits?: string;
   end?: RunEnding;
-  tellParent?: { id: string; message: string };
+  tellParent?: { id: string; message: string; values: ValueRow[] };
 }
 
 /** One kind of change, and the plpgsql that stores it. */
@@ -99,6 +102,24 @@ export const JOURNALS: Part<With<'journal'>> = {
     insert into journal (run_id, seq, events)
     select * from unnest(journal_ids, journal_seqs, ${jsonLines('journal_events')}) as j(id, seq, events)
     where duplicates is null or j.id <> all(duplicates);`,
+};
+
+const NO_VALUES: never[] = [];
+
+/** A child's output is stored with the parent, which then journals the child's outcome without reading it. */
+export function valueRowsOf({ id, values, tellParent }: RunChange): (ValueRow & { runId: string })[] {
+  if (!values && !tellParent?.values.length) return NO_VALUES;
+  return [
+    ...(values ?? []).map((row) => ({ ...row, runId: id })),
+    ...(tellParent?.values ?? []).map((row) => ({ ...row, runId: tellParent!.id })),
+  ];
+}
+
+const VALUES: Part<ValueRow & { runId: string }> = {
+  ...VALUE_ROWS,
+  ids: 'value_run_ids',
+  rowsOf: (changes) => changes.flatMap(valueRowsOf),
+  write: INSERT_VALUES,
 };
 
 const READ_MAIL: Part<{ id: string; mail: number }> = {
@@ -193,6 +214,7 @@ export const PARTS: Part[] = [
   STARTS,
   CHILDREN,
   JOURNALS,
+  VALUES,
   READ_MAIL,
   SENDS,
   PASSES,

@@ -2,6 +2,7 @@ import { parseJson } from '@/lib/core/json';
 import { LIMITS } from '@/lib/core/limits';
 import type { Mail, RunEvent } from '@/lib/core/run/events';
 import type { RunFacts } from '@/lib/core/run/facts';
+import { withLargeValues } from '@/lib/core/run/large-fields';
 import { timeOfId } from '@/lib/core/run/run-id';
 import type { Sql } from '../database';
 import { routine } from '../routine';
@@ -111,11 +112,14 @@ export function linksOf(run: RunOrigin): RunLinks {
 
 /** One entry for each commit. */
 export function parseJournal(journal: string | null): RunEvent[][] {
-  return journal?.split('\n').map((line) => parseJson(line) as unknown as RunEvent[]) ?? [];
+  return (
+    journal?.split('\n').map((line) => (parseJson(line) as unknown as RunEvent[]).map(withLargeValues)) ?? []
+  );
 }
 
 export function parseMail(mail: string | null): StoredMail[] {
-  return mail === null ? [] : (parseJson(mail) as unknown as StoredMail[]);
+  const stored = mail === null ? [] : (parseJson(mail) as unknown as StoredMail[]);
+  return stored.map(({ id, message }) => ({ id, message: withLargeValues(message) }));
 }
 
 export async function findRunStatuses(sql: Sql, ids: string[]): Promise<Map<string, string>> {

@@ -33,7 +33,7 @@ const REMOVE = `
   ), removed as (
     delete from run where id = any(array(select id from due r where coalesce(${NEEDED.join(', ')}) is null))
     returning id
-  ), ${['journal', 'mail', 'recovery_item']
+  ), ${['journal', 'large_value', 'mail', 'recovery_item', 'file_row']
     .map(
       (table) =>
         `removed_${table} as (delete from ${table} where run_id = any(array(select id from removed)))`,

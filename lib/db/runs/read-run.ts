@@ -2,6 +2,7 @@ import type { Run } from '@/lib/contracts/runs';
 import { parseJson } from '@/lib/core/json';
 import { type ItemState, outcomeOfItem } from '@/lib/core/recovery';
 import type { ChildMail, Mail } from '@/lib/core/run/events';
+import { withLargeValues } from '@/lib/core/run/large-fields';
 import type { Sql } from '../database';
 import { JOURNAL_OF_RUN, parseJournal } from '../engine/load-runs';
 import { RUN_SUMMARY_COLUMNS, type RunSummaryRow, toRunSummary } from './summary';
@@ -33,6 +34,6 @@ export async function readRun(sql: Sql, id: string) {
     at: new Date(action.at).toISOString(),
     outcome: outcomeOfItem(state),
   }));
-  const mail = row.mail.map((message) => parseJson(message) as unknown as OperatorMail);
+  const mail = row.mail.map((message) => withLargeValues(parseJson(message) as unknown as OperatorMail));
   return { summary: toRunSummary(row), events: parseJournal(row.journal).flat(), mail, history };
 }

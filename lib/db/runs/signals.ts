@@ -1,6 +1,5 @@
-import { stringifyJson } from '@/lib/core/json';
-import type { Mail } from '@/lib/core/run/events';
 import type { Sql } from '../database';
+import { insertValue, type SealedRecords } from '../engine/large-values';
 import { loadMail, parseMail, type StoredMail } from '../engine/load-runs';
 
 /**
@@ -11,8 +10,9 @@ export async function lockSignals(sql: Sql, runId: string): Promise<void> {
   await sql.query('select pg_advisory_xact_lock(hashtextextended($1::uuid::text, 1))', [runId]);
 }
 
-export async function postSignal(sql: Sql, runId: string, signal: Extract<Mail, { type: 'signal' }>) {
-  await sql.query('insert into mail (run_id, message) values ($1, $2)', [runId, stringifyJson(signal)]);
+export async function postSignal(sql: Sql, runId: string, { json, values }: SealedRecords): Promise<void> {
+  for (const value of values) await insertValue(sql, runId, value);
+  await sql.query('insert into mail (run_id, message) values ($1, $2)', [runId, json]);
 }
 
 /** Waits for any sender under way, so that a signal which this misses bears a later time than the call's start. */

@@ -1,13 +1,15 @@
 import type { RecoveryRequest } from '@/lib/contracts/recoveries';
 import { ExpressionError } from '@/lib/core/expression/compiler';
-import { compileTemplate } from '@/lib/core/expression/create-compiler';
 import { stringifyJson } from '@/lib/core/json';
+import { LIMITS, MIB } from '@/lib/core/limits';
 import { applyEvent } from '@/lib/core/run/apply-event';
 import { scopeOf } from '@/lib/core/run/facts';
 import { emptyRunState } from '@/lib/core/run/state';
 import type { Sql } from '@/lib/db/database';
 import { loadRuns } from '@/lib/db/engine/load-runs';
+import { compileOutputTemplate } from '@/lib/steps/output-reads';
 import type { Context } from '../context';
+import { loadOutputs } from '../runs/load-values';
 import { openRun } from '../runs/open-run';
 
 /** Why a `continue`'s output cannot be filled for this run, if it cannot. */
@@ -23,8 +25,11 @@ export async function findOutputFault(
   const { facts, journal, vault } = openRun(catalog, stored);
   const state = emptyRunState();
   for (const event of journal.flat()) applyEvent(state, event);
+  const { fill, reads } = compileOutputTemplate(output);
+  if (!(await loadOutputs({ sql, runId: id, vault }, state, reads, LIMITS.stepReadBytes)))
+    return `output reads more than the limit of ${LIMITS.stepReadBytes / MIB} MiB of answers and outputs`;
   try {
-    compileTemplate(output, 'output')(scopeOf(facts, state.outputs, catalog.settings.vars));
+    fill(scopeOf(facts, state.outputs, catalog.settings.vars));
     return undefined;
   } catch (error) {
     if (!(error instanceof ExpressionError)) throw error;

@@ -1,6 +1,6 @@
 import { clock } from '@/lib/core/clock';
 import { type Json, stringifyJson } from '@/lib/core/json';
-import { LIMITS } from '@/lib/core/limits';
+import { LIMITS, MIB } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
 import { applyEvent } from '@/lib/core/run/apply-event';
 import { isId } from '@/lib/core/run/run-id';
@@ -10,10 +10,16 @@ import { recordAudit } from '@/lib/db/audit';
 import { readRun } from '@/lib/db/runs/read-run';
 import { readRunVersion } from '@/lib/db/runs/read-run-version';
 import { lockSignals, postSignal } from '@/lib/db/runs/signals';
+import { setAsideInMail } from '@/lib/steps/run-machine/set-aside';
 import { checkSignal } from '@/lib/steps/signals/check-signal';
+import { readsAhead } from '@/lib/steps/signals/look-ahead';
 import type { Context } from '../context';
 import { noSuchRun } from './get-run';
+import { loadOutputs } from './load-values';
 import { runAfterMail } from './run-so-far';
+
+/** Of large outputs, read to try a payload on the steps after its WAIT. */
+const LOOK_AHEAD_BYTES = 8 * MIB;
 
 /** A FAILED run keeps the signal for when it is recovered. */
 function whyDeaf(status: RunStatus, { undoing, cancelled }: RunState): string | undefined {
@@ -48,8 +54,11 @@ export async function sendSignal(
     if (deaf) throw new Problem(409, `The run is ${deaf}, so nothing can use a signal`);
 
     const signal = { type: 'signal', at: clock.now(), name, payload, actor } as const;
-    if (graph) checkSignal(graph, run, signal);
-    await postSignal(sql, id, vault.seal(signal));
+    if (graph) {
+      await loadOutputs({ sql, runId: id, vault }, state, readsAhead(graph, state), LOOK_AHEAD_BYTES);
+      checkSignal(graph, run, signal);
+    }
+    await postSignal(sql, id, vault.sealMail(setAsideInMail(signal)));
     await recordAudit(sql, { actor, action: 'run.signal', subject: id, detail: { name } });
   });
   engine.wake();

@@ -122,13 +122,14 @@ test('a signal accepted just in time is used, although it is committed after the
   await app.context.db.transaction(async (sql) => {
     await lockSignals(sql, id);
     await until(() => clock.now() > deadline + 100);
-    await postSignal(sql, id, {
+    const signal = {
       type: 'signal',
       at: deadline,
       name: 'decide',
       payload: { approved: true },
       actor: 'a',
-    });
+    };
+    await postSignal(sql, id, { json: JSON.stringify(signal), values: [] });
   });
   expect((await whenEnded(app.api, id)).steps.approval.output).toEqual({ approved: true });
 });

@@ -1,6 +1,8 @@
+import { randomUUID } from 'node:crypto';
 import { type Json, parseJson, stringifyJson } from '@/lib/core/json';
 import { mayHoldCredentials } from '@/lib/core/masking/credentials';
 import { type Found, type HiddenValue, Mask } from '@/lib/core/masking/mask';
+import { Problem } from '@/lib/core/problem';
 import { PLACEHOLDER } from '@/lib/core/masking/placeholder';
 import {
   learnCredentials,
@@ -9,7 +11,11 @@ import {
   originalsOf,
   putBack,
 } from '@/lib/core/masking/records';
+import type { Mail, RunEvent } from '@/lib/core/run/events';
+import { largeValuesIn, withReferences } from '@/lib/core/run/large-fields';
+import type { LargeValue } from '@/lib/core/run/large-value';
 import type { NewRun } from '@/lib/db/engine/insert-runs';
+import type { SealedRecords, ValueRow } from '@/lib/db/engine/large-values';
 import type { DataKeys } from './data-keys';
 
 /** What a record's `sealed` holds once it is decrypted. It is stored, so it is part of the data format. */
@@ -19,6 +25,16 @@ interface SealedContent {
   hidden: HiddenValue[];
   /** Some of the record's placeholders may have no original. */
   lost?: true;
+  /** In a reference to a large value: the digest of its real JSON. */
+  digest?: string;
+}
+
+/** A reference repeats this much of what its value hides. The rest is learnt when the value is read. */
+const HIDDEN_CHARACTERS_IN_REFERENCE = 8192;
+
+function firstFew(hidden: HiddenValue[]): HiddenValue[] {
+  let room = HIDDEN_CHARACTERS_IN_REFERENCE;
+  return hidden.filter(([value, placeholder]) => (room -= value.length + placeholder.length) >= 0);
 }
 
 type Stored<Record> = Record & { sealed?: string };
@@ -43,8 +59,11 @@ export class Vault {
   }
 
   /** Notes the credentials in records whose data is about to be copied elsewhere. */
-  learn(records: object[]): void {
+  learn(records: (RunEvent | Mail)[]): void {
     for (const record of records) learnCredentials(record, this.mask);
+    for (const { unsaved, unsavedJson } of largeValuesIn(records)) {
+      if (unsavedJson && mayHoldCredentials(unsavedJson)) learnCredentials({ output: unsaved }, this.mask);
+    }
   }
 
   /** The record as it is stored. */
@@ -54,12 +73,22 @@ export class Vault {
     return this.sealKnown(record, text);
   }
 
-  /** The stored form of one commit's events, as JSON. A credential in a later one is hidden in the earlier ones too. */
-  sealEvents(events: object[]): string {
-    const text = stringifyJson(events);
-    if (mayHoldCredentials(text)) this.learn(events);
-    if (!this.maySeal(text)) return text;
-    return stringifyJson(events.map((event) => this.sealKnown(event, stringifyJson(event))));
+  /** The stored form of one commit's events. A credential in a later one is hidden in the earlier ones too. */
+  sealEvents(real: RunEvent[]): SealedRecords {
+    const values = this.sealValuesIn(real);
+    const events = real.map(withReferences);
+    const json = stringifyJson(events);
+    if (mayHoldCredentials(json)) this.learn(events);
+    if (!this.maySeal(json)) return { json, values };
+    return {
+      json: stringifyJson(events.map((event) => this.sealKnown(event, stringifyJson(event)))),
+      values,
+    };
+  }
+
+  sealMail(mail: Mail): SealedRecords {
+    const values = this.sealValuesIn([mail]);
+    return { json: stringifyJson(this.seal(withReferences(mail))), values };
   }
 
   /** The columns that hold a new run's data. `inputText` is the input's JSON. */
@@ -84,8 +113,12 @@ export class Vault {
     return shown;
   }
 
-  /** Turns a record that was just parsed back into the real one. */
+  /** Turns a record that was just parsed back into the real one. Its large values are not read. */
   open<Record extends object>(record: Stored<Record>): Record {
+    for (const value of largeValuesIn([record])) {
+      const { sealed } = value.reference;
+      if (sealed) value.digest = this.unseal(sealed)?.digest;
+    }
     const originals = this.recall(record.sealed);
     if (!originals) return record;
     delete record.sealed;
@@ -93,15 +126,50 @@ export class Vault {
     return record;
   }
 
+  /** The real content of a large value. Throws a Problem if its originals alone are damaged, since nothing guards it. */
+  openValue(masked: Json, sealed: string): Json {
+    const wasLost = this.hasLostOriginals;
+    const { output } = this.open({ output: masked, sealed });
+    if (this.hasLostOriginals === wasLost) return output;
+    this.hasLostOriginals = false;
+    throw new Problem(500, 'The masked parts of a value that the run stored cannot be decrypted');
+  }
+
   /** Goes on hiding what a record hid, and gives its originals. */
   recall(sealed: string | undefined): Original[] | undefined {
-    if (sealed === undefined) return undefined;
+    return sealed === undefined ? undefined : (this.unseal(sealed)?.originals ?? []);
+  }
+
+  private unseal(sealed: string): SealedContent | undefined {
     const text = this.keys.unseal(sealed);
     const content = text === undefined ? undefined : (parseJson(text) as unknown as SealedContent);
     this.hasMasked = true;
     this.hasLostOriginals ||= content === undefined || content.lost === true;
     this.mask.learn(content?.hidden ?? []);
-    return content?.originals ?? [];
+    return content;
+  }
+
+  private sealValuesIn(records: (RunEvent | Mail)[]): ValueRow[] {
+    const unsaved = largeValuesIn(records).filter(({ unsavedJson }) => unsavedJson !== undefined);
+    if (unsaved.length === 0) return [];
+    this.learn(records);
+    return [...new Set(unsaved)].map((value) => this.sealValue(value));
+  }
+
+  private sealValue(value: LargeValue): ValueRow {
+    const { reference, digest, unsaved, unsavedJson: json = '' } = value;
+    value.unsavedJson = undefined;
+    const hiding = this.hide({ output: unsaved }, json);
+    if (!hiding) return { id: reference.id, json };
+    const { masked, content } = hiding;
+    const note: SealedContent = { ...content, originals: [], hidden: firstFew(content.hidden), digest };
+    // Its digest would let a reader of the database test guesses at what is masked.
+    value.reference = { id: randomUUID(), bytes: reference.bytes, sealed: this.encrypt(note) };
+    return { id: value.reference.id, json: stringifyJson(masked.output), sealed: this.encrypt(content) };
+  }
+
+  private encrypt(content: SealedContent): string {
+    return this.keys.seal(stringifyJson(content));
   }
 
   private maySeal(text: string): boolean {
@@ -109,15 +177,21 @@ export class Vault {
   }
 
   private sealKnown<Record extends object>(record: Record, text: string): Stored<Record> {
-    if (!this.maySeal(text)) return record;
+    const hiding = this.hide(record, text);
+    return hiding ? { ...hiding.masked, sealed: this.encrypt(hiding.content) } : record;
+  }
+
+  /** Undefined if the record is stored as it is. */
+  private hide<Record extends object>(record: Record, text: string) {
+    if (!this.maySeal(text)) return undefined;
     const found: Found = new Map();
     const masked = maskRecord(record, this.mask, found);
     const lost = (this.hasLostOriginals && PLACEHOLDER.test(text)) || undefined;
-    if (masked === record && !lost) return record;
+    if (masked === record && !lost) return undefined;
     this.hasMasked = true;
     // A secret that has entered a run's data stays hidden there after it is rotated.
     this.mask.learn(found);
     const content: SealedContent = { originals: originalsOf(record, masked), hidden: [...found], lost };
-    return { ...masked, sealed: this.keys.seal(stringifyJson(content)) };
+    return { masked, content };
   }
 }

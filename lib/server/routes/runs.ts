@@ -20,7 +20,7 @@ export const runRoutes = [
   handle(routes.startBatch, async ({ context, body }) => ({
     ids: await startBatch(context, body),
   })),
-  handle(routes.getRun, ({ context, params }) => getRun(context, params.id)),
+  handle(routes.getRun, ({ context, params, query }) => getRun(context, params.id, query)),
   handle(routes.sendSignal, ({ context, params, body, actor }) =>
     sendSignal(context, { ...params, payload: body, actor }),
   ),

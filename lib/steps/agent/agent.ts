@@ -29,6 +29,13 @@ function valueOf(text: string, check: ((value: Json) => Issue[]) | undefined): R
   return { problem: `gave JSON that does not match outputSchema: ${Problem.of(issues).message}` };
 }
 
+/** Where the next turn will add to a request's body, told from the same body with no messages. */
+function endOfMessages(body = '', withoutMessages = ''): number | undefined {
+  const list = '"messages":[';
+  const start = withoutMessages.indexOf(`${list}]`);
+  return start < 0 ? undefined : body.length - (withoutMessages.length - start - list.length);
+}
+
 export const agent: StepType<AgentConfig> = {
   config: agentConfig,
   conditionalSettings: ['tools'],
@@ -60,7 +67,10 @@ export const agent: StepType<AgentConfig> = {
         maxTokens,
       });
       const args = { ...request, ...(options(scope) as JsonObject) };
-      return { type: 'call', name, call: modelCall.prepare({ ...scope, args }, secrets) };
+      const prepare = (body: Json) => modelCall.prepare({ ...scope, args: body }, secrets);
+      const call = prepare(args);
+      const growsAt = endOfMessages(call.shown.body, prepare({ ...args, messages: [] }).shown.body);
+      return { type: 'call', name, call: { ...call, growsAt } };
     }
 
     function next(step: StepView): Decision {

@@ -81,7 +81,7 @@ function looper(role: Role, prompter: Prompter): CompiledStep['next'] {
     if (!step.loop) return { type: 'spawn', children: childrenOf(step, child) };
     if (step.loop.failed)
       return { type: 'fail', failure: { kind: 'child_failed', effect: 'none', message: '' } };
-    const outputs = [...step.loop.outcomes.values()].map(({ output }) => output);
+    const outputs = [...step.loop.outcomes.values()].map(({ output }) => step.read(output));
     return { type: 'done', output: stage.source.sample?.outputs.has(vertex.name) ? role.output : outputs };
   };
 }

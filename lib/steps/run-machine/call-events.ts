@@ -1,5 +1,4 @@
 import { hash } from 'node:crypto';
-import { isDeepStrictEqual } from 'node:util';
 import type { SendFailure, SendResult } from '@/lib/core/call';
 import type { Outage, StepFailure } from '@/lib/core/failure';
 import {
@@ -14,7 +13,8 @@ import type { RunEvent } from '@/lib/core/run/events';
 import { type CallState, openCall, type StepState } from '@/lib/core/run/state';
 import { refusal } from '../http/classify';
 import { shortenBody } from '../http/send';
-import type { PreparedCall } from '../step';
+import type { PreparedCall, Settings } from '../step';
+import { isSameRequest, recordRequest } from './record-request';
 
 export interface Moment {
   step: string;
@@ -31,10 +31,10 @@ function deriveKey(runId: string, step: string, ordinal: number): string {
 export function sendEvent(
   runId: string,
   state: StepState | undefined,
-  send: { step: string; name: string; call: PreparedCall; readyAt: number },
+  send: { step: string; name: string; call: PreparedCall; readyAt: number; digest: Settings['digest'] },
   now: number,
 ): Extract<RunEvent, { type: 'send' }> {
-  const { step, name, call } = send;
+  const { step, name, call, digest } = send;
   const open = openCall(state);
   const earlier = open?.name === name ? open : undefined;
   let key = earlier?.key;
@@ -49,7 +49,10 @@ export function sendEvent(
     call: name,
     waitedMs: Math.max(0, now - send.readyAt),
     key,
-    request: earlier && isDeepStrictEqual(earlier.request, call.shown) ? undefined : call.shown,
+    request:
+      earlier && isSameRequest(earlier.request, call, digest)
+        ? undefined
+        : recordRequest(call, state?.opening, digest),
     destination: earlier?.destination === call.destination ? undefined : call.destination,
     policy: earlier ? undefined : call.policy,
   };

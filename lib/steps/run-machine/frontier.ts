@@ -65,7 +65,8 @@ export class Frontier {
     if (children ? !endedWell(children) : countUnfinishedUndos(this.state) > 0)
       return void this.steps.set(UNDO_CHILDREN_STEP, { step: awaitUndoOfChildren(this.state) });
     const [name] = undoableVertices(this.graph, this.state);
-    const undo = name === undefined ? undefined : this.graph.vertices.get(name)?.undo;
-    if (name !== undefined && undo) this.steps.set(undoStepOf(name), { step: callOnce(undo) });
+    const vertex = name === undefined ? undefined : this.graph.vertices.get(name);
+    if (!vertex?.undo) return;
+    this.steps.set(undoStepOf(vertex.name), { step: callOnce(vertex.undo), reads: vertex.undoReads });
   }
 }

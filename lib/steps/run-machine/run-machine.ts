@@ -1,6 +1,5 @@
-import type { SendResult } from '@/lib/core/call';
+import type { CallResponse, SendResult } from '@/lib/core/call';
 import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
-import { compileTemplate } from '@/lib/core/expression/create-compiler';
 import type { Outage, StepFailure } from '@/lib/core/failure';
 import type { Json } from '@/lib/core/json';
 import { applyEvent } from '@/lib/core/run/apply-event';
@@ -9,9 +8,11 @@ import type { RunEnding } from '@/lib/core/run/ending';
 import type { Mail, RunEvent } from '@/lib/core/run/events';
 import { type RunFacts, scopeOf } from '@/lib/core/run/facts';
 import { isKnownType } from '@/lib/core/run/known-events';
+import { Composite, isDeferred, type LargeValue } from '@/lib/core/run/large-value';
 import { emptyRunState, endedWell, openCall, OUTPUT_STEP } from '@/lib/core/run/state';
 import { collectOutput } from '../for-each';
 import type { Graph } from '../graph';
+import { compileOutputTemplate, type OutputReads } from '../output-reads';
 import type { CompiledStep, Decision, PreparedCall, Settings, StepView, TaskDecision } from '../step';
 import {
   afterEarlierSend,
@@ -26,6 +27,8 @@ import {
 } from './call-events';
 import { Frontier, type Runnable } from './frontier';
 import { describeEnding } from './run-ending';
+import { JournalWeight } from './set-aside';
+import { NotLoaded, ValueReader } from './value-reader';
 
 /** What a step needs from whoever drives the machine. */
 export type Want =
@@ -34,9 +37,14 @@ export type Want =
   | { type: 'sleep'; until: number }
   /** `begin` it, then report with `finishSpawn`, `finishTask` or `finishReadMail`. */
   | Extract<Decision, { type: 'spawn' | 'task' | 'readMail' }>
+  /** `begin` it, read these values back, and report with `finishLoad`. */
+  | { type: 'load'; values: LargeValue[] }
+  /** Store `unsaved`, and report with `noteSaved`. */
+  | { type: 'save' }
   | { type: 'busy' };
 
 const BUSY: Want = { type: 'busy' };
+const SAVE: Want = { type: 'save' };
 
 /**
  * Walks one run through its graph, with no I/O and no clock. The driver calls `advance`, serves `wants`,
@@ -55,8 +63,15 @@ export class RunMachine {
    * new and never ends, so that a worker of that release finds the run as it was.
    */
   stoppedAt: string | undefined;
+  readonly weight = new JournalWeight();
+  /** With more new large values than this, steps wait until they are saved. */
+  mostUnsavedBytes = Infinity;
 
   private readonly frontier: Frontier;
+  /** By step, for those that have touched a large value. */
+  private readonly readers = new Map<string, ValueReader>();
+  /** A Resolve waits for the values that its template reads, and all else waits for it. */
+  private isResolving = false;
   private frontierIsStale = true;
   private settings: Settings | undefined;
   private scope: Scope;
@@ -77,21 +92,21 @@ export class RunMachine {
     }
   }
 
-  /** False if the mail must stay unread: see `stoppedAt`. */
+  /** False if the mail must stay unread: for good at `stoppedAt`, and otherwise until a `load` is finished. */
   receive(mail: Mail, settings: Settings): boolean {
     this.ending = undefined;
     if (!isKnownType(mail.type)) this.stoppedAt ??= mail.type;
     if (this.stoppedAt !== undefined) return false;
     this.use(settings);
-    if (mail.type === 'resolve') this.resolve(mail);
-    else this.record(mail.type === 'child' ? collectOutput(this.state, mail) : mail);
+    if (mail.type !== 'resolve') this.record(mail.type === 'child' ? collectOutput(this.state, mail) : mail);
+    else if ((this.isResolving = !this.resolve(mail))) return false;
     if (mail.type !== 'signal' && mail.type !== 'child') this.frontierIsStale = true;
     for (const [step, want] of this.wants) if (want.type === 'sleep') this.wants.delete(step);
     return true;
   }
 
   advance(now: number, settings: Settings): void {
-    if (this.ending) return;
+    if (this.ending || this.isResolving) return;
     if (this.stoppedAt !== undefined) {
       for (const [step, want] of this.wants) if (want.type !== 'busy') this.wants.delete(step);
       return;
@@ -113,10 +128,16 @@ export class RunMachine {
     const state = this.state.steps.get(step);
     const open = openCall(state);
     const readyAt = open?.retryAt ?? this.frontier.readyAt(step, this.facts.createdAt);
-    const event = sendEvent(this.facts.id, state, { step, name: want.name, call: want.call, readyAt }, now);
+    const { digest } = this.settings!;
+    const event = sendEvent(
+      this.facts.id,
+      state,
+      { step, name: want.name, call: want.call, readyAt, digest },
+      now,
+    );
     const { secretOrigin } = want.call;
     // With the run's id, so that no other run's digest can be compared with it.
-    if (secretOrigin) event.originDigest = this.settings?.digest(`${this.facts.id} ${secretOrigin}`);
+    if (secretOrigin) event.originDigest = digest(`${this.facts.id} ${secretOrigin}`);
     if (open && open.effect !== 'none' && alters(open, event))
       this.record({ type: 'altered', at: now, step });
     if (open && !maySend(open, now)) {
@@ -183,6 +204,34 @@ export class RunMachine {
     this.wants.delete(step);
   }
 
+  /** Then `receive` any mail that was left unread, before the next `advance`. */
+  finishLoad(step: string, contents: ReadonlyMap<LargeValue, Json>): void {
+    this.readerOf(step).add(contents);
+    this.wants.delete(step);
+  }
+
+  /** In place of `finishLoad`, for values that can never be read. */
+  failLoad(step: string, message: string): void {
+    this.readerOf(step).refuse(message);
+    this.wants.delete(step);
+  }
+
+  /** These values are in the database now, so the run lets go of them. */
+  noteSaved(values: LargeValue[]): void {
+    for (const value of values) {
+      if (value.unsaved !== undefined) this.weight.unsavedBytes -= value.bytes;
+      value.unsaved = undefined;
+    }
+    for (const [step, want] of this.wants) if (want.type === 'save') this.wants.delete(step);
+  }
+
+  /** Of the large values that its loops keep in memory. */
+  get loadedBytes(): number {
+    let bytes = 0;
+    for (const reader of this.readers.values()) bytes += reader.bytes;
+    return bytes;
+  }
+
   private get halted(): boolean {
     return this.state.cancelled || this.state.failed.size > 0;
   }
@@ -192,8 +241,20 @@ export class RunMachine {
   }
 
   private record(event: RunEvent): void {
-    applyEvent(this.state, event);
-    this.unsaved.push(event);
+    const recorded = this.weight.setAside(event);
+    applyEvent(this.state, recorded);
+    this.unsaved.push(recorded);
+  }
+
+  private readerOf(step: string): ValueReader {
+    let reader = this.readers.get(step);
+    if (!reader) this.readers.set(step, (reader = new ValueReader(this.state)));
+    return reader;
+  }
+
+  private scopeFor(step: string, reads: OutputReads | undefined): Scope {
+    if (this.state.deferredOutputs.size === 0) return this.scope;
+    return this.readerOf(step).scopeFor(this.scope, reads);
   }
 
   /** A call that waits for its turn must send the current secret, so it is prepared again. */
@@ -213,23 +274,38 @@ export class RunMachine {
     } else if (want && !(want.type === 'sleep' && want.until <= now)) {
       return;
     }
+    if (this.weight.unsavedBytes > this.mostUnsavedBytes) return void this.wants.set(name, SAVE);
     try {
-      if (this.frontier.isSkipped(name, runnable, this.scope))
-        this.endWell({ type: 'skip', at: now, step: name });
-      else this.follow(name, this.ask(name, runnable.step, now), now);
+      const scope = this.scopeFor(name, runnable.reads);
+      if (this.frontier.isSkipped(name, runnable, scope)) this.endWell({ type: 'skip', at: now, step: name });
+      else this.follow(name, this.ask(name, runnable.step, scope, now), now);
     } catch (error) {
+      if (error instanceof NotLoaded) {
+        if (!this.state.cancelled) this.wants.set(name, { type: 'load', values: error.values });
+        return;
+      }
       this.failOnExpression(name, error, now);
     }
+    // A loop is asked again whenever a child ends, and would read its list back each time.
+    if (!runnable.step.children || !this.wants.has(name)) this.readers.delete(name);
   }
 
-  private ask(name: string, step: CompiledStep, now: number): Decision {
+  private answerTo(step: string, name: string | undefined): CallResponse | undefined {
+    const calls = this.state.steps.get(step)?.calls ?? [];
+    const call = calls.find((made) => made.name === name);
+    if (!isDeferred(call?.response?.body)) return call?.response as CallResponse | undefined;
+    return this.readerOf(step).answerTo(call, calls);
+  }
+
+  private ask(name: string, step: CompiledStep, scope: Scope, now: number): Decision {
     const state = this.state.steps.get(name);
     const view: StepView = {
-      scope: this.scope,
+      scope,
       secrets: this.settings?.secrets ?? {},
       now,
       startedAt: state?.startedAt ?? now,
-      answerTo: (call) => state?.calls.find((made) => made.name === call)?.response,
+      answerTo: (call) => this.answerTo(name, call),
+      read: (value) => this.readerOf(name).read(value),
       until: state?.waitingFor?.until,
       signals: this.state.signals,
       mailReadAt: this.mailReadAt,
@@ -242,8 +318,12 @@ export class RunMachine {
     const state = this.state.steps.get(step);
     this.wants.delete(step);
     if (decision.type === 'done') {
-      const isStored = state?.loop?.started || decision.output === state?.calls.at(-1)?.response;
-      const output = isStored ? undefined : decision.output;
+      const given = decision.output;
+      const isStored =
+        state?.loop?.started ||
+        given instanceof Composite ||
+        given === this.answerTo(step, state?.calls.at(-1)?.name);
+      const output = isStored ? undefined : (this.readers.get(step)?.sourceOf(given) ?? given);
       return this.endWell({ type: 'done', at: now, step, output, signalIndex: decision.signalIndex });
     }
     if (decision.type === 'fail') return this.fail(step, decision.failure, now, decision.forget);
@@ -295,18 +375,27 @@ export class RunMachine {
     this.fail(step, { kind: 'expression', effect: 'none', message }, now);
   }
 
+  /** False if it must first read large values. */
   private resolve({
     at,
     step = [...this.state.failed][0],
     output,
-  }: Extract<Mail, { type: 'resolve' }>): void {
-    if (step === undefined || !this.state.failed.has(step)) return;
+  }: Extract<Mail, { type: 'resolve' }>): boolean {
+    if (step === undefined || !this.state.failed.has(step)) return true;
+    if (this.wants.has(step)) return false;
     try {
-      this.record({ type: 'resolved', at, step, output: compileTemplate(output, ['output'])(this.scope) });
+      const { fill, reads } = compileOutputTemplate(output);
+      this.record({ type: 'resolved', at, step, output: fill(this.scopeFor(step, reads)) });
     } catch (error) {
+      if (error instanceof NotLoaded) {
+        this.wants.set(step, { type: 'load', values: error.values });
+        return false;
+      }
       this.state.cancelled = false;
       this.failOnExpression(step, error, at);
     }
+    this.readers.delete(step);
+    return true;
   }
 
   private end(now: number): void {
@@ -315,12 +404,18 @@ export class RunMachine {
     if (!this.halted && !state.undoing) {
       try {
         const step = state.steps.get(OUTPUT_STEP);
-        output = step?.output === undefined ? (this.graph.output?.(this.scope) ?? null) : step.output;
+        output =
+          step?.output === undefined
+            ? (this.graph.output?.(this.scopeFor(OUTPUT_STEP, this.graph.outputReads)) ?? null)
+            : this.readerOf(OUTPUT_STEP).read(step.output);
         if (step && !endedWell(step)) this.record({ type: 'done', at: now, step: OUTPUT_STEP, output });
       } catch (error) {
+        if (error instanceof NotLoaded)
+          return void this.wants.set(OUTPUT_STEP, { type: 'load', values: error.values });
         this.failOnExpression(OUTPUT_STEP, error, now);
       }
     }
+    this.readers.clear();
     for (const step of state.cancelled ? this.frontier.steps.keys() : []) {
       if (state.steps.get(step)?.startedAt !== undefined) this.record({ type: 'stop', at: now, step });
     }

@@ -2,13 +2,16 @@ import type { PayloadNeeds } from '@/lib/contracts/runs';
 import { isoTime } from '@/lib/core/iso-time';
 import type { Json } from '@/lib/core/json';
 import { type Issue, Problem } from '@/lib/core/problem';
+import { LargeValue, type Recorded } from '@/lib/core/run/large-value';
 import { endedWell, type RunState, type SignalState } from '@/lib/core/run/state';
 import type { Graph, Vertex } from '../graph';
 import { lookAhead, type RunSoFar } from './look-ahead';
 
-type Signal = Pick<SignalState, 'name' | 'payload' | 'at'>;
+type Signal = Pick<SignalState, 'name' | 'at'> & { payload: Json };
 
-const schemaIssues = ({ step }: Vertex, payload: Json) => step.signal?.check(payload) ?? [];
+/** A large payload that waits unread was checked when it was accepted, and is not read back for this. */
+const schemaIssues = ({ step }: Vertex, payload: Recorded) =>
+  payload instanceof LargeValue ? [] : (step.signal?.check(payload) ?? []);
 
 /** By the deadline and not by the step's status, which its worker may not have recorded yet. */
 function deadlineOf({ steps }: RunState, { name }: Vertex): number {
@@ -39,7 +42,7 @@ function nextAt(time: number, open: Vertex[], state: RunState): Vertex[] {
 }
 
 /** Several only where it is not yet known which of them the run gets to first. */
-function takersOf({ payload }: Signal, next: Vertex[], state: RunState): Vertex[] {
+function takersOf({ payload }: Pick<SignalState, 'payload'>, next: Vertex[], state: RunState): Vertex[] {
   const fitting = next.filter((wait) => schemaIssues(wait, payload).length === 0);
   const waiting = fitting.filter(({ name }) => state.steps.get(name)?.status === 'WAITING');
   return waiting.length > 0 ? waiting : fitting;

@@ -8,8 +8,10 @@ import type { Expression } from '@/lib/core/expression/create-compiler';
 import { groupBy } from '@/lib/core/group-by';
 import { type Json, type JsonObject, setKey } from '@/lib/core/json';
 import { formatPath, type Issue } from '@/lib/core/problem';
-import { OUTPUT_STEP, type RunState } from '@/lib/core/run/state';
+import { contentOf } from '@/lib/core/run/large-value';
+import { endedWell, OUTPUT_STEP, type RunState } from '@/lib/core/run/state';
 import type { Graph, Vertex } from '../graph';
+import type { OutputReads } from '../output-reads';
 import type { StepView } from '../step';
 
 /** What is known of a run. Whatever `scope` leaves out is unknown. */
@@ -23,13 +25,15 @@ type Fate = 'runs' | 'skipped' | 'unsure' | 'stops';
 
 const NOT_KNOWN_YET = new Error('This value is not known yet');
 
+function notKnownYet(): never {
+  throw NOT_KNOWN_YET;
+}
+
 /** Reading any of `names` then ends the evaluation. An absent name would instead make `has()` answer false. */
 function withUnknown<Known extends object>(known: Known, names: Iterable<string>): Known {
-  const get = () => {
-    throw NOT_KNOWN_YET;
-  };
   for (const name of names) {
-    if (!Object.hasOwn(known, name)) Object.defineProperty(known, name, { get, configurable: true });
+    if (!Object.hasOwn(known, name))
+      Object.defineProperty(known, name, { get: notKnownYet, configurable: true });
   }
   return known;
 }
@@ -120,12 +124,13 @@ class LookAhead {
       startedAt: 0,
       until: undefined,
       answerTo: () => undefined,
+      read: (value) => contentOf(value, notKnownYet),
       signals: [],
       mailReadAt: 0,
       loop: undefined,
     };
     const decision = attempt(() => step.next(view)).value;
-    if (runs && decision?.type === 'done') this.setOutput(name, decision.output);
+    if (runs && decision?.type === 'done') this.setOutput(name, view.read(decision.output));
     return decision ? decision.type === 'fail' : this.readers.has(name);
   }
 
@@ -142,6 +147,16 @@ class LookAhead {
       if (issue && !this.issues.has(issue.path)) this.issues.set(issue.path, issue);
     }
   }
+}
+
+/** The outputs that a look ahead may read. A large one that is not put in `state.outputs` first counts as unknown. */
+export function readsAhead({ vertices, outputReads }: Graph, { steps }: RunState): OutputReads {
+  const reads: OutputReads = new Map(outputReads);
+  for (const vertex of vertices.values()) {
+    if (endedWell(steps.get(vertex.name))) continue;
+    for (const [name, part] of vertex.reads ?? []) if (reads.get(name) !== 'whole') reads.set(name, part);
+  }
+  return reads;
 }
 
 /** What would fail later, were `payload` the output of `wait`. The paths begin below the payload. */

@@ -1,0 +1,52 @@
+import { ByteBudget } from '@/lib/core/byte-budget';
+import type { Json } from '@/lib/core/json';
+import { MIB } from '@/lib/core/limits';
+import { bytesOf, type LargeValue } from '@/lib/core/run/large-value';
+import type { Sql } from '@/lib/db/database';
+import { loadValues } from '@/lib/operations/runs/load-values';
+import type { HeldRun } from './held-run';
+
+const CACHE_BYTES = 16 * MIB;
+const LARGEST_CACHED = CACHE_BYTES / 4;
+
+/** Reads large values back for one worker's steps, and bounds how many bytes of them are in memory at once. */
+export class ValueLoader {
+  private readonly budget = new ByteBudget({ medium: 16 * MIB, large: 64 * MIB });
+  /** Least recently used first. Keyed by the object, since only the vault that opened a value knows what it hides. */
+  private readonly cache = new Map<LargeValue, Json>();
+  private cachedBytes = 0;
+
+  constructor(private readonly sql: Sql) {}
+
+  /** Waits for room, and keeps it until `use` returns. */
+  async lend(run: HeldRun, values: LargeValue[], use: (contents: Map<LargeValue, Json>) => void) {
+    const room = this.budget.reserve(run.machine.facts.workflow);
+    try {
+      await room.grow(bytesOf(values));
+      if (!run.released) use(await this.load(run, values));
+    } finally {
+      room.release();
+    }
+  }
+
+  /** A value that was just made is often read by a step soon after. */
+  remember(value: LargeValue, content: Json): void {
+    if (value.bytes > LARGEST_CACHED) return;
+    if (!this.cache.delete(value)) this.cachedBytes += value.bytes;
+    this.cache.set(value, content);
+    for (const oldest of this.cache.keys()) {
+      if (this.cachedBytes <= CACHE_BYTES) break;
+      this.cache.delete(oldest);
+      this.cachedBytes -= oldest.bytes;
+    }
+  }
+
+  private async load({ id: runId, vault }: HeldRun, values: LargeValue[]): Promise<Map<LargeValue, Json>> {
+    const contents = new Map<LargeValue, Json>();
+    for (const value of values) if (this.cache.has(value)) contents.set(value, this.cache.get(value)!);
+    const missing = values.filter((value) => !contents.has(value));
+    for (const entry of await loadValues({ sql: this.sql, runId, vault }, missing)) contents.set(...entry);
+    for (const [value, content] of contents) this.remember(value, content);
+    return contents;
+  }
+}

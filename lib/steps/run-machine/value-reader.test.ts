@@ -1,0 +1,90 @@
+import { expect, test } from 'vitest';
+import { stringifyJson } from '@/lib/core/json';
+import { MIB } from '@/lib/core/limits';
+import { largeValuesIn, withReferences } from '@/lib/core/run/large-fields';
+import { call } from '@/lib/testing/runs';
+import { compileWorkflow } from '../compile-workflow';
+import { RunMachine } from './run-machine';
+
+const SETTINGS = { secrets: {}, vars: {}, digest: (text) => text };
+const names = (count: number) => Array.from({ length: count }, (_, n) => `v${n}`);
+const get = () => call('http://destination.test/', { method: 'GET' });
+const transform = (value) => ({ type: 'TRANSFORM', config: { value } });
+const chain = (vertices) =>
+  Object.fromEntries(vertices.map((vertex, n) => [`v${n}`, { ...vertex, after: n ? [`v${n - 1}`] : [] }]));
+
+/** Drives a run to its end. Each commit is answered before the next step is asked. */
+function play(definition, { input = {}, body = null } = {}) {
+  const facts = { id: 'run', workflow: 'test', version: 1, key: null, createdAt: 0, input };
+  const machine = new RunMachine(compileWorkflow({ name: 'test', ...definition }), facts, [], 0);
+  machine.mostUnsavedBytes = 2 * MIB;
+  const store = new Map();
+  const seen = { loads: [], journalBytes: 0, mostInCommit: 0, store };
+  function commit() {
+    const values = largeValuesIn(machine.unsaved);
+    for (const { reference, unsaved } of values) if (unsaved !== undefined) store.set(reference.id, unsaved);
+    for (const value of values) value.unsavedJson = undefined;
+    seen.mostInCommit = Math.max(seen.mostInCommit, machine.weight.unsavedBytes);
+    seen.journalBytes += stringifyJson(machine.unsaved.splice(0).map(withReferences)).length;
+    machine.noteSaved(values);
+  }
+  for (machine.advance(0, SETTINGS); !machine.ending; machine.advance(0, SETTINGS)) {
+    for (const [step, want] of [...machine.wants]) {
+      if (want.type === 'call') {
+        machine.beginSend(step, 0);
+        expect(machine.loadedBytes).toBe(0);
+        machine.finishSend(step, { ok: true, response: { status: 200, headers: {}, body } }, 0);
+      } else if (want.type === 'load') {
+        seen.loads.push([step, want.values.length]);
+        machine.finishLoad(step, new Map(want.values.map((value) => [value, store.get(value.reference.id)])));
+      }
+    }
+    commit();
+  }
+  commit();
+  return { ...seen, machine, ending: machine.ending };
+}
+
+test('a step reads the large values that it names, in one go, and no body for a status', () => {
+  const vertices = chain([
+    get(),
+    get(),
+    get(),
+    transform('{{ steps.v0.status }} {{ size(steps.v1.headers) }}'),
+    transform(['{{ size(steps.v0.body) }}', '{{ size(steps.v2.body) }}', '{{ steps.v1.status }}']),
+    get(),
+  ]);
+  const { loads, ending, machine } = play(
+    { vertices, output: '{{ steps.v4 }}' },
+    { body: 'x'.repeat(40_000) },
+  );
+  expect(ending.output).toEqual([40_000, 40_000, 200]);
+  expect(loads).toEqual([['v4', 2]]);
+  expect(JSON.stringify([...machine.state.steps])).not.toContain('xxxx');
+});
+
+test('steps that make no call wait for their large outputs to be saved', () => {
+  const vertices = chain(names(100).map((name) => transform(`{{ input }}${name}`)));
+  const { ending, mostInCommit, journalBytes } = play({ vertices }, { input: 'x'.repeat(MIB / 4) });
+  expect(ending.status).toBe('SUCCEEDED');
+  expect(mostInCommit).toBeLessThan(2.5 * MIB);
+  expect(journalBytes).toBeLessThan(20_000);
+});
+
+test('a short run keeps answers of 20 kB in its journal, and a long one stops doing so', () => {
+  const playAnswers = (count) =>
+    play({ vertices: chain(names(count).map(get)) }, { body: 'x'.repeat(20_000) });
+  expect(playAnswers(10).store.size).toBe(0);
+  expect(playAnswers(200).journalBytes).toBeLessThan(500_000);
+});
+
+test('a step that names more than it may read at once fails, and reads nothing', () => {
+  const output = names(9).map((name) => `{{ size(steps.${name}.body) }}`);
+  const { ending, loads } = play(
+    { vertices: chain(names(9).map(get)), output },
+    { body: 'x'.repeat(7.5 * MIB) },
+  );
+  expect(ending.failure).toMatchObject({ vertex: '(output)', kind: 'expression' });
+  expect(ending.failure.message).toContain('68 MiB of answers and outputs at once, past the limit of 64 MiB');
+  expect(loads).toEqual([]);
+});
