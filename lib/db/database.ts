@@ -2,6 +2,8 @@ import type { PrismaClient } from './generated/client';
 
 /** `timestamptz` comes back as a Date, `bigint` and `numeric` as numbers. */
 export interface Sql {
+  /** The engine waits while one of its statements runs, so long work should come in several. */
+  isSerial?: boolean;
   query<Row>(text: string, values?: unknown[]): Promise<Row[]>;
 }
 

@@ -43,7 +43,7 @@ export async function openDatabase(options: DatabaseOptions): Promise<Database> 
     prisma,
     engine: sqlOnPool(engine),
     commits,
-    reports: embedded ? sqlOnPool(reports) : limitedReports,
+    reports: embedded ? { ...sqlOnPool(reports), isSerial: true } : limitedReports,
     transaction: (work) => inTransaction(general, work),
     requireSpace: () => embedded?.requireSpace(),
     close() {

@@ -1,8 +1,10 @@
 import { createHmac } from 'node:crypto';
 import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
 import { parseJson } from '@/lib/core/json';
+import { MIB } from '@/lib/core/limits';
 import { maskOfSecrets } from '@/lib/core/masking/mask';
 import { Problem } from '@/lib/core/problem';
+import { SizedCache } from '@/lib/core/sized-cache';
 import type { Sql } from '@/lib/db/database';
 import { readDefinitionText, readRouting, readSettings, type Routing } from '@/lib/db/engine/catalog';
 import { compileWorkflow } from '@/lib/steps/compile-workflow';
@@ -12,9 +14,17 @@ import type { DataKeys } from './secrets/data-keys';
 import { unseal } from './secrets/seal';
 import { Vault } from './secrets/vault';
 
-const MOST_GRAPHS = 2000;
+const MOST_GRAPH_BYTES = 256 * MIB;
 
-function cached<Value>(cache: Map<string, Promise<Value>>, key: string, load: () => Promise<Value>) {
+/** About what a definition takes on the heap once it is compiled. Each expression is a tree of closures. */
+const compiledBytes = (definition: string) =>
+  8192 + 50 * definition.length + 3072 * definition.split('{{').length;
+
+function cached<Value>(
+  cache: Pick<SizedCache<Promise<Value>>, 'get' | 'set' | 'delete'>,
+  key: string,
+  load: () => Promise<Value>,
+) {
   let value = cache.get(key);
   if (!value) {
     cache.set(key, (value = load()));
@@ -37,7 +47,7 @@ export class Catalog {
   private readonly secretsMask = () => maskOfSecrets(this.settings.secrets);
   private settingsText = '';
   private readonly routings = new Map<string, Promise<Routing>>();
-  private readonly graphs = new Map<string, Promise<Graph>>();
+  private readonly graphs = new SizedCache<Promise<Graph>>(MOST_GRAPH_BYTES);
 
   constructor(
     private readonly sql: Sql,
@@ -84,13 +94,15 @@ export class Catalog {
   }
 
   graph(workflow: string, version: number): Promise<Graph> {
-    if (this.graphs.size > MOST_GRAPHS) this.graphs.clear();
-    return cached(this.graphs, `${version} ${workflow}`, async () => {
+    const key = `${version} ${workflow}`;
+    return cached(this.graphs, key, async () => {
       const definition = await readDefinitionText(this.sql, workflow, version);
       if (definition === undefined) {
         throw Problem.of([{ path: 'version', message: `${workflow} has no version ${version}` }], 404);
       }
-      return compileWorkflow(parseJson(definition), { system: workflow === DEPLOY_WORKFLOW });
+      const graph = compileWorkflow(parseJson(definition), { system: workflow === DEPLOY_WORKFLOW });
+      this.graphs.set(key, Promise.resolve(graph), compiledBytes(definition));
+      return graph;
     });
   }
 

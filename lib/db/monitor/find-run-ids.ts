@@ -12,7 +12,7 @@ import {
   withoutWaits,
 } from '../runs/filter';
 import { waitingRunsSql } from '../runs/waits';
-import { searchedRunsSql } from '../search/searched-runs';
+import { searchSlices } from '../search/search-slices';
 import { tallySql } from './tally';
 
 /** A filter that matches one run in this many fills its page from the newest runs. */
@@ -79,21 +79,31 @@ export async function findRunIds(
   const { from, to } = startTimes(filter);
   const end = firstRunIdAt(to);
   const wanted: Wanted = { filter, limit, ids: [firstRunIdAt(from), before && before < end ? before : end] };
-  const find = async (strategy: Strategy, order = 'id') => {
+  const find = async (strategy: Strategy, order = 'id', part = wanted) => {
     const values: unknown[] = [];
     const rows = await sql.query<{ id: string }>(
-      `select id from (${strategy(wanted, values)}) found order by ${order} desc limit ${limit}`,
+      `select id from (${strategy(part, values)}) found order by ${order} desc limit ${part.limit}`,
       values,
     );
     return rows.map((row) => row.id);
   };
 
+  const search = async () => {
+    const ids: string[] = [];
+    for await (const slice of searchSlices(sql, filter, wanted.ids[1])) {
+      const part = { ...wanted, filter: slice.filter, limit: limit - ids.length };
+      // The same order, but not the primary key's, which the planner would walk in place of a parallel scan.
+      ids.push(...(await find(matchingIn(slice.runs), 'uuid_send(id)', part)));
+      if (ids.length === limit) break;
+    }
+    return ids;
+  };
+
+  if (filter.q && sql.isSerial) return search();
   if (filter.recovery) return find(inRecovery);
   if (namesItsRuns(filter)) return find(matchingIn('run'));
   if (isAboutWaitingRuns(filter)) return find(amongWaiting);
   const newest = await find(amongNewest);
   if (newest.length === limit) return newest;
-  if (isRolledUp(filter)) return find(byCell);
-  // The same order, but not the primary key's, which the planner would walk in place of a parallel scan.
-  return find(matchingIn(await searchedRunsSql(sql, filter)), 'uuid_send(id)');
+  return isRolledUp(filter) ? find(byCell) : search();
 }

@@ -4,6 +4,7 @@ import { forThisFile } from '@/lib/testing/for-this-file';
 import { storeRuns } from '@/lib/testing/stored-runs';
 import { countRunsBy } from '../monitor/count-runs';
 import { findRunIds } from '../monitor/find-run-ids';
+import { searchSlices } from './search-slices';
 import { searchedRunsSql } from './searched-runs';
 import { expireSketches, sketchRuns } from './sketch-runs';
 
@@ -21,8 +22,8 @@ async function sketchAll() {
   while (await sketchRuns(db));
 }
 async function search(q: string) {
-  const found = await findRunIds(db, { q }, 10);
-  const [counted] = await countRunsBy(db, { q }, ['status']);
+  const found = await findRunIds(db.reports, { q }, 10);
+  const [counted] = await countRunsBy(db.reports, { q }, ['status']);
   expect(counted?.runs ?? 0).toBe(found.length);
   return found;
 }
@@ -75,4 +76,27 @@ test('runs that outlive their sketch are still found', async () => {
   while (await expireSketches(db, new Date(Date.now() + 60_000)));
   expect(await db.query('select from run_sketch')).toEqual([]);
   expect(await search('cus_10011')).toEqual([ids[11]]);
+});
+
+test('where the engine would wait, a search reads a few MiB at a time and finds the same', async () => {
+  const input = JSON.stringify({ padding: 'y'.repeat(500_000), tag: 'Qx' });
+  const later = START + 10_000_000;
+  const large = await storeRuns(
+    db,
+    Array.from({ length: 12 }, (_, n) => ({ created_at: later + n, input })),
+  );
+  const serial = { query: db.query, isSerial: true };
+  // The sketches narrow the first search. The second is too short for them, and the third names its runs.
+  for (const filter of [{ q: '"tag":"qx"' }, { q: 'qx' }, { q: 'qx', id: large }]) {
+    const sizes: number[] = [];
+    for await (const { runs } of searchSlices(serial, filter)) {
+      const [{ bytes }] = await db.query(
+        `select coalesce(sum(octet_length(input)), 0) as bytes from ${runs} r`,
+      );
+      sizes.push(bytes);
+    }
+    expect(Math.max(...sizes)).toBeLessThan(3_000_000);
+    expect(await countRunsBy(serial, filter, ['status'])).toMatchObject([{ runs: 12 }]);
+    expect(await findRunIds(serial, filter, 7, large[10])).toEqual(large.slice(3, 10).reverse());
+  }
 });
