@@ -11,6 +11,7 @@ const FAILURES = new Map([
   ['link_spent', 'That link has been used or has expired. Start the demo again for a new one.'],
   ['signup_disabled', 'Your address has no access here. Ask an admin to add it.'],
   ['account_not_linked', 'Your sign-in provider has not verified your email address.'],
+  ['email_not_found', 'Your sign-in provider gave no email address for you.'],
   ['access_denied', 'Your sign-in provider refused the sign-in.'],
 ]);
 

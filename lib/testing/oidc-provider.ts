@@ -1,71 +1,107 @@
-import { createHash, generateKeyPairSync, randomUUID, sign } from 'node:crypto';
-import { startDestination } from './destination';
+import { generateKeyPairSync, sign, type KeyObject } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import Provider from 'oidc-provider';
+import { finishOidcSignIn } from '@/lib/contracts/access';
+import { API_BASE } from '@/lib/contracts/route';
 
-const encode = (value: object) => Buffer.from(JSON.stringify(value)).toString('base64url');
-const newKeys = () => generateKeyPairSync('ec', { namedCurve: 'P-256' });
+type Claims = Record<string, unknown>;
 
-/** A loopback OpenID provider with the code flow and PKCE. Whoever visits is signed in with `claims`. */
+/** Someone who signs in at the provider, and what it says about them in each place. */
+export interface Visitor {
+  sub: string;
+  idToken?: Claims;
+  userInfo?: Claims;
+  /** They decline to sign in. */
+  refuses?: boolean;
+  /** What no honest provider does: claims that replace its own in each place, or a signature by another key. */
+  forged?: { idToken?: Claims; userInfo?: Claims; wrongKey?: boolean };
+}
+
+const CLIENT = { client_id: 'seawall', client_secret: 'a secret/with+signs' };
+const TTL_SECONDS = 600;
+
+const newKey = () => generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey;
+
+function resign(token: string, claims: Claims | undefined, key: KeyObject): string {
+  const [header, payload = ''] = token.split('.');
+  const changed = { ...(JSON.parse(Buffer.from(payload, 'base64url').toString()) as Claims), ...claims };
+  const signed = `${header}.${Buffer.from(JSON.stringify(changed)).toString('base64url')}`;
+  const signature = sign('sha256', Buffer.from(signed), { key, dsaEncoding: 'ieee-p1363' });
+  return `${signed}.${signature.toString('base64url')}`;
+}
+
+/** The oidc-provider package on loopback. In place of a login page, whoever arrives is signed in as `visitor`. */
 export async function startOidcProvider() {
-  const server = await startDestination(404);
-  const { publicKey, privateKey } = newKeys();
-  const client = { id: 'seawall', secret: 'client-secret' };
-  const grants = new Map<string, URLSearchParams>();
-  const provider = {
-    claims: {} as Record<string, unknown>,
-    signsWithWrongKey: false,
-    server,
-    env: {
-      SEAWALL_OIDC_ISSUER: server.url,
-      SEAWALL_OIDC_CLIENT_ID: client.id,
-      SEAWALL_OIDC_CLIENT_SECRET: client.secret,
-    },
-  };
+  const server = createServer();
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const issuer = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const key = newKey();
+  const redirectUris: string[] = [];
 
-  function idToken(nonce: string | null): string {
-    const iat = Math.floor(Date.now() / 1000);
-    const claims = { iss: server.url, aud: client.id, iat, exp: iat + 300, nonce, ...provider.claims };
-    const signed = `${encode({ alg: 'ES256', kid: 'key' })}.${encode(claims)}`;
-    const key = provider.signsWithWrongKey ? newKeys().privateKey : privateKey;
-    return `${signed}.${sign('sha256', Buffer.from(signed), { key, dsaEncoding: 'ieee-p1363' }).toString('base64url')}`;
+  function createProvider(): Provider {
+    const provider = new Provider(issuer, {
+      clients: [{ ...CLIENT, redirect_uris: redirectUris, id_token_signed_response_alg: 'ES256' }],
+      jwks: { keys: [key.export({ format: 'jwk' })] },
+      cookies: { keys: ['a key for tests'] },
+      claims: { email: ['email', 'email_verified'], profile: ['name', 'role'] },
+      conformIdTokenClaims: false,
+      features: { devInteractions: { enabled: false } },
+      ttl: Object.fromEntries(
+        ['AccessToken', 'Grant', 'IdToken', 'Interaction', 'Session'].map((name) => [name, TTL_SECONDS]),
+      ),
+      findAccount: (_call, sub) => ({
+        accountId: sub,
+        claims: (use) => ({
+          sub,
+          ...(use === 'id_token' ? controls.visitor.idToken : controls.visitor.userInfo),
+        }),
+      }),
+    });
+    provider.use(async (call, next) => {
+      await next();
+      const { forged } = controls.visitor;
+      const body = call.body as Claims & { id_token: string };
+      if (!forged || call.status !== 200) return;
+      if (call.path === '/me') Object.assign(body, forged.userInfo);
+      if (call.path === '/token')
+        body.id_token = resign(body.id_token, forged.idToken, forged.wrongKey ? newKey() : key);
+    });
+    return provider;
   }
 
-  const authorize = server.on('/authorize', ({ url }) => {
-    const asked = new URL(url, server.url).searchParams;
-    const code = randomUUID();
-    grants.set(code, asked);
-    const answer = new URLSearchParams({ code, state: asked.get('state') ?? '' });
-    return { status: 302, headers: { location: `${asked.get('redirect_uri')}?${answer}` } };
-  });
+  async function signIn(provider: Provider, request: IncomingMessage, response: ServerResponse) {
+    const { sub: accountId, refuses } = controls.visitor;
+    if (refuses) return provider.interactionFinished(request, response, { error: 'access_denied' });
+    const grant = new provider.Grant({ accountId, clientId: CLIENT.client_id });
+    grant.addOIDCScope('openid email profile');
+    const result = { login: { accountId }, consent: { grantId: await grant.save() } };
+    return provider.interactionFinished(request, response, result);
+  }
 
-  const token = server.on('/token', ({ body }) => {
-    const {
-      code = '',
-      code_verifier: verifier = '',
-      client_secret: secret,
-    } = Object.fromEntries(new URLSearchParams(body));
-    const asked = grants.get(code);
-    grants.delete(code);
-    const challenge = createHash('sha256').update(verifier).digest('base64url');
-    if (asked?.get('code_challenge') !== challenge || secret !== client.secret) return 400;
-    return {
-      json: {
-        token_type: 'Bearer',
-        access_token: 'provider-access-token',
-        id_token: idToken(asked.get('nonce')),
-      },
-    };
-  });
-
-  server.on('/.well-known/openid-configuration', {
-    json: {
-      issuer: server.url,
-      authorization_endpoint: authorize,
-      token_endpoint: token,
-      jwks_uri: server.on('/keys', {
-        body: JSON.stringify({ keys: [{ ...publicKey.export({ format: 'jwk' }), kid: 'key' }] }),
-      }),
-      id_token_signing_alg_values_supported: ['ES256'],
+  const controls = {
+    visitor: { sub: 'nobody' } as Visitor,
+    env: {
+      SEAWALL_OIDC_ISSUER: issuer,
+      SEAWALL_OIDC_CLIENT_ID: CLIENT.client_id,
+      SEAWALL_OIDC_CLIENT_SECRET: CLIENT.client_secret,
     },
-  });
-  return provider;
+    /** Registers the callback of the Seawall at `url`, whose address is known only after the provider's. */
+    register(url: string) {
+      redirectUris.push(`${url}${API_BASE}${finishOidcSignIn.path}`);
+      const provider = createProvider();
+      const serve = provider.callback();
+      server.removeAllListeners('request').on('request', (request, response) => {
+        void (request.url?.startsWith('/interaction/')
+          ? signIn(provider, request, response)
+          : serve(request, response));
+      });
+    },
+    async close() {
+      server.close().closeAllConnections();
+      await once(server, 'close');
+    },
+  };
+  return controls;
 }

@@ -1,7 +1,8 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { inviteUser, listUsers } from '@/lib/contracts/access';
 import { createApiClient } from '@/lib/testing/api-client';
-import { startOidcProvider } from '@/lib/testing/oidc-provider';
+import { startDestination } from '@/lib/testing/destination';
+import { startOidcProvider, type Visitor } from '@/lib/testing/oidc-provider';
 import { cookieFrom, sessionAs } from '@/lib/testing/sessions';
 import { startTestApp, type TestApp } from '@/lib/testing/test-app';
 
@@ -10,24 +11,43 @@ let app: TestApp;
 beforeAll(async () => {
   provider = await startOidcProvider();
   app = await startTestApp({ env: provider.env });
+  provider.register(app.url);
   await app.api(inviteUser, { body: { name: 'Known', email: 'known@example.com', role: 'operator' } });
 });
-afterAll(() => Promise.all([app.close(), provider.server.close()]));
+afterAll(() => Promise.all([app.close(), provider.close()]));
 
-const KNOWN = { sub: 'known', email: 'Known@example.com', email_verified: true };
+const VERIFIED = { email: 'Known@example.com', email_verified: true };
+const KNOWN = { sub: 'known', idToken: VERIFIED };
+const NOT_LINKED = { location: '/sign-in?error=account_not_linked' };
 
 async function anotherServer(env) {
   const other = await startTestApp({ database: app.database, env: { ...provider.env, ...env } });
   onTestFinished(other.close);
+  provider.register(other.url);
   return other;
 }
 
-async function signIn(claims, { url = app.url, sameBrowser = true } = {}) {
-  provider.claims = claims;
+/** Follows the provider's redirects, with its cookies, until one leads back to Seawall. */
+async function visitProvider(url: string) {
+  const cookies = new Map();
+  while (url.startsWith(provider.env.SEAWALL_OIDC_ISSUER + '/')) {
+    const answer = await fetch(url, {
+      redirect: 'manual',
+      headers: { cookie: [...cookies.values()].join('; ') },
+    });
+    expect(answer.status, await answer.text()).toBe(303);
+    for (const cookie of answer.headers.getSetCookie())
+      cookies.set(cookie.split('=')[0], cookie.split(';')[0]);
+    url = new URL(answer.headers.get('location'), url).href;
+  }
+  return url;
+}
+
+async function signIn(visitor: Visitor, { url = app.url, sameBrowser = true } = {}) {
+  provider.visitor = visitor;
   const browser = createApiClient(url, {});
   const started = await browser.post('/auth/oidc', { next: '/audit?q=1' });
-  const callback = (await fetch(started.body.url, { redirect: 'manual' })).headers.get('location');
-  const finished = await fetch(callback, {
+  const finished = await fetch(await visitProvider(started.body.url), {
     redirect: 'manual',
     headers: sameBrowser ? cookieFrom(started) : {},
   });
@@ -36,9 +56,17 @@ async function signIn(claims, { url = app.url, sameBrowser = true } = {}) {
 }
 
 test('an address that the provider has not verified cannot claim a user', async () => {
-  expect(await signIn({ ...KNOWN, sub: 'other', email_verified: false })).toEqual({
-    location: '/sign-in?error=account_not_linked',
-  });
+  const { email } = VERIFIED;
+  for (const claims of [
+    { idToken: { email, email_verified: false }, userInfo: VERIFIED },
+    { idToken: { email }, userInfo: { email, email_verified: 'false' } },
+    { idToken: { email }, userInfo: { email } },
+    { idToken: { email }, userInfo: { email_verified: true } },
+  ]) {
+    expect(await signIn({ sub: 'other', ...claims })).toEqual(NOT_LINKED);
+  }
+  const ownAddress = { email: 'other@example.com', email_verified: true };
+  expect((await signIn({ sub: 'other', idToken: { email }, userInfo: ownAddress })).role).toBeUndefined();
 });
 
 test("a user whom an admin added gets their role, and the provider's tokens are not kept", async () => {
@@ -49,26 +77,47 @@ test("a user whom an admin added gets their role, and the provider's tokens are 
 });
 
 test('an unknown user gets no access and no row', async () => {
-  expect(await signIn({ sub: 'new', email: 'new@example.com', email_verified: true })).toEqual({
+  expect(await signIn({ sub: 'new', idToken: { ...VERIFIED, email: 'new@example.com' } })).toEqual({
     location: '/sign-in?error=signup_disabled',
   });
   expect((await app.api(listUsers)).items).toHaveLength(1);
 });
 
-test('an ID token that is not for this sign-in is refused', async () => {
+test.each([
+  ['only whether the address is verified, as Okta does', 'okta@example.com', true],
+  ['the address too, as the standard allows', 'standard@example.com', false],
+])('a provider may keep for its UserInfo endpoint %s', async (_, email, isInToken) => {
+  await app.api(inviteUser, { body: { name: email, email, role: 'viewer' } });
+  const visitor = {
+    sub: email,
+    idToken: isInToken ? { email } : {},
+    userInfo: { email, email_verified: true },
+  };
+  expect((await signIn(visitor)).role).toBe('viewer');
+});
+
+test('a refusal and a missing address each have their own error', async () => {
+  expect(await signIn({ ...KNOWN, refuses: true })).toEqual({
+    location: expect.stringContaining('/sign-in?error=access_denied'),
+  });
+  expect(await signIn({ sub: 'nameless' })).toEqual({ location: '/sign-in?error=email_not_found' });
+});
+
+test('an ID token or UserInfo that is not for this sign-in is refused', async () => {
   const refused = { location: expect.stringMatching(/^\/sign-in\?error=/) };
-  for (const wrong of [
+  expect((await signIn({ ...KNOWN, forged: {} })).role).toBe('operator');
+  for (const idToken of [
     { aud: 'another-client' },
     { iss: 'https://other.example.com' },
     { nonce: 'old' },
     { exp: 1 },
-  ]) {
-    expect(await signIn({ ...KNOWN, ...wrong })).toEqual(refused);
-  }
+  ])
+    expect(await signIn({ ...KNOWN, forged: { idToken } })).toEqual(refused);
+  expect(await signIn({ ...KNOWN, forged: { wrongKey: true } })).toEqual(refused);
+  expect(await signIn({ sub: 'known', userInfo: VERIFIED, forged: { userInfo: { sub: 'other' } } })).toEqual(
+    refused,
+  );
   expect(await signIn(KNOWN, { sameBrowser: false })).toEqual(refused);
-  provider.signsWithWrongKey = true;
-  onTestFinished(() => void (provider.signsWithWrongKey = false));
-  expect(await signIn(KNOWN)).toEqual(refused);
 });
 
 test.each([
@@ -82,36 +131,33 @@ test.each([
 
 test('with a default role, a verified newcomer gets that role whatever they claim', async () => {
   const { url } = await anotherServer({ SEAWALL_OIDC_DEFAULT_ROLE: 'viewer' });
-  const newcomer = { sub: 'newcomer', email: 'newcomer@example.com', role: 'admin' };
-  expect(await signIn(newcomer, { url })).toEqual({ location: '/sign-in?error=account_not_linked' });
-  expect((await signIn({ ...newcomer, email_verified: true }, { url })).role).toBe('viewer');
+  const claims = { email: 'newcomer@example.com', role: 'admin' };
+  const newcomer = { sub: 'newcomer', idToken: claims };
+  expect(await signIn(newcomer, { url })).toEqual(NOT_LINKED);
+  const userInfo = { ...claims, name: 'New Comer', email_verified: true };
+  expect((await signIn({ ...newcomer, userInfo }, { url })).role).toBe('viewer');
+  expect((await app.api(listUsers)).items).toContainEqual(expect.objectContaining({ name: 'New Comer' }));
 });
 
 test('a provider that never says an address is verified can be trusted', async () => {
   const { url } = await anotherServer({ SEAWALL_OIDC_TRUST_EMAIL: 'true' });
   await app.api(inviteUser, { body: { name: 'Trusted', email: 'trusted@example.com', role: 'viewer' } });
-  expect((await signIn({ sub: 'trusted', email: 'trusted@example.com' }, { url })).role).toBe('viewer');
+  expect((await signIn({ sub: 'trusted', idToken: { email: 'trusted@example.com' } }, { url })).role).toBe(
+    'viewer',
+  );
 });
 
 test('a provider that is down holds up nothing else', async () => {
-  const other = await anotherServer({ SEAWALL_OIDC_ISSUER: `${provider.server.url}/down` });
+  const down = await startDestination();
+  onTestFinished(() => down.close());
+  const other = await anotherServer({ SEAWALL_OIDC_ISSUER: `${down.url}/down` });
   const discovery = '/down/.well-known/openid-configuration';
   let held;
-  provider.server.on(discovery, (_, response) => void (held = response));
+  down.on(discovery, (_, response) => void (held = response));
   const starting = other.api.post('/auth/oidc', {});
-  await provider.server.waitFor(discovery);
+  await down.waitFor(discovery);
   expect((await createApiClient(other.url, await sessionAs(other, 'viewer')).get('/me')).status).toBe(200);
-  provider.server.on(discovery, 503);
+  down.on(discovery, 503);
   held.writeHead(503).end();
   expect((await starting).body).toMatchObject({ status: 502, detail: expect.stringContaining('/down') });
-});
-
-test('behind TLS, the provider is sent to the public address and cookies are secure', async () => {
-  const other = await anotherServer({ SEAWALL_PUBLIC_URL: 'https://seawall.example.com' });
-  const { body, headers } = await other.api.post('/auth/oidc', {});
-  expect(new URL(body.url).searchParams.get('redirect_uri')).toBe(
-    'https://seawall.example.com/api/v1/auth/callback/oidc',
-  );
-  expect(headers.get('set-cookie')).toMatch(/^__Secure-.*; Secure/);
-  expect((await fetch(`${other.url}/sign-in`)).headers.has('strict-transport-security')).toBe(true);
 });

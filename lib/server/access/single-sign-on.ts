@@ -1,11 +1,12 @@
 import { APIError, isAPIError } from 'better-auth/api';
 import { betterAuth } from 'better-auth/minimal';
-import { genericOAuth } from 'better-auth/plugins/generic-oauth';
+import { genericOAuth, type GenericOAuthConfig } from 'better-auth/plugins/generic-oauth';
 import { Problem } from '@/lib/core/problem';
 import { recordAudit } from '@/lib/db/audit';
 import type { Context } from '@/lib/operations/context';
 import type { Config } from '../config';
 import { authOptions } from './auth-options';
+import { readIdentity } from './identity';
 
 type Oidc = NonNullable<Config['oidc']>;
 
@@ -17,15 +18,20 @@ function createAuth(
   url: string,
 ) {
   const options = authOptions(context, url);
+  const discoveryUrl = `${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`;
   const provider = {
     ...client,
     providerId: PROVIDER,
-    discoveryUrl: `${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`,
+    discoveryUrl,
     scopes: ['openid', 'email', 'profile'],
     requireIdTokenVerification: true,
     disableSignUp: !role,
-    mapProfileToUser: () => (trustEmail ? { emailVerified: true } : {}),
-  };
+    getUserInfo: (tokens) =>
+      readIdentity(tokens, { discoveryUrl, trustEmail }).catch((err: unknown) => {
+        context.log.warn({ err }, 'sign-in: the provider did not say who signed in');
+        return null;
+      }),
+  } satisfies GenericOAuthConfig;
   return betterAuth({
     ...options,
     user: { additionalFields: { role: { type: 'string', input: false, defaultValue: role } } },
