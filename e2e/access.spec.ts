@@ -1,31 +1,20 @@
 import type { Page } from '@playwright/test';
+import { createToken, inviteUser } from '@/lib/contracts/access';
 import { bearer } from '@/lib/contracts/call-route';
 import { startOidcProvider } from '@/lib/testing/oidc-provider';
 import { TEST_PASSWORD } from '@/lib/testing/sessions';
-import { visit, whenLive } from './support/console';
-import { expect, test } from './support/fixtures';
+import { fill, press, replaceCode, signOut, visit, whenLive } from './support/console';
+import { expect, post, test } from './support/fixtures';
 import { startSeawall } from './support/seawall';
 
-const press = (page: Page, name: string) => page.getByRole('button', { name, exact: true }).last().click();
 const shownOnce = (page: Page) => page.getByRole('dialog').locator('pre').innerText();
-
-async function fill(page: Page, values: Record<string, string>) {
-  for (const [label, value] of Object.entries(values))
-    await page.getByLabel(label, { exact: true }).fill(value);
-}
-
-async function signOut(page: Page) {
-  await whenLive(page, 'First admin');
-  await press(page, 'Account and theme');
-  await page.getByRole('menuitem', { name: 'Sign out' }).click();
-  await expect(page).toHaveURL(/\/sign-in$/);
-}
 
 test('a new install: the printed link creates the admin, who signs in by password and by single sign-on', async ({
   page,
 }) => {
   const provider = await startOidcProvider();
   const fresh = await startSeawall('start', provider.env);
+  provider.register(fresh.url);
   const faults: string[] = [];
   page.on(
     'console',
@@ -38,7 +27,7 @@ test('a new install: the printed link creates the admin, who signs in by passwor
     await page.goto(fresh.link);
     await fill(page, { Name: 'First admin', Email: 'first@example.com', Password: TEST_PASSWORD });
     await press(page, 'Create admin');
-    await signOut(page);
+    await signOut(page, 'First admin');
 
     await page.goto(`${fresh.url}/audit?q=user`);
     await fill(page, { Email: 'first@example.com', Password: 'not the password' });
@@ -47,17 +36,32 @@ test('a new install: the printed link creates the admin, who signs in by passwor
     await fill(page, { Password: TEST_PASSWORD });
     await press(page, 'Sign in');
     await expect(page).toHaveURL(`${fresh.url}/audit?q=user`);
-    await signOut(page);
+    await signOut(page, 'First admin');
 
-    provider.claims = { sub: 'stranger', email: 'stranger@example.com', email_verified: true };
+    provider.visitor = { sub: 'stranger', userInfo: { email: 'stranger@example.com', email_verified: true } };
     await press(page, 'Use single sign-on');
     await expect(page.getByText('Your address has no access here')).toBeVisible();
-    provider.claims = { sub: 'first', email: 'first@example.com', email_verified: true };
+    // The provider would remember the stranger.
+    await page.context().clearCookies();
+    provider.visitor = { sub: 'first', userInfo: { email: 'first@example.com', email_verified: true } };
     await press(page, 'Use single sign-on');
     await whenLive(page, 'First admin');
+
+    await page.goto(`${fresh.url}/settings/users`);
+    await whenLive(page, 'First admin');
+    await press(page, 'Add user');
+    await fill(page, { Name: 'Second', Email: 'second@example.com' });
+    await page.getByLabel('Role', { exact: true }).selectOption('admin');
+    await press(page, 'Add user');
+    await press(page, 'Done');
+    await page.getByLabel('Role of First admin').selectOption('viewer');
+    await press(page, 'Change role');
+    await expect(page.getByRole('dialog')).toContainText('is the only admin who can sign in');
+    await page.goto(fresh.link);
+    await expect(page.getByText('This link has been used')).toBeVisible();
     expect(faults).toEqual([]);
   } finally {
-    await Promise.all([fresh.stop(), provider.server.close()]);
+    await Promise.all([fresh.stop(), provider.close()]);
   }
 });
 
@@ -73,7 +77,16 @@ test('an admin invites a viewer, who sets a password, is promoted, and is remove
   await press(page, 'Done');
 
   const theirs = await browser.newPage({ storageState: undefined });
+  await theirs.goto(link.slice(0, -1));
+  await expect(theirs.getByText('This link has been used, was cancelled or has expired')).toBeVisible();
+  await expect(theirs.getByLabel('Password')).toBeHidden();
   await theirs.goto(link);
+  await expect(theirs.getByLabel('Account')).toHaveValue('invited@example.com');
+  await fill(theirs, { Password: 'short' });
+  await press(theirs, 'Save and sign in');
+  await expect(theirs.getByLabel('Password')).toHaveAccessibleDescription(
+    /must have at least 12 characters/i,
+  );
   await fill(theirs, { Password: TEST_PASSWORD });
   await press(theirs, 'Save and sign in');
   await whenLive(theirs, 'Invited');
@@ -99,6 +112,61 @@ test('an admin invites a viewer, who sets a password, is promoted, and is remove
   await theirs.close();
 });
 
+test("removing an admin ends their links and the tokens that aren't kept, and a link can be cancelled", async ({
+  page,
+  seawall,
+}) => {
+  const leaver = await seawall.addUser('admin', 'Leaver');
+  const [laptop, billing] = await Promise.all(
+    ['laptop', 'billing'].map((name) => leaver.api(createToken, { body: { name, role: 'admin' } })),
+  );
+  const invite = (api, name: string) =>
+    api(inviteUser, { body: { name, email: `${name}@example.com`, role: 'viewer' } });
+  const [{ link }] = [await invite(leaver.api, 'theirs'), await invite(seawall.api, 'mistaken')];
+
+  await visit(page, '/settings/users');
+  const links = page.getByRole('table', { name: 'Open password links' });
+  await expect(links.getByRole('row', { name: 'theirs@' })).toContainText(`Made by ${leaver.email}`);
+  await press(page, 'Cancel the link for mistaken');
+  await press(page, 'Cancel link');
+  await press(page, 'Remove Leaver');
+  await page.getByLabel('Keep billing').check();
+  await press(page, 'Remove and revoke 1 token');
+  await expect(page.getByRole('dialog')).toBeHidden();
+  await expect(links.getByRole('row', { name: /theirs@|mistaken@/ })).toHaveCount(0);
+  const status = async ({ token }) => (await seawall.api.get('/me', bearer(token))).status;
+  expect([await status(laptop), await status(billing)]).toEqual([401, 200]);
+  await page.goto(link);
+  await expect(page.getByText('was cancelled')).toBeVisible();
+});
+
+test("signing in over the page as someone else leaves nothing of the earlier person's", async ({
+  page,
+  context,
+  seawall,
+}) => {
+  const other = await seawall.addUser('admin', 'Someone else');
+  await visit(page, '/workflows/-/new');
+  await replaceCode(page.locator('.cm-content'), 'name: a_private_draft');
+  await page.getByRole('link', { name: 'Settings' }).click();
+  await page.getByRole('link', { name: 'Tokens' }).click();
+  await press(page, 'Create token');
+  await fill(page, { Name: 'left on screen' });
+  await press(page, 'Create token');
+  const token = await shownOnce(page);
+
+  await context.clearCookies();
+  await page.evaluate(() => dispatchEvent(new Event('visibilitychange')));
+  await fill(page, { Email: other.email, Password: TEST_PASSWORD });
+  expect(await page.content()).not.toContain(token);
+  await press(page, 'Sign in');
+  await whenLive(page, 'Someone else');
+  await expect(page.getByRole('dialog')).toBeHidden();
+  await page.goto('/workflows/-/new');
+  await expect(page.locator('.cm-content')).toContainText('vertices');
+  await expect(page.locator('.cm-content')).not.toContainText('a_private_draft');
+});
+
 test('a secret and a variable typed in Settings reach a call', async ({
   page,
   seawall,
@@ -111,14 +179,21 @@ test('a secret and a variable typed in Settings reach a call', async ({
   await press(page, 'Save');
   await expect(page.getByRole('dialog').getByRole('alert')).toContainText('letters, digits and underscores');
   await fill(page, { Name: 'TYPED_KEY' });
+  await expect(page.getByRole('dialog').getByRole('alert')).toBeHidden();
+  await expect(page.getByLabel('Trim the value')).toBeChecked();
   await press(page, 'Save');
   await expect(page.getByRole('row', { name: 'TYPED_KEY' })).not.toContainText('sk_typed_value');
 
-  await page.getByRole('link', { name: 'Variables' }).click();
+  await page.keyboard.press('ControlOrMeta+k');
+  await page.keyboard.type('variab');
+  await page.getByRole('option', { name: 'Variables' }).click();
   await press(page, 'Add variable');
-  await fill(page, { Name: 'TYPED_URL', Value: 'https://staging.example.com' });
+  await fill(page, { Name: 'TYPED_URL', Value: ' as typed\n' });
+  await expect(page.getByLabel('Trim the value')).not.toBeChecked();
   await press(page, 'Save');
   await press(page, 'Change TYPED_URL');
+  await expect(page.getByLabel('Value', { exact: true })).toHaveValue(' as typed\n');
+  await expect(page.getByRole('button', { name: 'Save' })).toBeDisabled();
   await fill(page, { Value: destination.url });
   await press(page, 'Save');
   await expect(page.getByRole('row', { name: 'TYPED_URL' })).toContainText(destination.url);
@@ -137,9 +212,17 @@ test('a secret and a variable typed in Settings reach a call', async ({
   await expect(page.getByRole('row', { name: 'TYPED_URL' })).toBeHidden();
 });
 
-test('a token is shown once, keeps to its scope, and is revoked', async ({ page, seawall }) => {
+test('a token is shown once, keeps to its scope, and is revoked, and an expired one is marked', async ({
+  page,
+  seawall,
+}) => {
+  await seawall.api(createToken, { body: { name: 'lapsed', role: 'viewer', expiresInDays: 1e-9 } });
   await visit(page, '/settings/tokens');
+  await expect(page.getByRole('row', { name: 'lapsed' })).toContainText('Expired');
   await press(page, 'Create token');
+  await fill(page, { Name: ' ' });
+  await press(page, 'Create token');
+  await expect(page.getByLabel('Name')).toHaveAccessibleDescription(/is required/i);
   await fill(page, { Name: 'scraper' });
   await page.getByLabel('metrics').check();
   await press(page, 'Create token');
@@ -169,7 +252,7 @@ test("an alert channel takes a test, and a real alert's link opens the incident"
   expect(await shownOnce(page)).toMatch(/^whsec_/);
   await press(page, 'Done');
   await press(page, 'Send a test');
-  await expect(page.getByText('answered 410')).toBeVisible();
+  await expect(page.getByText('The test was not delivered')).toBeVisible();
   await press(page, 'Send a test');
   await expect(page.getByText('pager took the test')).toBeVisible();
 
@@ -185,4 +268,34 @@ test("an alert channel takes a test, and a real alert's link opens the incident"
   const alert = destination.arrivalsAt('/pager').find(({ body }) => body.includes(workflow))!;
   await page.goto(JSON.parse(alert.body).data.url);
   await expect(page.getByRole('row', { name: workflow })).toContainText('Totals differ');
+});
+
+test('on a phone, long names leave every button in view', async ({ page, seawall, destination, publish }) => {
+  const name = 'W'.repeat(60);
+  const { api } = await seawall.addUser('admin', name, `${name.toLowerCase()}@example.com`);
+  await api(inviteUser, { body: { name, email: `guest.${name}@example.com`, role: 'viewer' } });
+  await api(createToken, { body: { name, role: 'viewer', scopes: ['destinations', 'recoveries'] } });
+  for (const kind of ['secrets', 'variables']) await api.put(`/${kind}/${name}`, { value: name });
+  const channel = await api.post('/alerts/channels', { name, format: 'webhook', url: destination.url });
+  const workflow = await publish(
+    { [name]: post(destination.url) },
+    { name: name.toLowerCase(), triggers: { [name]: { type: 'cron', cron: '0 0 29 2 *' } } },
+  );
+
+  await page.setViewportSize({ width: 375, height: 780 });
+  const settings = ['secrets', 'variables', 'users', 'tokens', 'alerts'].map((tab) => `/settings/${tab}`);
+  for (const path of [...settings, `/workflows/${workflow}`]) {
+    await page.goto(path);
+    await expect(page.getByRole('main').getByText(name).first()).toBeAttached();
+    await expect(page.getByRole('status', { name: 'Loading' })).toHaveCount(0);
+    const outOfView = await page
+      .locator('main :is(button, select):not([role=tab], .react-flow *)')
+      .evaluateAll((controls) =>
+        controls
+          .filter((control) => control.getBoundingClientRect().right > 375)
+          .map((control) => control.ariaLabel ?? control.textContent),
+      );
+    expect.soft(outOfView, path).toEqual([]);
+  }
+  await api.delete(`/alerts/channels/${channel.body.id}`);
 });

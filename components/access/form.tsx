@@ -8,14 +8,8 @@ import { MIN_PASSWORD_LENGTH } from '@/lib/contracts/access';
 
 export function NewPasswordField({ label = 'Password', ...control }: Bound & { label?: string }) {
   return (
-    <Field label={label} hint={`At least ${MIN_PASSWORD_LENGTH} characters`}>
-      <Input
-        type="password"
-        autoComplete="new-password"
-        required
-        minLength={MIN_PASSWORD_LENGTH}
-        {...control}
-      />
+    <Field label={label} path="password" hint={`At least ${MIN_PASSWORD_LENGTH} characters`}>
+      <Input type="password" autoComplete="new-password" required {...control} />
     </Field>
   );
 }
@@ -38,6 +32,7 @@ export function AccessForm({ action, mutation, onSubmit, children }: Props) {
   );
   return (
     <form
+      noValidate
       onSubmit={(event) => {
         event.preventDefault();
         onSubmit();

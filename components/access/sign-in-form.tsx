@@ -9,15 +9,14 @@ import { getSignInMethods, signIn, startOidcSignIn } from '@/lib/contracts/acces
 import { AccessForm } from './form';
 
 interface Props {
-  onSignedIn?: () => void;
   /** Where single sign-on leads afterwards. Without it, it opens in a new tab and this page stays as it is. */
   next?: string;
 }
 
-export function SignInForm({ onSignedIn, next }: Props) {
+export function SignInForm({ next }: Props) {
   const [body, bind] = useFields({ email: '', password: '' });
   const methods = useApi(getSignInMethods, {}).data;
-  const withPassword = useApiMutation(signIn, { inlineError: true, onSuccess: onSignedIn });
+  const withPassword = useApiMutation(signIn, { inlineError: true });
   const withProvider = useApiMutation(startOidcSignIn, {
     inlineError: true,
     onSuccess: ({ url }) => open(url, next ? '_self' : '_blank', 'noopener'),
@@ -31,10 +30,10 @@ export function SignInForm({ onSignedIn, next }: Props) {
         </Note>
       )}
       <AccessForm action="Sign in" mutation={withPassword} onSubmit={() => withPassword.mutate({ body })}>
-        <Field label="Email">
+        <Field label="Email" path="email">
           <Input type="email" autoComplete="username" required {...bind('email')} />
         </Field>
-        <Field label="Password">
+        <Field label="Password" path="password">
           <Input type="password" autoComplete="current-password" required {...bind('password')} />
         </Field>
       </AccessForm>

@@ -28,7 +28,7 @@ function PasswordDialog({ onClose }: { onClose: () => void }) {
       onSubmit={() => change.mutate({ body })}
       onClose={onClose}
     >
-      <Field label="Current password">
+      <Field label="Current password" path="currentPassword">
         <Input required type="password" autoComplete="current-password" {...bind('currentPassword')} />
       </Field>
       <NewPasswordField label="New password" {...bind('password')} />

@@ -52,7 +52,7 @@ function AddDialog({ onClose }: { onClose: () => void }) {
       onSubmit={() => add.mutate({ body })}
       onClose={onClose}
     >
-      <Field label="Name">
+      <Field label="Name" path="name">
         <Input required autoComplete="off" {...bind('name')} />
       </Field>
       <Field label="Format" hint={FORMATS[body.format].hint}>
@@ -64,7 +64,7 @@ function AddDialog({ onClose }: { onClose: () => void }) {
           ))}
         </Select>
       </Field>
-      <Field label="URL" hint="Stored encrypted. Only its host is shown afterwards.">
+      <Field label="URL" path="url" hint="Stored encrypted. Only its host is shown afterwards.">
         <Input required type="url" autoComplete="off" {...bind('url')} />
       </Field>
     </FormDialog>

@@ -5,6 +5,7 @@ import { Button } from '@/components/ui/button';
 import { CodeBlock } from '@/components/ui/code-block';
 import { Dialog, FormDialog } from '@/components/ui/dialog';
 import type { Column } from '@/components/ui/table';
+import { useConnection } from '@/lib/client/connection';
 import { useApiMutation } from '@/lib/client/hooks';
 import type { ApiInput } from '@/lib/contracts/api-call';
 import type { Route } from '@/lib/contracts/route';
@@ -18,6 +19,8 @@ interface ShownOnceProps {
 
 /** For a value that the server cannot show again. */
 export function ShownOnceDialog({ text, ...dialog }: ShownOnceProps) {
+  // Whoever sits down at the screen next may be someone else.
+  const { expired } = useConnection();
   const done = (
     <Button variant="primary" onClick={dialog.onClose}>
       Done
@@ -25,7 +28,7 @@ export function ShownOnceDialog({ text, ...dialog }: ShownOnceProps) {
   );
   return (
     <Dialog {...dialog} footer={done}>
-      <CodeBlock text={text} />
+      {!expired && <CodeBlock text={text} />}
     </Dialog>
   );
 }
@@ -34,11 +37,20 @@ interface RemoveProps<R extends Route> {
   verb: string;
   name: string;
   consequence: string;
+  /** The words on the button that confirms, if not `verb`. */
+  action?: string;
   route: R;
   input: ApiInput<R>;
 }
 
-export function RemoveButton<R extends Route>({ verb, name, consequence, route, input }: RemoveProps<R>) {
+export function RemoveButton<R extends Route>({
+  verb,
+  name,
+  consequence,
+  action = verb,
+  route,
+  input,
+}: RemoveProps<R>) {
   const [isAsking, setIsAsking] = useState(false);
   const close = () => setIsAsking(false);
   const remove = useApiMutation(route, { inlineError: true, onSuccess: close });
@@ -53,7 +65,7 @@ export function RemoveButton<R extends Route>({ verb, name, consequence, route, 
         <FormDialog
           title={`${verb} ${name}?`}
           description={consequence}
-          action={verb}
+          action={action}
           mutation={remove}
           onSubmit={() => remove.mutate(input)}
           onClose={close}

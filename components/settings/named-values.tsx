@@ -4,7 +4,7 @@ import { Braces, KeyRound, Pencil } from 'lucide-react';
 import { useState } from 'react';
 import { Button } from '@/components/ui/button';
 import { FormDialog } from '@/components/ui/dialog';
-import { Field, Input, Textarea } from '@/components/ui/field';
+import { Choice, Field, Input, Textarea } from '@/components/ui/field';
 import { ListTable } from '@/components/ui/list-table';
 import { Note } from '@/components/ui/note';
 import { RelativeTime } from '@/components/ui/relative-time';
@@ -57,6 +57,9 @@ function ValueDialog({
 }) {
   const [typed, bind] = useFields({ name: row?.name ?? '', value: row?.value ?? '' });
   const name = typed.name.trim();
+  // Copying a key tends to bring a space along, which a hidden value gives no way to see.
+  const [trims, setTrims] = useState(kind === 'secret');
+  const value = trims ? typed.value.trim() : typed.value;
   const save = useApiMutation(KINDS[kind].set, {
     success: `Saved ${name}`,
     inlineError: true,
@@ -67,13 +70,15 @@ function ValueDialog({
       title={row ? `Change ${row.name}` : `Add a ${kind}`}
       action="Save"
       mutation={save}
-      // Copying a key tends to bring a space along.
-      onSubmit={() => save.mutate({ params: { name }, body: { value: typed.value.trim() } })}
+      // Saving it would undo whatever a colleague has stored since the list was loaded.
+      disabledReason={value === row?.value && 'Nothing has changed'}
+      onSubmit={() => save.mutate({ params: { name }, body: { value } })}
       onClose={onClose}
     >
       {!row && (
         <Field
           label="Name"
+          path="name"
           hint={
             <>
               In a definition: <code>{reference(kind, name)}</code>
@@ -83,7 +88,7 @@ function ValueDialog({
           <Input required className="font-mono" autoComplete="off" spellCheck={false} {...bind('name')} />
         </Field>
       )}
-      <Field label="Value">
+      <Field label="Value" path="value">
         {/* Not a password input, which would drop the line breaks of a pasted PEM key. */}
         <Textarea
           required={kind === 'secret'}
@@ -95,6 +100,14 @@ function ValueDialog({
           {...bind('value')}
         />
       </Field>
+      {typed.value !== typed.value.trim() && (
+        <Choice
+          label="Trim the value"
+          hint="It starts or ends with a space or a line break."
+          checked={trims}
+          onChange={({ target }) => setTrims(target.checked)}
+        />
+      )}
       {!row && !save.isSuccess && rows.some((other) => other.name === name) && (
         <Note tone="warning">{name} already exists. Saving replaces its value.</Note>
       )}
@@ -109,7 +122,11 @@ export function NamedValues({ kind }: { kind: Kind }) {
   const [edited, setEdited] = useState<Row>();
 
   const columns: Column<Row>[] = [
-    { header: 'Name', cell: (row) => <code className="font-medium">{row.name}</code> },
+    {
+      header: 'Name',
+      className: 'wrap-anywhere',
+      cell: (row) => <code className="font-medium">{row.name}</code>,
+    },
     {
       header: 'Value',
       secondary: kind === 'secret',
@@ -117,11 +134,11 @@ export function NamedValues({ kind }: { kind: Kind }) {
         value === undefined ? (
           <span className="text-muted">Hidden</span>
         ) : (
-          <code className="line-clamp-2 wrap-anywhere">{value}</code>
+          <code className="line-clamp-2 whitespace-pre-wrap wrap-anywhere">{value}</code>
         ),
     },
     { header: 'Changed', secondary: kind === 'variable', cell: (row) => <RelativeTime at={row.updatedAt} /> },
-    { header: 'By', secondary: true, className: 'text-muted', cell: (row) => row.updatedBy },
+    { header: 'By', secondary: true, className: 'text-muted wrap-anywhere', cell: (row) => row.updatedBy },
     actionsColumn((row) => (
       <>
         <Button

@@ -19,12 +19,13 @@ import {
   type RetentionSetting,
   setRetention,
 } from '@/lib/contracts/retention';
+import { parseShape } from '@/lib/core/validation/validate';
 import { SettingsPage } from './settings-page';
 
 function RetentionDialog({ present, onClose }: { present: RetentionSetting; onClose: () => void }) {
   const [typed, bind] = useFields({ days: String(present.days ?? ''), reason: '' });
   const text = typed.days.trim();
-  const parsed = daysAsText.nullable().safeParse(text || null);
+  const parsed = parseShape(daysAsText.nullable(), text || null);
   const days = parsed.data ?? null;
   const isShorter = days !== null && days < (present.days ?? Infinity);
   const isSettled = useDebounced(days) === days;
@@ -38,7 +39,9 @@ function RetentionDialog({ present, onClose }: { present: RetentionSetting; onCl
     inlineError: true,
     onSuccess: onClose,
   });
-  const fault = parsed.error && `This ${parsed.error.issues[0]?.message}`;
+  const fault = parsed.error?.issues[0]?.message;
+  // Saving it would undo whatever a colleague has chosen since the dialog opened.
+  const isUnchanged = present.setBy !== null && days === present.days;
   const isCounting = isShorter && preview.isPending;
 
   return (
@@ -46,7 +49,11 @@ function RetentionDialog({ present, onClose }: { present: RetentionSetting; onCl
       title="Change the retention"
       description="It holds for every server and worker at once."
       action={parsed.success ? `Keep runs ${describePeriod(days)}` : 'Save'}
-      disabledReason={fault ?? (isCounting ? 'Counting the runs that this would remove' : undefined)}
+      disabledReason={
+        (fault && `The days ${fault}`) ||
+        (isUnchanged && 'Nothing has changed') ||
+        (isCounting && 'Counting the runs that this would remove')
+      }
       mutation={save}
       onSubmit={() => save.mutate({ body: { days, allowShorter: isShorter, reason: typed.reason } })}
       onClose={onClose}

@@ -1,6 +1,7 @@
 'use client';
 import { Lock, Plus } from 'lucide-react';
 import { useContext, useState, type ReactNode } from 'react';
+import { SETTINGS_PAGES } from '@/components/shell/navigation';
 import { Button } from '@/components/ui/button';
 import { Section } from '@/components/ui/card';
 import { Page } from '@/components/ui/page';
@@ -8,10 +9,8 @@ import { EmptyState } from '@/components/ui/states';
 import { LinkTabs } from '@/components/ui/tabs';
 import { RoleContext } from '@/lib/client/role';
 
-const TABS = ['Secrets', 'Variables', 'Users', 'Tokens', 'Alerts', 'Retention', 'Account'] as const;
-
 interface Props {
-  title: (typeof TABS)[number];
+  title: (typeof SETTINGS_PAGES)[number]['label'];
   description: ReactNode;
   /** The page's main button, and the dialog that it opens. */
   add?: { label: string; dialog: (close: () => void) => ReactNode };
@@ -30,10 +29,7 @@ export function SettingsPage({ title, description, add, adminOnly, children }: P
   return (
     <Page title="Settings">
       <div className="-mt-2 flex max-w-5xl flex-col gap-5 max-md:[&>nav]:flex-wrap max-md:[&>nav]:gap-y-0">
-        <LinkTabs
-          label="Settings"
-          tabs={TABS.map((label) => ({ label, href: `/settings/${label.toLowerCase()}` }))}
-        />
+        <LinkTabs label="Settings" tabs={SETTINGS_PAGES} />
         <Section title={title} description={description} actions={button}>
           {(!adminOnly || role === 'admin') && children}
           {adminOnly && role && role !== 'admin' && (

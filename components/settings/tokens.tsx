@@ -1,6 +1,7 @@
 'use client';
-import { Ticket } from 'lucide-react';
+import { ClockAlert, Ticket } from 'lucide-react';
 import { useState } from 'react';
+import { Badge } from '@/components/ui/badge';
 import { FormDialog } from '@/components/ui/dialog';
 import { Choice, Field, Input, Select } from '@/components/ui/field';
 import { ListTable } from '@/components/ui/list-table';
@@ -43,7 +44,7 @@ function CreateDialog({ onClose }: { onClose: () => void }) {
       onSubmit={() => create.mutate({ body })}
       onClose={onClose}
     >
-      <Field label="Name" hint="What the audit log calls it">
+      <Field label="Name" path="name" hint="What the audit log calls it">
         <Input required autoComplete="off" {...bind('name')} />
       </Field>
       <RoleField {...bind('role')} />
@@ -84,10 +85,15 @@ const COLUMNS: Column<Token>[] = [
   {
     header: 'Token',
     className: 'wrap-anywhere',
-    cell: ({ name, hint }) => (
+    cell: ({ name, hint, expired }) => (
       <>
         <div className="font-medium">{name}</div>
-        <code className="text-muted text-xs">swl_…{hint}</code>
+        <code className="text-muted text-xs">swl_…{hint}</code>{' '}
+        {expired && (
+          <Badge tone="warning" icon={ClockAlert}>
+            Expired
+          </Badge>
+        )}
       </>
     ),
   },
@@ -102,12 +108,22 @@ const COLUMNS: Column<Token>[] = [
   },
   { header: 'Last used', cell: (token) => timeOrNever(token.lastUsedAt) },
   { header: 'Expires', secondary: true, cell: (token) => timeOrNever(token.expiresAt) },
-  { header: 'Made by', secondary: true, className: 'text-muted', cell: (token) => token.createdBy },
+  {
+    header: 'Owner',
+    secondary: true,
+    className: 'text-muted wrap-anywhere',
+    cell: ({ owner, createdBy }) => (
+      <>
+        {owner ?? 'Nobody'}
+        {createdBy !== owner && <div className="text-xs">Made by {createdBy}</div>}
+      </>
+    ),
+  },
   actionsColumn(({ id, name }) => (
     <RemoveButton
       verb="Revoke"
       name={name}
-      consequence="Whatever uses it is refused within a second. This cannot be undone."
+      consequence="Whatever uses it is refused within a second, and password links that it made stop working. This cannot be undone."
       route={revokeToken}
       input={{ params: { id } }}
     />

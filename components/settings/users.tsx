@@ -1,5 +1,5 @@
 'use client';
-import { Link2, Users as UsersIcon } from 'lucide-react';
+import { Link2, Trash2, Users as UsersIcon } from 'lucide-react';
 import { useState } from 'react';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
@@ -11,17 +11,12 @@ import { EmptyState } from '@/components/ui/states';
 import type { Column } from '@/components/ui/table';
 import { useApiList, useApiMutation } from '@/lib/client/hooks';
 import { useFields } from '@/lib/client/use-fields';
-import {
-  changeRole,
-  createPasswordLink,
-  inviteUser,
-  listUsers,
-  removeUser,
-  type User,
-} from '@/lib/contracts/access';
+import { createPasswordLink, inviteUser, listUsers, type User } from '@/lib/contracts/access';
 import type { Role } from '@/lib/contracts/route';
-import { actionsColumn, RemoveButton, ShownOnceDialog } from './dialogs';
-import { ROLE_LOOKS, ROLE_OPTIONS, RoleField } from './role-field';
+import { ChangeUserDialog } from './change-user-dialog';
+import { actionsColumn, ShownOnceDialog } from './dialogs';
+import { OpenLinks } from './open-links';
+import { ROLE_OPTIONS, RoleField } from './role-field';
 import { SettingsPage } from './settings-page';
 
 function LinkDialog({ name, link, onClose }: { name: string; link: string; onClose: () => void }) {
@@ -47,10 +42,10 @@ function InviteDialog({ onClose }: { onClose: () => void }) {
       onSubmit={() => invite.mutate({ body })}
       onClose={onClose}
     >
-      <Field label="Name">
+      <Field label="Name" path="name">
         <Input required autoComplete="off" {...bind('name')} />
       </Field>
-      <Field label="Email" hint="What they sign in with. Seawall sends no mail.">
+      <Field label="Email" path="email" hint="What they sign in with. Seawall sends no mail.">
         <Input required type="email" autoComplete="off" {...bind('email')} />
       </Field>
       <RoleField {...bind('role')} />
@@ -58,33 +53,35 @@ function InviteDialog({ onClose }: { onClose: () => void }) {
   );
 }
 
-function RoleControl({ user: { id, name, role } }: { user: User }) {
+function RoleControl({ user }: { user: User }) {
   const [chosen, setChosen] = useState<Role>();
-  const close = () => setChosen(undefined);
-  const change = useApiMutation(changeRole, { inlineError: true, onSuccess: close });
   return (
     <>
       <Select
-        aria-label={`Role of ${name}`}
+        aria-label={`Role of ${user.name}`}
         className="w-28 max-md:w-29"
-        value={role}
-        onChange={({ target }) => {
-          change.reset();
-          setChosen(target.value as Role);
-        }}
+        value={user.role}
+        onChange={({ target }) => setChosen(target.value as Role)}
       >
         {ROLE_OPTIONS}
       </Select>
-      {chosen && (
-        <FormDialog
-          title={`Change ${name} from ${role} to ${chosen}?`}
-          description={ROLE_LOOKS[chosen].hint}
-          action="Change role"
-          mutation={change}
-          onSubmit={() => change.mutate({ params: { id }, body: { role: chosen } })}
-          onClose={close}
-        />
-      )}
+      {chosen && <ChangeUserDialog user={user} role={chosen} onClose={() => setChosen(undefined)} />}
+    </>
+  );
+}
+
+function RemoveUserButton({ user }: { user: User }) {
+  const [isAsking, setIsAsking] = useState(false);
+  return (
+    <>
+      <Button
+        variant="ghost"
+        size="sm"
+        icon={Trash2}
+        label={`Remove ${user.name}`}
+        onClick={() => setIsAsking(true)}
+      />
+      {isAsking && <ChangeUserDialog user={user} role={null} onClose={() => setIsAsking(false)} />}
     </>
   );
 }
@@ -126,22 +123,20 @@ const COLUMNS: Column<User>[] = [
   actionsColumn((user) => (
     <>
       <PasswordLinkButton user={user} />
-      <RemoveButton
-        verb="Remove"
-        name={user.name}
-        consequence="They are signed out at once. Tokens that they made keep working until you revoke them."
-        route={removeUser}
-        input={{ params: { id: user.id } }}
-      />
+      <RemoveUserButton user={user} />
     </>
   )),
 ];
 
-function UserTable() {
+function UserTables() {
+  const users = useApiList(listUsers, {});
   return (
-    <ListTable list={useApiList(listUsers, {})} label="Users" columns={COLUMNS} rowKey={(user) => user.id}>
-      <EmptyState icon={UsersIcon} title="No users yet" />
-    </ListTable>
+    <>
+      <ListTable list={users} label="Users" columns={COLUMNS} rowKey={(user) => user.id}>
+        <EmptyState icon={UsersIcon} title="No users yet" />
+      </ListTable>
+      <OpenLinks users={users.data ?? []} />
+    </>
   );
 }
 
@@ -153,7 +148,7 @@ export function Users() {
       add={{ label: 'Add user', dialog: (close) => <InviteDialog onClose={close} /> }}
       adminOnly
     >
-      <UserTable />
+      <UserTables />
     </SettingsPage>
   );
 }

@@ -1,5 +1,5 @@
 'use client';
-import { Keyboard, RotateCw, Search, Workflow } from 'lucide-react';
+import { Keyboard, RotateCw, Search, Settings, Workflow } from 'lucide-react';
 import { useRouter } from 'next/navigation';
 import { useTheme } from 'next-themes';
 import { Dialog } from 'radix-ui';
@@ -17,7 +17,7 @@ import { listIncidents } from '@/lib/contracts/monitor';
 import { listWorkflows } from '@/lib/contracts/workflows';
 import { isId } from '@/lib/core/run/run-id';
 import { plural } from '@/lib/core/words';
-import { NAVIGATION } from './navigation';
+import { NAVIGATION, SETTINGS_PAGES } from './navigation';
 import { THEMES } from './user-menu';
 
 const MOST_INCIDENTS = 8;
@@ -71,6 +71,14 @@ export function CommandPalette({ onShow }: { onShow: (next?: 'shortcuts' | Recov
                 {name}
               </CommandItem>
             ))}
+        </CommandGroup>
+        <CommandGroup heading="Settings">
+          {SETTINGS_PAGES.map(({ label, href }) => (
+            <CommandItem key={href} value={`Go to Settings: ${label}`} onSelect={go(href)}>
+              <Settings />
+              {label}
+            </CommandItem>
+          ))}
         </CommandGroup>
         <CommandGroup heading="Console">
           {THEMES.map(({ id, label, icon: Icon }) => (

@@ -4,7 +4,7 @@ import { WifiOff } from 'lucide-react';
 import { useEffect, useRef } from 'react';
 import { SignInForm } from '@/components/access/sign-in-form';
 import { Dialog } from '@/components/ui/dialog';
-import { reportConnection, useConnection } from '@/lib/client/connection';
+import { useConnection } from '@/lib/client/connection';
 
 /** Says so over the page, which stays as it is, with whatever was typed. */
 export function ConnectionStatus() {
@@ -32,9 +32,9 @@ export function ConnectionStatus() {
       {expired && (
         <Dialog
           title="Your sign-in has expired"
-          description="Sign in again to go on. What you typed is kept."
+          description="Sign in again to go on. What you typed is kept, unless someone else signs in."
         >
-          <SignInForm onSignedIn={() => reportConnection({ expired: false })} />
+          <SignInForm />
         </Dialog>
       )}
     </>

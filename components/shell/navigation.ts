@@ -18,3 +18,7 @@ export const NAVIGATION: Entry[] = [
   { label: 'Audit', href: '/audit', icon: ScrollText, key: 'a' },
   { label: 'Settings', href: '/settings', icon: Settings, key: 's' },
 ];
+
+export const SETTINGS_PAGES = (
+  ['Secrets', 'Variables', 'Users', 'Tokens', 'Alerts', 'Retention', 'Account'] as const
+).map((label) => ({ label, href: `/settings/${label.toLowerCase()}` }));

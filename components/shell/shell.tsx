@@ -3,14 +3,12 @@ import clsx from 'clsx';
 import Link from 'next/link';
 import { usePathname } from 'next/navigation';
 import type { ReactNode } from 'react';
-import { useConnection } from '@/lib/client/connection';
-import { useApi } from '@/lib/client/hooks';
 import { RoleContext } from '@/lib/client/role';
-import { getMe } from '@/lib/contracts/access';
 import { Commands } from './commands';
 import { ConnectionStatus } from './connection-status';
 import { Logo } from './logo';
 import { NAVIGATION } from './navigation';
+import { useSignedInUser } from './use-signed-in-user';
 import { UserMenu } from './user-menu';
 
 /** A column at the side, or on a phone a bar at the bottom. */
@@ -44,11 +42,9 @@ function Navigation() {
 }
 
 export function Shell({ children }: { children: ReactNode }) {
-  const { lost, expired } = useConnection();
-  // Also the heartbeat: it notices a change in the connection on pages that poll nothing else.
-  const me = useApi(getMe, {}, { everyMs: lost || expired ? 2000 : 15_000 });
+  const me = useSignedInUser();
   return (
-    <RoleContext value={me.data?.role}>
+    <RoleContext value={me?.role}>
       <a href="#content" className="bg-raised fixed top-2 left-2 z-70 rounded-md px-3 py-2 not-focus:sr-only">
         Skip to content
       </a>
@@ -59,7 +55,7 @@ export function Shell({ children }: { children: ReactNode }) {
           </Link>
           <Commands />
           <Navigation />
-          <UserMenu me={me.data} />
+          <UserMenu me={me} />
         </header>
         <main id="content" className="bg-surface flex min-w-0 flex-1 flex-col max-md:pb-14 md:border-l">
           {children}

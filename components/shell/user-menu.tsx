@@ -13,8 +13,13 @@ export const THEMES = [
 
 export function UserMenu({ me }: { me: Me | undefined }) {
   const { theme, setTheme } = useTheme();
-  // A full load, so that nothing of this user stays in memory.
-  const leave = useApiMutation(signOut, { onSuccess: () => location.assign('/sign-in') });
+  // A full load, so that nothing of this user stays in memory, and their drafts go too.
+  const leave = useApiMutation(signOut, {
+    onSuccess() {
+      sessionStorage.clear();
+      location.assign('/sign-in');
+    },
+  });
   return (
     <Menu
       trigger={

@@ -33,3 +33,18 @@ export async function replaceCode(editor: Locator, text: string) {
 
 export const typeJson = (page: Page, label: string, text: string) =>
   replaceCode(dialog(page).getByRole('textbox', { name: label }), text);
+
+/** The last button of that name, which is the dialog's if one is open. */
+export const press = (page: Page, name: string) => button(page, name).last().click();
+
+export async function fill(page: Page, values: Record<string, string>) {
+  for (const [label, value] of Object.entries(values))
+    await page.getByLabel(label, { exact: true }).fill(value);
+}
+
+export async function signOut(page: Page, name: string) {
+  await whenLive(page, name);
+  await press(page, 'Account and theme');
+  await page.getByRole('menuitem', { name: 'Sign out' }).click();
+  await expect(page).toHaveURL(/\/sign-in$/);
+}

@@ -2,6 +2,7 @@ import { request } from '@playwright/test';
 import { inviteUser } from '@/lib/contracts/access';
 import type { Role } from '@/lib/contracts/route';
 import { packagePath } from '@/lib/db/package-path';
+import { createApiClient } from '@/lib/testing/api-client';
 import { startChild } from '@/lib/testing/child-process';
 import { createTestDatabase } from '@/lib/testing/database';
 import { planServer } from '@/lib/testing/server-process';
@@ -26,9 +27,8 @@ export async function startSeawall(command: 'start' | 'demo' = 'start', more: Re
     /** The one-time link: it creates the admin, or in the demo it signs in. */
     link,
     /** A new user, signed in. Pass `storageState` to a browser context. */
-    async addUser(role: Role) {
-      const email = `${role}${++users}@example.com`;
-      const invited = await api(inviteUser, { body: { name: `Test ${role}`, email, role } });
+    async addUser(role: Role, name = `Test ${role}`, email = `${role}${++users}@example.com`) {
+      const invited = await api(inviteUser, { body: { name, email, role } });
       const session = await request.newContext({ extraHTTPHeaders: { origin: url } });
       await session.post(`${url}/api/v1/auth/set-password`, {
         data: { token: tokenOf(invited.link), password: TEST_PASSWORD },
@@ -36,7 +36,8 @@ export async function startSeawall(command: 'start' | 'demo' = 'start', more: Re
       });
       const storageState = await session.storageState();
       await session.dispose();
-      return { email, storageState };
+      const cookie = storageState.cookies.map(({ name, value }) => `${name}=${value}`).join('; ');
+      return { email, storageState, api: createApiClient(url, { cookie }) };
     },
     async stop() {
       await server.end('SIGTERM');

@@ -2,6 +2,7 @@ import { Command, CommanderError } from 'commander';
 import { Problem } from '@/lib/core/problem';
 import { databaseErrorKind, isPostgresAnswer } from '@/lib/db/errors';
 import manifest from '@/package.json' with { type: 'json' };
+import { addAccessCommands } from './commands/access';
 import { addDatabaseCommands } from './commands/database';
 import { addDeployCommands } from './commands/deploy';
 import { addDestinationCommands } from './commands/destinations';
@@ -32,11 +33,16 @@ for (const add of [
   addRecoverCommands,
   addDestinationCommands,
   addRetentionCommand,
+  addAccessCommands,
   addDatabaseCommands,
 ]) {
   add(program);
 }
-for (const command of [program, ...program.commands]) {
+const withSubcommands = (command: Command): Command[] => [
+  command,
+  ...command.commands.flatMap(withSubcommands),
+];
+for (const command of withSubcommands(program)) {
   command.option('--json', 'print the result as JSON').on('option:json', () => (output.json = true));
 }
 

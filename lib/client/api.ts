@@ -29,7 +29,7 @@ async function send<R extends Route>(route: R, input: ApiInput<R>, idempotencyKe
   const needsSignIn = route.access !== 'public';
   try {
     const answer = await callRoute({ timeoutMs, idempotencyKey, onReplay }, route, input);
-    reportConnection({ lost: false, ...(needsSignIn && { expired: false }) });
+    reportConnection({ lost: false });
     return answer;
   } catch (error) {
     if (error instanceof Problem) {

@@ -1,15 +1,13 @@
 import { z } from 'zod';
 import { displayName } from './fields';
-import { byId, listOf, ROLES, route, timestamp, TOKEN_SCOPES } from './route';
+import { byId, hasRole, listOf, ROLES, route, timestamp, TOKEN_SCOPES, type Role } from './route';
 
 export const MIN_PASSWORD_LENGTH = 12;
 
 const role = z.enum(ROLES);
-export const email = z.string().trim().toLowerCase().max(254).pipe(z.email('must be an email address'));
-const newPassword = z
-  .string()
-  .min(MIN_PASSWORD_LENGTH, `must have at least ${MIN_PASSWORD_LENGTH} characters`)
-  .max(128, 'must have at most 128 characters');
+export const email = z.string().trim().toLowerCase().max(254).pipe(z.email());
+const password = z.string().min(1).max(128);
+const newPassword = z.string().min(MIN_PASSWORD_LENGTH).max(128);
 const linkToken = z.string().describe('What follows `#` in the one-time link');
 
 /** A path of this console, never another site: browsers read `//host` and `/\host` as one. */
@@ -37,7 +35,7 @@ export const changePassword = route({
   path: '/me/password',
   summary: 'Change your password and end your other sessions',
   access: 'viewer',
-  body: z.strictObject({ currentPassword: z.string().max(128), password: newPassword }),
+  body: z.strictObject({ currentPassword: password, password: newPassword }),
   status: 204,
 });
 
@@ -55,7 +53,7 @@ export const signIn = route({
   path: '/auth/sign-in',
   ignoresKey: 'only a session',
   summary: 'Start a session with a password',
-  body: z.strictObject({ email, password: z.string().max(128) }),
+  body: z.strictObject({ email, password }),
   status: 204,
 });
 
@@ -84,6 +82,18 @@ export const setPassword = route({
   summary: 'Choose a password, with an invitation or a reset link',
   body: z.strictObject({ token: linkToken, password: newPassword }),
   status: 204,
+});
+
+export const checkLink = route({
+  ...open,
+  method: 'POST',
+  path: '/auth/check-link',
+  ignoresKey: 'changes nothing',
+  summary: 'Whom a one-time link is for, without using it up. 410 if it no longer works',
+  body: z.strictObject({ purpose: z.enum(['set-up', 'password']), token: linkToken }),
+  response: z.object({
+    email: z.string().nullable().describe('Null for the link that creates the first admin'),
+  }),
 });
 
 export const followSignInLink = route({
@@ -121,10 +131,22 @@ const user = z.object({
   role,
   createdAt: timestamp,
   lastSignInAt: timestamp.nullable(),
+  passwordLink: z
+    .object({ createdBy: z.string(), expiresAt: timestamp })
+    .nullable()
+    .describe('The link that can set their password, if one is open'),
 });
 export type User = z.infer<typeof user>;
 
 const passwordLink = z.object({ link: z.string().describe('Lets its holder choose the password, once') });
+
+const keepTokens = z
+  .array(z.string())
+  .default([])
+  .describe("Ids of the user's tokens that pass to you instead of being revoked");
+
+/** Whether a token ends when its owner is given `role`, or with null is removed. */
+export const outranks = (token: { role: Role }, role: Role | null) => !role || !hasRole(role, token.role);
 
 export const listUsers = route({
   method: 'GET',
@@ -147,19 +169,25 @@ export const inviteUser = route({
 export const changeRole = route({
   method: 'PATCH',
   path: '/users/:id',
-  summary: "Change a user's role",
+  summary: "Change a user's role. The links and tokens that they own end if it does not allow them",
   access: 'admin',
   params: byId,
-  body: z.strictObject({ role }),
+  body: z.strictObject({ role, keepTokens }),
   status: 204,
 });
 
 export const removeUser = route({
   method: 'DELETE',
   path: '/users/:id',
-  summary: 'Remove a user and end their sessions',
+  summary: 'Remove a user, with their sessions and the links and tokens that they own',
   access: 'admin',
   params: byId,
+  query: z.strictObject({
+    keepTokens: z.preprocess(
+      (ids) => (typeof ids === 'string' ? ids.split(',').filter(Boolean) : ids),
+      keepTokens,
+    ),
+  }),
   status: 204,
 });
 
@@ -173,6 +201,15 @@ export const createPasswordLink = route({
   response: passwordLink,
 });
 
+export const cancelPasswordLink = route({
+  method: 'DELETE',
+  path: '/users/:id/password-link',
+  summary: "Cancel a user's open password link",
+  access: 'admin',
+  params: byId,
+  status: 204,
+});
+
 const scopes = z.array(z.enum(TOKEN_SCOPES)).min(1).nullable().describe('Null: all that the role allows');
 
 const token = z.object({
@@ -182,8 +219,10 @@ const token = z.object({
   scopes,
   hint: z.string().describe('Its last four characters'),
   createdBy: z.string(),
+  owner: z.string().nullable().describe('The email of the user whose rights it ends with'),
   createdAt: timestamp,
   expiresAt: timestamp.nullable(),
+  expired: z.boolean(),
   lastUsedAt: timestamp.nullable().describe('To the minute'),
 });
 export type Token = z.infer<typeof token>;

@@ -12,6 +12,9 @@ interface TokenRow extends Grant {
   id: string;
   hint: string;
   createdBy: string;
+  /** An email. */
+  owner: string | null;
+  expired: boolean;
   createdAt: Date;
   expiresAt: Date | null;
   lastUsedAt: Date | null;
@@ -22,7 +25,9 @@ const GRANT = `name, role, nullif(scopes, '{}') as scopes`;
 export const selectTokens = (sql: Sql) =>
   sql.query<TokenRow>(
     `select id, ${GRANT}, hint, created_by as "createdBy", created_at as "createdAt",
-            expires_at as "expiresAt", last_used_at as "lastUsedAt"
+            expires_at as "expiresAt", last_used_at as "lastUsedAt",
+            (select email from app_user where app_user.id = owner_id) as owner,
+            coalesce(expires_at <= now(), false) as expired
      from api_token order by name`,
   );
 
@@ -35,6 +40,18 @@ export async function selectLiveToken(sql: Sql, hash: string) {
   return token;
 }
 
+export async function selectTokenOwner(sql: Sql, hash: string) {
+  const [token] = await sql.query<{ ownerId: string | null }>(
+    'select owner_id as "ownerId" from api_token where hash = $1',
+    [hash],
+  );
+  return token;
+}
+
+export async function updateTokenOwner(sql: Sql, id: string, ownerId: string | null): Promise<void> {
+  await sql.query('update api_token set owner_id = $2 where id = $1', [id, ownerId]);
+}
+
 export async function recordTokenUse(sql: Sql, hash: string): Promise<void> {
   await sql.query('update api_token set last_used_at = now() where hash = $1', [hash]);
 }
@@ -42,13 +59,13 @@ export async function recordTokenUse(sql: Sql, hash: string): Promise<void> {
 /** False if the name is taken. */
 export async function insertToken(
   sql: Sql,
-  token: TokenRequest & { id: string; hash: string; hint: string; createdBy: string },
+  token: TokenRequest & { id: string; hash: string; hint: string; createdBy: string; ownerId: string | null },
 ): Promise<boolean> {
-  const { id, name, hash, hint, role, scopes, createdBy, expiresInDays } = token;
+  const { id, name, hash, hint, role, scopes, createdBy, ownerId, expiresInDays } = token;
   const rows = await sql.query(
-    `insert into api_token (id, name, hash, hint, role, scopes, created_by, expires_at)
-     values ($1, $2, $3, $4, $5, $6, $7, now() + $8 * interval '1 day') on conflict do nothing returning id`,
-    [id, name, hash, hint, role, scopes ?? [], createdBy, expiresInDays],
+    `insert into api_token (id, name, hash, hint, role, scopes, created_by, owner_id, expires_at)
+     values ($1, $2, $3, $4, $5, $6, $7, $8, now() + $9 * interval '1 day') on conflict do nothing returning id`,
+    [id, name, hash, hint, role, scopes ?? [], createdBy, ownerId, expiresInDays],
   );
   return rows.length > 0;
 }

@@ -23,13 +23,22 @@ export async function selectUser(sql: Sql, by: 'id' | 'email', value: string) {
   return user;
 }
 
-/** Makes changes to the set of admins take turns, until the transaction ends. Reads go on. */
+/** Makes changes to who has access take turns, until the transaction ends. Reads go on. */
 export async function lockUsers(sql: Sql): Promise<void> {
   await sql.query('lock table app_user in share row exclusive mode');
 }
 
 export async function hasAdmin(sql: Sql): Promise<boolean> {
   return (await sql.query(`select from app_user where role = 'admin' limit 1`)).length > 0;
+}
+
+export async function hasAdminWhoCanSignIn(sql: Sql, hasSingleSignOn: boolean): Promise<boolean> {
+  const admins = await sql.query(
+    `select from app_user join account on user_id = app_user.id
+     where role = 'admin' and (provider_id = 'credential' or $1) limit 1`,
+    [hasSingleSignOn],
+  );
+  return admins.length > 0;
 }
 
 /** Gives the new id, or nothing if the email is taken. */

@@ -2,11 +2,19 @@ import { email as emailAddress } from '@/lib/contracts/access';
 import { API_BASE } from '@/lib/contracts/route';
 import { Problem } from '@/lib/core/problem';
 import { readInstallation } from '@/lib/db/access/installation';
-import { insertLink, takeLink, type LinkPurpose } from '@/lib/db/access/links';
+import {
+  deleteLinksFor,
+  insertLink,
+  selectUsableLink,
+  takeLink,
+  type LinkPurpose,
+  type NewLink,
+} from '@/lib/db/access/links';
 import { hasAdmin, selectUser, updateRole, type Person } from '@/lib/db/access/users';
 import { ACTORS, recordAudit } from '@/lib/db/audit';
 import type { Sql } from '@/lib/db/database';
 import type { Context } from '../context';
+import { lockOwner, type Issuer } from './issuer';
 import { hashToken, randomToken } from './one-way';
 import { addUser, requireUser } from './users';
 
@@ -21,7 +29,9 @@ const LINKS: Record<LinkPurpose, { prefix: string; hours: number; remedy: string
 };
 
 export const spentLink = (purpose: LinkPurpose) =>
-  new Problem(410, `This link has been used or has expired. ${LINKS[purpose].remedy}`);
+  new Problem(410, `This link has been used, was cancelled or has expired. ${LINKS[purpose].remedy}`);
+
+export const adminExists = () => new Problem(410, 'An admin already exists. Sign in instead');
 
 export async function readConsoleUrl(sql: Sql): Promise<string> {
   const url = (await readInstallation(sql))?.consoleUrl;
@@ -29,10 +39,10 @@ export async function readConsoleUrl(sql: Sql): Promise<string> {
   return url;
 }
 
-async function issueLink(sql: Sql, purpose: LinkPurpose, userId: string | null): Promise<string> {
-  const { prefix, hours } = LINKS[purpose];
+async function issueLink(sql: Sql, link: NewLink): Promise<string> {
+  const { prefix, hours } = LINKS[link.purpose];
   const token = randomToken();
-  await insertLink(sql, { hash: hashToken(token), purpose, userId, hours });
+  await insertLink(sql, { ...link, hash: hashToken(token), hours });
   return `${await readConsoleUrl(sql)}${prefix}${token}`;
 }
 
@@ -40,20 +50,48 @@ export const needsSetUp = async ({ db }: Store) => !(await hasAdmin(db));
 
 /** Null once there is an admin. */
 export async function createSetUpLink(store: Store): Promise<string | null> {
-  return (await needsSetUp(store)) ? issueLink(store.db, 'set-up', null) : null;
+  return (await needsSetUp(store))
+    ? issueLink(store.db, { purpose: 'set-up', userId: null, createdBy: ACTORS.seawall })
+    : null;
 }
 
-export const inviteUser = ({ db }: Store, person: Person, actor: string) =>
+/** Whom a link is for. Throws if it no longer works. */
+export async function checkLink(store: Store, purpose: LinkPurpose, token: string) {
+  const link = await selectUsableLink(store.db, hashToken(token), purpose);
+  if (!link) throw spentLink(purpose);
+  if (purpose === 'set-up' && !(await needsSetUp(store))) throw adminExists();
+  return link;
+}
+
+export const inviteUser = ({ db }: Store, person: Person, issuer: Issuer) =>
   db.transaction(async (sql) => {
+    const { actor } = issuer;
+    const ownerId = await lockOwner(sql, issuer);
     const id = await addUser(sql, person, actor);
-    return { id, link: await issueLink(sql, 'password', id) };
+    return { id, link: await issueLink(sql, { purpose: 'password', userId: id, createdBy: actor, ownerId }) };
   });
 
-export const createPasswordLink = ({ db }: Store, id: string, actor: string) =>
+export const createPasswordLink = ({ db }: Store, userId: string, issuer: Issuer) =>
   db.transaction(async (sql) => {
-    const { email } = await requireUser(sql, id);
+    const { actor } = issuer;
+    const ownerId = await lockOwner(sql, issuer);
+    const { email } = await requireUser(sql, userId);
     await recordAudit(sql, { actor, action: 'user.password_link', subject: email });
-    return issueLink(sql, 'password', id);
+    return issueLink(sql, { purpose: 'password', userId, createdBy: actor, ownerId });
+  });
+
+export async function recordCancelledLinks(sql: Sql, emails: string[], actor: string, reason?: string) {
+  for (const subject of emails)
+    await recordAudit(sql, { actor, action: 'user.cancel_link', subject, reason });
+}
+
+export const cancelPasswordLink = ({ db }: Store, userId: string, actor: string) =>
+  db.transaction(async (sql) => {
+    const { email } = await requireUser(sql, userId);
+    const cancelled = await deleteLinksFor(sql, userId);
+    if (cancelled.length === 0)
+      throw new Problem(404, `${email} has no open link. It was used, or has expired`);
+    await recordCancelledLinks(sql, cancelled, actor);
   });
 
 async function ensureUser(sql: Sql, person: Person, actor: string): Promise<string> {
@@ -65,7 +103,10 @@ async function ensureUser(sql: Sql, person: Person, actor: string): Promise<stri
 
 /** For the demo: a link that signs this person in once, and adds them if need be. */
 export const createSignInLink = ({ db }: Store, person: Person) =>
-  db.transaction(async (sql) => issueLink(sql, 'sign-in', await ensureUser(sql, person, 'demo')));
+  db.transaction(async (sql) => {
+    const userId = await ensureUser(sql, person, 'demo');
+    return issueLink(sql, { purpose: 'sign-in', userId, createdBy: 'demo' });
+  });
 
 /** Gives the id of the user to sign in. */
 export async function followSignInLink({ db }: Store, token: string): Promise<string | undefined> {
@@ -80,6 +121,6 @@ export async function recoverAdmin({ db }: Store, address: string): Promise<stri
   return db.transaction(async (sql) => {
     const id = await ensureUser(sql, { name: email, email, role: 'admin' }, actor);
     await recordAudit(sql, { actor, action: 'user.recover_admin', subject: email });
-    return issueLink(sql, 'password', id);
+    return issueLink(sql, { purpose: 'password', userId: id, createdBy: actor });
   });
 }

@@ -1,20 +1,27 @@
 import { Problem } from '@/lib/core/problem';
-import { isLinkUsable, takeLink, type LinkPurpose } from '@/lib/db/access/links';
+import { takeLink, type LinkPurpose } from '@/lib/db/access/links';
 import { hasAdmin, lockUsers, replacePassword, selectPasswordHash, selectUser } from '@/lib/db/access/users';
 import { recordAudit } from '@/lib/db/audit';
 import type { Sql } from '@/lib/db/database';
 import type { Context } from '../context';
-import { spentLink } from './links';
+import { adminExists, checkLink, spentLink } from './links';
 import { hashToken } from './one-way';
+import { liftLockout } from './sign-in-limits';
 import { addUser, requireUser } from './users';
 
 /** Loaded on first use, like the rest of the auth library. */
 const passwordHashing = () => import('better-auth/crypto');
 
-async function storePassword(sql: Sql, userId: string, hash: string): Promise<string> {
+async function storePassword(
+  sql: Sql,
+  userId: string,
+  hash: string,
+  detail?: { linkBy: string },
+): Promise<string> {
   const { email } = await requireUser(sql, userId);
   await replacePassword(sql, userId, hash);
-  await recordAudit(sql, { actor: email, action: 'user.set_password', subject: email });
+  await liftLockout(sql, email);
+  await recordAudit(sql, { actor: email, action: 'user.set_password', subject: email, detail });
   return userId;
 }
 
@@ -25,13 +32,13 @@ async function redeem(
   { token, password }: { token: string; password: string },
   owner: (sql: Sql, linked: string | null) => Promise<string | null>,
 ): Promise<string> {
-  if (!(await isLinkUsable(db, hashToken(token), purpose))) throw spentLink(purpose);
+  await checkLink({ db }, purpose, token);
   const hash = await (await passwordHashing()).hashPassword(password);
   return db.transaction(async (sql) => {
     const link = await takeLink(sql, hashToken(token), purpose);
     const userId = link && (await owner(sql, link.userId));
     if (!userId) throw spentLink(purpose);
-    return storePassword(sql, userId, hash);
+    return storePassword(sql, userId, hash, { linkBy: link.createdBy });
   });
 }
 
@@ -42,7 +49,7 @@ export const createFirstAdmin = (
 ) =>
   redeem(context, 'set-up', proof, async (sql) => {
     await lockUsers(sql);
-    if (await hasAdmin(sql)) throw new Problem(410, 'An admin already exists. Sign in instead');
+    if (await hasAdmin(sql)) throw adminExists();
     return addUser(sql, { name, email, role: 'admin' }, email);
   });
 

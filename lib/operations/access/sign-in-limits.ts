@@ -1,4 +1,5 @@
-import { countAttempt, uncountAttempt } from '@/lib/db/access/sign-in-counters';
+import { countAttempt, deleteCountersOf, uncountAttempt } from '@/lib/db/access/sign-in-counters';
+import type { Sql } from '@/lib/db/database';
 import type { Context } from '../context';
 import { hashToken } from './one-way';
 
@@ -7,13 +8,15 @@ const WINDOW_SECONDS = 300;
 interface Limit {
   key: string;
   attempts: number;
+  /** The user whose new password lifts it. */
+  email?: string;
 }
 
 /** Narrowest first: one address that keeps guessing is stopped before it can lock the account for everyone. */
 export const passwordLimits = (address: string, email: string): Limit[] => [
-  { key: `pair ${address} ${email}`, attempts: 5 },
+  { key: `pair ${address} ${email}`, attempts: 5, email },
   { key: `address ${address}`, attempts: 30 },
-  { key: `email ${email}`, attempts: 50 },
+  { key: `email ${email}`, attempts: 50, email },
 ];
 
 /** Each start stores a row, so strangers must not make them freely. */
@@ -21,8 +24,8 @@ export const singleSignOnLimits = (address: string): Limit[] => [{ key: `oidc ${
 
 /** Counted before it is made, so that parallel guesses cannot slip past. Gives the seconds to wait, or 0. */
 export async function admitAttempt({ db }: Context, limits: Limit[]): Promise<number> {
-  for (const { key, attempts } of limits) {
-    const counter = await countAttempt(db, hashToken(key), WINDOW_SECONDS);
+  for (const { key, attempts, email } of limits) {
+    const counter = await countAttempt(db, hashToken(key), email ? hashToken(email) : null, WINDOW_SECONDS);
     if (counter.attempts > attempts) return counter.secondsLeft;
   }
   return 0;
@@ -31,3 +34,6 @@ export async function admitAttempt({ db }: Context, limits: Limit[]): Promise<nu
 export async function forgiveAttempt({ db }: Context, limits: Limit[]): Promise<void> {
   for (const { key } of limits) await uncountAttempt(db, hashToken(key));
 }
+
+/** Guesses at an old password say nothing about a new one. */
+export const liftLockout = (sql: Sql, email: string) => deleteCountersOf(sql, hashToken(email));

@@ -39,7 +39,7 @@ test('the first start gives a link that creates one admin', async () => {
 });
 
 test('the last admin stays, even when two remove each other at once', async () => {
-  await sessionAs(app, 'admin', 'second@example.com');
+  await userWithPassword(app, 'second@example.com', 'admin');
   const admins = async () => (await app.api(listUsers)).items.filter(({ role }) => role === 'admin');
   const [one, other] = await admins();
   const answers = await Promise.all([
@@ -66,8 +66,8 @@ test('a user signs in however they type their address, and out', async () => {
   expect((await signIn('nobody@example.com')).text).toBe(wrong.text);
 });
 
-test('guesses are limited, in parallel too, without locking the owner out elsewhere', async () => {
-  await userWithPassword(app, 'guessed@example.com');
+test('guesses are limited, in parallel too, without locking the owner out elsewhere or after a reset', async () => {
+  const { id } = await userWithPassword(app, 'guessed@example.com');
   const guesses = Array.from({ length: 8 }, (_, n) =>
     signIn('guessed@example.com', `guess ${n}`, `10.0.0.${n}, 192.0.2.66`),
   );
@@ -78,8 +78,18 @@ test('guesses are limited, in parallel too, without locking the owner out elsewh
   expect([blocked.status, Number(blocked.headers.get('retry-after')) > 200]).toEqual([429, true]);
   expect((await signIn('guessed@example.com')).status).toBe(204);
 
+  const fromThere = async () => (await signIn('guessed@example.com', TEST_PASSWORD, '192.0.2.66')).status;
   await sql(`update sign_in_counter set ends_at = now() - interval '1 s'`);
-  expect((await signIn('guessed@example.com', TEST_PASSWORD, '192.0.2.66')).status).toBe(204);
+  expect(await fromThere()).toBe(204);
+
+  // A new password lifts the limits on its own address, and on no other.
+  await signIn('other@example.com', 'a guess', '192.0.2.66');
+  await sql(`update sign_in_counter set attempts = 50 where email_hash is not null`);
+  const { link } = await app.api(createPasswordLink, { params: { id } });
+  expect(await fromThere()).toBe(429);
+  await setPassword(link, TEST_PASSWORD);
+  expect(await fromThere()).toBe(204);
+  expect((await signIn('other@example.com', 'a guess', '192.0.2.66')).status).toBe(429);
 });
 
 test('a new password ends the other sessions and links', async () => {
@@ -176,6 +186,7 @@ describe('tokens', () => {
     await sql(`delete from api_token where name = 'elsewhere'`);
     await sql(`update api_token set expires_at = expires_at - interval '1 day'`);
     await expect.poll(statuses, { timeout: 10_000, interval: 200 }).toEqual([401, 401]);
+    expect((await app.api(listTokens)).items).toMatchObject([{ name: 'expiring', expired: true }]);
   });
 
   test('a scoped one reaches its scopes alone, and cannot make a wider one', async () => {

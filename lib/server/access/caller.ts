@@ -1,12 +1,11 @@
 import type { Me } from '@/lib/contracts/access';
 import { hasRole, type Role, type Route, type TokenScope } from '@/lib/contracts/route';
 import { Problem } from '@/lib/core/problem';
+import type { Issuer } from '@/lib/operations/access/issuer';
 
-export interface Caller extends Me {
+export interface Caller extends Me, Issuer {
   /** Unlike a name or an email, never passed on to another caller. */
   id: string;
-  /** As the audit log names them. */
-  actor: string;
   scopes: readonly TokenScope[] | null;
 }
 

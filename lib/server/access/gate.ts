@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import { hashToken } from '@/lib/operations/access/one-way';
-import { findToken } from '@/lib/operations/access/tokens';
+import { findToken, tokenActor } from '@/lib/operations/access/tokens';
 import type { Context } from '@/lib/operations/context';
 import type { Config } from '../config';
 import type { Caller } from './caller';
@@ -72,6 +72,8 @@ export class Gate {
 
   private async tokenHolder(hash: string): Promise<Caller | undefined> {
     const token = await findToken(this.context, hash);
-    return token && { ...token, id: `token ${hash}`, actor: `token ${token.name}`, email: null };
+    return (
+      token && { ...token, id: `token ${hash}`, tokenHash: hash, actor: tokenActor(token.name), email: null }
+    );
   }
 }

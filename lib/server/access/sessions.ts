@@ -46,7 +46,7 @@ export class Sessions {
     if (renewed.length > 0) response.setHeader('set-cookie', renewed);
     if (!found.response) return undefined;
     const { id, name, email, role } = found.response.user;
-    return { id: `user ${id}`, name, email, actor: email, role: role as Role, scopes: null };
+    return { id: `user ${id}`, userId: id, name, email, actor: email, role: role as Role, scopes: null };
   }
 
   /** Undefined if the email or the password is wrong. */

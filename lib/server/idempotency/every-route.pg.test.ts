@@ -97,6 +97,9 @@ const REQUESTS = {
   'POST /users/:id/password-link': async () => [
     `/users/${(await made('/users', person())).id}/password-link`,
   ],
+  'DELETE /users/:id/password-link': async () => [
+    `/users/${(await made('/users', person())).id}/password-link`,
+  ],
   'PUT /variables/:name': () => [`/variables/${name()}`, { value: 'a value' }],
   'DELETE /variables/:name': () => stored(`/variables/${name()}`),
   'POST /workflows': () => ['/workflows', { name: name(), vertices: GOOD }],
@@ -114,6 +117,7 @@ const REQUESTS = {
 
 /** Written out apart from the contracts, so that leaving a route out takes a decision in two places. */
 const WITHOUT_KEY = [
+  'POST /auth/check-link',
   'POST /auth/oidc',
   'POST /auth/sign-in',
   'POST /auth/sign-out',

@@ -1,27 +1,35 @@
 import * as routes from '@/lib/contracts/access';
 import { onePage } from '@/lib/contracts/route';
-import { createPasswordLink, inviteUser } from '@/lib/operations/access/links';
+import { changeUser } from '@/lib/operations/access/change-user';
+import { cancelPasswordLink, createPasswordLink, inviteUser } from '@/lib/operations/access/links';
 import { createToken, listTokens, revokeToken } from '@/lib/operations/access/tokens';
-import { changeRole, listUsers, removeUser } from '@/lib/operations/access/users';
+import { listUsers } from '@/lib/operations/access/users';
 import { handle } from '../http/handle';
 
 export const accessRoutes = [
   handle(routes.listUsers, async ({ context }) => onePage(await listUsers(context))),
-  handle(routes.inviteUser, ({ context, body, actor }) => inviteUser(context, body, actor)),
-  handle(routes.changeRole, async ({ context, gate, params, body, actor }) => {
-    await changeRole(context, params.id, body.role, actor);
+  handle(routes.inviteUser, ({ context, body, caller }) => inviteUser(context, body, caller)),
+  handle(routes.changeRole, async ({ context, gate, params, body, caller }) => {
+    await changeUser(context, { ...params, ...body, hasSingleSignOn: !!gate.config.oidc }, caller);
     gate.forget();
   }),
-  handle(routes.removeUser, async ({ context, gate, params, actor }) => {
-    await removeUser(context, params.id, actor);
+  handle(routes.removeUser, async ({ context, gate, params, query, caller }) => {
+    await changeUser(
+      context,
+      { ...params, ...query, role: null, hasSingleSignOn: !!gate.config.oidc },
+      caller,
+    );
     gate.forget();
   }),
-  handle(routes.createPasswordLink, async ({ context, params, actor }) => ({
-    link: await createPasswordLink(context, params.id, actor),
+  handle(routes.createPasswordLink, async ({ context, params, caller }) => ({
+    link: await createPasswordLink(context, params.id, caller),
   })),
+  handle(routes.cancelPasswordLink, ({ context, params, actor }) =>
+    cancelPasswordLink(context, params.id, actor),
+  ),
 
   handle(routes.listTokens, async ({ context }) => onePage(await listTokens(context))),
-  handle(routes.createToken, ({ context, body, actor }) => createToken(context, body, actor)),
+  handle(routes.createToken, ({ context, body, caller }) => createToken(context, body, caller)),
   handle(routes.revokeToken, async ({ context, gate, params, actor }) => {
     await revokeToken(context, params.id, actor);
     gate.forget();

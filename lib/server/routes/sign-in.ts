@@ -1,7 +1,7 @@
 import * as routes from '@/lib/contracts/access';
 import { Problem } from '@/lib/core/problem';
 import { plural } from '@/lib/core/words';
-import { followSignInLink, needsSetUp } from '@/lib/operations/access/links';
+import { checkLink, followSignInLink, needsSetUp } from '@/lib/operations/access/links';
 import { changePassword, createFirstAdmin, setPasswordWithLink } from '@/lib/operations/access/passwords';
 import {
   admitAttempt,
@@ -95,6 +95,8 @@ export const signInRoutes = [
       },
     );
   }),
+
+  handle(routes.checkLink, ({ context, body }) => checkLink(context, body.purpose, body.token)),
 
   handle(routes.setUp, async ({ context, gate, body }) =>
     withCookies(await openSession(gate, await createFirstAdmin(context, body))),
