@@ -53,6 +53,8 @@ export async function callRoute<R extends Route>(
 
   // Seawall's answers and refusals are JSON, so anything else is a proxy answering in its place.
   const isJson = response.headers.get('content-type')?.includes('json');
+  if (!isJson && response.status === 413)
+    throw new Problem(413, 'A proxy in front of Seawall refused the request as too large. Raise its limit');
   if (!isJson && (text || !response.ok)) throw new NoAnswer(`something else answered ${response.status}`);
   if (response.headers.has(REPLAYED_HEADER)) onReplay?.();
   const answer: unknown = text ? parseJson(text) : null;

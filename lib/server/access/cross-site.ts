@@ -7,8 +7,11 @@ import { Problem } from '@/lib/core/problem';
  */
 export function refuseCrossSite(headers: IncomingHttpHeaders, consoleUrl: string): void {
   const { origin, host, 'sec-fetch-site': site } = headers;
-  if (origin === consoleUrl) return;
-  const sameOrigin = site ? site === 'same-origin' : !origin || URL.parse(origin)?.host === host;
+  if (origin === consoleUrl || (!origin && !site)) return;
+  const originHost = origin && URL.parse(origin)?.host;
+  // The console's own host under another scheme is a plain-HTTP page, which anyone on the network can forge.
+  const isOwnHost = originHost === host && originHost !== new URL(consoleUrl).host;
+  const sameOrigin = site ? site === 'same-origin' : isOwnHost;
   if (!sameOrigin) {
     throw new Problem(403, 'This request came from another site. Behind a proxy, set SEAWALL_PUBLIC_URL');
   }
