@@ -3,7 +3,13 @@ import writeWorkbook from 'write-excel-file/node';
 import { expect, test } from './support/fixtures';
 
 const ECHO = { echo: { type: 'TRANSFORM', config: { value: '{{ input }}' } } };
-const inputSchema = { properties: { amount: { type: 'number' }, due: { type: 'string', format: 'date' } } };
+const inputSchema = {
+  properties: {
+    amount: { type: 'number' },
+    due: { type: 'string', format: 'date' },
+    at: { type: 'string', format: 'date-time' },
+  },
+};
 
 async function openDialog(page: Page, workflow: string) {
   await page.goto(`/workflows/${workflow}`);
@@ -74,16 +80,20 @@ test('the dialog asks what a file leaves open, and reads a workbook', async ({ p
   const sheets = ['January', 'February'].map((sheet) => ({
     sheet,
     data: [
-      ['name', 'Amount', 'Due'],
-      [sheet, 19.99, due],
+      ['name', 'Amount', 'Due', 'At'],
+      [sheet, 19.99, due, due],
     ],
   }));
   await choose(await writeWorkbook(sheets).toBuffer(), 'renewals.xlsx');
   await expect(dialog.getByRole('alert')).toContainText('several sheets');
   await dialog.getByLabel('Sheet').selectOption('February');
+  await expect(dialog.getByRole('alert')).toContainText('has no time zone');
+  await dialog.getByLabel('Time zone').selectOption('Europe/Berlin');
   await dialog.getByRole('button', { name: 'Start 1 run' }).click();
   await expect(page).toHaveURL(`/?workflow=${workflow}`);
   expect((await seawall.api.get(`/runs?workflow=${workflow}`)).body).toMatchObject({
-    items: [{ input: { name: 'February', amount: 19.99, due: '2027-03-04' } }],
+    items: [
+      { input: { name: 'February', amount: 19.99, due: '2027-03-04', at: '2027-03-04T00:00:00+01:00' } },
+    ],
   });
 });

@@ -8,6 +8,7 @@ import { LoadingState } from '@/components/ui/states';
 import { useApiMutation } from '@/lib/client/hooks';
 import { monitorHref } from '@/lib/client/run-filter';
 import { previewFile, startFile, type FileQuery } from '@/lib/contracts/triggers';
+import { Problem } from '@/lib/core/problem';
 import { plural } from '@/lib/core/words';
 import { EarlierRuns } from './earlier-runs';
 import { FilePreview } from './file-preview';
@@ -47,6 +48,15 @@ export function BatchUploadDialog({ workflow, onClose }: { workflow: string; onC
     });
   }
 
+  function submit() {
+    if (!upload) return;
+    start.mutate(requestFor(upload), {
+      // Someone has started some of these rows since the preview, so a new one asks about them.
+      onError: (error) =>
+        error instanceof Problem && error.issues[0]?.path === 'skipRepeats' && change(upload),
+    });
+  }
+
   async function choose(input: HTMLInputElement) {
     const file = input.files?.[0];
     setUpload(undefined);
@@ -83,7 +93,7 @@ export function BatchUploadDialog({ workflow, onClose }: { workflow: string; onC
       title="Start runs from a file"
       description={`One run of ${workflow} for each row. Nothing starts until you confirm.`}
       onClose={onClose}
-      onSubmit={() => upload && start.mutate(requestFor(upload))}
+      onSubmit={submit}
       action={blocked ? 'Start runs' : `Start ${plural(fresh, 'run')}`}
       needs="operator"
       disabledReason={blocked}

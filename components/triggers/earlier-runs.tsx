@@ -60,7 +60,7 @@ export function EarlierRuns({ preview, choice: { keyColumn, repeat, skipRepeats 
             type="radio"
             name="repeats"
             label="Start them again"
-            hint="The new runs repeat every write of the earlier ones"
+            hint="Every write of the earlier runs is repeated"
             checked={Boolean(repeat)}
             onChange={() => onChange({ skipRepeats: undefined, repeat: String(Date.now()) })}
           />

@@ -8,6 +8,8 @@ type Sample = Preview['sample'][number];
 
 const COLUMNS_SHOWN = 12;
 const ISSUES_SHOWN = 5;
+/** Stands for the rows between the first and the last. */
+const GAP: Sample = { place: '⋮', input: null };
 
 /** As JSON, so that the text "12" and the number 12 look different. */
 function Value({ value }: { value: Json | undefined }) {
@@ -15,16 +17,19 @@ function Value({ value }: { value: Json | undefined }) {
   return <code className="block max-w-56 truncate text-xs">{stringifyJson(value).slice(0, 200)}</code>;
 }
 
+const fieldOf = (input: Json, name: string) =>
+  isJsonObject(input) && Object.hasOwn(input, name) ? input[name] : undefined;
+
 function columnsOf(names: string[]): Column<Sample>[] {
   const fields = names.slice(0, COLUMNS_SHOWN).map((name): Column<Sample> => ({
     header: name,
-    cell: ({ input }) => (
-      <Value value={isJsonObject(input) && Object.hasOwn(input, name) ? input[name] : undefined} />
-    ),
+    cell: (row) => row !== GAP && <Value value={fieldOf(row.input, name)} />,
   }));
   return [
     { header: 'In the file', className: 'text-muted text-xs whitespace-nowrap', cell: ({ place }) => place },
-    ...(fields.length ? fields : [{ header: 'Input', cell: ({ input }: Sample) => <Value value={input} /> }]),
+    ...(fields.length
+      ? fields
+      : [{ header: 'Input', cell: (row: Sample) => row !== GAP && <Value value={row.input} /> }]),
   ];
 }
 
@@ -32,7 +37,8 @@ const LEFT_OUT_AS = { title: 'above the header', totals: 'totals or a note' };
 
 export function FilePreview({ preview }: { preview: Preview }) {
   const { columns, total, invalid, issues, sample, lastRows, leftOut } = preview;
-  const shown = [...sample, ...lastRows];
+  const first = sample.length + lastRows.length < total ? sample.slice(0, lastRows.length) : sample;
+  const isCut = first.length + lastRows.length < total;
   return (
     <>
       {invalid > 0 && (
@@ -68,11 +74,11 @@ export function FilePreview({ preview }: { preview: Preview }) {
         <Table
           label="The first and last rows"
           columns={columnsOf(columns)}
-          rows={shown}
+          rows={[...first, ...(isCut ? [GAP] : []), ...lastRows]}
           rowKey={({ place }) => place}
         />
         <p className="text-muted text-xs">
-          {shown.length < total && `The first ${sample.length} and the last ${lastRows.length} of `}
+          {isCut && `The first ${first.length} and the last ${lastRows.length} of `}
           {plural(total, 'row')}
           {columns.length > COLUMNS_SHOWN && ` and the first ${COLUMNS_SHOWN} columns`}, as the runs will get
           them. Values in quotes are text.

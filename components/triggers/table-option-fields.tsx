@@ -7,7 +7,7 @@ type Option = Exclude<keyof TableOptions, 'format'>;
 /** The choices for each option that a file has left open. */
 export type Questions = Partial<Record<Option, string[]>>;
 
-const OPTIONS: Record<Option, { label: string; words?: Record<string, string> }> = {
+const OPTIONS: Record<Option, { label: string; words?: Record<string, string>; more?: () => string[] }> = {
   sheet: { label: 'Sheet' },
   encoding: {
     label: 'Encoding',
@@ -33,6 +33,7 @@ const OPTIONS: Record<Option, { label: string; words?: Record<string, string> }>
     label: 'Decimal mark',
     words: { point: 'Point, as in 1,234.50', comma: 'Comma, as in 1.234,50' },
   },
+  timeZone: { label: 'Time zone', more: () => Intl.supportedValuesOf('timeZone') },
   dateOrder: {
     label: 'Order of dates',
     words: { 'day-first': 'Day first, as in 31/01/2027', 'month-first': 'Month first, as in 01/31/2027' },
@@ -63,7 +64,7 @@ export function TableOptionFields({ questions, values, onChange }: Props) {
         <option value="" disabled>
           Choose…
         </option>
-        {questions[option]?.map((choice) => (
+        {[...new Set([...questions[option]!, ...(OPTIONS[option].more?.() ?? [])])].map((choice) => (
           <option key={choice} value={choice}>
             {OPTIONS[option].words?.[choice] ?? choice}
           </option>

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { timeZoneName } from '@/lib/core/fields';
 
 export const tableFormat = z.enum(['csv', 'xlsx', 'json', 'jsonl']);
 export type TableFormat = z.infer<typeof tableFormat>;
@@ -18,6 +19,7 @@ export const tableOptions = z.object({
   headerLine: z.coerce.number().int().min(1).optional().describe('The line that names the columns'),
   decimal: z.enum(['point', 'comma']).optional().describe('What stands before the fraction of a number'),
   dateOrder: z.enum(['day-first', 'month-first']).optional().describe('How to read 03/04/2027'),
+  timeZone: timeZoneName.optional().describe('Of times that have none'),
   totals: z.enum(['skip', 'keep']).optional().describe('What to do with rows that look like totals or notes'),
 });
 export type TableOptions = z.infer<typeof tableOptions>;

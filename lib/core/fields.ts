@@ -18,3 +18,13 @@ export const versionInUrl = z.preprocess(Number, versionNumber);
 export const instant = z.union([z.iso.datetime({ offset: true }), z.iso.date()], {
   error: 'must be an ISO 8601 date, or a time with its offset, such as 2027-01-31T02:00:00Z',
 });
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en-US', { timeZone }));
+  } catch {
+    return false;
+  }
+}
+
+export const timeZoneName = z.string().refine(isTimeZone, 'must be an IANA name, such as America/New_York');

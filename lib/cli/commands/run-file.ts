@@ -24,6 +24,7 @@ export const FILE_FLAGS: Record<keyof Omit<FileQuery, 'workflow'>, [flags: strin
   headerLine: ['--header-line <number>', 'the line that names the columns'],
   decimal: ['--decimal <mark>', 'point or comma'],
   dateOrder: ['--date-order <order>', 'day-first or month-first'],
+  timeZone: ['--time-zone <name>', 'of times that have none, such as Europe/Berlin'],
   totals: ['--totals <choice>', 'skip or keep rows that look like totals'],
 };
 
@@ -36,7 +37,7 @@ function withFlagHint(error: unknown): never {
   const hint =
     issue.path === 'skipRepeats'
       ? '--skip-repeats or --repeat LABEL'
-      : issue.choices && `${flagOf(issue.path)} with one of: ${issue.choices.join(', ')}`;
+      : issue.choices && `${flagOf(issue.path)} (${issue.choices.join(', ')})`;
   throw hint ? new Problem(error.status, `${error.message}.\nGive ${hint}`, error.issues) : error;
 }
 

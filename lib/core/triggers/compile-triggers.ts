@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { timeZoneName } from '../fields';
 import { checkShape } from '../definition/check-shape';
 import { memberName } from '../definition/fields';
 import { ExpressionError, type Compiler, type Scope } from '../expression/compiler';
@@ -11,24 +12,13 @@ import { parseSchedule, type Schedule } from './schedule';
 
 const MAX_TRIGGERS = 20;
 
-function isTimeZone(timeZone: string): boolean {
-  try {
-    return Boolean(new Intl.DateTimeFormat('en-US', { timeZone }));
-  } catch {
-    return false;
-  }
-}
-
 const triggerShape = z.discriminatedUnion(
   'type',
   [
     z.strictObject({
       type: z.literal('cron'),
       cron: z.string().max(200),
-      timezone: z
-        .string()
-        .refine(isTimeZone, 'must be an IANA name, such as America/New_York')
-        .default('UTC'),
+      timezone: timeZoneName.default('UTC'),
       days: z.enum(['both', 'either']).optional(),
       missed: z.enum(['latest', 'skip']).default('latest'),
       overlap: z.enum(['skip', 'allow']).default('skip'),

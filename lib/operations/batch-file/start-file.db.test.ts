@@ -124,7 +124,7 @@ test("another version's reading does not make two rows one", async () => {
 
 test('one bad row stops them all, and each is named', async () => {
   await publish('faulty', { inputSchema });
-  const text = 'id,amount\na,1\nb,-1\nc,ten\na,2\n,3\nd,';
+  const text = 'id,amount\na,1\nb,-1\nc,ten\na,2\n,3\nd,\ne,9';
   const { issues } = (await start('faulty&keyColumn=id', text)).body;
   expect(issues.map(({ path, message }) => `${path}: ${message}`)).toEqual([
     'line 3, amount: must be at least 0',
@@ -133,7 +133,7 @@ test('one bad row stops them all, and each is named', async () => {
     expect.stringContaining('line 6, id: is the key'),
     'line 7, amount: is required',
   ]);
-  expect(await preview('faulty&keyColumn=id', text)).toMatchObject({ total: 6, invalid: 5, issues });
+  expect(await preview('faulty&keyColumn=id', text)).toMatchObject({ total: 7, invalid: 5, issues });
   expect(await runsOf('faulty')).toEqual([]);
 });
 

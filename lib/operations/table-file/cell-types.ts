@@ -4,7 +4,7 @@ import { Problem } from '@/lib/core/problem';
 
 /** All that a schema decides about how a cell is read. */
 export interface CellType {
-  kind: 'free text' | 'text' | 'date' | 'number' | 'integer' | 'boolean' | 'json';
+  kind: 'free text' | 'text' | 'date' | 'date-time' | 'number' | 'integer' | 'boolean' | 'json';
   nullable: boolean;
 }
 
@@ -67,7 +67,9 @@ export function cellType(schemas: JsonObject[]): CellType {
   const types = new Set(schemas.flatMap(typesOf));
   const nullable = types.has('null');
   if (!types.size || types.has('string')) {
-    if (schemas.some(({ format }) => format === 'date')) return { kind: 'date', nullable };
+    for (const kind of ['date', 'date-time'] as const) {
+      if (schemas.some(({ format }) => format === kind)) return { kind, nullable };
+    }
     const isFree = !schemas.some((schema) => schema.format ?? schema.pattern ?? schema.enum);
     return { kind: isFree ? 'free text' : 'text', nullable };
   }
@@ -101,6 +103,8 @@ export function readCell(
       return (
         respell(trimmed) ?? refuse(trimmed, 'is not a date with a four-digit year; write it as 2027-01-31')
       );
+    case 'date-time':
+      return respell(trimmed) ?? refuse(trimmed, 'is not a date and time; write it as 2027-01-31T09:30:00Z');
     case 'number':
       return readNumber(trimmed, respell(trimmed));
     case 'integer':

@@ -1,14 +1,22 @@
 import { isJsonObject, parseUserJson } from '@/lib/core/json';
+import { parseInPieces } from '@/lib/core/json-pieces';
 import { Problem } from '@/lib/core/problem';
 import type { ReadSettings } from './grid';
 import { refuseTooManyRows, type Row, type Rows } from './rows';
 
 const MAX_COLUMNS_SHOWN = 200;
+/** Lists and objects. So many take about 200 MiB. */
+const MOST_CONTAINERS = 3_000_000;
 const JSON_RULE =
   'A JSON file is a list of inputs, [{...}, {...}], and a JSON Lines file has one input on each line';
 
-function readList(text: string, { maxRows }: ReadSettings): Row[] {
-  const inputs = parseUserJson(text, { envelope: 1 });
+async function readList(text: string, { maxRows, pace }: ReadSettings): Promise<Row[]> {
+  const parse = (piece: string) => parseUserJson(piece, { envelope: 1 });
+  const inputs = await parseInPieces(text, pace, {
+    parse,
+    refusesRepeats: true,
+    mostContainers: MOST_CONTAINERS,
+  });
   if (!Array.isArray(inputs)) throw new Problem(400, `The file is not a list. ${JSON_RULE}`);
   refuseTooManyRows(inputs.length, maxRows);
   return inputs.map((input, index) => ({ place: `item ${index + 1}`, input, issues: [] }));
@@ -46,7 +54,7 @@ export async function readJson(
 ): Promise<Rows> {
   // JSON escapes the line breaks in its strings, so no value changes.
   const text = source.replace(/\r\n?/g, '\n');
-  const rows = format === 'json' ? readList(text, settings) : await readLines(text, settings);
+  const rows = await (format === 'json' ? readList : readLines)(text, settings);
   const names = new Set<string>();
   for (const { input } of rows) {
     await settings.pace();

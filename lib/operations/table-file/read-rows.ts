@@ -3,8 +3,9 @@ import { Problem, type Issue } from '@/lib/core/problem';
 import { cellType, fieldsOf, readCell, type CellType } from './cell-types';
 import { capitalize, type Grid, type Line, placeOf, question, type ReadSettings } from './grid';
 import { loosely } from './header';
+import { localTimesIn } from './local-time';
 import type { Row, Rows } from './rows';
-import { DATES, NUMBERS, type Spelling } from './spellings';
+import { DATE_TIMES, DATES, hasZone, NUMBERS, type Spelling } from './spellings';
 
 interface Column extends CellType {
   name: string;
@@ -17,6 +18,7 @@ const SPELLINGS: Partial<Record<CellType['kind'], Spelling<string>>> = {
   number: NUMBERS,
   integer: NUMBERS,
   date: DATES,
+  'date-time': DATE_TIMES,
 };
 
 export function columnsOf(grid: Grid, header: Line, schema: Json | undefined): Column[] {
@@ -59,8 +61,8 @@ async function spellingOf(
     if (!cell || line.isNumber?.[index]) continue;
     const [one, other] = choices.map((choice) => read(cell, choice));
     if (one === other) continue;
-    // Spreadsheets that group thousands with a point separate cells with semicolons. Elsewhere 1.234 is a fraction.
-    const isPlain = one === cell && grid.delimiter !== ';';
+    // Spreadsheets that group thousands with a point separate cells with semicolons. In other CSV, 1.234 is a fraction.
+    const isPlain = one === cell && grid.delimiter !== undefined && grid.delimiter !== ';';
     if (!one || !other || isPlain) shown.add(one ? choices[0] : choices[1]);
     if (one && other)
       doubt ??= `"${cell}" in ${placeOf(grid, line)}, column ${name}, could be ${one} or ${other}`;
@@ -70,12 +72,32 @@ async function spellingOf(
   return (cell) => read(cell, usual) ?? read(cell, rare);
 }
 
+/** Gives the times of a column their zone, and asks for it if one of them has none. */
+function withTimeZone(grid: Grid, { name, index }: Column, respell: Respell, timeZone?: string): Respell {
+  const localTime = (cell = '') => (hasZone(cell) ? undefined : respell(cell));
+  if (timeZone) {
+    const withOffset = localTimesIn(timeZone);
+    return (cell) => {
+      const local = localTime(cell);
+      return local ? withOffset(local) : respell(cell);
+    };
+  }
+  const line = grid.lines.find(({ cells }) => localTime(cells[index]?.trim()));
+  if (!line) return respell;
+  const cell = `"${line.cells[index]}" in ${placeOf(grid, line)}, column ${name}`;
+  throw question('timeZone', `${cell}, has no time zone. Say which it is in, such as Europe/Berlin`, ['UTC']);
+}
+
 const readStoredNumber: Respell = (cell) => NUMBERS.read(cell, 'point');
 
 /** `grid` holds only rows of data. */
 export async function readRows(grid: Grid, columns: Column[], settings: ReadSettings): Promise<Rows> {
   const readers: [Column, Respell][] = [];
-  for (const column of columns) readers.push([column, await spellingOf(grid, column, settings)]);
+  for (const column of columns) {
+    const respell = await spellingOf(grid, column, settings);
+    const hasTimes = column.kind === 'date-time';
+    readers.push([column, hasTimes ? withTimeZone(grid, column, respell, settings.timeZone) : respell]);
+  }
   const rows: Row[] = [];
   for (const line of grid.lines) {
     await settings.pace();
@@ -83,7 +105,7 @@ export async function readRows(grid: Grid, columns: Column[], settings: ReadSett
     const issues: Issue[] = [];
     for (const [column, respell] of readers) {
       const { name, index, kind } = column;
-      const isStored = line.isNumber?.[index] && kind !== 'date';
+      const isStored = line.isNumber?.[index] && SPELLINGS[kind] === NUMBERS;
       try {
         const value = readCell(line.cells[index] ?? '', column, isStored ? readStoredNumber : respell);
         if (value !== undefined) setKey(input, name, value);

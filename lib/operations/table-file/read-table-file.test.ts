@@ -9,6 +9,7 @@ const schema = {
     active: { anyOf: [{ type: 'boolean' }, { type: 'null' }] },
     tags: { type: 'array' },
     due: { type: 'string', format: 'date' },
+    at: { type: 'string', format: 'date-time' },
   },
 };
 const read = (text, options = { schema }) =>
@@ -153,6 +154,7 @@ test.each([
   ['amount;x\n1.234;a', 'could be 1.234 or 1234', { decimal: 'comma' }, { amount: 1234 }],
   ['amount\tx\n1.234\ta\n19,99\tb', 'decimal mark', { decimal: 'comma' }, { amount: 1234 }],
   [Buffer.from('name\nZo\xeb \x80', 'latin1'), 'not UTF-8', { encoding: 'windows-1252' }, { name: 'Zoë €' }],
+  ['at\n2027-01-31 09:30', 'has no time zone', { timeZone: 'UTC' }, { at: '2027-01-31T09:30:00Z' }],
   ['Renewals\nid;sum\n1;2', 'line 1 is a title', { headerLine: 2 }, { id: '1', sum: '2' }],
   ['1,19.99\n2,5', 'looks like data', { headerLine: 1 }, { 1: '2' }],
   ['cus_1,2000\ncus_2,5', 'looks like data', { headerLine: 1 }, { 2000: '5' }],
@@ -164,6 +166,20 @@ test.each([
     issues: [{ path, choices: expect.arrayContaining([String(value)]) }],
   });
   expect((await inputsOf(text, { schema, ...answer }))[0]).toMatchObject(input);
+});
+
+test('a time takes the offset that its zone has on that day, unless it has its own', async () => {
+  const text =
+    'at\n1/31/2027 12:30 AM\n31 Jul 2027 9:30:15.5\n2027-01-31\n2027-01-31T09:30:00.123456789Z\n2027-03-14 02:30\n2027-11-07 01:30';
+  const { rows } = await read(text, { schema, timeZone: 'America/New_York' });
+  expect(rows.map(({ input, issues }) => input.at ?? issues[0].message)).toEqual([
+    '2027-01-31T00:30:00-05:00',
+    '2027-07-31T09:30:15.5-04:00',
+    '2027-01-31T00:00:00-05:00',
+    '2027-01-31T09:30:00.123456789Z',
+    expect.stringContaining('skip 2027-03-14T02:30'),
+    expect.stringContaining('repeat 2027-11-07T01:30'),
+  ]);
 });
 
 test('a byte order mark names the encoding, whatever the caller says', async () => {
@@ -224,6 +240,7 @@ describe('totals', () => {
   test.each([
     `${DATA}Total,,1999,EUR`,
     `${DATA},,2,`,
+    `${DATA}Total,All,2000.01,EUR`,
     `${DATA}Total,All,2000,EUR`,
     `${DATA}Celkem,,2000,EUR`,
     `${DATA}Exported by Ann,,,`,
@@ -235,6 +252,21 @@ describe('totals', () => {
     const skipped = await read(HEADER + rows, { schema, totals: 'skip' });
     expect([kept.leftOut.length, skipped.leftOut.length]).toEqual([0, 1]);
     expect(kept.rows).toHaveLength(skipped.rows.length + 1);
+  });
+
+  test('a footer may have several lines', async () => {
+    for (const footer of [',,1200,EUR\n,,800,USD', 'Celkem,,2000,EUR\nExported by Ann\nPage 1']) {
+      expect(await inputsOf(HEADER + DATA + footer, { schema, totals: 'skip' })).toHaveLength(2);
+    }
+  });
+
+  test('keeping a customer named Total does not keep the totals', async () => {
+    const text = `${HEADER}${DATA}Total,,5,EUR\nTotal,,2005,EUR`;
+    await expect(read(text)).rejects.toThrow('Line 4 (Total, 5, EUR) may be');
+    expect(await read(text, { schema, totals: 'keep' })).toMatchObject({
+      rows: [{}, {}, { input: { id: 'Total', amount: 5 } }],
+      leftOut: [{ place: 'line 5' }],
+    });
   });
 
   test.each([

@@ -67,3 +67,21 @@ export const DATES: Spelling<'day-first' | 'month-first'> = {
     return monthIsFirst ? isoDate(third, first, second) : isoDate(third, second, first);
   },
 };
+
+const WITH_TIME = /^(.{6,20}?)(?:,? |T)(\d\d?):([0-5]\d)(:[0-5]\d(?:\.\d{1,9})?)?(?: ?([ap])m)?$/i;
+const WITH_ZONE = /^\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-][\d:]+)$/i;
+
+/** A time that has a zone is left as it is. Any other becomes `2027-01-31T09:30:00`, and still needs a zone. */
+export const DATE_TIMES: typeof DATES = {
+  ...DATES,
+  read(cell, order) {
+    if (WITH_ZONE.test(cell)) return cell;
+    const [, date = cell, hour = '0', minute = '00', seconds = ':00', half] = WITH_TIME.exec(cell) ?? [];
+    const day = DATES.read(date, order);
+    if (!day || Number(hour) > (half ? 12 : 23)) return undefined;
+    const hours = half ? (Number(hour) % 12) + (/p/i.test(half) ? 12 : 0) : hour;
+    return `${day}T${String(hours).padStart(2, '0')}:${minute}${seconds}`;
+  },
+};
+
+export const hasZone = (time: string) => WITH_ZONE.test(time);

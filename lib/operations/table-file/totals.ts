@@ -9,6 +9,10 @@ const TOTAL_LABEL =
   /^((grand |sub-? ?)?total(s|e|es|t)?|totaal|sum|(gesamt|zwischen)?summe|gesamt)( \(?[a-z]{3}\)?)?:?$/i;
 /** So many figures do not add up to the next one by chance. */
 const CONVINCING_SUM = 5;
+/** A labelled figure this close to a sum may be a total that was rounded, or that predates an edit. */
+const NEAR_SUM = 0.1;
+const FLOAT_ERROR = 1e-9;
+const FOOTER_LINES = 10;
 const LINES_NAMED = 5;
 
 const hasLabel = ({ cells }: Line) => TOTAL_LABEL.test(cells.find(Boolean) ?? '');
@@ -17,25 +21,26 @@ const hasLabel = ({ cells }: Line) => TOTAL_LABEL.test(cells.find(Boolean) ?? ''
 const isBareFigures = ({ cells }: Line, first: number) =>
   !cells[first] && cells.every((cell) => !/\p{L}/u.test(cell));
 
-class Sum {
-  private value = 0;
-  private terms = 0;
-
-  add(figure: number): void {
-    this.value += figure;
-    this.terms++;
-  }
-
-  /** How many figures add up to this one, or 0 if they don't. */
-  termsOf(figure: number): number {
-    return Math.abs(figure - this.value) <= Math.abs(figure) * 1e-9 ? this.terms : 0;
-  }
+interface Sum {
+  value: number;
+  terms: number;
 }
 
-/** For each candidate, the most figures that one of its cells is the sum of: its section's, or all other rows'. */
-async function countTerms(lines: Line[], candidates: Set<Line>, pace: Pace): Promise<Map<Line, number>> {
-  const terms = new Map<Line, number>();
-  const note = (line: Line, count: number) => terms.set(line, Math.max(terms.get(line) ?? 0, count));
+/** How a line's figures compare with the sums of their columns. */
+interface SumMatch {
+  /** The most figures that one of them is exactly the sum of. */
+  terms: number;
+  isNear: boolean;
+}
+
+/** Compares each candidate with the sums of its section, of all lines above it, and of all that are not candidates. */
+async function matchSums(lines: Line[], candidates: Set<Line>, pace: Pace): Promise<Map<Line, SumMatch>> {
+  const matches = new Map([...candidates].map((line) => [line, { terms: 0, isNear: false }]));
+  function compare(match: SumMatch, figure: number, { value, terms }: Sum) {
+    const error = Math.abs((figure - value) / figure);
+    if (error < FLOAT_ERROR) match.terms = Math.max(match.terms, terms);
+    if (error < NEAR_SUM) match.isNear = true;
+  }
   const width = [...candidates].reduce((most, { cells }) => Math.max(most, cells.length), 0);
   for (let column = 0; column < width; column++) {
     for (const mark of NUMBERS.choices) {
@@ -45,20 +50,34 @@ async function countTerms(lines: Line[], candidates: Set<Line>, pace: Pace): Pro
         return Number(NUMBERS.read(cell, isNumber?.[column] ? 'point' : mark) ?? 0);
       };
       if (![...candidates].some(figureOf)) continue;
-      const all = new Sum();
-      let section = new Sum();
+      const above = { value: 0, terms: 0 };
+      const others = { value: 0, terms: 0 };
+      let section = { value: 0, terms: 0 };
       for (const line of lines) {
         await pace();
         const figure = figureOf(line);
-        if (candidates.has(line)) {
-          note(line, section.termsOf(figure));
-          section = new Sum();
-        } else if (figure) for (const sum of [all, section]) sum.add(figure);
+        const match = matches.get(line);
+        if (match) {
+          for (const sum of [section, above]) compare(match, figure, sum);
+          section = { value: 0, terms: 0 };
+        }
+        if (!figure) continue;
+        for (const sum of match ? [above] : [above, section, others]) {
+          sum.value += figure;
+          sum.terms++;
+        }
       }
-      for (const line of candidates) note(line, all.termsOf(figureOf(line)));
+      for (const [line, match] of matches) compare(match, figureOf(line), others);
     }
   }
-  return terms;
+  return matches;
+}
+
+/** Where a report ends: the last lines that have one cell or no first cell, and the line before them. */
+function footerOf(lines: Line[], firstColumn: number): Set<Line> {
+  const ending = lines.slice(1).slice(-FOOTER_LINES);
+  const start = ending.findLastIndex(({ cells }) => cells[firstColumn] && cells.filter(Boolean).length > 1);
+  return new Set(ending.slice(Math.max(start, 0)));
 }
 
 /** As in `,,EUR` under the header: only words, each of them above a figure. */
@@ -79,33 +98,31 @@ export async function findTotals(
 ): Promise<Set<Line>> {
   const { lines } = grid;
   const [first, second] = lines;
-  const last = lines.at(-1);
-  if (totals === 'keep' || !first || !second || !last) return new Set();
+  if (!first || !second) return new Set();
 
   const firstColumn = header.cells.findIndex(Boolean);
+  const footer = footerOf(lines, firstColumn);
   const candidates = new Set<Line>();
   let fullColumns = header.cells.flatMap((name, index) => (name ? [index] : []));
   for (const line of lines) {
     await pace();
-    if (line === last || hasLabel(line) || isBareFigures(line, firstColumn)) candidates.add(line);
+    if (footer.has(line) || hasLabel(line) || isBareFigures(line, firstColumn)) candidates.add(line);
     else fullColumns = fullColumns.filter((index) => line.cells[index]);
   }
-  const terms = await countTerms(lines, candidates, pace);
 
   const found = new Set<Line>();
   const doubtful = isUnits(first, second) ? [first] : [];
-  for (const line of candidates) {
-    const summed = terms.get(line) ?? 0;
+  for (const [line, { terms: summed, isNear }] of await matchSums(lines, candidates, pace)) {
     const gaps = fullColumns.filter((index) => !line.cells[index]).length;
     const isMostlyEmpty =
       gaps > 0 && gaps * 2 >= fullColumns.length && (gaps > 1 || !line.cells[firstColumn]);
     const isLabelled = hasLabel(line) || (isMostlyEmpty && summed > 0 && isBareFigures(line, firstColumn));
     if (isLabelled && gaps && summed > 1) found.add(line);
     else if (
-      (isLabelled && (gaps || summed)) ||
-      (gaps && summed > 1) ||
+      (isLabelled && (gaps || isNear)) ||
+      (footer.has(line) && gaps && summed > 1) ||
       summed >= CONVINCING_SUM ||
-      (line === last && isMostlyEmpty)
+      (footer.has(line) && isMostlyEmpty)
     ) {
       doubtful.push(line);
     }
@@ -116,5 +133,5 @@ export async function findTotals(
     const message = `${capitalize(named.join(' and '))} may be totals, units or a note, and not data. Say whether to skip or keep such rows`;
     throw question('totals', message, ['skip', 'keep']);
   }
-  return new Set([...found, ...doubtful]);
+  return totals === 'keep' ? found : new Set([...found, ...doubtful]);
 }
