@@ -1,6 +1,7 @@
 import type { Attempt, Step } from '@/lib/contracts/runs';
 
-export type SpanKind = 'admission' | 'sending' | 'succeeded' | 'failed' | 'held' | 'backoff' | 'waiting';
+export type SpanKind =
+  'admission' | 'sending' | 'succeeded' | 'failed' | 'held' | 'backoff' | 'waiting' | 'earlier';
 
 export interface Span {
   kind: SpanKind;
@@ -25,7 +26,7 @@ export function spansOf(step: Pick<Step, 'status' | 'attempts'> & Partial<Step>,
     const waits = step.status === 'WAITING' || ['DELAY', 'WAIT', 'FOR_EACH'].includes(step.type ?? '');
     return [{ ...span, kind: waits ? 'waiting' : 'succeeded' }];
   }
-  return step.attempts.flatMap((attempt) => {
+  const listed = step.attempts.flatMap((attempt): Span[] => {
     const from = Date.parse(attempt.startedAt);
     const to = until(attempt.endedAt);
     const spans: Span[] = [];
@@ -33,6 +34,10 @@ export function spansOf(step: Pick<Step, 'status' | 'attempts'> & Partial<Step>,
     if (attempt.retryAt) spans.push({ kind: 'backoff', from: to, to: until(attempt.retryAt) });
     return [...spans, { kind: sendKind(attempt), from, to }];
   });
+  if (!step.earlierAttempts || !step.startedAt) return listed;
+  const to = Math.min(...listed.map(({ from }) => from));
+  const from = Date.parse(step.startedAt);
+  return from < to ? [{ kind: 'earlier', from, to }, ...listed] : listed;
 }
 
 const SHORTEST_BREAK_MS = 1000;

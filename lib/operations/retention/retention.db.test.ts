@@ -41,16 +41,17 @@ test('it removes what closed before the period, and nothing open however old', a
   expect(await countRuns({ db }, {})).toMatchObject({ SUCCEEDED: 0, RESOLVED: 1, FAILED: 1, RUNNING: 2 });
 });
 
-test("a run's journal, mail and recovery items go with it", async () => {
+test("a run's journal, large values, mail and recovery items go with it", async () => {
   const ids = [await store('old'), await store('new', { ended_at: NOW })];
   await db.query(`insert into journal select unnest($1::uuid[]), 0, '[]'`, [ids]);
+  await db.query(`insert into large_value select unnest($1::uuid[]), 'id', '{}'`, [ids]);
   await db.query(`insert into mail (run_id, message) select unnest($1::uuid[]), '{}'`, [ids]);
   await db.query(
     `insert into recovery_item (run_id, recovery_id, generation, state) select unnest($1::uuid[]), $2, 0, 'succeeded'`,
     [ids, randomUUID()],
   );
   await keptAfterSweep();
-  for (const table of ['journal', 'mail', 'recovery_item']) {
+  for (const table of ['journal', 'large_value', 'mail', 'recovery_item']) {
     expect(await db.query(`select run_id from ${table}`), table).toEqual([{ run_id: ids[1] }]);
   }
 });

@@ -225,8 +225,17 @@ test('originals outlive a restart, a change of key and a restore; without the ke
     use: call(server.url, {}, { after: ['gate'], when }),
   });
   const needsNothing = await publish(current.api, stopped);
-  const [kept, lost, branching, indifferent] = await Promise.all(
-    [needsToken, needsToken, branches, needsNothing].map((workflow) => runToEnd(current.api, workflow)),
+  const inLargeAnswer = await publish(current.api, {
+    ...stopped,
+    login: call(
+      server.on('/large', { json: { access_token: TOKEN, expires_in: 1, pad: 'x'.repeat(40_000) } }),
+    ),
+    use: useToken(server.on('/kept-large', 200), 'gate'),
+  });
+  const [kept, lost, branching, indifferent, keptLarge, lostLarge] = await Promise.all(
+    [needsToken, needsToken, branches, needsNothing, inLargeAnswer, inLargeAnswer].map((workflow) =>
+      runToEnd(current.api, workflow),
+    ),
   );
   server.on('/gate', 200);
 
@@ -237,6 +246,7 @@ test('originals outlive a restart, a change of key and a restore; without the ke
   await restartWithKey(target, 'second', 'first');
   expect((await retry(kept.id)).status).toBe('SUCCEEDED');
   expect(sessionsAt('/kept')).toEqual([TOKEN]);
+  expect((await retry(keptLarge.id)).status).toBe('SUCCEEDED');
   expect(await everythingReadable(current)).not.toContain('LiveToken');
 
   await current.close();
@@ -244,6 +254,8 @@ test('originals outlive a restart, a change of key and a restore; without the ke
   const message = `The value behind ${MASKED} is needed, but it was encrypted under a secret key that has been lost`;
   expect((await retry(lost.id)).error).toMatchObject({ vertex: 'use', effect: 'none', message });
   expect((await retry(branching.id)).error).toMatchObject({ vertex: 'use', message });
+  expect((await retry(lostLarge.id)).error).toMatchObject({ vertex: 'use', message });
+  expect(sessionsAt('/kept-large')).toEqual([TOKEN]);
   expect((await retry(indifferent.id)).status).toBe('SUCCEEDED');
   expect(sessionsAt('/kept')).toEqual([TOKEN]);
   expect((await runToEnd(current.api, needsToken)).status).toBe('SUCCEEDED');

@@ -6,6 +6,7 @@ import type { Json } from '@/lib/core/json';
 import { Mask } from '@/lib/core/masking/mask';
 import { sensitiveValuesIn } from '@/lib/core/masking/sensitive-paths';
 import type { CompiledCall, PreparedCall } from '../step';
+import type { WireRequest } from './exchange';
 import { type BodyTemplate, bytesOf, inDeclaredCharset } from './request-body';
 import {
   encodeFields,
@@ -16,7 +17,7 @@ import {
   type HeaderTemplate,
 } from './request-parts';
 import { readablePlaceholders, SecretUse } from './secret-use';
-import { send } from './send';
+import { send, type SendRules } from './send';
 import type { UrlTemplate } from './url-template';
 
 export interface CallTemplate {
@@ -35,6 +36,23 @@ export interface CallTemplate {
 
 const withQuery = (url: string, query: string) =>
   query ? `${url}${url.includes('?') ? '&' : '?'}${query}` : url;
+
+/** Apart from `prepare`, where it would keep all that the request was made from in memory until the answer came. */
+function senderOf(
+  request: WireRequest,
+  rules: Omit<SendRules, 'mask' | 'admitRedirect' | 'room'>,
+  { keyHeader, traced }: { keyHeader: string | undefined; traced: boolean },
+): PreparedCall['send'] {
+  return (
+    { key, traceparent, admitRedirect, room = UNBOUNDED.reserve(request.origin) },
+    mask = new Mask(),
+  ) => {
+    const headers = [...request.headers];
+    if (keyHeader) headers.push(keyHeader, key);
+    if (traced) headers.push('traceparent', traceparent);
+    return send({ ...request, headers }, { ...rules, mask, admitRedirect, room });
+  };
+}
 
 export function assembleCall(template: CallTemplate): CompiledCall {
   const { method, policy, target, body, sensitivePaths = [] } = template;
@@ -111,15 +129,11 @@ export function assembleCall(template: CallTemplate): CompiledCall {
       sensitive: sensitivePaths.length > 0 ? sensitiveValuesOf(shown, use.shown(content)) : undefined,
       secretOrigin: tracksOrigin ? origin : undefined,
       bodyBytes: payload?.length,
-      send({ key, traceparent, admitRedirect, room = UNBOUNDED.reserve(origin) }, runMask = new Mask()) {
-        const all = [...headers];
-        if (keyHeader) all.push(keyHeader, key);
-        if (traced) all.push('traceparent', traceparent);
-        return send(
-          { origin, path, method, headers: all, body: payload, publicOnly: target.dynamicHost },
-          { policy, accepted, host, secrets, sensitivePaths, mask: runMask, admitRedirect, room },
-        );
-      },
+      send: senderOf(
+        { origin, path, method, headers, body: payload, publicOnly: target.dynamicHost },
+        { policy, accepted, host, secrets, sensitivePaths },
+        { keyHeader, traced },
+      ),
     };
   }
 

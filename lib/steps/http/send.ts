@@ -22,7 +22,7 @@ import { followRedirect, isRedirect } from './redirect';
 /** An outage stores its error page once for each send of each run. */
 const MAX_ERROR_BODY_CHARACTERS = 8_192;
 
-interface SendRules {
+export interface SendRules {
   policy: CallPolicy;
   /** Statuses besides 2xx that count as success. */
   accepted: ReadonlySet<number>;
