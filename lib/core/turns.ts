@@ -36,9 +36,9 @@ export class Turns {
 
   constructor(private readonly now = () => performance.now()) {}
 
-  /** For a job that can stop halfway: whether it should, and `run` the rest. */
+  /** For a job that can stop halfway: whether it has had a whole turn, and should `run` the rest. */
   readonly isOver = (): boolean =>
-    this.jobStartedAt !== undefined && this.spentMs + this.now() - this.jobStartedAt >= TURN_MS;
+    this.jobStartedAt !== undefined && this.now() - this.jobStartedAt >= TURN_MS;
 
   /** How many jobs of `owner` wait. */
   backlog(owner: string): number {

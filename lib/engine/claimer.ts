@@ -1,6 +1,8 @@
 import { clock } from '@/lib/core/clock';
 import { MIB } from '@/lib/core/limits';
 import { needsLaterRelease } from '@/lib/core/run/known-events';
+import { isOverflowLane } from '@/lib/core/run/overflow-lane';
+import { turns as threadTurns } from '@/lib/core/turns';
 import { type Claim, claimRuns } from '@/lib/db/engine/claim';
 import { loadMail, loadRuns, parseMail } from '@/lib/db/engine/load-runs';
 import { releaseUnheldRuns } from '@/lib/db/engine/workers';
@@ -16,7 +18,7 @@ const POLL_MS = 500;
 const RECONCILE_MS = 60_000;
 const MOST_DUE = 256;
 const MOST_FROM_LANES = 512;
-const MOST_BYTES = 16 * MIB;
+const MOST_BYTES = 4 * MIB;
 
 /** Takes parked runs whose time, turn or mail has come, and brings mail to the runs that are held. */
 export class Claimer {
@@ -46,7 +48,8 @@ export class Claimer {
       );
     }
     this.parkedIn.add(lane);
-    this.parts.gates.of(lane).noteBacklog();
+    if (isOverflowLane(lane)) this.parts.holdings.backpressure.noteParked(lane);
+    else this.parts.gates.of(lane).noteBacklog();
   }
 
   /** There may be mail, or runs in lanes that this worker has not heard of. */
@@ -61,7 +64,7 @@ export class Claimer {
 
   private async claim(): Promise<void> {
     const { db, catalog } = this.context;
-    const { lease, gates, holdings, committer } = this.parts;
+    const { lease, holdings, committer } = this.parts;
     if (committer.trouble !== undefined) return;
     const { workerId } = lease;
     const now = clock.now();
@@ -75,7 +78,7 @@ export class Claimer {
     const survey = now >= this.surveyAt;
     if (survey) this.surveyAt = now + POLL_MS / 2;
     const due = holdings.isFull ? 0 : MOST_DUE;
-    const lanes = holdings.isFull ? new Map<string, number>() : gates.rooms(MOST_FROM_LANES);
+    const lanes = this.rooms();
     // A run that is due before the next poll waits out the rest in memory, and so wakes on time.
     const dueBy = holdings.wantsRoom ? now : now + POLL_MS;
     this.parkedIn.clear();
@@ -90,18 +93,33 @@ export class Claimer {
       holdings.get(id)?.receive(parseMail(mail));
     }
     const mayBeMoreDue = (claim.turns?.filter((turn) => turn === null).length ?? 0) >= MOST_DUE;
-    const hasRoom = !holdings.isFull && gates.rooms(MOST_FROM_LANES).size > 0;
+    const hasRoom = this.rooms().size > 0;
     if (mayBeMoreDue || hasRoom || (claim.bytes ?? 0) >= MOST_BYTES) this.loop.runSoon();
   }
 
+  /** How many runs to take from each lane. */
+  private rooms(): Map<string, number> {
+    const { gates, holdings } = this.parts;
+    if (holdings.isFull) return new Map();
+    const rooms = gates.rooms(MOST_FROM_LANES);
+    for (const [lane, count] of holdings.backpressure.rooms(holdings.wantsRoom)) rooms.set(lane, count);
+    return rooms;
+  }
+
   private noteLanes(claim: Claim, asked: Map<string, number>): void {
-    const { gates } = this.parts;
-    for (const lane of claim.lanes ?? []) if (!needsLaterRelease(lane)) gates.of(lane).hasBacklog = true;
+    const { gates, holdings } = this.parts;
+    for (const lane of claim.lanes ?? []) {
+      if (isOverflowLane(lane)) holdings.backpressure.noteBacklog(lane);
+      else if (!needsLaterRelease(lane)) gates.of(lane).hasBacklog = true;
+    }
     if ((claim.bytes ?? 0) >= MOST_BYTES) return;
     const missing = new Map(asked);
     for (const turn of claim.turns ?? []) if (turn !== null) missing.set(turn, (missing.get(turn) ?? 0) - 1);
-    for (const [lane, count] of missing)
-      if (count > 0 && !this.parkedIn.has(lane)) gates.of(lane).hasBacklog = false;
+    for (const [lane, count] of missing) {
+      if (this.parkedIn.has(lane)) continue;
+      if (isOverflowLane(lane)) holdings.backpressure.noteRefilled(lane, count > 0);
+      else if (count > 0) gates.of(lane).hasBacklog = false;
+    }
   }
 
   private async adopt(ids: string[], turns: (string | null)[], workerId: number): Promise<void> {
@@ -110,8 +128,12 @@ export class Claimer {
     const graphs = await holdings.graphsOf(stored);
     // A run can be claimed back before the commit that parked it has answered.
     if (ids.some((id) => holdings.get(id))) await committer.betweenCommits();
-    if (workerId !== lease.workerId) return;
     const turnOf = new Map(ids.map((id, index) => [id, turns[index] ?? undefined]));
-    for (const run of stored) holdings.adopt(run, graphs, turnOf.get(run.id));
+    const pace = threadTurns.pacer('claims');
+    for (const run of stored) {
+      await pace();
+      if (workerId !== lease.workerId) return;
+      holdings.adopt(run, graphs, turnOf.get(run.id));
+    }
   }
 }

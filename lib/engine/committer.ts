@@ -1,18 +1,15 @@
 import { setImmediate as afterIo, setTimeout as sleep } from 'node:timers/promises';
-import { MIB } from '@/lib/core/limits';
 import { commitIfLeased, type CommitResult, type StoredCommit } from '@/lib/db/engine/commit';
-import { valueRowsOf } from '@/lib/db/engine/commit-parts';
 import { StaleRouting } from '@/lib/db/engine/insert-runs';
 import { findRunStatuses } from '@/lib/db/engine/load-runs';
 import { findUnreadCancels } from '@/lib/db/engine/mail';
 import { databaseErrorKind } from '@/lib/db/errors';
 import type { Context } from '@/lib/operations/context';
+import { CommitQueue } from './commit-queue';
 import type { HeldRun, PendingChange } from './held-run';
 import type { Lease } from './lease';
 import { routeChildAgain } from './spawn-children';
 
-const MOST_CHANGES = 1000;
-const MOST_BYTES = 16 * MIB;
 const RECONNECT = { firstMs: 25, longestMs: 1000 };
 
 export interface CommitListener {
@@ -31,13 +28,13 @@ function cancelSends({ sends }: PendingChange): void {
 
 /**
  * Group commit. Whatever has changed goes out at once if no commit is in flight, and otherwise gathers for
- * the next. There is no timer. A change is never dropped: it is sent until the database has answered.
+ * the next. A change is never dropped: it is sent until the database has answered.
  */
 export class Committer {
   commits = 0;
   /** Why commits are failing, while they are. */
   trouble: unknown;
-  private readonly changed = new Set<HeldRun>();
+  private readonly queue = new CommitQueue(() => void this.run());
   private readonly interludes: (() => Promise<void>)[] = [];
   private running = false;
   private wantsHeartbeat = false;
@@ -50,7 +47,7 @@ export class Committer {
   ) {}
 
   add(run: HeldRun): void {
-    this.changed.add(run);
+    this.queue.add(run);
     void this.run();
   }
 
@@ -76,28 +73,14 @@ export class Committer {
     if (this.running) return;
     this.running = true;
     await afterIo();
-    while (this.changed.size > 0 || this.interludes.length > 0 || this.wantsHeartbeat) {
+    while (this.queue.hasChanges || this.interludes.length > 0 || this.wantsHeartbeat) {
       for (const interlude of this.interludes.splice(0)) await interlude();
-      const changes = this.gather();
-      if (changes.length > 0 || this.wantsHeartbeat) await this.store(changes);
+      const changes = this.queue.take();
+      if (changes.length > 0 || this.wantsHeartbeat) await this.store([...changes]);
+      for (const { answerRooms } of changes) answerRooms?.forEach((room) => room.release());
+      this.queue.noteCommitted();
     }
     this.running = false;
-  }
-
-  private gather(): PendingChange[] {
-    const changes: PendingChange[] = [];
-    let bytes = 0;
-    for (const run of this.changed) {
-      this.changed.delete(run);
-      if (run.released) continue;
-      const change = run.takeChange();
-      changes.push(change);
-      bytes += (change.journal?.events.length ?? 0) + (change.start?.inputText.length ?? 0);
-      for (const { json } of valueRowsOf(change)) bytes += json.length;
-      for (const child of change.children ?? []) bytes += child.inputText.length;
-      if (changes.length >= MOST_CHANGES || bytes >= MOST_BYTES) break;
-    }
-    return changes;
   }
 
   private async store(changes: PendingChange[]): Promise<void> {

@@ -9,6 +9,7 @@ import { RECOVERY_CHORE } from '@/lib/operations/recoveries/recoveries';
 import type { RoutedRun } from '@/lib/operations/runs/route-run';
 import { DestinationSync } from './admission/destination-sync';
 import { Gates } from './admission/gates';
+import { Backpressure } from './backpressure';
 import { CHORES } from './chores';
 import { Rota } from './chores/rota';
 import { Claimer } from './claimer';
@@ -33,6 +34,7 @@ export class Engine implements EnginePort, CommitListener {
     () => this.claimer.refill(),
     () => this.destinations.soon(),
   );
+  private readonly backpressure = new Backpressure(() => this.claimer.refill());
   private readonly destinations: DestinationSync;
   private readonly holdings: Holdings;
   private readonly committer: Committer;
@@ -46,7 +48,9 @@ export class Engine implements EnginePort, CommitListener {
     const context = (this.context = { ...services, engine: this });
     const { lease, gates } = this;
     const committer = (this.committer = new Committer(context, lease, this));
-    const holdings = (this.holdings = new Holdings(context, gates, (run) => committer.add(run)));
+    const holdings = (this.holdings = new Holdings(context, gates, this.backpressure, (run) =>
+      committer.add(run),
+    ));
     this.claimer = new Claimer(context, { lease, gates, holdings, committer });
     this.destinations = new DestinationSync(context, gates);
     const isHeld = (id: string) => holdings.get(id) !== undefined;
@@ -179,6 +183,7 @@ export class Engine implements EnginePort, CommitListener {
     while ((holdings.size > 0 || !loopsStopped) && lease.age < 3 * LEASE_MS) await sleep(10);
     await this.destinations.stop();
     clearInterval(this.heartbeat);
+    this.backpressure.stop();
     this.waiters.wakeAll();
     if (committer.trouble !== undefined) return committer.abandon();
     await committer

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Reservation } from '@/lib/core/byte-budget';
 import { clock } from '@/lib/core/clock';
 import { MIB } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
@@ -7,6 +8,9 @@ import type { Mail } from '@/lib/core/run/events';
 import { upgradeLaneOf } from '@/lib/core/run/known-events';
 import { largeValuesIn } from '@/lib/core/run/large-fields';
 import type { LargeValue } from '@/lib/core/run/large-value';
+import { overflowLaneOf } from '@/lib/core/run/overflow-lane';
+import { paced } from '@/lib/core/stepwise';
+import { turns } from '@/lib/core/turns';
 import type { Parking, RunChange } from '@/lib/db/engine/commit-parts';
 import type { NewRun, RunLinks } from '@/lib/db/engine/insert-runs';
 import type { StoredMail } from '@/lib/db/engine/load-runs';
@@ -17,6 +21,8 @@ import type { Vault } from '@/lib/operations/secrets/vault';
 import type { RunMachine, Want } from '@/lib/steps/run-machine/run-machine';
 import { setAsideInMail } from '@/lib/steps/run-machine/set-aside';
 import type { Gates } from './admission/gates';
+import type { Backpressure } from './backpressure';
+import { CallRooms } from './call-rooms';
 import { type AnnouncedSend, RunSends } from './run-sends';
 import { routeChildren } from './spawn-children';
 import { StoredWaits } from './stored-waits';
@@ -33,6 +39,7 @@ export interface RunHost {
   context: Context;
   gates: Gates;
   loader: ValueLoader;
+  backpressure: Backpressure;
   /** Memory is short, or the worker is stopping: park whatever can be parked. */
   readonly wantsRoom: boolean;
   markChanged(run: HeldRun): void;
@@ -57,12 +64,15 @@ export interface PendingChange extends RunChange {
   children?: RoutedRun[];
   /** The large values that its events refer to. */
   largeValues?: LargeValue[];
+  /** What its answers hold until the commit is over. */
+  answerRooms?: Reservation[];
 }
 
 /** A run that this worker holds: serves its machine's wants, and says what to commit and when to let go. */
 export class HeldRun {
   readonly id: string;
   readonly rootId: string;
+  readonly workflow: string;
   readonly sends: RunSends;
   readonly waits: StoredWaits;
   /** The machine has the real data. All that leaves it for the database passes through here. */
@@ -72,6 +82,7 @@ export class HeldRun {
   released = false;
   private readonly links: RunLinks;
   private readonly traceId: string;
+  private readonly rooms: CallRooms;
   private seq: number;
   private unstored: NewRun | undefined;
   private watched: boolean;
@@ -86,6 +97,8 @@ export class HeldRun {
   private timer: NodeJS.Timeout | undefined;
   private driving = false;
   private driveAgain = false;
+  private hasAdvanced = false;
+  private awaitsTurn = false;
 
   constructor(
     private readonly host: RunHost,
@@ -93,6 +106,7 @@ export class HeldRun {
     arrival: Arrival,
   ) {
     this.id = machine.facts.id;
+    this.workflow = machine.facts.workflow;
     this.vault = arrival.vault;
     machine.mailReadAt = 0;
     machine.mostUnsavedBytes = MOST_UNSAVED_BYTES;
@@ -105,9 +119,11 @@ export class HeldRun {
     this.rootId = this.links.rootId ?? this.id;
     this.traceId = this.links.traceId ?? this.id.replaceAll('-', '');
     this.waits = new StoredWaits(machine, arrival.hasWaits);
+    this.rooms = new CallRooms(host.backpressure, this.workflow, this.drive);
     this.sends = new RunSends(
       machine,
       host.gates,
+      this.rooms,
       this.traceId,
       this.vault.mask,
       arrival.turn,
@@ -149,24 +165,41 @@ export class HeldRun {
     this.machine.receive({ type: 'cancel', at: clock.now() }, this.host.context.catalog.settings);
   }
 
+  /** Advances the run: at once, or in a turn of its workflow. */
   readonly drive = (): void => {
     this.driveAgain = true;
     // Giving a ticket back can admit another step of this very run.
-    if (this.driving) return;
-    this.driving = true;
-    while (this.driveAgain && !this.released) {
-      this.driveAgain = false;
-      const now = clock.now();
-      this.machine.advance(now, this.host.context.catalog.settings);
-      this.sends.withdraw();
-      this.serveWants(now);
+    if (this.driving || this.released) return;
+    const { host, machine, workflow } = this;
+    // A run that is under way holds tickets and room, and one that is cancelled costs next to nothing.
+    const isUrgent = this.hasAdvanced || machine.state.cancelled || machine.stoppedAt !== undefined;
+    if (!isUrgent && host.backpressure.isBehind(workflow, host.wantsRoom)) {
+      this.parking = { lane: overflowLaneOf(workflow) };
+      this.awaitsTurn = false;
+      host.markChanged(this);
+    } else if (!turns.run(workflow, this.advance, isUrgent)) {
+      this.noteAwaitsTurn();
     }
-    this.driving = false;
-    const { unsaved, ending } = this.machine;
-    const changed =
-      unsaved.length > 0 || ending || this.parking || this.unstored || this.readMail || this.passed;
-    if (changed && !this.released) this.host.markChanged(this);
   };
+
+  /** While it waits for a turn, its commit waits too, so that an answer still shares one with the send that follows. */
+  get mayCommit(): boolean {
+    return (
+      !this.released && (!this.awaitsTurn || this.unstored !== undefined || this.sends.announced.length > 0)
+    );
+  }
+
+  /** Roughly, and only what can be large. */
+  get uncommittedBytes(): number {
+    let bytes = this.machine.weight.unsavedBytes + (this.unstored?.inputText.length ?? 0);
+    for (const { inputText } of this.children ?? []) bytes += inputText.length;
+    return bytes;
+  }
+
+  /** Does the long part of `takeChange` ahead of it, in turns. */
+  maskLargeValues(): Promise<void> {
+    return paced(this.vault.maskAhead([...this.machine.unsaved]), turns.pacer(this.workflow));
+  }
 
   takeChange(): PendingChange {
     const { machine, sends, vault } = this;
@@ -180,6 +213,7 @@ export class HeldRun {
       journal: undefined,
       rootId: this.children || (machine.ending && this.links.parentId) ? this.rootId : undefined,
       children: this.children,
+      answerRooms: this.rooms.takeAnswers(),
       sendsNext: sends.announced.length > 0,
       readMail: this.readMail,
       passed: this.passed && !machine.ending,
@@ -211,13 +245,39 @@ export class HeldRun {
     this.released = true;
     clearTimeout(this.timer);
     this.sends.withdraw(true);
+    this.rooms.close();
     for (const { gate, ticket } of this.sends.announced.splice(0)) gate.settle(ticket);
   }
 
-  private serveWants(now: number): void {
+  private readonly advance = (): void => {
+    this.driving = this.hasAdvanced = this.driveAgain = true;
+    let isPaused = (this.awaitsTurn = false);
+    while (this.driveAgain && !isPaused && !this.released) {
+      this.driveAgain = false;
+      const now = clock.now();
+      isPaused = !this.machine.advance(now, this.host.context.catalog.settings, turns.isOver);
+      this.sends.withdraw();
+      this.serveWants(now, isPaused);
+    }
+    this.driving = false;
+    if (isPaused) return this.drive();
+    const { unsaved, ending } = this.machine;
+    const changed =
+      unsaved.length > 0 || ending || this.parking || this.unstored || this.readMail || this.passed;
+    if (changed && !this.released) this.host.markChanged(this);
+  };
+
+  private noteAwaitsTurn(): void {
+    this.awaitsTurn = true;
+    // That was decided before what has happened since.
+    this.parking = undefined;
+    if (this.mayCommit) this.host.markChanged(this);
+  }
+
+  private serveWants(now: number, isPaused: boolean): void {
     const { wants, state, stoppedAt } = this.machine;
-    let busy = false;
-    let sleepsOnly = wants.size > 0;
+    let busy = isPaused;
+    let sleepsOnly = wants.size > 0 && !isPaused;
     let awaitsChildren = false;
     let wakeAt = Infinity;
     let lane = stoppedAt === undefined ? undefined : upgradeLaneOf(stoppedAt);
@@ -235,7 +295,10 @@ export class HeldRun {
       } else {
         const outcome = this.sends.request(step, want, now, busy);
         if (outcome === 'ended') return void (this.driveAgain = true);
-        const blockedAt = outcome === 'blocked' && this.host.gates.forCall(want.call).name;
+        const blockedAt =
+          outcome === 'overflow'
+            ? overflowLaneOf(this.workflow)
+            : outcome === 'blocked' && this.host.gates.forCall(want.call).name;
         if (!blockedAt) busy = true;
         // A run waits in one lane, so it must come back to look at the others.
         else if (lane && lane !== blockedAt) wakeAt = Math.min(wakeAt, now + LINGER_MS);
@@ -307,7 +370,7 @@ export class HeldRun {
         const { id, rootId, links, traceId, vault } = this;
         vault.learn(machine.unsaved);
         const parent = { id, rootId, vertex: step, depth: links.depth ?? 0, traceId, vault };
-        const children = await routeChildren(host.context.catalog, parent, want);
+        const children = await routeChildren(host.context.catalog, parent, want, turns.pacer(this.workflow));
         if (machine.finishSpawn(step, children.length, clock.now()))
           this.children = [...(this.children ?? []), ...children];
       }

@@ -9,6 +9,7 @@ import type { RoutedRun } from '@/lib/operations/runs/route-run';
 import type { Graph } from '@/lib/steps/graph';
 import { RunMachine } from '@/lib/steps/run-machine/run-machine';
 import type { Gates } from './admission/gates';
+import type { Backpressure } from './backpressure';
 import { HeldRun, type RunHost } from './held-run';
 import { unrunnableGraph } from './unrunnable';
 import { ValueLoader } from './value-loader';
@@ -29,6 +30,7 @@ export class Holdings implements RunHost {
   constructor(
     readonly context: Context,
     readonly gates: Gates,
+    readonly backpressure: Backpressure,
     readonly markChanged: (run: HeldRun) => void,
   ) {
     this.loader = new ValueLoader(context.db);

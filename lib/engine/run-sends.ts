@@ -12,8 +12,15 @@ import type { PreparedCall } from '@/lib/steps/step';
 import { type Gate, toMonotonic } from './admission/gate';
 import type { Gates } from './admission/gates';
 import type { Waiter } from './admission/waiting-line';
+import type { CallRooms } from './call-rooms';
 
 type CallWant = Extract<Want, { type: 'call' }>;
+
+/**
+ * `blocked`: it must wait in its destination's lane. `overflow`: in its workflow's, for room. `ended`: the try ended
+ * with no send, so the machine must advance.
+ */
+type Outcome = 'sending' | 'blocked' | 'overflow' | 'ended';
 
 const TOOL_CALL = / tool \d+ (\S+)$/;
 
@@ -43,6 +50,7 @@ export class RunSends {
   constructor(
     private readonly machine: RunMachine,
     private readonly gates: Gates,
+    private readonly rooms: CallRooms,
     private readonly traceId: string,
     private readonly mask: Mask,
     /** The destination whose turn the run last had. */
@@ -52,14 +60,29 @@ export class RunSends {
     private readonly isRecovered = false,
   ) {}
 
-  /** `blocked`: it must wait in the lane. `ended`: the try ended with no send, so the machine must advance. */
-  request(step: string, want: CallWant, now: number, mustStay: boolean): 'sending' | 'blocked' | 'ended' {
+  request(step: string, want: CallWant, now: number, mustStay: boolean): Outcome {
     if (want.call.sensitive) this.mask.learn(want.call.sensitive);
-    const gate = this.gates.forCall(want.call);
     const place = this.places.get(step);
     if (place?.queued) return 'sending';
     this.places.delete(step);
     const routed = place?.call ?? this.routed(step, want);
+    const room = this.rooms.admit(step, routed.route, want.call);
+    if (room !== 'ready' && place?.ticket) place.gate.settle(place.ticket);
+    if (room === 'waiting') return 'sending';
+    const outcome = room === 'full' ? 'overflow' : this.admit(step, want, routed, place, now, mustStay);
+    if (outcome !== 'sending') this.rooms.releaseBody(step);
+    return outcome;
+  }
+
+  private admit(
+    step: string,
+    want: CallWant,
+    routed: RoutedCall,
+    place: Place | undefined,
+    now: number,
+    mustStay: boolean,
+  ): Outcome {
+    const gate = this.gates.forCall(want.call);
     const outage = place?.ticket ? undefined : gate.outageFor(routed);
     if (outage || (!place && want.isResend && !gate.allowsResend(routed))) {
       this.machine.holdBack(step, now, outage);
@@ -85,6 +108,7 @@ export class RunSends {
       place.gate.leave(place);
       if (place.ticket) place.gate.settle(place.ticket);
     }
+    this.rooms.releaseUnwantedBodies(this.machine.wants);
   }
 
   async send({ step, route, call, key, gate, ticket }: AnnouncedSend): Promise<void> {
@@ -97,7 +121,15 @@ export class RunSends {
     }
     const admitRedirect: AdmitRedirect = (otherOrigin) =>
       (otherOrigin === undefined ? gate : this.gates.find(otherOrigin))?.admitRedirect() ?? 0;
-    const sent = await call.send({ key, traceparent: traceparent(this.traceId), admitRedirect }, this.mask);
+    const room = this.rooms.reserveForAnswer(route, call);
+    const sent = await call.send(
+      { key, traceparent: traceparent(this.traceId), admitRedirect, room },
+      this.mask,
+    );
+    this.rooms.releaseBody(step);
+    this.rooms.keepUntilCommitted(room);
+    // Our own wait for room says nothing about how fast the destination is.
+    ticket.departedAt += room.waitedMs;
     const now = clock.now();
     const result = this.machine.finishSend(step, sent, now);
     if (result.ok) this.gates.stepOutcomes.noteSuccess(gate.name, route, now);

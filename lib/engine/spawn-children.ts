@@ -1,27 +1,22 @@
-import { setImmediate } from 'node:timers/promises';
 import { ExpressionError } from '@/lib/core/expression/compiler';
 import { LIMITS, MIB } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
+import type { Pace } from '@/lib/core/turns';
 import type { Catalog } from '@/lib/operations/catalog';
 import { type RoutedRun, routeRun } from '@/lib/operations/runs/route-run';
 import type { Vault } from '@/lib/operations/secrets/vault';
 import type { ChildRequest, Decision } from '@/lib/steps/step';
 
-const MOST_BYTES_AT_ONCE = 8 * MIB;
-/** Other runs share this thread. */
-const MS_BETWEEN_PAUSES = 10;
+const MOST_BYTES_AT_ONCE = 2 * MIB;
 
 const placeOf = (index: number) => ['items', index, 'input'];
 
 /** Throws unless the live version takes every input. That is enough: a run that a version on trial refuses goes to it. */
-async function checkChildren(catalog: Catalog, children: Iterable<ChildRequest>): Promise<void> {
-  let pausedAt = performance.now();
+async function checkChildren(catalog: Catalog, children: Iterable<ChildRequest>, pace: Pace): Promise<void> {
   try {
     for (const { index, workflow, input } of children) {
       await routeRun(catalog, { workflow, input, trigger: 'loop', version: 'live' }, placeOf(index));
-      if (performance.now() - pausedAt < MS_BETWEEN_PAUSES) continue;
-      await setImmediate();
-      pausedAt = performance.now();
+      await pace();
     }
   } catch (error) {
     throw error instanceof ExpressionError ? new Problem(400, error.message) : error;
@@ -36,6 +31,7 @@ export async function routeChildren(
   catalog: Catalog,
   parent: { id: string; rootId: string; vertex: string; depth: number; traceId: string; vault: Vault },
   { children, later, concurrency: loopConcurrency }: Extract<Decision, { type: 'spawn' }>,
+  pace: Pace,
 ): Promise<RoutedRun[]> {
   const depth = parent.depth + 1;
   if (depth > LIMITS.loopDepth)
@@ -58,12 +54,13 @@ export async function routeChildren(
       break;
     }
     if (bytes > MOST_BYTES_AT_ONCE) break;
+    await pace();
   }
   if (later && routed[0]) {
     const { liveVersion } = await catalog.routing(routed[0].workflow);
     const unchecked = children.filter((_, index) => routed[index]?.version !== liveVersion);
-    await checkChildren(catalog, unchecked);
-    await checkChildren(catalog, later);
+    await checkChildren(catalog, unchecked, pace);
+    await checkChildren(catalog, later, pace);
   }
   return routed;
 }

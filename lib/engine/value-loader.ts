@@ -2,6 +2,7 @@ import { ByteBudget } from '@/lib/core/byte-budget';
 import type { Json } from '@/lib/core/json';
 import { MIB } from '@/lib/core/limits';
 import { bytesOf, type LargeValue } from '@/lib/core/run/large-value';
+import { turns } from '@/lib/core/turns';
 import type { Sql } from '@/lib/db/database';
 import { loadValues } from '@/lib/operations/runs/load-values';
 import type { HeldRun } from './held-run';
@@ -18,12 +19,15 @@ export class ValueLoader {
 
   constructor(private readonly sql: Sql) {}
 
-  /** Waits for room, and keeps it until `use` returns. */
+  /** Waits for room, and keeps it until the step has had its turn. */
   async lend(run: HeldRun, values: LargeValue[], use: (contents: Map<LargeValue, Json>) => void) {
-    const room = this.budget.reserve(run.machine.facts.workflow);
+    const room = this.budget.reserve(run.workflow);
     try {
       await room.grow(bytesOf(values));
-      if (!run.released) use(await this.load(run, values));
+      if (run.released) return;
+      use(await this.load(run, values));
+      // The step may have to wait for a turn, and this one comes after it.
+      await turns.next(run.workflow);
     } finally {
       room.release();
     }
@@ -41,11 +45,15 @@ export class ValueLoader {
     }
   }
 
-  private async load({ id: runId, vault }: HeldRun, values: LargeValue[]): Promise<Map<LargeValue, Json>> {
+  private async load(
+    { id: runId, vault, workflow }: HeldRun,
+    values: LargeValue[],
+  ): Promise<Map<LargeValue, Json>> {
     const contents = new Map<LargeValue, Json>();
     for (const value of values) if (this.cache.has(value)) contents.set(value, this.cache.get(value)!);
     const missing = values.filter((value) => !contents.has(value));
-    for (const entry of await loadValues({ sql: this.sql, runId, vault }, missing)) contents.set(...entry);
+    for (const entry of await loadValues({ sql: this.sql, runId, vault, workflow }, missing))
+      contents.set(...entry);
     for (const [value, content] of contents) this.remember(value, content);
     return contents;
   }

@@ -9,6 +9,7 @@ import { compileSchema } from '@/lib/core/json-schema';
 import { LIMITS } from '@/lib/core/limits';
 import { formatPath, Problem, type Issue } from '@/lib/core/problem';
 import { OUTPUT_STEP, undoStepOf } from '@/lib/core/run/state';
+import { atOnce, type Stepwise } from '@/lib/core/stepwise';
 import { compileTriggers } from '@/lib/core/triggers/compile-triggers';
 import type { Graph, Vertex } from './graph';
 import { callConfig, compileCall } from './http/compile-call';
@@ -62,8 +63,19 @@ function compileVertex(
   return { type: written.type, when, undo, step: stepType.compile(config, compiler.at('config')) };
 }
 
+interface CompileOptions {
+  system?: boolean;
+  publishing?: boolean;
+}
+
 /** Throws a Problem that lists every issue with its place. */
-export function compileWorkflow(definition: Json, { system = false, publishing = false } = {}): Graph {
+export const compileWorkflow = (definition: Json, options?: CompileOptions): Graph =>
+  atOnce(compileWorkflowStepwise(definition, options));
+
+export function* compileWorkflowStepwise(
+  definition: Json,
+  { system = false, publishing = false }: CompileOptions = {},
+): Stepwise<Graph> {
   if (!isJsonObject(definition)) {
     throw Problem.of([{ path: '', message: 'A definition is an object with a name and vertices' }]);
   }
@@ -107,6 +119,7 @@ export function compileWorkflow(definition: Json, { system = false, publishing =
   for (const name of order.names) {
     const source = written.get(name);
     const compiled = isJsonObject(source) && compileVertex(source, types, root.at('vertices', name));
+    yield;
     if (!compiled) continue;
     const vertex: Vertex = {
       name,
@@ -136,6 +149,7 @@ export function compileWorkflow(definition: Json, { system = false, publishing =
   };
   if (issues.length) throw Problem.of(issues);
   for (const vertex of vertices.values()) vertex.readFields = [...(reads.get(vertex.name) ?? [])];
+  yield;
   // The compiler outlives this call, and must not keep every expression.
   noteSignalReaders(graph, expressions.splice(0));
   if (publishing) checkTimeoutOutputs(graph);

@@ -2,6 +2,7 @@ import { isJsonObject, type Json, stringifyJson } from '../json';
 import { fieldsInText, textInBytes } from './fields-in-text';
 import { fieldPlaceholder, PLACEHOLDER } from './placeholder';
 import { DISTINCTIVE } from './spellings';
+import { isManySteps } from './step-size';
 import type { HiddenValue } from './value-finder';
 
 /** The last words of a field's name. Not `token` or `key` alone, which as often page a list or name a record. */
@@ -70,4 +71,17 @@ export function credentialsIn(data: Json): HiddenValue[] {
 
   search(data, false);
   return found;
+}
+
+/** Gives what `credentialsIn` would, a small part of the data at a time. `name` is that of the field that holds it. */
+export function* credentialsInParts(data: Json, name = ''): Generator<HiddenValue[]> {
+  if (!isManySteps(data)) yield credentialsIn([data]);
+  else if (Array.isArray(data)) for (const item of data) yield* credentialsInParts(item);
+  else {
+    for (const key of Object.keys(data)) {
+      const member = data[key]!;
+      if (isManySteps(member)) yield* credentialsInParts(member, key);
+      else yield credentialsIn({ [name]: { [key]: member } });
+    }
+  }
 }

@@ -1,4 +1,6 @@
-import { isJsonObject, type Json, stringifyJson } from '../json';
+import { isJsonObject, type Json, type JsonObject, stringifyJson } from '../json';
+import type { Stepwise } from '../stepwise';
+import { isManySteps } from './step-size';
 import { PLACEHOLDER, secretPlaceholder } from './placeholder';
 import { DISTINCTIVE, isPlain } from './spellings';
 import { ANCHOR_LENGTH, type HiddenValue, type Occurrence, ValueFinder } from './value-finder';
@@ -25,6 +27,15 @@ function outsidePlaceholders(occurrences: Occurrence[], text: string): Occurrenc
     while (next && next.index + next[0].length <= start) next = placeholders.next().value;
     return !next || start < next.index || end > next.index + next[0].length;
   });
+}
+
+/** These two give the original if nothing in it has changed. */
+const withItems = (list: Json[], items: Json[]) =>
+  items.every((item, index) => item === list[index]) ? list : items;
+
+function withEntries(object: JsonObject, entries: (readonly [string, Json])[]): JsonObject {
+  const isSame = entries.every(([key, item]) => Object.hasOwn(object, key) && object[key] === item);
+  return isSame ? object : Object.fromEntries(entries);
 }
 
 /** Replaces the values that it knows, in any of their spellings, with their placeholders. */
@@ -68,20 +79,41 @@ export class Mask {
   json(value: Json, found?: Found): Json {
     if (typeof value === 'string') return this.text(value, found);
     if (value === null || typeof value === 'boolean') return value;
-    if (Array.isArray(value)) {
-      const items = value.map((item) => this.json(item, found));
-      return items.every((item, index) => item === value[index]) ? value : items;
-    }
+    if (Array.isArray(value))
+      return withItems(
+        value,
+        value.map((item) => this.json(item, found)),
+      );
     if (isJsonObject(value)) {
       const entries = Object.entries(value).map(
         ([key, item]) => [this.replace(key, countsInToken, found), this.json(item, found)] as const,
       );
-      const isSame = entries.every(([key, item]) => Object.hasOwn(value, key) && value[key] === item);
-      return isSame ? value : Object.fromEntries(entries);
+      return withEntries(value, entries);
     }
     const digits = stringifyJson(value);
     const masked = this.replace(digits, countsInToken, found);
     return masked === digits ? value : masked;
+  }
+
+  *jsonStepwise(value: Json, found?: Found): Stepwise<Json> {
+    yield;
+    if (!isManySteps(value)) return this.json(value, found);
+    if (Array.isArray(value)) {
+      const items: Json[] = [];
+      for (const item of value) items.push(yield* this.jsonStepwise(item, found));
+      return withItems(value, items);
+    }
+    const entries: [string, Json][] = [];
+    for (const key of Object.keys(value))
+      entries.push([this.replace(key, countsInToken, found), yield* this.jsonStepwise(value[key]!, found)]);
+    return withEntries(value, entries);
+  }
+
+  *learnStepwise(values: Iterable<HiddenValue>): Stepwise<void> {
+    for (const hidden of values) {
+      this.learn([hidden]);
+      yield;
+    }
   }
 
   private occurrencesIn(text: string): Occurrence[] {

@@ -1,9 +1,12 @@
 import { groupBy } from '@/lib/core/group-by';
 import { type Json, parseJson } from '@/lib/core/json';
+import { parseInPieces } from '@/lib/core/json-pieces';
 import { MIB } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
 import { bytesOf, contentOf, type LargeValue, partsOf, readFrom } from '@/lib/core/run/large-value';
 import type { RunState } from '@/lib/core/run/state';
+import { paced } from '@/lib/core/stepwise';
+import { turns } from '@/lib/core/turns';
 import type { Sql } from '@/lib/db/database';
 import { readValues } from '@/lib/db/engine/large-values';
 import { type OutputReads, outputsNamed } from '@/lib/steps/output-reads';
@@ -17,6 +20,8 @@ export interface ValueSource {
   runId: string;
   /** Gives real values, for what computes with them. Without it they come masked, as people see them. */
   vault?: Vault;
+  /** Whose turns the parsing takes. Without it, those that all reads for people share. */
+  workflow?: string;
 }
 
 function* inSlices(sameValues: Iterable<LargeValue[]>): Generator<string[]> {
@@ -34,17 +39,18 @@ function* inSlices(sameValues: Iterable<LargeValue[]>): Generator<string[]> {
 
 /** Throws a Problem if one of them is gone. The caller bounds their size. */
 export async function loadValues(
-  { sql, runId, vault }: ValueSource,
+  { sql, runId, vault, workflow = 'reads' }: ValueSource,
   values: LargeValue[],
 ): Promise<Map<LargeValue, Json>> {
   const byId = groupBy(values, ({ reference }) => reference.id);
   const contents = new Map<LargeValue, Json>();
+  const pace = turns.pacer(workflow);
   for (const ids of inSlices(byId.values())) {
     const rows = await readValues(sql, runId, ids);
     if (rows.length < ids.length) throw new Problem(404, 'A value that the run stored is no longer there');
     for (const { id, json, sealed } of rows) {
-      const masked = parseJson(json);
-      const content = vault && sealed ? vault.openValue(masked, sealed) : masked;
+      const masked = await parseInPieces(json, pace, { parse: parseJson });
+      const content = vault && sealed ? await paced(vault.openValue(masked, sealed), pace) : masked;
       for (const value of byId.get(id) ?? []) contents.set(value, content);
     }
   }

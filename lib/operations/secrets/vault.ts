@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Json, parseJson, stringifyJson } from '@/lib/core/json';
-import { mayHoldCredentials } from '@/lib/core/masking/credentials';
+import { credentialsInParts, mayHoldCredentials } from '@/lib/core/masking/credentials';
 import { type Found, type HiddenValue, Mask } from '@/lib/core/masking/mask';
 import { Problem } from '@/lib/core/problem';
 import { PLACEHOLDER } from '@/lib/core/masking/placeholder';
@@ -14,6 +14,7 @@ import {
 import type { Mail, RunEvent } from '@/lib/core/run/events';
 import { largeValuesIn, withReferences } from '@/lib/core/run/large-fields';
 import type { LargeValue } from '@/lib/core/run/large-value';
+import type { Stepwise } from '@/lib/core/stepwise';
 import type { NewRun } from '@/lib/db/engine/insert-runs';
 import type { SealedRecords, ValueRow } from '@/lib/db/engine/large-values';
 import type { DataKeys } from './data-keys';
@@ -36,6 +37,15 @@ function firstFew(hidden: HiddenValue[]): HiddenValue[] {
   let room = HIDDEN_CHARACTERS_IN_REFERENCE;
   return hidden.filter(([value, placeholder]) => (room -= value.length + placeholder.length) >= 0);
 }
+
+/** A record as it is stored, and what it takes to get the real one back. */
+interface Hiding<Record> {
+  masked: Record;
+  content: SealedContent;
+}
+
+/** What `maskAhead` made of large values. Undefined for one that is stored as it is. */
+const maskedAhead = new WeakMap<LargeValue, Hiding<{ output: Json }> | undefined>();
 
 type Stored<Record> = Record & { sealed?: string };
 
@@ -61,8 +71,34 @@ export class Vault {
   /** Notes the credentials in records whose data is about to be copied elsewhere. */
   learn(records: (RunEvent | Mail)[]): void {
     for (const record of records) learnCredentials(record, this.mask);
-    for (const { unsaved, unsavedJson } of largeValuesIn(records)) {
+    for (const value of largeValuesIn(records)) {
+      if (maskedAhead.has(value)) continue;
+      const { unsaved, unsavedJson } = value;
       if (unsavedJson && mayHoldCredentials(unsavedJson)) learnCredentials({ output: unsaved }, this.mask);
+    }
+  }
+
+  /** Masks the large values in events that `sealEvents` is about to get, which can take a second for each. */
+  *maskAhead(events: RunEvent[]): Stepwise<void> {
+    const values = largeValuesIn(events).filter((value) => value.unsavedJson && !maskedAhead.has(value));
+    for (const event of events) learnCredentials(event, this.mask);
+    for (const { unsaved = null, unsavedJson = '' } of values) {
+      if (!mayHoldCredentials(unsavedJson)) continue;
+      for (const credentials of credentialsInParts(unsaved)) {
+        yield* this.mask.learnStepwise(credentials);
+        yield;
+      }
+    }
+    for (const value of values) {
+      const { unsaved: output = null, unsavedJson: text = '' } = value;
+      const found: Found = new Map();
+      const masked = this.maySeal(text) ? yield* this.mask.jsonStepwise(output, found) : output;
+      const record = { output };
+      yield;
+      maskedAhead.set(
+        value,
+        this.hidingOf(record, masked === output ? record : { output: masked }, found, text),
+      );
     }
   }
 
@@ -127,12 +163,15 @@ export class Vault {
   }
 
   /** The real content of a large value. Throws a Problem if its originals alone are damaged, since nothing guards it. */
-  openValue(masked: Json, sealed: string): Json {
-    const wasLost = this.hasLostOriginals;
-    const { output } = this.open({ output: masked, sealed });
-    if (this.hasLostOriginals === wasLost) return output;
-    this.hasLostOriginals = false;
-    throw new Problem(500, 'The masked parts of a value that the run stored cannot be decrypted');
+  *openValue(masked: Json, sealed: string): Stepwise<Json> {
+    const content = this.decrypt(sealed);
+    if ((!content || content.lost) && !this.hasLostOriginals)
+      throw new Problem(500, 'The masked parts of a value that the run stored cannot be decrypted');
+    if (!content) return masked;
+    yield* this.mask.learnStepwise(content.hidden);
+    const record = { output: masked };
+    putBack(record, content.originals);
+    return record.output;
   }
 
   /** Goes on hiding what a record hid, and gives its originals. */
@@ -140,10 +179,14 @@ export class Vault {
     return sealed === undefined ? undefined : (this.unseal(sealed)?.originals ?? []);
   }
 
-  private unseal(sealed: string): SealedContent | undefined {
+  private decrypt(sealed: string): SealedContent | undefined {
     const text = this.keys.unseal(sealed);
-    const content = text === undefined ? undefined : (parseJson(text) as unknown as SealedContent);
     this.hasMasked = true;
+    return text === undefined ? undefined : (parseJson(text) as unknown as SealedContent);
+  }
+
+  private unseal(sealed: string): SealedContent | undefined {
+    const content = this.decrypt(sealed);
     this.hasLostOriginals ||= content === undefined || content.lost === true;
     this.mask.learn(content?.hidden ?? []);
     return content;
@@ -159,7 +202,8 @@ export class Vault {
   private sealValue(value: LargeValue): ValueRow {
     const { reference, digest, unsaved, unsavedJson: json = '' } = value;
     value.unsavedJson = undefined;
-    const hiding = this.hide({ output: unsaved }, json);
+    const hiding = maskedAhead.has(value) ? maskedAhead.get(value) : this.hide({ output: unsaved }, json);
+    maskedAhead.delete(value);
     if (!hiding) return { id: reference.id, json };
     const { masked, content } = hiding;
     const note: SealedContent = { ...content, originals: [], hidden: firstFew(content.hidden), digest };
@@ -182,10 +226,18 @@ export class Vault {
   }
 
   /** Undefined if the record is stored as it is. */
-  private hide<Record extends object>(record: Record, text: string) {
+  private hide<Record extends object>(record: Record, text: string): Hiding<Record> | undefined {
     if (!this.maySeal(text)) return undefined;
     const found: Found = new Map();
-    const masked = maskRecord(record, this.mask, found);
+    return this.hidingOf(record, maskRecord(record, this.mask, found), found, text);
+  }
+
+  private hidingOf<Record extends object>(
+    record: Record,
+    masked: Record,
+    found: Found,
+    text: string,
+  ): Hiding<Record> | undefined {
     const lost = (this.hasLostOriginals && PLACEHOLDER.test(text)) || undefined;
     if (masked === record && !lost) return undefined;
     this.hasMasked = true;

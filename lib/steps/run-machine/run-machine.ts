@@ -105,20 +105,29 @@ export class RunMachine {
     return true;
   }
 
-  advance(now: number, settings: Settings): void {
-    if (this.ending || this.isResolving) return;
+  /** False if it stopped between two steps because `shouldPause`. It must then be called again. */
+  advance(now: number, settings: Settings, shouldPause?: () => boolean): boolean {
+    if (this.ending || this.isResolving) return true;
     if (this.stoppedAt !== undefined) {
       for (const [step, want] of this.wants) if (want.type !== 'busy') this.wants.delete(step);
-      return;
+      return true;
     }
     this.use(settings);
     if (this.frontierIsStale) this.frontier.rebuild();
     this.frontierIsStale = false;
     const wasHalted = this.halted;
     // A Map's iteration reaches entries added on the way, so this runs until nothing more can happen.
-    for (const [name, runnable] of this.frontier.steps) this.consider(name, runnable, now);
+    let hasConsidered = false;
+    for (const [name, runnable] of this.frontier.steps) {
+      if (!this.isDue(name, now)) continue;
+      // In a halted run every step is due each time, so after a pause it would begin again with the first.
+      if (hasConsidered && !this.halted && shouldPause?.()) return false;
+      this.consider(name, runnable, now);
+      hasConsidered = true;
+    }
     if (this.halted !== wasHalted) return this.advance(now, settings);
     if (this.wants.size === 0) this.end(now);
+    return true;
   }
 
   /** Announces a wanted call. Undefined if it could repeat a write; the step has then failed. */
@@ -265,14 +274,16 @@ export class RunMachine {
     for (const [step, want] of this.wants) if (want.type === 'call') this.wants.delete(step);
   }
 
-  private consider(name: string, runnable: Runnable, now: number): void {
+  private isDue(name: string, now: number): boolean {
     const want = this.wants.get(name);
-    if (want?.type === 'busy') return;
+    if (!want) return true;
+    return this.halted ? want.type !== 'busy' : want.type === 'sleep' && want.until <= now;
+  }
+
+  private consider(name: string, runnable: Runnable, now: number): void {
     if (this.halted) {
       this.wants.delete(name);
       if (this.state.steps.get(name)?.startedAt === undefined) return;
-    } else if (want && !(want.type === 'sleep' && want.until <= now)) {
-      return;
     }
     if (this.weight.unsavedBytes > this.mostUnsavedBytes) return void this.wants.set(name, SAVE);
     try {

@@ -1,0 +1,76 @@
+import { type Reservation, SMALL_BYTES } from '@/lib/core/byte-budget';
+import type { Want } from '@/lib/steps/run-machine/run-machine';
+import type { PreparedCall } from '@/lib/steps/step';
+import type { Backpressure } from './backpressure';
+
+/** The room that one run's calls hold for their requests' bodies and for their answers. */
+export class CallRooms {
+  /** By step. */
+  private bodies: Map<string, Reservation> | undefined;
+  private uncommittedAnswers: Reservation[] | undefined;
+  private isClosed = false;
+
+  constructor(
+    private readonly backpressure: Backpressure,
+    private readonly workflow: string,
+    private readonly onRoom: () => void,
+  ) {}
+
+  /**
+   * Whether a call may go on to admission. `waiting`: `onRoom` is called when it may. `full`: others of its workflow
+   * wait already, so it should be parked, which frees its body.
+   */
+  admit(step: string, route: string, { bodyBytes = 0 }: PreparedCall): 'ready' | 'waiting' | 'full' {
+    const { answers, requestBodies } = this.backpressure;
+    const held = this.bodies?.get(step);
+    if (held?.isWaiting) return 'waiting';
+    // Its answer would have to wait too, and a destination waits only so long for us to read.
+    if (answers.keepsWaiting(this.workflow, route)) return 'full';
+    if (bodyBytes <= SMALL_BYTES) return 'ready';
+    const room = held ?? requestBodies.reserve(this.workflow, { label: route });
+    (this.bodies ??= new Map()).set(step, room);
+    if (room.tryGrow(bodyBytes)) return 'ready';
+    if (requestBodies.keepsWaiting(this.workflow, route)) return 'full';
+    void room.grow(bodyBytes).then((hasRoom) => hasRoom && this.onRoom());
+    return 'waiting';
+  }
+
+  releaseBody(step: string): void {
+    this.bodies?.get(step)?.release();
+    this.bodies?.delete(step);
+  }
+
+  releaseUnwantedBodies(wants: ReadonlyMap<string, Want>): void {
+    if (!this.bodies) return;
+    for (const step of this.bodies.keys()) {
+      const type = wants.get(step)?.type;
+      if (type !== 'call' && type !== 'busy') this.releaseBody(step);
+    }
+  }
+
+  /** The answer to a call that cannot be repeated goes first, since it is lost if its destination gives up on us. */
+  reserveForAnswer(route: string, { policy }: PreparedCall): Reservation {
+    return this.backpressure.answers.reserve(this.workflow, {
+      label: route,
+      isUrgent: policy.repeat === 'never',
+    });
+  }
+
+  keepUntilCommitted(room: Reservation): void {
+    if (this.isClosed) room.release();
+    else if (room.bytes > SMALL_BYTES) (this.uncommittedAnswers ??= []).push(room);
+  }
+
+  /** Whoever commits the run's answers releases these afterwards. */
+  takeAnswers(): Reservation[] | undefined {
+    const rooms = this.uncommittedAnswers;
+    this.uncommittedAnswers = undefined;
+    return rooms;
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.bodies?.forEach((room) => room.release());
+    for (const room of this.takeAnswers() ?? []) room.release();
+  }
+}
