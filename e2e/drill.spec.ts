@@ -9,6 +9,8 @@ test('a drill shows where each fault stops a run, and sends nothing', async ({
   const name = await publish({
     charge: { type: 'GATEWAY', config: { ...post, idempotent: true, acceptStatus: [402] }, undo: post },
     receipt: { type: 'GATEWAY', after: ['charge'], when: 'steps.charge.status != 402', config: post },
+    gift: { type: 'GATEWAY', after: ['receipt'], when: 'input.vip', config: post },
+    survey: { type: 'GATEWAY', after: ['receipt'], when: '!input.vip', config: post },
   });
   await page.goto(`/workflows/${name}/drill`);
 
@@ -19,11 +21,15 @@ test('a drill shows where each fault stops a run, and sends nothing', async ({
   await expect(keyed.getByRole('cell').nth(1)).toContainText('Stops after 4 sends, 7s');
   await expect(row('Faults').getByRole('cell').nth(1)).toContainText(/May have gone through.*after 1 send/);
   await expect(row('Faults').getByRole('cell').last()).toContainText(/May have gone through.*Wrote charge/);
+  const survey = page.getByRole('table', { name: 'Faults' }).getByRole('row', { name: /^survey/ });
+  await expect(survey).toContainText('If input.vip is false');
+  await expect(survey).not.toContainText('gift');
+  await expect(page.getByRole('list', { name: 'Warnings' })).toBeHidden();
 
   await page.getByRole('button', { name: 'Edit data' }).click();
   await page
     .getByRole('textbox', { name: 'Input and outputs' })
-    .fill('{"outputs": {"charge": {"status": 402}}}');
+    .fill('{"outputs": {"charge": {"status": 402.0}}}');
   await page.getByRole('button', { name: 'Run the drill' }).click();
   await expect(row('Faults')).toContainText('After a 200');
   expect(destination.arrivals).toEqual([]);

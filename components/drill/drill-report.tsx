@@ -14,7 +14,8 @@ import {
   type DrillReport,
   type Fault,
 } from '@/lib/contracts/drills';
-import { formatCount, plural } from '@/lib/core/words';
+import { stringifyJson } from '@/lib/core/json';
+import { formatCount, plural, shorten } from '@/lib/core/words';
 
 const FAULT_NAMES: Record<Fault, string> = {
   503: 'Outage (503)',
@@ -23,6 +24,13 @@ const FAULT_NAMES: Record<Fault, string> = {
   timeout: 'Timeout',
 };
 const WRITES_NAMED = 3;
+
+function describeAssumed(assumed: DrilledCall['assumed']): string {
+  const parts = assumed.map(
+    ({ path, value }) => `${path} is ${value === undefined ? 'absent' : shorten(stringifyJson(value), 30)}`,
+  );
+  return `If ${parts.join(' and ')}`;
+}
 
 function Call({ call }: { call: DrilledCall }) {
   return (
@@ -35,6 +43,9 @@ function Call({ call }: { call: DrilledCall }) {
       <div className="text-muted text-xs wrap-anywhere max-md:max-w-28 max-md:truncate">
         {call.method} {call.destination?.replace(/^https?:\/\//, '') ?? 'a host not known in advance'}
       </div>
+      {call.assumed.length > 0 && (
+        <div className="text-muted text-xs wrap-anywhere">{describeAssumed(call.assumed)}</div>
+      )}
     </>
   );
 }
@@ -141,10 +152,7 @@ export function DrillReportView({ report, ownData }: { report: DrillReport; ownD
         }}
       />
       {warnings.length > 0 && (
-        <Note
-          tone="warning"
-          title={`${plural(warnings.length, 'step')} would fail on this data with no fault at all`}
-        >
+        <Note tone="warning" title={`${plural(warnings.length, 'problem')} with this data, before any fault`}>
           <ul className="max-h-40 overflow-y-auto" tabIndex={0} aria-label="Warnings">
             {warnings.map(({ vertex, message }) => (
               <li key={vertex}>

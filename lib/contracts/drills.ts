@@ -36,9 +36,12 @@ const drilledCall = z.object({
     .describe(
       "The drill's data skips it, so an earlier call was given this accepted status, or a WAIT its `onTimeout`",
     ),
-  forced: z
-    .boolean()
-    .describe('No accepted status or timeout leads to it either, so its `when` was overruled'),
+  forced: z.boolean().describe('No accepted status or timeout leads to it either, so its branch was forced'),
+  assumed: z
+    .array(
+      z.object({ path: z.string(), value: json.optional().describe('Left out for a field that is absent') }),
+    )
+    .describe("What the conditions saw in place of the drill's data, to lead to a forced call"),
   cases: z.array(drillCase),
 });
 export type DrilledCall = z.infer<typeof drilledCall>;
@@ -57,7 +60,7 @@ export type DrillReport = z.infer<typeof drillReport>;
 const drillRequest = z.strictObject({
   version: versionNumber.optional().describe('The live version unless given'),
   input: json.optional(),
-  outputs: z.record(vertexPath, json).optional().describe('What a call, an agent or a wait gives, by vertex'),
+  outputs: z.record(vertexPath, json).optional().describe('What a step gives, by vertex'),
 });
 export type DrillRequest = z.infer<typeof drillRequest>;
 

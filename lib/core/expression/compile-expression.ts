@@ -126,26 +126,34 @@ function compileTraced(node: ASTNode, surroundings: Surroundings): Program {
   };
 }
 
-/** Throws a Fault for an expression that cannot be compiled. Being `traced` costs a call for each node. */
-export function compileExpression(
-  source: string,
-  traced: boolean,
-): { program: Program; references: Reference[]; certainFaults: Fault[] } {
-  if (!source) throw new Fault('the expression is empty');
-  if (source.length > MAX_LENGTH) throw new Fault(`it is past the limit of ${MAX_LENGTH} characters`);
-  const references: Reference[] = [];
-  const certainFaults: Fault[] = [];
+function refusingBadSyntax<Result>(work: () => Result): Result {
   try {
-    const { ast } = parser.parse(escapeBytesLiterals(source));
-    const compile = traced ? compileTraced : compileNode;
-    return {
-      program: compile(ast, { variables: [], references, certainFaults, compile }),
-      references,
-      certainFaults,
-    };
+    return work();
   } catch (error) {
     if (error instanceof RangeError) throw new Fault('it is past the nesting limit');
     if (!(error instanceof ParseError)) throw error;
     throw new Fault(`syntax error at character ${(error.range?.start ?? 0) + 1}: ${error.summary}`);
   }
+}
+
+/** Throws a Fault for text that is no expression. */
+export function parseExpression(source: string): ASTNode {
+  if (!source) throw new Fault('the expression is empty');
+  if (source.length > MAX_LENGTH) throw new Fault(`it is past the limit of ${MAX_LENGTH} characters`);
+  return refusingBadSyntax(() => parser.parse(escapeBytesLiterals(source)).ast);
+}
+
+/** Throws a Fault for an expression that cannot be compiled. Being `traced` costs a call for each node. */
+export function compileExpression(
+  source: string,
+  traced: boolean,
+): { program: Program; references: Reference[]; certainFaults: Fault[] } {
+  const ast = parseExpression(source);
+  const references: Reference[] = [];
+  const certainFaults: Fault[] = [];
+  const compile = traced ? compileTraced : compileNode;
+  const program = refusingBadSyntax(() =>
+    compile(ast, { variables: [], references, certainFaults, compile }),
+  );
+  return { program, references, certainFaults };
 }

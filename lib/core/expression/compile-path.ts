@@ -10,7 +10,7 @@ export function isAccess(node: ASTNode): node is Access {
   return node.op === '.' || node.op === '.?' || node.op === '[]' || node.op === '[?]';
 }
 
-function writtenKey({ args: [, key] }: Access): string | number | undefined {
+export function writtenKey({ args: [, key] }: Access): string | number | undefined {
   if (typeof key === 'string') return key;
   if (key.op !== 'value') return undefined;
   if (typeof key.args === 'bigint') return Number(key.args);

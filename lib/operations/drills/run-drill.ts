@@ -7,7 +7,7 @@ import { turns } from '@/lib/core/turns';
 import { readDefinitionText } from '@/lib/db/engine/catalog';
 import { findRunIds } from '@/lib/db/monitor/find-run-ids';
 import { drill } from '@/lib/steps/drill/drill';
-import { childWorkflowOf, type DrillSource } from '@/lib/steps/drill/stage';
+import type { DrillSource } from '@/lib/steps/drill/plan';
 import type { Context } from '../context';
 import { getRun } from '../runs/get-run';
 
@@ -41,7 +41,7 @@ async function loadChildren(context: Context, root: DrillSource): Promise<Map<st
   const sources = new Map([[root.graph.name, root]]);
   for (const source of sources.values()) {
     for (const vertex of source.graph.vertices.values()) {
-      const name = childWorkflowOf(source, vertex);
+      const name = vertex.step.children?.workflow;
       if (name === undefined || sources.has(name)) continue;
       const child = await loadSource(context, name).catch(unlessMissing);
       if (child) sources.set(name, child);

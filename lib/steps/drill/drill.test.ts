@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { parseJson } from '@/lib/core/json';
 import { compileWorkflow } from '../compile-workflow';
 import { drill } from './drill';
 
@@ -10,8 +11,8 @@ const call = (method: string, after: string[] = [], config = {}, rest = {}) => (
 });
 const undo = { url: 'https://api.test/undo', method: 'POST' };
 
-function sourceOf(name: string, vertices, sample?) {
-  const definition = { name, vertices };
+function sourceOf(name: string, vertices, sample?, inputSchema?) {
+  const definition = { name, vertices, ...(inputSchema && { inputSchema }) };
   return { graph: compileWorkflow(definition), version: 1, definition, sample };
 }
 
@@ -234,4 +235,142 @@ test("a signal is made up from its WAIT's schema, and the timeout's branch is pl
   expect(() => reportOf(root, { request: { outputs: { approval: { aproved: true } } } })).toThrow(
     'outputs.approval.approved: is required',
   );
+});
+
+/** Two writes behind conditions, and a last one that shows what each way had written. */
+const branching = (one, other, more = {}) => ({
+  start: call('GET'),
+  ...more,
+  one: call('POST', ['start', ...Object.keys(more)], {}, { when: one }),
+  after_one: call('POST', ['one']),
+  other: call('POST', ['start', ...Object.keys(more)], {}, { when: other }),
+  after_other: call('POST', ['other']),
+});
+const writtenBy = ({ at }) => [at.after_one.timeout.written, at.after_other.timeout.written];
+
+test.each([
+  ['input.vip', '!input.vip'],
+  ['{{ input.vip == true }}', '{{ input.vip != true }}'],
+  ['input.?vip.orValue(false)', '!input.?vip.orValue(false)'],
+  ['input.a && input.b && !input.c', '!(input.a && input.b && !input.c)'],
+  ['steps.start.body.total > 100', 'steps.start.body.total <= 100'],
+  ['input.paid < input.due', 'input.paid >= input.due'],
+  ["input.plan == 'pro'", "input.plan == 'free'"],
+  ["input['plan'] in ['pro', 'team']", "!(input.plan in ['pro', 'team'])"],
+  ["input.email.endsWith('.de')", "!input.email.endsWith('.de')"],
+  ['has(input.coupon)', '!has(input.coupon)'],
+  ['input.coupon == null', 'input.coupon != null'],
+  ['size(input.lines) > 3', 'size(input.lines) <= 3'],
+  ['input.lines.exists(line, line.late)', 'input.lines.all(line, !line.late)'],
+  // No value is found for this one, so it is overruled.
+  ['input.id * 3 == 51', 'input.id * 3 != 51'],
+])('neither branch of %s and %s has written the other, and made-up data suits both', (one, other) => {
+  const report = reportOf(sourceOf('either', branching(one, other)));
+  expect(writtenBy(report)).toEqual([['one'], ['other']]);
+  expect(report.warnings).toEqual([]);
+});
+
+test('a branch that would be taken as well is kept, and the report says what was assumed', () => {
+  const sample = { runId: 'r', input: { total: 500 }, outputs: new Map() };
+  const report = reportOf(sourceOf('both', branching('input.total > 100', 'input.total > 1000'), sample));
+  expect(report.at.other).toMatchObject({ forced: true, assumed: [{ path: 'input.total', value: 1001 }] });
+  expect(writtenBy(report)).toEqual([['one'], ['one', 'other', 'after_one']]);
+});
+
+test('conditions that fail on a real run’s data are warned of, and still exclude each other', () => {
+  const sample = { runId: 'r', input: {}, outputs: new Map() };
+  const report = reportOf(sourceOf('either', branching('input.vip', '!input.vip'), sample));
+  expect(writtenBy(report)).toEqual([['one'], ['other']]);
+  expect(report.warnings.map(({ vertex }) => vertex)).toEqual(['one', 'other']);
+});
+
+test('a made-up flag stays a flag through a template, a TRANSFORM and a loop', () => {
+  const facts = {
+    type: 'TRANSFORM',
+    config: { value: { vip: '{{ input.vip }}', n: '{{ input.rush ? 1 : 2 }}' } },
+  };
+  const child = sourceOf('child', branching('steps.facts.vip', '!steps.facts.vip', { facts }));
+  const input = { vip: '{{ item.vip }}', rush: '{{ item.rush }}', name: '{{ item.name.trim() }}' };
+  const each = { type: 'FOR_EACH', config: { items: '{{ input.rows }}', workflow: 'child', input } };
+  const { at, warnings } = reportOf(sourceOf('parent', { each }), { children: [child] });
+  expect(warnings).toEqual([]);
+  expect(at['each/after_other'].timeout.written).toEqual(['each/other']);
+});
+
+const inputSchema = {
+  type: 'object',
+  additionalProperties: false,
+  required: ['plan', 'customer', 'due', 'seats'],
+  properties: {
+    plan: { enum: ['pro', 'free'] },
+    customer: { $ref: '#/$defs/customer' },
+    due: { type: 'string', format: 'date-time' },
+    seats: { type: 'integer', exclusiveMinimum: 10, multipleOf: 5 },
+    share: { type: 'number', exclusiveMinimum: 0, exclusiveMaximum: 1 },
+    tags: { type: 'array', minItems: 2, items: { type: ['null', 'string'], minLength: 8 } },
+  },
+  $defs: {
+    customer: {
+      type: 'object',
+      required: ['email', 'id'],
+      properties: { email: { type: 'string', format: 'email' }, referrer: { $ref: '#/$defs/customer' } },
+    },
+  },
+};
+
+test('the input is made up from inputSchema, and one that it refuses is not used', () => {
+  const vertices = branching("input.plan == 'pro' && input.seats > 10", "input.plan == 'free'");
+  const madeUp = reportOf(sourceOf('typed', vertices, undefined, inputSchema));
+  expect([madeUp.warnings, madeUp.at.one.forced]).toEqual([[], false]);
+
+  const old = { runId: 'r', input: { plan: 'free' }, outputs: new Map() };
+  const source = sourceOf('typed', vertices, old, inputSchema);
+  expect(reportOf(source)).toMatchObject({
+    warnings: [{ vertex: '(input)', message: expect.stringContaining('customer: is required') }],
+    at: { one: { forced: false } },
+  });
+  expect(() => reportOf(source, { request: { input: { plan: 'gold' } } })).toThrow(
+    'input.customer: is required',
+  );
+});
+
+test('what inputSchema cannot give is warned of: a pattern, a field it forbids, and a loop’s unfit item', () => {
+  const warningsOf = (...args) => reportOf(...args).warnings.map(({ message }) => message);
+  const patterned = { properties: { id: { type: 'string', pattern: '^cus_' } } };
+  expect(warningsOf(sourceOf('a', { get: call('GET') }, undefined, patterned))).toEqual([
+    expect.stringContaining('could be made up, so give one: id:'),
+  ]);
+  const child = sourceOf(
+    'child',
+    { get: call('GET', [], { query: { n: '{{ input.seat }}' } }) },
+    undefined,
+    inputSchema,
+  );
+  expect(warningsOf(child)).toEqual([expect.stringContaining('no field "seat"')]);
+  const each = { type: 'FOR_EACH', config: { items: '{{ input }}', workflow: 'child' } };
+  expect(
+    warningsOf(sourceOf('parent', { each }), { children: [child], request: { input: [{ seat: 1 }] } }),
+  ).toEqual([expect.stringContaining('child refuses its input: plan: is required')]);
+});
+
+test.each([
+  [{ type: 'FOR_EACH', config: { items: [1], workflow: 'child' } }, 'size(steps.given) == 2', [1, 2]],
+  [{ type: 'TRANSFORM', config: { value: 'computed' } }, "steps.given == 'mine'", 'mine'],
+])('an output that is given for %j is used', (given, when, output) => {
+  const source = sourceOf('parent', { given, next: call('POST', ['given'], {}, { when }) });
+  const children = [sourceOf('child', { get: call('GET') })];
+  expect(reportOf(source, { children }).at.next.forced).toBe(true);
+  expect(reportOf(source, { children, request: { outputs: { given: output } } }).at.next.forced).toBe(false);
+});
+
+test('a given status counts however its number is written, and one that the call would fail on is refused', () => {
+  const given = (charge) => reportOf(sourceOf('renewal', renewal), { request: { outputs: { charge } } }).at;
+  for (const status of ['402.0', '4.02e2'])
+    expect(given(parseJson(`{"status": ${status}}`)).flag).toMatchObject({
+      reachedBy: null,
+      400: { written: ['dunning'] },
+    });
+  for (const status of [500, '402'])
+    expect(() => given({ status })).toThrow('outputs.charge.status: must be');
+  expect(() => given([])).toThrow('outputs.charge: must be an object');
 });

@@ -5,33 +5,37 @@ import {
   type DrillReport,
   type DrillRequest,
 } from '@/lib/contracts/drills';
-import { Problem } from '@/lib/core/problem';
-import type { Graph } from '../graph';
+import { formatPath } from '@/lib/core/problem';
 import type { Settings } from '../step';
-import { playRun, type Detour, type Injection, type Play } from './play';
-import { stageWorkflow, type DrillSource, type Role, type Stage } from './stage';
-import { standInGraph } from './stand-ins';
+import { BranchChooser } from './branch-chooser';
+import { checkGivenData, chooseInput } from './drill-data';
+import { planDrill, type DrillSource, type PlannedVertex } from './plan';
+import type { Detour, InjectedFault, Scenario } from './scenario';
+import { simulate, type Trace } from './simulate';
 
 /** Listing all of them for every case would grow with the square of the graph. */
 const WRITES_LISTED = 25;
+/** Warnings about the input go under this name, which no vertex can have. */
+const INPUT = '(input)';
 
-/** The fewest roles whose `when` must be overruled for a run to get to `role`. */
-function wayTo(role: Role | undefined, reached: Set<Role>): Role[] {
-  if (!role || reached.has(role)) return [];
-  const parents = role.vertex.after.map((name) => role.stage.roles.get(name)!);
-  if (parents.some((parent) => reached.has(parent))) return [role];
-  return [role, ...wayTo(parents[0] ?? role.stage.loop, reached)];
+/** One chain of vertices that leads to `target`, itself first. It keeps to those that a run reaches anyway. */
+function routeTo(target: PlannedVertex, reached: Set<PlannedVertex>): PlannedVertex[] {
+  const { vertex, workflow } = target;
+  const parents = vertex.after.map((name) => workflow.vertices.get(name)!);
+  const taken = parents.filter((parent) => reached.has(parent));
+  const before = taken.find((parent) => !parent.vertex.when) ?? taken[0] ?? parents[0] ?? workflow.loop;
+  return [target, ...(before ? routeTo(before, reached) : [])];
 }
 
-function detoursAt({ path, vertex, calls: [call] }: Role): Detour[] {
+function detoursAt({ path, vertex, calls: [call] }: PlannedVertex): Detour[] {
   if (vertex.step.signal?.onTimeout) return [{ vertex: path, status: 'timeout' }];
   if (!call?.acceptStatus.length) return [];
   return Array.from(new Set([200, ...call.acceptStatus]), (status) => ({ vertex: path, status }));
 }
 
-function caseOf({ call, fault }: Injection, { struck, written }: Play): DrillCase {
-  if (!struck) throw new Error(`The drill did not get to ${call.vertex}`);
-  const { response, lastFailure, effect, sends } = struck.call;
+function caseOf({ call, fault }: InjectedFault, { faultedCall, written }: Trace): DrillCase {
+  if (!faultedCall) throw new Error(`The drill did not get to ${call.vertex}`);
+  const { response, lastFailure, effect, sends } = faultedCall.state;
   const writes = [...written];
   return {
     fault,
@@ -39,8 +43,8 @@ function caseOf({ call, fault }: Injection, { struck, written }: Play): DrillCas
     kind: lastFailure?.kind ?? null,
     effect,
     sends,
-    seconds: struck.seconds,
-    retrySafe: struck.retrySafe,
+    seconds: faultedCall.seconds,
+    retrySafe: faultedCall.retrySafe,
     written: writes.slice(-WRITES_LISTED).map(({ vertex }) => vertex),
     writtenCount: writes.length,
     withoutUndoCount: writes.filter(({ undo }) => !undo).length,
@@ -48,86 +52,60 @@ function caseOf({ call, fault }: Injection, { struck, written }: Play): DrillCas
 }
 
 /**
- * Plays a workflow once with no fault, then once for each fault at each call. `sources` holds the workflows
+ * Simulates a workflow once with no fault, then once for each fault at each call. `sources` holds the workflows
  * that its loops start. Yields often, so that its caller can let other work in.
  */
 export function* drill(
-  root: DrillSource,
+  source: DrillSource,
   { sources, settings, now }: { sources: Map<string, DrillSource>; settings: Settings; now: number },
   request: DrillRequest,
 ): Generator<void, DrillReport> {
   const outputs = new Map(Object.entries(request.outputs ?? {}));
-  const { stage, roles } = stageWorkflow(root, { sources, vars: settings.vars, outputs });
-  const unknown = [...outputs.keys()].filter((path) => !roles.some((role) => role.path === path));
-  if (unknown.length)
-    throw Problem.of(unknown.map((path) => ({ path: `outputs.${path}`, message: 'names no vertex' })));
-  const misfits = roles.flatMap(({ path, vertex, output }) =>
-    (outputs.has(path) ? (vertex.step.signal?.check(output) ?? []) : []).map((issue) => ({
-      ...issue,
-      path: issue.path ? `outputs.${path}.${issue.path}` : `outputs.${path}`,
-    })),
-  );
-  if (misfits.length) throw Problem.of(misfits);
-  const given = request.input === undefined ? root.sample?.input : request.input;
-  const input = given === undefined ? stage.maker.complete('input', undefined) : given;
+  const { root, vertices } = planDrill(source, { sources, vars: settings.vars, outputs });
+  checkGivenData(root, vertices, request);
+  const { input, warning } = chooseInput(root, request.input);
+  const isMadeUp = !source.sample && request.input === undefined && outputs.size === 0;
+  const usual: Scenario = { input, isMadeUp, settings, startedAt: now, branches: new BranchChooser() };
 
-  const warnings = new Map<string, string>();
-  let forced = new Set<Role>();
-  let currentDetour: Detour | undefined;
-  const prompter = {
-    checksRequests: true,
-    isForced: (role: Role) => forced.has(role),
-    timesOut: (role: Role) => currentDetour?.vertex === role.path,
-    warn(path: string, message: string) {
-      if (this.checksRequests && !warnings.has(path)) warnings.set(path, message);
-    },
-  };
-  const graphs = new Map<Stage, Graph>();
-  function graphOf(staged: Stage): Graph {
-    if (!graphs.has(staged)) graphs.set(staged, standInGraph(staged, prompter));
-    return graphs.get(staged)!;
-  }
-  function* played(detour?: Detour, injection?: Injection): Generator<void, Play> {
-    currentDetour = detour;
-    const play: Play = { graphOf, settings, detour, injection, reached: new Set(), written: new Set() };
-    yield* playRun(play, stage, { input }, now);
-    return play;
-  }
+  const warnings = new Map(warning ? [[INPUT, warning]] : []);
+  const warn = (path: string, message: string) => void warnings.set(path, warnings.get(path) ?? message);
+  const { reached } = yield* simulate(root, { ...usual, warn });
 
-  const { reached } = yield* played();
-  prompter.checksRequests = false;
-  const detours = new Map<Role, Detour>();
-  for (const detour of roles.filter((role) => reached.has(role)).flatMap(detoursAt)) {
-    for (const role of (yield* played(detour)).reached) {
-      if (!reached.has(role) && !detours.has(role)) detours.set(role, detour);
+  const detours = new Map<PlannedVertex, Detour>();
+  for (const detour of vertices.filter((planned) => reached.has(planned)).flatMap(detoursAt)) {
+    for (const planned of (yield* simulate(root, { ...usual, detour })).reached) {
+      if (!reached.has(planned) && !detours.has(planned)) detours.set(planned, detour);
     }
   }
 
   const calls: DrilledCall[] = [];
-  for (const role of roles) {
-    const detour = detours.get(role);
-    forced = new Set(detour ? [] : wayTo(role, reached));
-    for (const call of role.calls) {
+  for (const planned of vertices.filter((each) => each.calls.length > 0)) {
+    const forced = !reached.has(planned) && !detours.has(planned);
+    const route = forced ? routeTo(planned, reached) : [planned];
+    const detour = route.map((each) => detours.get(each)).find(Boolean);
+    const scenario = { ...usual, detour, branches: new BranchChooser(new Set(forced ? route : [])) };
+    // The chooser finds its values in this run.
+    if (forced) yield* simulate(root, scenario);
+    const assumed = scenario.branches.assumptions.map(({ path, value }) => ({
+      path: formatPath(path),
+      value,
+    }));
+
+    for (const call of planned.calls) {
       const cases: DrillCase[] = [];
-      for (const fault of FAULTS) cases.push(caseOf({ call, fault }, yield* played(detour, { call, fault })));
+      for (const fault of FAULTS) {
+        const injected = { call, fault };
+        cases.push(caseOf(injected, yield* simulate(root, { ...scenario, injected })));
+      }
       const { vertex, method, destination, write, idempotent, undo } = call;
-      calls.push({
-        vertex,
-        method,
-        destination,
-        write,
-        idempotent,
-        undo,
-        reachedBy: detour ?? null,
-        forced: forced.size > 0,
-        cases,
-      });
+      const reachedBy = detour ?? null;
+      calls.push({ vertex, method, destination, write, idempotent, undo, reachedBy, forced, assumed, cases });
     }
   }
   return {
-    workflow: root.graph.name,
-    version: root.version,
-    sampleRunId: root.sample?.runId ?? null,
+    workflow: source.graph.name,
+    version: source.version,
+    sampleRunId: source.sample?.runId ?? null,
     calls,
     warnings: [...warnings].map(([vertex, message]) => ({ vertex, message })),
   };

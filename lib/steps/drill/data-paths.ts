@@ -1,0 +1,44 @@
+import { isJsonObject, setKey, type Json, type JsonObject } from '@/lib/core/json';
+
+/** `['steps', 'invoice', 'body', 'lines', 0]` */
+export type DataPath = readonly (string | number)[];
+
+const LAST_INDEX = 99;
+
+export const startsWith = (path: DataPath, start: DataPath) =>
+  start.every((key, index) => path[index] === key);
+
+/** Whether a change at one can be seen at the other. */
+export const overlap = (one: DataPath, other: DataPath) => startsWith(one, other) || startsWith(other, one);
+
+export const memberOf = (value: Json | undefined, key: string) =>
+  isJsonObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+
+export const valueAt = (holder: Json | undefined, path: DataPath) =>
+  path.reduce(
+    (value, key) =>
+      Array.isArray(value) && typeof key === 'number' ? value[key] : memberOf(value, String(key)),
+    holder,
+  );
+
+/**
+ * A copy of `holder` with the value at `path` changed, or removed if `change` gives undefined. Objects and lists on the
+ * way are created, and an index changes every entry of its list.
+ */
+export function changedAt(
+  holder: Json | undefined,
+  [key, ...rest]: DataPath,
+  change: (value: Json | undefined) => Json | undefined,
+): Json | undefined {
+  if (key === undefined) return change(holder);
+  if (typeof key === 'number') {
+    const list = Array.isArray(holder) ? holder : [];
+    const length = Math.max(list.length, Math.min(key, LAST_INDEX) + 1);
+    return Array.from({ length }, (_, index) => changedAt(list[index], rest, change) ?? null);
+  }
+  const object: JsonObject = isJsonObject(holder) ? { ...holder } : {};
+  const member = changedAt(memberOf(object, key), rest, change);
+  if (member === undefined) delete object[key];
+  else setKey(object, key, member);
+  return object;
+}
