@@ -6,10 +6,11 @@ import { useState } from 'react';
 import { ButtonLink } from '@/components/ui/button';
 import { Note } from '@/components/ui/note';
 import { Page } from '@/components/ui/page';
-import { Loaded } from '@/components/ui/states';
+import { ErrorState, LoadingState } from '@/components/ui/states';
 import { readableSource } from '@/lib/client/definition-text';
 import { useApi } from '@/lib/client/hooks';
 import { getVersion, getWorkflow, type Workflow, type WorkflowVersion } from '@/lib/contracts/workflows';
+import { findDraftVersion, saveDraft } from './drafts';
 import { workflowHref, WORKFLOWS } from './links';
 
 // Its draft is in the browser's storage, so the server cannot render it.
@@ -56,7 +57,7 @@ function RollbackNote({ workflow, base }: { workflow: Workflow; base: WorkflowVe
   if (base.rolledBack) {
     return <Note tone="warning">v{base.version} was rolled back, and this text has its changes.</Note>;
   }
-  if (!latestRolledBack) return null;
+  if (!latestRolledBack || base.version > latestVersion) return null;
   const edit = (
     <ButtonLink size="sm" href={`${workflowHref(name)}/edit?from=${latestVersion}`}>
       Edit from v{latestVersion}
@@ -67,16 +68,20 @@ function RollbackNote({ workflow, base }: { workflow: Workflow; base: WorkflowVe
 
 export function EditWorkflowPage() {
   const { name } = useParams<{ name: string }>();
-  const [asked] = useQueryState('from', parseAsInteger);
+  const [asked, setAsked] = useQueryState('from', parseAsInteger);
   const workflow = useApi(getWorkflow, { params: { name } });
   // Kept once known, so that someone else's publish does not replace the text being edited.
-  const [opened, setOpened] = useState<Workflow>();
-  if (!opened && workflow.isFetchedAfterMount && workflow.data) setOpened(workflow.data);
+  const [opened, setOpened] = useState<Workflow & { startVersion: number }>();
+  if (!opened && workflow.isFetchedAfterMount && workflow.data) {
+    const { latestRolledBack, liveVersion, latestVersion } = workflow.data;
+    const startVersion = findDraftVersion(name) ?? (latestRolledBack ? liveVersion : latestVersion);
+    setOpened({ ...workflow.data, startVersion });
+  }
 
-  const version = asked ?? (opened?.latestRolledBack ? opened.liveVersion : opened?.latestVersion) ?? 0;
+  const version = asked ?? opened?.startVersion ?? 0;
   const base = useApi(getVersion, { params: { name, version } }, { enabled: version > 0 });
   const parent = { href: workflowHref(name), label: name };
-  if (base.data) {
+  if (opened && base.data) {
     return (
       <WorkflowEditor
         key={version}
@@ -84,13 +89,19 @@ export function EditWorkflowPage() {
         parent={parent}
         initial={readableSource(base.data)}
         base={{ name, version }}
-        notice={opened && <RollbackNote workflow={opened} base={base.data} />}
+        latestVersion={Math.max(opened.latestVersion, version)}
+        onMerge={(newer, text) => {
+          saveDraft({ name, version: newer }, { text, knownVersion: newer });
+          void setAsked(newer);
+        }}
+        notice={<RollbackNote workflow={opened} base={base.data} />}
       />
     );
   }
+  const failed = [workflow, base].find(({ error }) => error);
   return (
     <Page title="Edit" parent={parent}>
-      <Loaded query={workflow.error ? workflow : base}>{() => null}</Loaded>
+      {failed ? <ErrorState error={failed.error!} onRetry={failed.refetch} /> : <LoadingState />}
     </Page>
   );
 }

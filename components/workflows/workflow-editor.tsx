@@ -1,6 +1,6 @@
 'use client';
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
-import { ArrowLeftRight, CircleX, Undo2, Upload } from 'lucide-react';
+import { CircleX, Undo2, Upload } from 'lucide-react';
 import { useRouter } from 'next/navigation';
 import { useState, type ReactNode } from 'react';
 import { toast } from 'sonner';
@@ -11,21 +11,26 @@ import { ErrorNote, Note } from '@/components/ui/note';
 import { Page } from '@/components/ui/page';
 import { Status, STATUS_LOOKS } from '@/components/ui/status';
 import { api } from '@/lib/client/api';
-import { languageOf, writeDefinition } from '@/lib/client/definition-text';
+import { languageOf } from '@/lib/client/definition-text';
 import { useApiMutation } from '@/lib/client/hooks';
 import { useDebounced } from '@/lib/client/use-debounced';
 import { publishWorkflow, validateWorkflow, type Validation } from '@/lib/contracts/workflows';
-import { readDefinition } from '@/lib/core/definition/read-definition';
+import { Problem } from '@/lib/core/problem';
 import { plural } from '@/lib/core/words';
+import { ConvertButton } from './convert-button';
+import { useDraft, type BaseVersion } from './drafts';
 import { workflowHref } from './links';
-import { useDraft } from './use-draft';
+import { NewerVersionDialog } from './newer-version-dialog';
 
 interface Props {
   title: string;
   parent: { href: string; label: string };
   initial: string;
-  /** The version that the text was copied from. */
-  base?: { name: string; version: number };
+  base?: BaseVersion;
+  /** The latest version of the base's workflow, when the page was opened. */
+  latestVersion?: number;
+  /** Asks for the editor anew, on this text and with `version` as its base. */
+  onMerge?: (version: number, text: string) => void;
   /** Shown above the text. */
   notice?: ReactNode;
 }
@@ -34,7 +39,7 @@ const asBody = (text: string) => new Blob([text], { type: `application/${languag
 
 function useValidation(text: string) {
   const settled = useDebounced(text, 300);
-  const { data, error, isPlaceholderData } = useQuery({
+  const { data, error, isPlaceholderData, refetch } = useQuery({
     queryKey: ['validation', settled],
     queryFn: ({ signal }) => api(validateWorkflow, { body: asBody(settled), signal }),
     placeholderData: keepPreviousData,
@@ -43,7 +48,7 @@ function useValidation(text: string) {
   // Text is often unreadable halfway through a line, and the graph should not blink out when it is.
   const [vertices, setVertices] = useState<Validation['vertices']>([]);
   if (data?.vertices.length && data.vertices !== vertices) setVertices(data.vertices);
-  return { validation: data, error, vertices, isCurrent: settled === text && !isPlaceholderData };
+  return { validation: data, error, vertices, refetch, isCurrent: settled === text && !isPlaceholderData };
 }
 
 function Problems({ issues }: { issues: Validation['issues'] }) {
@@ -95,11 +100,17 @@ function Consequence({
   );
 }
 
-export function WorkflowEditor({ title, parent, initial, base, notice }: Props) {
+export function WorkflowEditor({ title, parent, initial, base, latestVersion = 0, onMerge, notice }: Props) {
   const router = useRouter();
-  const { text, setText, forget } = useDraft(base ? `${base.name} ${base.version}` : '', initial);
-  const { validation, error, vertices, isCurrent } = useValidation(text);
+  const { text, knownVersion, setText, forget } = useDraft(base, {
+    text: initial,
+    knownVersion: latestVersion,
+  });
+  const { validation, error, vertices, refetch, isCurrent } = useValidation(text);
+  // Fixed while its dialog is open, so that the author agrees to replace only the version that is shown.
+  const [reviewedVersion, setReviewedVersion] = useState<number>();
   const publish = useApiMutation(publishWorkflow, {
+    inlineError: true,
     onSuccess({ name, version }) {
       forget();
       toast.success(`Published ${name} v${version}`);
@@ -107,10 +118,36 @@ export function WorkflowEditor({ title, parent, initial, base, notice }: Props) 
     },
   });
 
-  const language = languageOf(text);
-  const other = language === 'json' ? 'yaml' : 'json';
+  /** The base's workflow has a version that the author has not seen. */
+  function unseenVersionIn(checked: Validation | undefined): number | undefined {
+    const latest = base && checked?.name === base.name ? checked.latestVersion : null;
+    return latest !== null && latest > knownVersion ? latest : undefined;
+  }
+
+  async function onRefusal(refusal: Error) {
+    const isConflict = refusal instanceof Problem && refusal.status === 409;
+    const unseen = isConflict ? unseenVersionIn((await refetch()).data) : undefined;
+    if (unseen) setReviewedVersion(unseen);
+    else toast.error(refusal.message);
+  }
+
+  function publishAfter(ifLatest: number) {
+    publish.mutate(
+      { query: { ifLatest }, body: asBody(text) },
+      { onError: (refusal) => void onRefusal(refusal) },
+    );
+  }
+
   const issues = validation?.issues ?? [];
   const isUnchanged = text === initial && base?.version === validation?.latestVersion;
+  const unseenVersion = unseenVersionIn(validation);
+  const publishing = {
+    busy: publish.isPending || publish.isSuccess,
+    disabledReason:
+      (!isCurrent && 'Checking the definition') ||
+      (issues.length > 0 && `Fix ${plural(issues.length, 'problem')} first`) ||
+      (base && isUnchanged && 'Nothing has changed'),
+  };
 
   const marked = vertices.map((vertex) => {
     const isAtFault = issues.some(({ path }) => `${path}.`.startsWith(`vertices.${vertex.name}.`));
@@ -122,14 +159,6 @@ export function WorkflowEditor({ title, parent, initial, base, notice }: Props) 
     toast('Changes discarded', { action: { label: 'Undo', onClick: () => setText(text) } });
   }
 
-  function convert() {
-    try {
-      setText(writeDefinition(readDefinition(text).definition, other));
-    } catch (problem) {
-      toast.error((problem as Error).message);
-    }
-  }
-
   const actions = (
     <>
       {text !== initial && (
@@ -137,20 +166,15 @@ export function WorkflowEditor({ title, parent, initial, base, notice }: Props) 
           Discard
         </Button>
       )}
-      <Button icon={ArrowLeftRight} onClick={convert}>
-        To {other.toUpperCase()}
-      </Button>
+      <ConvertButton text={text} onChange={setText} />
       <Button
         variant="primary"
         icon={Upload}
         needs="admin"
-        busy={publish.isPending || publish.isSuccess}
-        disabledReason={
-          (!isCurrent && 'Checking the definition') ||
-          (issues.length > 0 && `Fix ${plural(issues.length, 'problem')} first`) ||
-          (base && isUnchanged && 'Nothing has changed')
+        {...publishing}
+        onClick={() =>
+          unseenVersion ? setReviewedVersion(unseenVersion) : publishAfter(validation?.latestVersion ?? 0)
         }
-        onClick={() => publish.mutate({ body: asBody(text) })}
       >
         Publish
       </Button>
@@ -175,13 +199,40 @@ export function WorkflowEditor({ title, parent, initial, base, notice }: Props) 
       actions={actions}
     >
       {notice}
+      {unseenVersion && (
+        <Note
+          tone="warning"
+          action={
+            <Button size="sm" onClick={() => setReviewedVersion(unseenVersion)}>
+              Review v{unseenVersion}
+            </Button>
+          }
+        >
+          v{unseenVersion} was published while you were editing. Your text is kept.
+        </Note>
+      )}
+      {base && reviewedVersion && (
+        <NewerVersionDialog
+          base={base}
+          baseText={initial}
+          draftText={text}
+          version={reviewedVersion}
+          publishing={publishing}
+          onMerge={(merged) => {
+            onMerge?.(reviewedVersion, merged);
+            forget();
+          }}
+          onPublish={() => publishAfter(reviewedVersion)}
+          onClose={() => setReviewedVersion(undefined)}
+        />
+      )}
       <div className="grid items-start gap-4 [--editor:55dvh] lg:grid-cols-2 lg:[--editor:calc(100dvh-8.25rem)]">
         <div className="min-w-0">
           <Editor
             label="Definition"
             value={text}
             onChange={setText}
-            language={language}
+            language={languageOf(text)}
             issues={validation?.issues}
             height="var(--editor)"
           />

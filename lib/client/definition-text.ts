@@ -1,4 +1,4 @@
-import { stringify, type ScalarTag } from 'yaml';
+import { Lexer, stringify, type ScalarTag } from 'yaml';
 import { Decimal } from '@/lib/core/decimal';
 import { stringifyJson, type Json } from '@/lib/core/json';
 
@@ -25,3 +25,6 @@ export function writeDefinition(definition: Json, language: Language): string {
 export function readableSource({ source, definition }: { source: string; definition: Json }): string {
   return source.trim().includes('\n') ? source : writeDefinition(definition, 'json');
 }
+
+export const countComments = (source: string): number =>
+  Array.from(new Lexer().lex(source)).filter((token) => token.startsWith('#')).length;

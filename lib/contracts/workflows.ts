@@ -62,6 +62,12 @@ export const publishWorkflow = route({
   path: '/workflows',
   summary: 'Publish a definition, JSON or YAML, as a new version. Only the first version is live at once',
   access: 'admin',
+  query: z.strictObject({
+    ifLatest: z
+      .preprocess(Number, z.int().min(0))
+      .optional()
+      .describe("409 unless this is still the workflow's latest version. 0: unless the name is new"),
+  }),
   rawBody: DEFINITION_TYPES,
   status: 201,
   response: z.object({ name: z.string(), version: z.number() }),

@@ -4,7 +4,7 @@ import { publishWorkflow } from '@/lib/contracts/workflows';
 import { decodeText } from '@/lib/core/decode-text';
 import { type Issue, Problem } from '@/lib/core/problem';
 import { api } from '../api';
-import { filled, readBytes, readSecret } from '../arguments';
+import { filled, number, readBytes, readSecret } from '../arguments';
 import { EXIT } from '../exit';
 import { printResult } from '../output';
 
@@ -47,9 +47,10 @@ export function addWorkflowCommands(program: Command): void {
     .command('publish')
     .description('publish a definition as a new version')
     .argument('<file>', 'JSON or YAML')
-    .action(async (file: string) => {
+    .option('--if-latest <version>', 'refuse if another version has been published since this one', number)
+    .action(async (file: string, query: { ifLatest?: number }) => {
       const body = new Blob([await readBytes(file)], { type: 'text/plain' });
-      const published = await api(publishWorkflow, { body }).catch((error: unknown) => {
+      const published = await api(publishWorkflow, { query, body }).catch((error: unknown) => {
         if (!(error instanceof Problem && error.issues.length)) throw error;
         const lines = error.issues.map((issue) => formatIssue(file, issue));
         throw new Problem(error.status, lines.join('\n'), error.issues);

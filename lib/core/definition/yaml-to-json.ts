@@ -2,6 +2,7 @@ import { isAlias, isMap, isScalar, type Document, type ParsedNode, type Scalar, 
 import { parseNumber } from '../decimal';
 import { isJsonObject, nestsTooDeep, setKey, TOO_DEEP, type Json, type JsonObject } from '../json';
 import { LIMITS, MIB } from '../limits';
+import { shorten } from '../words';
 
 export class YamlFault extends Error {
   constructor(
@@ -15,14 +16,23 @@ export class YamlFault extends Error {
 const MAX_ALIASED_SIZE = 4 * MIB;
 const QUOTE_TEMPLATE = 'a value that begins with {{ must be in quotes, such as "{{ input.id }}"';
 
+/** YAML reads `*` as an alias and reserves the others. Schedules begin with them: `* * * * *`, `@daily`. */
+const BEGINS_WITH_INDICATOR =
+  /(?:^\s*- |: )\s*((?:\*\S*(?<![,\]}]) +[^\s#,\]}]|[@%`]).*?)\s*(?: #|, |[\]}]|$)/;
+
+const quoteIndicator = (value: string) =>
+  `a value that begins with ${value[0]} must be in quotes, such as "${shorten(value, 60)}"`;
+
 function refuseSyntax(document: Document.Parsed, text: string): void {
   const error = document.errors[0] ?? document.warnings[0];
   if (!error) return;
   const [offset] = error.pos;
   const line = text.slice(text.lastIndexOf('\n', offset - 1) + 1).split('\n', 1)[0] ?? '';
+  const unquoted = BEGINS_WITH_INDICATOR.exec(line.slice(0, 1000))?.[1];
   let { message } = error;
   if (error.code === 'TAG_RESOLVE_FAILED') message = 'a value that begins with ! must be in quotes';
   else if (/^\s*(- |[^:]*: )\s*\{\{/.test(line)) message = QUOTE_TEMPLATE;
+  else if (unquoted) message = quoteIndicator(unquoted);
   else if (line.includes('\u00A0')) message = 'this line holds a no-break space; use an ordinary one';
   else if (error.code === 'BLOCK_AS_IMPLICIT_KEY') message += '; a value that holds ": " must be in quotes';
   throw new YamlFault(message, offset);

@@ -15,6 +15,14 @@ export const selectVersion = ({ prisma }: Database, workflow: string, version: n
     omit: { workflow: true },
   });
 
+export async function selectPublisher(sql: Sql, workflow: string, version: number): Promise<string> {
+  const [row] = await sql.query<{ publisher: string }>(
+    'select published_by as publisher from workflow_version where workflow = $1 and version = $2',
+    [workflow, version],
+  );
+  return row!.publisher;
+}
+
 export async function findVersionLike(
   sql: Sql,
   workflow: string,

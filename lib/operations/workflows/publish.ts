@@ -1,13 +1,32 @@
+import { Problem } from '@/lib/core/problem';
 import { recordAudit } from '@/lib/db/audit';
+import type { Sql } from '@/lib/db/database';
 import { storeVersion } from '@/lib/db/workflows/store-version';
+import { selectPublisher } from '@/lib/db/workflows/versions';
 import type { Context } from '../context';
 import { checkSource } from './check-source';
 
-export async function publishWorkflow({ db, catalog }: Context, source: string, actor: string) {
+async function conflict(sql: Sql, name: string, latest: number): Promise<Problem> {
+  if (latest === 0) return new Problem(409, `Nothing was published: ${name} has no version yet`);
+  const publisher = await selectPublisher(sql, name, latest);
+  return new Problem(
+    409,
+    `Nothing was published: the latest version of ${name} is now v${latest}, by ${publisher}`,
+  );
+}
+
+export async function publishWorkflow(
+  { db, catalog }: Context,
+  source: string,
+  actor: string,
+  { ifLatest }: { ifLatest?: number } = {},
+) {
   const { definition, graph } = checkSource(source);
   const { name } = graph;
   const version = await db.transaction(async (sql) => {
     const stored = await storeVersion(sql, { name, definition, source, actor });
+    // Storing has locked the workflow, so of two who publish on top of one version, only the first gets past this.
+    if (ifLatest !== undefined && stored !== ifLatest + 1) throw await conflict(sql, name, stored - 1);
     await recordAudit(sql, { actor, action: 'workflow.publish', subject: name, detail: { version: stored } });
     return stored;
   });

@@ -93,3 +93,25 @@ test('items without braces cannot be published, but a version that has them stil
   await storeVersion(app.context.db, { name: 'braceless', definition, source: '', actor: 'test' });
   expect((await runToEnd(app.api, 'braceless')).status).toBe('SUCCEEDED');
 });
+
+test('of several who publish on top of one version, one succeeds and the others are told who', async () => {
+  const publish = (ifLatest, value = 0) =>
+    app.api.post(`/workflows?ifLatest=${ifLatest}`, {
+      name: 'shared',
+      vertices: { a: { type: 'TRANSFORM', config: { value } } },
+    });
+  expect((await publish(1)).body).toMatchObject({
+    status: 409,
+    detail: expect.stringContaining('has no version'),
+  });
+  expect((await publish(0)).body.version).toBe(1);
+  expect((await publish(0)).status).toBe(409);
+
+  const answers = await Promise.all([1, 2, 3].map((value) => publish(1, value)));
+  expect(answers.map(({ status }) => status).sort()).toEqual([201, 409, 409]);
+  const { items } = (await app.api.get('/workflows/shared/versions')).body;
+  expect(items).toHaveLength(2);
+  expect(answers.find(({ status }) => status === 409).body.detail).toContain(
+    `v2, by ${items[0].publishedBy}`,
+  );
+});

@@ -7,8 +7,8 @@ import { getVersion, listVersions } from '@/lib/operations/workflows/versions';
 import { handle } from '../http/handle';
 
 export const workflowRoutes = [
-  handle(routes.publishWorkflow, ({ context, raw, actor }) =>
-    publishWorkflow(context, decodeText(raw), actor),
+  handle(routes.publishWorkflow, ({ context, raw, actor, query }) =>
+    publishWorkflow(context, decodeText(raw), actor, query),
   ),
   handle(routes.validateWorkflow, ({ context, raw }) => validateWorkflow(context, decodeText(raw))),
   handle(routes.listWorkflows, ({ context, query }) => listWorkflows(context, query)),
