@@ -27,7 +27,7 @@ const RANGES = [60, 300, SAMPLE_SECONDS];
 
 export function TrafficChart({ name }: { name: string }) {
   const [seconds, setSeconds] = useState(60);
-  const { data } = useApi(
+  const { data, error } = useApi(
     getDestinationSamples,
     { params: { name }, query: { seconds } },
     { everyMs: 1000, keepPrevious: true },
@@ -92,9 +92,9 @@ export function TrafficChart({ name }: { name: string }) {
             />
           </ComposedChart>
         </ResponsiveContainer>
-        {data && totals.every((total) => total === 0) && (
+        {(data ?? error) && totals.every((total) => total === 0) && (
           <p className="text-muted pointer-events-none absolute inset-0 grid place-items-center">
-            No answers in this time
+            {error ? 'The traffic could not be loaded' : 'No answers in this time'}
           </p>
         )}
       </div>

@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { createGzip } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { listRuns } from '@/lib/contracts/monitor';
+import { listIncidents, listRuns } from '@/lib/contracts/monitor';
 import { packagePath } from '@/lib/db/package-path';
 import { createTestDatabase } from '@/lib/testing/database';
 import { startDestination } from '@/lib/testing/destination';
@@ -38,6 +38,12 @@ test('a run that was waiting goes on, with its secret and its digits, and repeat
   expect(backend.arrivals).toMatchObject([
     { headers: { authorization: 'a-stored-secret' }, body: '{"id":9007199254740993}' },
   ]);
+});
+
+test('an open incident knows which step must succeed to end it', async () => {
+  const { incident } = await readRun(app.api, await runOf('doubtful'));
+  const { items } = await app.api(listIncidents, { query: { id: incident } });
+  expect(items[0].steps).toContainEqual({ route: 'doubtful/charge', succeededSince: null });
 });
 
 test('a write that may have gone through is still not retried', async () => {
