@@ -118,16 +118,18 @@ export function WorkflowEditor({ title, parent, initial, base, latestVersion = 0
     },
   });
 
-  /** The base's workflow has a version that the author has not seen. */
-  function unseenVersionIn(checked: Validation | undefined): number | undefined {
-    const latest = base && checked?.name === base.name ? checked.latestVersion : null;
-    return latest !== null && latest > knownVersion ? latest : undefined;
-  }
+  const latestOfBase = (checked?: Validation) =>
+    (base && checked?.name === base.name && checked.latestVersion) || 0;
+  // Remembered, because an invalid text is told no version, and the warning must not blink while the author types.
+  const [newestVersion, setNewestVersion] = useState(knownVersion);
+  if (latestOfBase(validation) > newestVersion) setNewestVersion(latestOfBase(validation));
+  const isRenamed = validation?.valid && validation.name !== base?.name;
+  const unseenVersion = newestVersion > knownVersion && !isRenamed ? newestVersion : undefined;
 
   async function onRefusal(refusal: Error) {
     const isConflict = refusal instanceof Problem && refusal.status === 409;
-    const unseen = isConflict ? unseenVersionIn((await refetch()).data) : undefined;
-    if (unseen) setReviewedVersion(unseen);
+    const latest = isConflict ? latestOfBase((await refetch()).data) : 0;
+    if (latest > knownVersion) setReviewedVersion(latest);
     else toast.error(refusal.message);
   }
 
@@ -140,7 +142,6 @@ export function WorkflowEditor({ title, parent, initial, base, latestVersion = 0
 
   const issues = validation?.issues ?? [];
   const isUnchanged = text === initial && base?.version === validation?.latestVersion;
-  const unseenVersion = unseenVersionIn(validation);
   const publishing = {
     busy: publish.isPending || publish.isSuccess,
     disabledReason:
