@@ -1,3 +1,4 @@
+import { button, typeJson } from './support/console';
 import { expect, test } from './support/fixtures';
 
 test('a drill shows where each fault stops a run, and sends nothing', async ({
@@ -26,11 +27,14 @@ test('a drill shows where each fault stops a run, and sends nothing', async ({
   await expect(survey).not.toContainText('gift');
   await expect(page.getByRole('list', { name: 'Warnings' })).toBeHidden();
 
-  await page.getByRole('button', { name: 'Edit data' }).click();
-  await page
-    .getByRole('textbox', { name: 'Input and outputs' })
-    .fill('{"outputs": {"charge": {"status": 402.0}}}');
-  await page.getByRole('button', { name: 'Run the drill' }).click();
+  async function drillWithStatus(status: string) {
+    await button(page, 'Edit data').click();
+    await typeJson(page, 'Input and outputs', `{"outputs": {"charge": {"status": ${status}}}}`);
+    await button(page, 'Run the drill').click();
+  }
+  await drillWithStatus('500');
+  await expect(page.getByRole('main').getByRole('alert')).toContainText('outputs.charge.status: must be');
+  await drillWithStatus('402.0');
   await expect(row('Faults')).toContainText('After a 200');
   expect(destination.arrivals).toEqual([]);
 });

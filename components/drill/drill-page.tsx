@@ -8,6 +8,7 @@ import { Button } from '@/components/ui/button';
 import { FormDialog } from '@/components/ui/dialog';
 import { Select } from '@/components/ui/field';
 import { JsonField, useJsonDraft } from '@/components/ui/json-field';
+import { Note } from '@/components/ui/note';
 import { Page } from '@/components/ui/page';
 import { Loaded } from '@/components/ui/states';
 import { workflowHref } from '@/components/workflows/links';
@@ -16,6 +17,7 @@ import { useApi } from '@/lib/client/hooks';
 import { runDrill, type DrillRequest } from '@/lib/contracts/drills';
 import { listVersions } from '@/lib/contracts/workflows';
 import { isJsonObject, parseJson } from '@/lib/core/json';
+import { Problem } from '@/lib/core/problem';
 import { DrillReportView } from './drill-report';
 
 const NO_DATA = '{\n  "outputs": {}\n}';
@@ -60,6 +62,7 @@ export function DrillPage() {
     retry: false,
   });
   const shownVersion = version ?? drill.data?.version;
+  const isDataRefused = data !== NO_DATA && drill.error instanceof Problem && drill.error.status === 400;
 
   return (
     <Page
@@ -94,9 +97,17 @@ export function DrillPage() {
         </>
       }
     >
-      <Loaded query={drill}>
-        {(report) => <DrillReportView report={report} ownData={data !== NO_DATA} />}
-      </Loaded>
+      {isDataRefused ? (
+        <div role="alert">
+          <Note tone="danger" title="The drill cannot use your data">
+            {drill.error?.message}
+          </Note>
+        </div>
+      ) : (
+        <Loaded query={drill}>
+          {(report) => <DrillReportView report={report} ownData={data !== NO_DATA} />}
+        </Loaded>
+      )}
       {editing && (
         <DataDialog
           text={data}

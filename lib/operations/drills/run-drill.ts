@@ -21,7 +21,9 @@ async function loadSample(context: Context, workflow: string): Promise<DrillSour
   const [id] = await findRunIds(context.db.reports, { workflow: [workflow], status: ['SUCCEEDED'] }, 1);
   const run = id === undefined ? undefined : await getRun(context, id).catch(unlessMissing);
   if (!run) return undefined;
-  const succeeded = Object.entries(run.steps).filter(([, { status }]) => status === 'SUCCEEDED');
+  const succeeded = Object.entries(run.steps).filter(
+    ([, { status, outputOmitted }]) => status === 'SUCCEEDED' && !outputOmitted,
+  );
   return {
     runId: run.id,
     input: run.input,

@@ -374,3 +374,14 @@ test('a given status counts however its number is written, and one that the call
     expect(() => given({ status })).toThrow('outputs.charge.status: must be');
   expect(() => given([])).toThrow('outputs.charge: must be an object');
 });
+
+test('a made-up list suits the loop’s child even when other data is given', () => {
+  const each = {
+    type: 'FOR_EACH',
+    after: ['list'],
+    config: { items: '{{ steps.list.body }}', workflow: 'renewal' },
+  };
+  const parent = sourceOf('parent', { list: call('GET'), each });
+  const request = { input: {}, outputs: { 'each/charge': { status: 402 } } };
+  expect(reportOf(parent, { children: [sourceOf('renewal', renewal)], request }).warnings).toEqual([]);
+});

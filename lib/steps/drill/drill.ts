@@ -61,11 +61,11 @@ export function* drill(
   request: DrillRequest,
 ): Generator<void, DrillReport> {
   const outputs = new Map(Object.entries(request.outputs ?? {}));
-  const { root, vertices } = planDrill(source, { sources, vars: settings.vars, outputs });
+  const isInputGiven = request.input !== undefined;
+  const { root, vertices } = planDrill(source, { sources, vars: settings.vars, outputs, isInputGiven });
   checkGivenData(root, vertices, request);
   const { input, warning } = chooseInput(root, request.input);
-  const isMadeUp = !source.sample && request.input === undefined && outputs.size === 0;
-  const usual: Scenario = { input, isMadeUp, settings, startedAt: now, branches: new BranchChooser() };
+  const usual: Scenario = { input, settings, startedAt: now, branches: new BranchChooser() };
 
   const warnings = new Map(warning ? [[INPUT, warning]] : []);
   const warn = (path: string, message: string) => void warnings.set(path, warnings.get(path) ?? message);

@@ -40,6 +40,8 @@ export interface PlannedVertex {
   calls: PlannedCall[];
   /** Of a loop. Absent when that workflow is not published, or is already on the way here. */
   child?: PlannedWorkflow;
+  /** Of a loop whose list comes from made-up data, which lacks the fields that only its child reads. */
+  hasMadeUpItems: boolean;
   /** What it gives in place of the real thing. */
   output: Json;
   outputSource: 'given' | 'sample' | 'made up';
@@ -59,6 +61,7 @@ interface PlanOptions {
   vars: JsonObject;
   /** Outputs that the caller gave, by path. */
   outputs: Map<string, Json>;
+  isInputGiven: boolean;
 }
 
 const writtenVertex = (definition: Json, name: string) => memberOf(memberOf(definition, 'vertices'), name);
@@ -108,6 +111,22 @@ function callsOf(path: string, vertex: Vertex, config: Json | undefined, output:
   });
 }
 
+function readsMadeUpData(
+  template: Json | undefined,
+  workflow: PlannedWorkflow,
+  options: PlanOptions,
+): boolean {
+  const { source, loop, vertices } = workflow;
+  const isInputMadeUp = loop ? loop.hasMadeUpItems : !source.sample && !options.isInputGiven;
+  const finder = new ReadFinder();
+  finder.template(template);
+  return finder.reads.some(({ path: [root, name] }) =>
+    root === 'steps'
+      ? vertices.get(String(name))?.outputSource === 'made up'
+      : root === 'input' && isInputMadeUp,
+  );
+}
+
 function planVertex(vertex: Vertex, workflow: PlannedWorkflow, options: PlanOptions): PlannedVertex {
   const path = workflow.loop ? `${workflow.loop.path}/${vertex.name}` : vertex.name;
   const written = writtenVertex(workflow.source.definition, vertex.name);
@@ -119,6 +138,8 @@ function planVertex(vertex: Vertex, workflow: PlannedWorkflow, options: PlanOpti
     workflow,
     conditionReads: typeof when === 'string' ? new ReadFinder().condition(when).reads : [],
     calls: callsOf(path, vertex, memberOf(written, 'config'), output, options.vars),
+    hasMadeUpItems:
+      vertex.step.children !== undefined && readsMadeUpData(memberOf(written, 'config'), workflow, options),
     output,
     outputSource,
   };

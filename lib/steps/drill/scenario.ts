@@ -18,8 +18,6 @@ export type RunData = { input: Json; item?: Json };
 /** All that one simulated run, its children included, is given. */
 export interface Scenario {
   input: Json;
-  /** The input and every output are made up, so a step may correct the type of what it passes on. */
-  isMadeUp: boolean;
   settings: Settings;
   startedAt: number;
   branches: BranchChooser;

@@ -58,7 +58,7 @@ const stubLoop: Stub = (planned, scenario) => {
       return [{ input, item: madeUp.complete(['item']) }];
     }
     return real.children.slice(0, ITEMS_SIMULATED).map(({ input, item }) => {
-      if (scenario.isMadeUp)
+      if (planned.hasMadeUpItems)
         return { input: madeUp.completeInput(input), item: madeUp.complete(['item'], item) };
       const issues = scenario.warn ? source.graph.checkInput(input) : [];
       if (issues.length)
@@ -91,8 +91,11 @@ const stubOther: Stub = (planned, scenario) => {
     if (real?.type === 'sleep' && !real.signal) return real;
     if (real?.type === 'fail') scenario.warn?.(path, real.failure.message);
     if (real?.type !== 'done' || outputSource === 'given') return { type: 'done', output };
-    if (!scenario.isMadeUp) return real;
-    return { type: 'done', output: workflow.madeUp.withTypesOfUse(['steps', vertex.name], real.output) };
+    if (outputSource === 'sample') return real;
+    return {
+      type: 'done',
+      output: workflow.madeUp.withTypesOfUse(['steps', vertex.name], step.read(real.output)),
+    };
   };
 };
 
