@@ -10,6 +10,7 @@ import { drillRoutes } from './drills';
 import { monitorRoutes } from './monitor';
 import { recoveryRoutes } from './recoveries';
 import { retentionRoutes } from './retention';
+import { runPartRoutes } from './run-parts';
 import { runRoutes } from './runs';
 import { secretRoutes } from './secrets';
 import { serviceRoutes } from './service';
@@ -31,6 +32,7 @@ export const endpoints: Endpoint[] = [
   ...recoveryRoutes,
   ...retentionRoutes,
   ...runRoutes,
+  ...runPartRoutes,
   ...destinationRoutes,
   ...secretRoutes,
   ...serviceRoutes,
