@@ -14,4 +14,6 @@ export const LIMITS = {
   loopOutputBytes: 32 * MIB,
   /** The large answers and outputs that one step reads at once. */
   stepReadBytes: 64 * MIB,
+  /** The runs under one root, at any depth. */
+  treeRuns: 2_000_000,
 } as const;

@@ -2,7 +2,15 @@ import { MIB } from '@/lib/core/limits';
 import type { Database } from './database';
 
 /** Small tables whose rows turn over many times between two visits of autovacuum. */
-const QUEUES = ['live_run', 'mail', 'worker', 'run_count_change', 'run_unsketched'];
+const QUEUES = [
+  'live_run',
+  'mail',
+  'pending_abandonment',
+  'tree_size',
+  'worker',
+  'run_count_change',
+  'run_unsketched',
+];
 
 /** Bounds the log's size on disk, and the time that recovery takes after a crash. */
 const CHECKPOINT_BYTES = 48 * MIB;

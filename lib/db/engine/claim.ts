@@ -4,12 +4,15 @@ import { routine } from '../routine';
 import { FILL_FREE_SLOTS } from '../tree/loop-slots';
 import { ANY_ABANDONMENT, awaitingCancel, CANCEL_MAIL } from '../tree/unmarked';
 import { INDEX_PLANS_ONLY, probe } from './plans';
+import { ROOT_QUEUE } from './queues';
 
 export interface ClaimRequest {
   workerId: number;
   dueBy: number;
-  /** How many runs to take whose time comes by then. */
+  /** How many roots to take whose time comes by then. The queues of children share as many again. */
   due: number;
+  /** Take none from these queues. */
+  blockedQueues?: string[];
   /** How many to take from each destination's lane. */
   lanes: Map<string, number>;
   maxBytes: number;
@@ -27,17 +30,47 @@ export interface Claim {
   /** Runs that this worker already holds and that have mail. */
   mailed: string[] | null;
   lanes: string[] | null;
+  /** The queues that still have runs that are due. */
+  backlogs: string[] | null;
 }
+
+const LEAST_SHARE = 8;
+
+const hasDueRun = (queue: string) => `(select true from live_run l
+  where l.queue = ${queue} and l.wake_at <= to_timestamp(due_by) order by l.wake_at limit 1)`;
+
+/** Mail to a run that is woken, or that has ended, is read when the run is next loaded. No survey need see it again. */
+const SURVEY_MAIL = `
+declare
+  parked uuid[] := array(
+    select l.run_id from live_run l
+    where l.run_id = any(array(select m.run_id from mail m where not m.dormant))
+      and l.owner is null and l.awaits_slot_of is null
+      and (l.lane is null or not starts_with(l.lane, '${UPGRADE_LANE_PREFIX}'))
+    for update skip locked);
+begin
+  update live_run set wake_at = 'epoch'
+  where run_id = any(parked) and (wake_at is null or wake_at > to_timestamp(due_by));
+  update mail set dormant = true where not dormant and id = any(array(
+    select m.id from mail m
+    where not m.dormant and (m.run_id in (select unnest(parked))
+      or not exists (select from live_run l where l.run_id = m.run_id and l.awaits_slot_of is null offset 0))
+    for update skip locked));
+  select array_agg(l.run_id) into mailed from live_run l
+  where l.run_id = any(array(select m.run_id from mail m where not m.dormant)) and l.owner = worker_id;
+end;`;
 
 /** It answers with ids alone: a frozen worker that was sent large rows would keep the locks held. */
 export const claimRoutine = routine<Claim>({
   name: 'claim_runs',
   args: `worker_id int, due_by float8, due_limit int, lane_names text[], lane_limits int[], max_bytes bigint,
-    survey boolean, out epoch int, out ids uuid[], out turns text[], out bytes bigint, out mailed uuid[],
-    out lanes text[]`,
+    survey boolean, blocked_queues text[], out epoch int, out ids uuid[], out turns text[], out bytes bigint, out mailed uuid[],
+    out lanes text[], out backlogs text[]`,
   returns: 'record',
   settings: INDEX_PLANS_ONLY,
   body: `
+declare
+  sharers int;
 begin
   perform from worker where id = worker_id for key share;
   if not found then return; end if;
@@ -45,25 +78,25 @@ begin
 
   if survey then ${FILL_FREE_SLOTS} end if;
 
-  if survey and exists (select from mail where not dormant) then
-    update mail set dormant = true where not dormant and id = any(array(
-      select m.id from mail m
-      where not m.dormant
-        and not exists (select from live_run l where l.run_id = m.run_id and l.awaits_slot_of is null offset 0)
-      for update skip locked));
-    update live_run set wake_at = 'epoch' where run_id = any(array(
-      select l.run_id from live_run l
-      where l.run_id = any(array(select m.run_id from mail m where not m.dormant))
-        and l.owner is null and l.awaits_slot_of is null
-        and (l.lane is null or not starts_with(l.lane, '${UPGRADE_LANE_PREFIX}')) and (l.wake_at is null or l.wake_at > to_timestamp(due_by))
-      for update skip locked));
-    select array_agg(l.run_id) into mailed from live_run l
-    where l.run_id = any(array(select m.run_id from mail m where not m.dormant)) and l.owner = worker_id;
-  end if;
+  if survey and exists (select from mail where not dormant) then ${SURVEY_MAIL} end if;
+
+  with recursive distinct_queue(name) as (
+    select '${ROOT_QUEUE}'
+    union all
+    select (select min(l.queue) from live_run l where l.wake_at is not null and l.queue > d.name)
+    from distinct_queue d where d.name is not null
+  )
+  select array_agg(name), count(*) filter (where name <> '${ROOT_QUEUE}' and name <> all(blocked_queues))
+  into backlogs, sharers from distinct_queue where ${hasDueRun('name')};
 
   with due as (
-    select l.run_id, l.bytes, null as turn from live_run l where l.wake_at <= to_timestamp(due_by)
-    order by l.wake_at limit due_limit for update skip locked
+    select q.*, null as turn from unnest(backlogs) as ready(name), lateral (
+      select l.run_id, l.bytes from live_run l where l.queue = ready.name and l.wake_at <= to_timestamp(due_by)
+      order by l.wake_at
+      limit case when ready.name = '${ROOT_QUEUE}' then due_limit
+        else least(due_limit, greatest(${LEAST_SHARE}, due_limit / sharers)) end
+      for update skip locked) q
+    where ready.name <> all(blocked_queues)
   ), queued as (
     select q.* from unnest(lane_names, lane_limits) as wanted(name, most), lateral (
       select l.run_id, l.bytes, l.lane from live_run l where l.lane = wanted.name
@@ -76,6 +109,10 @@ begin
     where ${probe('l.run_id', 'p.run_id')} and p.bytes_before < max_bytes returning l.run_id, p.turn, p.bytes
   )
   select array_agg(t.run_id), array_agg(t.turn), sum(t.bytes) into ids, turns, bytes from taken t;
+
+  if backlogs is not null then
+    select array_agg(name) into backlogs from unnest(backlogs) as name where ${hasDueRun('name')};
+  end if;
 
   if ids is not null and ${ANY_ABANDONMENT} then
     insert into mail (run_id, dormant, message) select id, true, ${CANCEL_MAIL} from (${awaitingCancel('ids')}) r;
@@ -93,8 +130,8 @@ end`,
 });
 
 export async function claimRuns(sql: Sql, request: ClaimRequest): Promise<Claim | undefined> {
-  const { workerId, dueBy, due, lanes, maxBytes, survey } = request;
+  const { workerId, dueBy, due, lanes, maxBytes, survey, blockedQueues = [] } = request;
   const values = [workerId, dueBy / 1000, due, [...lanes.keys()], [...lanes.values()], maxBytes, survey];
-  const [claim] = await claimRoutine.call(sql, values);
+  const [claim] = await claimRoutine.call(sql, [...values, blockedQueues]);
   return claim;
 }

@@ -1,3 +1,4 @@
+import { LIMITS } from '@/lib/core/limits';
 import type { RunEnding } from '@/lib/core/run/ending';
 import { abandonNewChildren } from '../tree/abandon';
 import { shareTreeLocks } from '../tree/lock';
@@ -208,6 +209,24 @@ const MAIL_TO_PARENTS: Part<With<'tellParent'>> = {
   write: `insert into mail (run_id, message) select * from unnest(mail_ids, ${jsonLines('mail_messages')});`,
 };
 
+/** Sets `fullTrees`. All workers that grow a tree write its row, so this comes last and takes the rows in order. */
+const TREE_SIZES: Part<With<'children'>> = {
+  ...table<With<'children'>>({
+    grown_ids: plain('uuid', ({ rootId }) => rootId),
+    grown_by: plain('int', ({ children }) => children.length),
+  }),
+  ids: 'grown_ids',
+  rowsOf: having('children'),
+  write: `
+    with grown as (
+      insert into tree_size as t (run_id, descendants)
+      select id, sum(runs) from unnest(grown_ids, grown_by) as g(id, runs)
+      where duplicates is null or id <> all(duplicates) group by id order by id
+      on conflict (run_id) do update set descendants = t.descendants + excluded.descendants returning *
+    )
+    select array_agg(run_id) into "fullTrees" from grown where descendants >= ${LIMITS.treeRuns};`,
+};
+
 /** In the order that they are written. */
 export const PARTS: Part[] = [
   TREES,
@@ -222,4 +241,5 @@ export const PARTS: Part[] = [
   PARKINGS,
   ENDS,
   MAIL_TO_PARENTS,
+  TREE_SIZES,
 ];

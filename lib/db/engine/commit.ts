@@ -8,6 +8,8 @@ export interface StoredCommit {
   duplicates: string[] | null;
   /** Runs whose announced sends must not leave. */
   cancelled: string[] | null;
+  /** Roots under which no more runs may start. */
+  fullTrees?: string[] | null;
 }
 
 export type CommitResult =
@@ -23,7 +25,7 @@ function commitOf(parts: Part[]) {
   const { install, call } = routine<CommitResult>({
     name: 'commit_runs',
     args: `worker_id int, batch bigint, ${parts.map(({ args }) => args).join(', ')},
-      out verdict text, out duplicates uuid[], out cancelled uuid[]`,
+      out verdict text, out duplicates uuid[], out cancelled uuid[], out "fullTrees" uuid[]`,
     returns: 'record',
     settings: INDEX_PLANS_ONLY,
     compresses: true,

@@ -3,6 +3,7 @@ import type { Sql } from '../database';
 import { routine } from '../routine';
 import { jsonLines, jsonTexts, plain, table, texts } from './columns';
 import { INDEX_PLANS_ONLY } from './plans';
+import { queueOf, ROOT_QUEUE } from './queues';
 
 export interface RunLinks {
   rootId?: string;
@@ -49,6 +50,9 @@ export const NEW_RUNS = table<NewRun>({
   new_triggers: texts((run) => run.trigger),
   new_keys: texts((run) => run.key),
   new_lanes: texts((run) => (run.owner ? undefined : run.lane)),
+  new_queues: texts((run) =>
+    run.links?.depth === undefined ? undefined : queueOf(run.workflow, run.links.depth),
+  ),
   new_owners: plain('int', (run) => run.owner),
   new_inputs: jsonTexts((run) => run.inputText),
   new_items: jsonTexts((run) => run.itemText),
@@ -89,10 +93,11 @@ export const INSERT_NEW_RUNS = `
     select duplicates || array_agg(id) into duplicates from orphans;
   end if;
 
-  insert into live_run (run_id, owner, lane, wake_at, bytes)
+  insert into live_run (run_id, owner, lane, wake_at, bytes, queue)
   select n.id, n.owner, n.lane, case when n.owner is null and n.lane is null then to_timestamp(n.time) end,
-    octet_length(n.input)
-  from unnest(new_ids, new_times, new_lanes, new_owners, ${jsonLines('new_inputs')}) as n(id, time, lane, owner, input)
+    octet_length(n.input), coalesce(n.queue, '${ROOT_QUEUE}')
+  from unnest(new_ids, new_times, new_lanes, new_queues, new_owners, ${jsonLines('new_inputs')})
+    as n(id, time, lane, queue, owner, input)
   where duplicates is null or n.id not in (select unnest(duplicates));`;
 
 export const insertRunsRoutine = routine<{ stale: boolean; duplicates: string[] | null }>({

@@ -1,6 +1,7 @@
 import { stringifyJson } from '@/lib/core/json';
 import type { Mail } from '@/lib/core/run/events';
 import type { Sql } from '../database';
+import { queueSql } from './queues';
 import { awaitingCancel } from '../tree/unmarked';
 
 /**
@@ -14,10 +15,11 @@ export async function resumeRuns(sql: Sql, ids: string[], mail: Mail): Promise<v
          phase = case when $4 then 'undo' else phase end, ended_at = null, error = null,
          incident = null, kind = null, effect = null, destination = null, failed_vertices = null
        where id = any($1::uuid[])
-       returning id, octet_length(input) as bytes, case when loop_concurrency is not null then parent_id end as slot_of
+       returning id, octet_length(input) as bytes, case when loop_concurrency is not null then parent_id end as slot_of,
+         ${queueSql('workflow', 'depth')} as queue
      ), live as (
-       insert into live_run (run_id, awaits_slot_of, wake_at, bytes)
-       select id, slot_of, case when slot_of is null then to_timestamp($3::float8) end, bytes from resumed
+       insert into live_run (run_id, awaits_slot_of, wake_at, bytes, queue)
+       select id, slot_of, case when slot_of is null then to_timestamp($3::float8) end, bytes, queue from resumed
      )
      insert into mail (run_id, message) select id, $2 from resumed`,
     [ids, stringifyJson(mail), mail.at / 1000, mail.type === 'undo'],

@@ -1,0 +1,11 @@
+/**
+ * Runs that are due wait for a worker in queues, which share each claim. Children have a queue for each workflow and
+ * depth, so that no loop can put a million runs ahead of another workflow's.
+ */
+export const ROOT_QUEUE = '';
+
+export const queueOf = (workflow: string, depth = 0) => (depth === 0 ? ROOT_QUEUE : `${depth} ${workflow}`);
+
+/** The same, from two columns. */
+export const queueSql = (workflow: string, depth: string) =>
+  `coalesce(${depth} || ' ' || ${workflow}, '${ROOT_QUEUE}')`;
