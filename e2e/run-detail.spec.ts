@@ -197,3 +197,33 @@ test('a 1 MiB payload and a 500-vertex graph open with only a part of them rende
   await expect(button(viewer, '19,800 more')).toBeVisible();
   expect(await page.locator('*').count()).toBeLessThan(5000);
 });
+
+test('a large run lists its latest attempts, and fetches earlier ones and large bodies on demand', async ({
+  page,
+  seawall,
+  destination,
+  publish,
+}) => {
+  const turn = modelSays.openai({ tools: [['look', {}]] });
+  destination.on('/long/chat/completions', turn, ...Array(53).fill(turn), modelSays.openai({ text: 'Done' }));
+  const look = { url: destination.on('/look', { json: { text: 'word '.repeat(1200) } }) };
+  const baseUrl = `${destination.url}/long`;
+  const config = { provider: 'openai', baseUrl, model: 'm', prompt: 'Go', maxTurns: 100, tools: { look } };
+  const workflow = await publish({ agent: { type: 'AGENT', config } });
+  const run = await seawall.api(startRun, { query: { wait: 30 }, body: { workflow } });
+
+  await page.goto(`/runs/${run.id}`);
+  await expect(region(page, 'Step agent')).toContainText(/Turns\s*55\s*Tool calls\s*54/);
+  const attempts = page.getByRole('list', { name: 'Attempts' }).getByRole('listitem');
+  await expect(attempts).toHaveCount(100);
+  await button(page, 'Show 9 earlier attempts').click();
+  await expect(attempts).toHaveCount(109);
+  await expect(attempts.first()).toContainText('turn 1Answered 200');
+
+  await attempts.last().getByRole('button').click();
+  const body = page.getByRole('group', { name: 'Request body' });
+  await expect(body).toContainText(/\d+ KiB, not loaded yet/);
+  await body.getByRole('button', { name: 'Load' }).click();
+  await expect(body).toContainText('messages: [109 items]');
+  await expect(button(page, 'Copy as curl')).toBeVisible();
+});
