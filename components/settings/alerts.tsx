@@ -92,7 +92,7 @@ function ChannelHealth({ failingSince, lastError, lastDeliveredAt }: routes.Aler
       <>
         <Status {...DELIVERY_LOOKS.FAILED} label="Failing" />
         <div className="text-muted text-xs wrap-anywhere">
-          {lastError}, first <RelativeTime at={failingSince} />
+          {lastError} · began <RelativeTime at={failingSince} />
         </div>
       </>
     );

@@ -132,7 +132,7 @@ export class RunSends {
     ticket.departedAt += room.waitedMs;
     const now = clock.now();
     const result = this.machine.finishSend(step, sent, now);
-    if (result.ok) this.gates.stepOutcomes.noteSuccess(gate.name, route, now);
+    if (result.ok) this.gates.stepOutcomes.noteSuccess(call.destination, route, now);
     gate.settle(ticket, { route, timeoutMs: call.policy.timeoutMs, result });
     this.onChange();
   }

@@ -18,7 +18,7 @@ export interface Read {
 /** Names that stand for other data, such as a macro's variable. Undefined where that data has no path. */
 export type Aliases = ReadonlyMap<string, DataPath | undefined>;
 
-export const FLAGS = [true, false];
+const FLAGS = [true, false];
 export const LISTS = [[1], []];
 const NUMBERS = [1, 0, 2];
 const TEXT = 'text';
