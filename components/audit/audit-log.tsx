@@ -26,11 +26,16 @@ const PAGES: Record<string, string> = {
   deployment: 'deployments',
 };
 
-function Subject({ action, subject }: AuditEntry) {
+function Subject({ action, subject, subjectName }: AuditEntry) {
   const page = PAGES[action.split('.')[0] ?? ''];
-  const name = isId(subject) ? <code className="text-xs">{shortId(subject)}</code> : subject;
+  const name = subjectName ?? (isId(subject) ? <code className="text-xs">{shortId(subject)}</code> : subject);
   return page ? (
-    <Link href={`/${page}/${encodeURIComponent(subject)}`} prefetch={false} className="link">
+    <Link
+      href={`/${page}/${encodeURIComponent(subject)}`}
+      prefetch={false}
+      title={subjectName ?? undefined}
+      className="link"
+    >
       {name}
     </Link>
   ) : (
@@ -47,9 +52,10 @@ export function AuditLog() {
     { header: 'Who', cell: ({ actor }) => actor, secondary: true, className: 'max-w-56 truncate' },
     {
       header: 'Action',
-      cell: ({ action, actor }) => (
+      cell: ({ action, actor, subjectName }) => (
         <>
           <code className="text-xs">{action}</code>
+          <span className="block truncate text-xs md:hidden">{subjectName}</span>
           <span className="text-muted block truncate text-xs md:hidden">{actor}</span>
         </>
       ),
@@ -59,7 +65,7 @@ export function AuditLog() {
       header: 'Subject',
       secondary: true,
       cell: (entry) => <Subject {...entry} />,
-      className: 'max-w-64 truncate',
+      className: 'max-w-64 truncate xl:max-w-md',
     },
     { header: 'Reason', secondary: true, cell: ({ reason }) => reason, className: 'w-full max-w-0 truncate' },
     {
@@ -83,7 +89,7 @@ export function AuditLog() {
       actions={
         <SearchBox
           label="Search the audit log"
-          placeholder="Who, what or why"
+          placeholder="Who, what, why or a run’s key"
           value={q}
           onSearch={(text) => void setQ(text)}
         />
@@ -91,7 +97,8 @@ export function AuditLog() {
     >
       <ListTable list={list} label="Audit log" columns={columns} rowKey={({ id }) => id}>
         <EmptyState icon={ScrollText} title={q ? 'No entries match' : 'Nothing has been changed yet'}>
-          Recoveries, deployments and changes of settings are kept here, with who, when and why.
+          Runs started here, recoveries, deployments and changes of settings are kept here, with who, when and
+          why.
         </EmptyState>
       </ListTable>
       {shown && (

@@ -8,7 +8,7 @@ import { getRunFacets } from '@/lib/contracts/monitor';
 import { runFilter, type RunFilter } from '@/lib/core/run-filter';
 import { formatCount } from '@/lib/core/words';
 
-const FACETS = ['workflow', 'kind', 'destination', 'effect', 'version'] as const;
+const FACETS = ['workflow', 'waitingFor', 'waitingOn', 'kind', 'destination', 'effect', 'version'] as const;
 
 export function Facets({ filter, onChange }: { filter: RunFilter; onChange: ChangeFilter }) {
   const { data, error } = useApi(getRunFacets, { query: filter }, { keepPrevious: true });

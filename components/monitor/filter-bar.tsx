@@ -14,6 +14,12 @@ interface Props {
   onChange: ChangeFilter;
 }
 
+/** The conditions that mean nothing once another is removed. */
+const GOES_WITH: Partial<Record<keyof RunFilter, RunFilter>> = {
+  recovery: { outcome: undefined },
+  parent: { loop: undefined },
+};
+
 export function FilterBar({ filter, onChange }: Props) {
   const chips = describeFilter(filter).filter(({ key }) => key !== 'status' && key !== 'q');
   return (
@@ -65,9 +71,7 @@ export function FilterBar({ filter, onChange }: Props) {
               key={key}
               type="button"
               title="Remove this filter"
-              onClick={() =>
-                onChange({ [key]: undefined, ...(key === 'recovery' && { outcome: undefined }) })
-              }
+              onClick={() => onChange({ [key]: undefined, ...GOES_WITH[key] })}
               className="bg-accent-soft text-accent flex h-6 max-w-full items-center gap-1.5 rounded-md px-2 hover:brightness-95 max-md:h-8"
             >
               <span className="shrink-0">{name}</span>{' '}

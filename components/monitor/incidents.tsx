@@ -13,8 +13,8 @@ import type { Incident } from '@/lib/contracts/monitor';
 import type { RunFilter } from '@/lib/core/run-filter';
 import { formatCount, plural } from '@/lib/core/words';
 import { DestinationBadge } from './destination-badge';
+import { useRoom } from './use-room';
 
-const AT_FIRST = 4;
 const NAMED_WORKFLOWS = 2;
 
 function Sparkline({ values }: { values: number[] }) {
@@ -65,7 +65,7 @@ function IncidentCard({ incident, current, leading, onToggle, onRecover }: CardP
   return (
     <li
       className={clsx(
-        'relative flex gap-x-4 gap-y-2.5 px-4 py-3 first:rounded-t-lg last:rounded-b-lg @max-3xl:flex-col @3xl:h-14.5 @3xl:items-center @3xl:py-0',
+        'relative flex gap-x-4 gap-y-2.5 px-4 py-3 first:rounded-t-lg last:rounded-b-lg @max-3xl:flex-col @3xl:h-14.5 @3xl:[@media(height<900px)]:h-12.5 @3xl:items-center @3xl:py-0',
         current ? 'bg-accent-soft/60' : 'hover:bg-subtle/50',
       )}
     >
@@ -103,7 +103,7 @@ function IncidentCard({ incident, current, leading, onToggle, onRecover }: CardP
       <div className="relative w-fit">
         <ActionButtons
           quiet
-          statuses={['FAILED']}
+          runs={[{ status: 'FAILED' }]}
           primary={leading ? 'retry' : undefined}
           onAction={(action) => onRecover(incidentIntent(action, incident))}
         />
@@ -121,6 +121,7 @@ interface Props {
 
 export function Incidents({ incidents, filter, onFilter, onRecover }: Props) {
   const [all, setAll] = useState(false);
+  const room = useRoom().incidents;
   if (!incidents) return null;
   if (!incidents.length) {
     return (
@@ -130,14 +131,17 @@ export function Incidents({ incidents, filter, onFilter, onRecover }: Props) {
       </p>
     );
   }
-  const shown = incidents.filter(({ id }, index) => all || index < AT_FIRST || id === filter.incident);
+  // The incident in the filter is always shown, in the last place if it has none of its own.
+  const isChosenBeyond = incidents.slice(room).some(({ id }) => id === filter.incident);
+  const first = isChosenBeyond ? room - 1 : room;
+  const shown = incidents.filter(({ id }, index) => all || index < first || id === filter.incident);
   const runs = incidents.reduce((sum, { count }) => sum + count, 0);
   return (
     <section aria-label="Incidents" className="@container flex flex-col gap-2">
       <div className="flex items-baseline gap-2">
         <h2 className="font-semibold">{plural(incidents.length, 'incident')}</h2>
         <p className="text-muted">{plural(runs, 'failed run')}</p>
-        {incidents.length > AT_FIRST && (
+        {incidents.length > room && (
           <button type="button" className="link ml-auto text-xs" onClick={() => setAll(!all)}>
             {all ? 'Show fewer' : 'Show all'}
           </button>

@@ -17,7 +17,7 @@ export function Outcomes({ filter, onChange }: { filter: RunFilter; onChange: Ch
     <div
       role="img"
       aria-label="Runs by start time and status. Drag across it to filter by time."
-      className="h-18 touch-pan-y select-none md:h-22"
+      className="h-14 touch-pan-y select-none md:[@media(height>=900px)]:h-22"
     >
       {data && <OutcomesChart {...data} onRange={onChange} />}
     </div>

@@ -6,13 +6,14 @@ import {
   RecoveryControls,
   RecoveryMeter,
   RecoveryStatus,
-  recoveryTitle,
 } from '@/components/recovery/progress';
 import { useApi } from '@/lib/client/hooks';
 import { useNow } from '@/lib/client/use-now';
 import { listRecoveries } from '@/lib/contracts/recoveries';
+import { recoveryTitle } from '@/lib/core/recovery-name';
+import { useRoom } from './use-room';
 
-const LIMIT = 3;
+const LIMIT = 4;
 const LINGERS_MS = 60_000;
 
 /** Unfinished recoveries, and the latest one for a minute after its end. */
@@ -29,7 +30,9 @@ export function RecentRecoveries() {
     { everyMs: (list) => (list?.items.some(isOpen) ? 1000 : 5000) },
   ).data?.items[0];
   const recent = useNow((now) => !latest?.endedAt || now - Date.parse(latest.endedAt) < LINGERS_MS);
-  const shown = [...(latest && recent ? [latest] : []), ...open.filter(({ id }) => id !== latest?.id)];
+  const room = useRoom().recoveries;
+  const all = [...(latest && recent ? [latest] : []), ...open.filter(({ id }) => id !== latest?.id)];
+  const shown = all.slice(0, room);
   if (!shown.length) return null;
   return (
     <ul aria-label="Recent recoveries" className="divide-y rounded-lg border">
@@ -45,10 +48,19 @@ export function RecentRecoveries() {
           <span className="text-muted tabular-nums max-md:flex-1">{outcomeSummary(recovery)}</span>
           <RecoveryControls recovery={recovery} />
           {recovery.status === 'PAUSED' && (
-            <p className="text-warning basis-full wrap-anywhere">{recovery.pausedReason}</p>
+            <p className="text-warning basis-full truncate" title={recovery.pausedReason ?? undefined}>
+              {recovery.pausedReason}
+            </p>
           )}
         </li>
       ))}
+      {all.length > room && (
+        <li className="px-4 py-1 text-xs">
+          <Link href="/recoveries" className="link">
+            More recoveries are unfinished
+          </Link>
+        </li>
+      )}
     </ul>
   );
 }

@@ -1,7 +1,7 @@
 'use client';
 import { SearchX } from 'lucide-react';
 import { useQueryState } from 'nuqs';
-import { useState } from 'react';
+import { useEffect, useState } from 'react';
 import { useActionKeys } from '@/components/recovery/action-buttons';
 import { incidentIntent } from '@/components/recovery/actions';
 import type { RecoveryIntent } from '@/components/recovery/recovery-dialog';
@@ -12,6 +12,7 @@ import { Button } from '@/components/ui/button';
 import { EmptyState, Loaded } from '@/components/ui/states';
 import type { ChangeFilter } from '@/lib/client/run-filter';
 import { useHotkeys } from '@/lib/client/use-hotkeys';
+import { searchOf } from '@/lib/contracts/api-call';
 import type { Incident, RunCounts } from '@/lib/contracts/monitor';
 import { rulesOf, type RecoveryAction } from '@/lib/core/recovery';
 import type { RunFilter } from '@/lib/core/run-filter';
@@ -20,6 +21,7 @@ import { RunRows } from './run-rows';
 import { SelectionBar } from './selection-bar';
 import { totalOf } from './status-counts';
 import { useLiveRuns } from './use-live-runs';
+import { usePlace } from './use-place';
 import { useSelection } from './use-selection';
 
 interface Props {
@@ -35,12 +37,15 @@ interface Props {
 
 /** The rows with their cursor, selection, sheet and keys. */
 export function RunList({ filter, counts, incident, recoveriesStarted, onFilter, onRecover }: Props) {
-  const live = useLiveRuns(filter);
+  const place = usePlace(searchOf(filter));
+  const live = useLiveRuns(filter, place);
   const rows = live.rows ?? [];
   const order = rows.map(({ id }) => id);
-  const selection = useSelection(order, recoveriesStarted);
+  const matching = counts && totalOf(counts, filter.status);
+  const selection = useSelection({ order, departed: live.departed, matching }, recoveriesStarted);
   const [openId, setOpenId] = useQueryState('run');
-  const [lastId, setLastId] = useState(openId);
+  const [lastId, setLastId] = useState(openId ?? place.start.cursor);
+  useEffect(() => place.remember({ cursor: lastId }), [place, lastId]);
   const openRun = useRun(openId);
   const cursor = openId ?? lastId;
   const atCursor = openId ? openRun.data : rows.find(({ id }) => id === cursor);
@@ -76,34 +81,35 @@ export function RunList({ filter, counts, incident, recoveriesStarted, onFilter,
     n: live.refresh,
     Escape() {
       if (openId) open(null);
-      else if (selection.chosen.length) selection.clear();
+      else if (!selection.isEmpty) selection.clear();
       else setLastId(null);
     },
   });
 
-  const statuses = selection.everything
-    ? (filter.status ?? RUN_STATUSES).filter((status) => counts?.[status])
-    : rows.filter(({ id }) => selection.has(id)).map(({ status }) => status);
+  const statuses = (filter.status ?? RUN_STATUSES).filter((status) => !counts || counts[status]);
   const onSelected = {
-    statuses,
+    runs: selection.everything
+      ? statuses.map((status) => ({ status }))
+      : rows.filter(({ id }) => selection.has(id)),
     onAction(action: RecoveryAction) {
+      if (!selection.everything) return onRecover({ action, target: { runIds: selection.ticked } });
       const status = rulesOf({ action }).appliesTo.filter((each) => statuses.includes(each));
-      onRecover({
-        action,
-        target: selection.everything ? { filter: { ...filter, status } } : { runIds: selection.chosen },
-      });
+      onRecover({ action, target: { filter: { ...filter, status }, exceptRunIds: selection.excepted } });
     },
   };
 
   function keyTarget(): Parameters<typeof useActionKeys>[0] {
-    if (selection.chosen.length && !openId) return onSelected;
+    if (!selection.isEmpty && !openId) return onSelected;
     if (atCursor)
       return {
-        statuses: atCursor.id === cursor ? [atCursor.status] : [],
+        runs: atCursor.id === cursor ? [atCursor] : [],
         onAction: (action) => onRecover({ action, ...runTarget(atCursor) }),
       };
+    // An incident can hold runs that a narrower filter keeps out of sight.
+    const showsIncidents =
+      !searchOf({ ...filter, incident: undefined, status: undefined }) && statuses.includes('FAILED');
     return {
-      statuses: incident && !openId ? ['FAILED'] : [],
+      runs: incident && showsIncidents && !openId ? [{ status: 'FAILED' }] : [],
       onAction: (action) => incident && onRecover(incidentIntent(action, incident)),
     };
   }
@@ -117,7 +123,8 @@ export function RunList({ filter, counts, incident, recoveriesStarted, onFilter,
             <RunRows
               rows={loaded}
               live={live}
-              total={counts && totalOf(counts, filter.status)}
+              place={place}
+              total={matching}
               selection={selection}
               cursor={cursor}
               sheetOpen={Boolean(openId)}
@@ -134,12 +141,8 @@ export function RunList({ filter, counts, incident, recoveriesStarted, onFilter,
           )
         }
       </Loaded>
-      {selection.chosen.length > 0 && !openId && (
-        <SelectionBar
-          selection={selection}
-          matching={counts && totalOf(counts, filter.status)}
-          {...onSelected}
-        />
+      {!selection.isEmpty && !openId && (
+        <SelectionBar selection={selection} matching={matching} {...onSelected} />
       )}
       {openId && <RunSheet query={openRun} onMove={move} onRecover={onRecover} onClose={() => open(null)} />}
     </>

@@ -1,9 +1,10 @@
 'use client';
 import { useWindowVirtualizer } from '@tanstack/react-virtual';
 import clsx from 'clsx';
-import { ArrowUp, RefreshCw } from 'lucide-react';
+import { ArrowUp, FunnelX, RefreshCw } from 'lucide-react';
 import { useEffect, useEffectEvent, useLayoutEffect, useRef, useState, type MouseEvent } from 'react';
 import { runDuration, RunLine, runName } from '@/components/run/run-summary';
+import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { LoadMore } from '@/components/ui/states';
@@ -12,6 +13,7 @@ import { useDebounced } from '@/lib/client/use-debounced';
 import type { RunSummary } from '@/lib/contracts/runs';
 import { plural } from '@/lib/core/words';
 import { PAGE_SIZE, type useLiveRuns } from './use-live-runs';
+import { type ListPlace, useScrollMemory } from './use-place';
 import type { RunSelection } from './use-selection';
 
 const GRID =
@@ -25,15 +27,14 @@ const HEADERS = {
   Took: 'text-right max-lg:hidden',
 };
 
-function Tick({
-  label,
-  checked,
-  onToggle,
-}: {
+interface TickProps {
   label: string;
   checked: boolean;
+  disabled?: boolean;
   onToggle: (extend: boolean) => void;
-}) {
+}
+
+function Tick({ label, checked, disabled, onToggle }: TickProps) {
   return (
     <label
       className="flex size-full cursor-pointer items-center justify-end pr-1.5"
@@ -43,6 +44,7 @@ function Tick({
         type="checkbox"
         aria-label={label}
         checked={checked}
+        disabled={disabled}
         readOnly
         onClick={(event) => onToggle(event.shiftKey)}
         className="tick"
@@ -55,11 +57,13 @@ interface RowProps {
   run: RunSummary;
   index: number;
   current: boolean;
+  /** It no longer matches the filter, so neither Export nor "Select all" takes it. */
+  departed: boolean;
   selection: RunSelection;
   onOpen: (id: string) => void;
 }
 
-function Row({ run, index, current, selection, onOpen }: RowProps) {
+function Row({ run, index, current, departed, selection, onOpen }: RowProps) {
   const selected = selection.has(run.id);
   function click(event: MouseEvent) {
     if (event.metaKey || event.ctrlKey) return; // The link opens a new tab.
@@ -84,6 +88,7 @@ function Row({ run, index, current, selection, onOpen }: RowProps) {
         <Tick
           label={`Select ${runName(run)}`}
           checked={selected}
+          disabled={departed && selection.everything}
           onToggle={(extend) => selection.toggle(run.id, extend)}
         />
       </div>
@@ -95,7 +100,11 @@ function Row({ run, index, current, selection, onOpen }: RowProps) {
           id={`run-${run.id}`}
           href={`/runs/${run.id}`}
           title={runName(run)}
-          className={clsx(run.key ? 'font-medium' : 'font-mono text-xs', current && 'outline-none')}
+          className={clsx(
+            (run.key ?? run.originalKey) ? 'font-medium' : 'font-mono text-xs',
+            current && 'outline-none',
+            departed && 'text-muted',
+          )}
         >
           {runName(run)}
         </a>
@@ -104,7 +113,11 @@ function Row({ run, index, current, selection, onOpen }: RowProps) {
       <div role="cell" className="truncate max-lg:hidden">
         {run.workflow} <span className="text-muted">v{run.version}</span>
       </div>
-      <div role="cell" className="min-w-0 max-md:order-last max-md:col-span-3 max-md:text-xs">
+      <div
+        role="cell"
+        className="flex min-w-0 items-center gap-2 max-md:order-last max-md:col-span-3 max-md:text-xs"
+      >
+        {departed && <Badge icon={FunnelX}>No longer matches</Badge>}
         <RunLine run={run} />
       </div>
       <div role="cell" className="text-muted text-right">
@@ -120,18 +133,19 @@ function Row({ run, index, current, selection, onOpen }: RowProps) {
 interface Props extends Pick<RowProps, 'selection' | 'onOpen'> {
   rows: RunSummary[];
   live: ReturnType<typeof useLiveRuns>;
+  place: ListPlace;
   total: number | undefined;
   cursor: string | null;
   sheetOpen: boolean;
 }
 
 /** Renders only the rows in view, keeps those up to date, and loads more as the end comes near. */
-export function RunRows({ rows, live, total, selection, cursor, sheetOpen, onOpen }: Props) {
+export function RunRows({ rows, live, place, total, selection, cursor, sheetOpen, onOpen }: Props) {
   const body = useRef<HTMLDivElement>(null);
-  const [{ top, rowHeight }, setPlace] = useState({ top: 0, rowHeight: 36 });
+  const [{ top, rowHeight }, setLayout] = useState({ top: 0, rowHeight: 36 });
   useLayoutEffect(() => {
     const observer = new ResizeObserver(() =>
-      setPlace({
+      setLayout({
         top: (body.current?.getBoundingClientRect().top ?? 0) + scrollY,
         rowHeight: body.current?.querySelector('[role=row]')?.getBoundingClientRect().height ?? 36,
       }),
@@ -139,6 +153,8 @@ export function RunRows({ rows, live, total, selection, cursor, sheetOpen, onOpe
     observer.observe(document.body);
     return () => observer.disconnect();
   }, []);
+
+  useScrollMemory(place, top);
 
   const virtualizer = useWindowVirtualizer({
     count: rows.length,
@@ -153,7 +169,7 @@ export function RunRows({ rows, live, total, selection, cursor, sheetOpen, onOpe
   const first = items[0]?.index ?? 0;
   const visible = rows.slice(first, first + items.length);
 
-  const { watch, pages, arrivals } = live;
+  const { watch, pages, arrivals, departed } = live;
   const watched = useDebounced(
     visible
       .slice(0, PAGE_SIZE)
@@ -176,13 +192,20 @@ export function RunRows({ rows, live, total, selection, cursor, sheetOpen, onOpe
     virtualizer.scrollToIndex(index);
     if (focus) document.getElementById(`run-${id}`)?.focus({ preventScroll: true });
   });
-  useEffect(() => reveal(cursor, !sheetOpen), [cursor, sheetOpen]);
+  // A reader who returns may have scrolled away from the cursor, and stays there until it moves.
+  const restoredCursor = useRef(place.start.cursor);
+  useEffect(() => {
+    if (cursor !== null && cursor === restoredCursor.current) return;
+    restoredCursor.current = null;
+    reveal(cursor, !sheetOpen);
+  }, [cursor, sheetOpen]);
 
   function showArrivals() {
     live.refresh();
     if (scrollY > top) scrollTo({ top: 0 });
   }
-  const allTicked = selection.chosen.length === rows.length;
+  const matchingIds = rows.flatMap(({ id }) => (departed.has(id) ? [] : id));
+  const allTicked = !selection.isEmpty && matchingIds.every(selection.has);
   return (
     <div className="flex flex-col pb-14 max-md:-mx-4">
       <div className="pointer-events-none sticky top-0 z-20 flex h-0 justify-center">
@@ -207,7 +230,7 @@ export function RunRows({ rows, live, total, selection, cursor, sheetOpen, onOpe
             <Tick
               label="Select the loaded runs"
               checked={allTicked}
-              onToggle={() => (allTicked ? selection.clear() : selection.add(rows.map(({ id }) => id)))}
+              onToggle={() => (allTicked ? selection.clear() : selection.add(matchingIds))}
             />
           </div>
           {Object.entries(HEADERS).map(([header, className]) => (
@@ -228,6 +251,7 @@ export function RunRows({ rows, live, total, selection, cursor, sheetOpen, onOpe
               run={run}
               index={first + offset}
               current={run.id === cursor}
+              departed={departed.has(run.id)}
               selection={selection}
               onOpen={onOpen}
             />

@@ -11,7 +11,8 @@ interface Props extends ComponentProps<typeof ActionButtons> {
 }
 
 export function SelectionBar({ selection, matching, ...actions }: Props) {
-  const { chosen, everything } = selection;
+  const { count, everything, excepted } = selection;
+  const isAll = everything && excepted.length === 0;
   const all = matching === undefined ? 'all' : `all ${formatCount(matching)}`;
   return (
     <div className="pointer-events-none fixed inset-x-2 bottom-16 z-30 flex justify-center md:bottom-5 md:left-50">
@@ -20,9 +21,9 @@ export function SelectionBar({ selection, matching, ...actions }: Props) {
         className="bg-raised border-line-strong shadow-float animate-enter pointer-events-auto relative flex flex-wrap items-center gap-x-4 gap-y-2 rounded-xl border py-2 pr-11 pl-4"
       >
         <p aria-live="polite" className="font-semibold tabular-nums first-letter:uppercase">
-          {everything ? `${all} matching selected` : `${formatCount(chosen.length)} selected`}
+          {isAll || count === undefined ? `${all} matching selected` : `${formatCount(count)} selected`}
         </p>
-        {!everything && (matching ?? Infinity) > chosen.length && (
+        {!isAll && (matching ?? Infinity) > (count ?? 0) && (
           <button type="button" className="link tabular-nums" onClick={selection.selectEverything}>
             Select {all} matching
           </button>

@@ -1,8 +1,11 @@
 import clsx from 'clsx';
+import { Hand } from 'lucide-react';
+import { Fragment } from 'react';
 import { TONES } from '@/components/ui/badge';
 import { STATUS_LOOKS } from '@/components/ui/status';
-import { toggled, type ChangeFilter } from '@/lib/client/run-filter';
-import type { RunCounts } from '@/lib/contracts/monitor';
+import { useApi } from '@/lib/client/hooks';
+import { pollEveryMs, toggled, type ChangeFilter } from '@/lib/client/run-filter';
+import { countRuns, type RunCounts } from '@/lib/contracts/monitor';
 import type { RunFilter } from '@/lib/core/run-filter';
 import { RUN_STATUSES, type RunStatus } from '@/lib/core/run/status';
 import { formatCount } from '@/lib/core/words';
@@ -19,6 +22,31 @@ interface Props {
   counts: RunCounts | undefined;
   filter: RunFilter;
   onChange: ChangeFilter;
+}
+
+/** The running runs that wait for a signal, such as an approval. They may need a person, so they get a count too. */
+function AwaitingSignal({ counts, filter, onChange }: Props) {
+  const query: RunFilter = { ...filter, status: undefined, waitingFor: ['signal'] };
+  const waiting = useApi(
+    countRuns,
+    { query },
+    { everyMs: pollEveryMs(query), enabled: Boolean(counts?.RUNNING) },
+  );
+  const isChosen = filter.waitingFor?.join() === 'signal';
+  const count = counts?.RUNNING && waiting.data?.RUNNING;
+  if (!count && !isChosen) return null;
+  return (
+    <button
+      type="button"
+      aria-pressed={isChosen}
+      className={CHIP}
+      onClick={() => onChange({ status: undefined, waitingFor: isChosen ? undefined : ['signal'] })}
+    >
+      <Hand className={clsx('size-3.5', count && TONES.accent.text)} />
+      Awaiting a signal{' '}
+      <span className="text-muted font-normal tabular-nums">{count !== undefined && formatCount(count)}</span>
+    </button>
+  );
 }
 
 /** Each count is a filter too. Shift adds a status to those chosen. */
@@ -50,16 +78,18 @@ export function StatusCounts({ counts, filter, onChange }: Props) {
       {[...shown].map((status) => {
         const { label, tone, icon: Icon } = STATUS_LOOKS[status];
         return (
-          <button
-            key={status}
-            type="button"
-            aria-pressed={chosen.includes(status)}
-            className={CHIP}
-            onClick={({ shiftKey }) => onChange({ status: shiftKey ? toggled(chosen, status) : [status] })}
-          >
-            <Icon className={clsx('size-3.5', counts?.[status] && TONES[tone].text)} />
-            {label} {figure([status])}
-          </button>
+          <Fragment key={status}>
+            <button
+              type="button"
+              aria-pressed={chosen.includes(status)}
+              className={CHIP}
+              onClick={({ shiftKey }) => onChange({ status: shiftKey ? toggled(chosen, status) : [status] })}
+            >
+              <Icon className={clsx('size-3.5', counts?.[status] && TONES[tone].text)} />
+              {label} {figure([status])}
+            </button>
+            {status === 'RUNNING' && <AwaitingSignal counts={counts} filter={filter} onChange={onChange} />}
+          </Fragment>
         );
       })}
     </div>

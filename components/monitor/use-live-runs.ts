@@ -7,17 +7,26 @@ import { searchOf } from '@/lib/contracts/api-call';
 import { listRuns } from '@/lib/contracts/monitor';
 import type { RunSummary } from '@/lib/contracts/runs';
 import type { RunFilter } from '@/lib/core/run-filter';
+import { type ListPlace, newEdition } from './use-place';
 
 export const PAGE_SIZE = 100;
+/** How long the rows are kept for a reader who may come back to them. */
+const KEPT_MS = 30 * 60_000;
+
+interface Patch {
+  run: RunSummary;
+  matches: boolean;
+}
 
 /**
  * The monitor's rows. They are loaded once and keep their places, even when they stop matching the filter. Those that
- * are `watch`ed are patched in place, and arrivals are only counted until the reader asks for them.
+ * are `watch`ed are patched in place, and are `departed` while they do not match. Arrivals are only counted until the
+ * reader asks for them.
  */
-export function useLiveRuns(filter: RunFilter) {
+export function useLiveRuns(filter: RunFilter, place: ListPlace) {
   const query = { ...filter, limit: PAGE_SIZE, brief: true };
-  const [edition, setEdition] = useState(0);
-  const [patches, setPatches] = useState<ReadonlyMap<string, RunSummary>>(new Map());
+  const [edition, setEdition] = useState(place.start.edition);
+  const [patches, setPatches] = useState<ReadonlyMap<string, Patch>>(new Map());
   const [watched, watch] = useState('');
 
   const pages = useInfiniteQuery({
@@ -27,18 +36,33 @@ export function useLiveRuns(filter: RunFilter) {
     getNextPageParam: (page) => page.nextCursor,
     placeholderData: (previous) => previous,
     staleTime: 'static',
-    gcTime: 0,
+    gcTime: KEPT_MS,
   });
   const rows = useMemo(
-    () => pages.data?.pages.flatMap(({ items }) => items.map((run) => patches.get(run.id) ?? run)),
+    () => pages.data?.pages.flatMap(({ items }) => items.map((run) => patches.get(run.id)?.run ?? run)),
     [pages.data, patches],
+  );
+  const departed = useMemo(
+    () => new Set([...patches].flatMap(([id, { matches }]) => (matches ? [] : id))),
+    [patches],
   );
 
   useQuery({
     queryKey: ['patches', watched, edition],
     async queryFn({ signal }) {
-      const { items } = await api(listRuns, { query: { id: watched.split(','), brief: true }, signal });
-      setPatches((known) => new Map([...known, ...items.map((run) => [run.id, run] as const)]));
+      async function read(id: string[], conditions: RunFilter, matches: boolean) {
+        if (id.length === 0) return [];
+        const { items } = await api(listRuns, { query: { ...conditions, id, brief: true }, signal });
+        return items.map((run): [string, Patch] => [run.id, { run, matches }]);
+      }
+      const ids = watched.split(',');
+      const matching = new Map(await read(ids, filter, true));
+      const others = await read(
+        ids.filter((id) => !matching.has(id)),
+        {},
+        false,
+      );
+      setPatches((known) => new Map([...known, ...matching, ...others]));
       return null;
     },
     enabled: Boolean(watched),
@@ -56,7 +80,9 @@ export function useLiveRuns(filter: RunFilter) {
   }, [head.data, head.dataUpdatedAt, pages.dataUpdatedAt, pages.hasNextPage, rows]);
 
   function refresh() {
-    setEdition(edition + 1);
+    const next = newEdition();
+    place.remember({ edition: next });
+    setEdition(next);
     setPatches(new Map());
   }
 
@@ -67,5 +93,5 @@ export function useLiveRuns(filter: RunFilter) {
     if (stale) void refetch();
   }, [stale, refetch]);
 
-  return { rows, pages, arrivals, refresh, watch };
+  return { rows, departed, pages, arrivals, refresh, watch };
 }

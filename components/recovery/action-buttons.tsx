@@ -5,12 +5,11 @@ import { Menu, MenuItem } from '@/components/ui/menu';
 import { useRoleRefusal } from '@/lib/client/role';
 import { useHotkeys } from '@/lib/client/use-hotkeys';
 import { RECOVERY_ACTIONS, type RecoveryAction } from '@/lib/core/recovery';
-import type { RunStatus } from '@/lib/core/run/status';
-import { ACTIONS, refusalOf } from './actions';
+import { ACTIONS, refusalOf, type RunStanding } from './actions';
 
 interface Props {
-  /** Of the runs that would be acted on. */
-  statuses: RunStatus[];
+  /** Those that would be acted on. */
+  runs: RunStanding[];
   onAction: (action: RecoveryAction) => void;
   /** The action to draw the eye to, if any. */
   primary?: RecoveryAction;
@@ -19,16 +18,16 @@ interface Props {
 }
 
 /** Binds each action's key, where the action fits and the user may take it. */
-export function useActionKeys({ statuses, onAction }: Props) {
+export function useActionKeys({ runs, onAction }: Props) {
   const forbidden = useRoleRefusal('operator');
-  const allowed = RECOVERY_ACTIONS.filter((action) => !forbidden && !refusalOf(action, statuses));
+  const allowed = RECOVERY_ACTIONS.filter((action) => !forbidden && !refusalOf(action, runs));
   useHotkeys(Object.fromEntries(allowed.map((action) => [ACTIONS[action].key, () => onAction(action)])));
 }
 
 /** The first three actions that fit as buttons. The rest are in a menu, which says why one does not. */
-export function ActionButtons({ statuses, onAction, primary, quiet }: Props) {
+export function ActionButtons({ runs, onAction, primary, quiet }: Props) {
   const forbidden = useRoleRefusal('operator');
-  const shown = RECOVERY_ACTIONS.filter((action) => !refusalOf(action, statuses)).slice(0, 3);
+  const shown = RECOVERY_ACTIONS.filter((action) => !refusalOf(action, runs)).slice(0, 3);
   return (
     <div className={quiet ? 'flex items-center gap-0.5' : 'flex items-center gap-1.5'}>
       {shown.map((action, index) => (
@@ -48,7 +47,7 @@ export function ActionButtons({ statuses, onAction, primary, quiet }: Props) {
           <MenuItem
             key={action}
             icon={ACTIONS[action].icon}
-            disabledReason={forbidden ?? refusalOf(action, statuses)}
+            disabledReason={forbidden ?? refusalOf(action, runs)}
             onSelect={() => onAction(action)}
           >
             {ACTIONS[action].label}

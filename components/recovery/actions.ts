@@ -1,7 +1,8 @@
 import { Ban, CheckCheck, ListRestart, RotateCw, Undo2, type LucideIcon } from 'lucide-react';
 import type { Incident } from '@/lib/contracts/monitor';
-import { type RecoveryAction, rulesOf } from '@/lib/core/recovery';
-import type { RunStatus } from '@/lib/core/run/status';
+import type { RunSummary } from '@/lib/contracts/runs';
+import { type RecoveryAction, rulesOf, SKIP_REASONS, type SkipReason } from '@/lib/core/recovery';
+import { ACTION_LABELS } from '@/lib/core/recovery-name';
 import type { RecoveryIntent } from './recovery-dialog';
 
 interface ActionLook {
@@ -17,7 +18,7 @@ interface ActionLook {
 
 export const ACTIONS: Record<RecoveryAction, ActionLook> = {
   retry: {
-    label: 'Retry',
+    label: ACTION_LABELS.retry,
     icon: RotateCw,
     key: 'r',
     done: 'retried',
@@ -25,7 +26,7 @@ export const ACTIONS: Record<RecoveryAction, ActionLook> = {
     refusal: 'Only a failed run can be retried',
   },
   resolve: {
-    label: 'Resolve',
+    label: ACTION_LABELS.resolve,
     icon: CheckCheck,
     key: 'e',
     done: 'resolved',
@@ -33,7 +34,7 @@ export const ACTIONS: Record<RecoveryAction, ActionLook> = {
     refusal: 'Only a failed run can be resolved',
   },
   start_over: {
-    label: 'Start over',
+    label: ACTION_LABELS.start_over,
     icon: ListRestart,
     key: 's',
     done: 'started over',
@@ -41,7 +42,7 @@ export const ACTIONS: Record<RecoveryAction, ActionLook> = {
     refusal: 'Only a failed, cancelled or undone run can be started over',
   },
   undo: {
-    label: 'Undo',
+    label: ACTION_LABELS.undo,
     icon: Undo2,
     key: 'u',
     done: 'undone',
@@ -50,7 +51,7 @@ export const ACTIONS: Record<RecoveryAction, ActionLook> = {
     refusal: 'Only a failed, cancelled or succeeded run can be undone',
   },
   cancel: {
-    label: 'Cancel',
+    label: ACTION_LABELS.cancel,
     icon: Ban,
     key: 'c',
     done: 'cancelled',
@@ -59,15 +60,24 @@ export const ACTIONS: Record<RecoveryAction, ActionLook> = {
   },
 };
 
-/** Why an action fits none of these statuses, if so. */
-export function refusalOf(action: RecoveryAction, statuses: RunStatus[]): string | false {
-  return (
-    !statuses.some((status) => rulesOf({ action }).appliesTo.includes(status)) && ACTIONS[action].refusal
-  );
+/** As much as is known of a run to act on. For a filter, that is only a status. */
+export type RunStanding = Pick<RunSummary, 'status'> &
+  Partial<Pick<RunSummary, 'id' | 'phase' | 'abandonedBy'>>;
+
+/** Why a recovery would skip the run for being abandoned. `ActionRules.work` has the rule. */
+function abandonmentOf(action: RecoveryAction, { id, phase, abandonedBy }: RunStanding): SkipReason | false {
+  const { work } = rulesOf({ action });
+  if (!abandonedBy || work === 'ends' || (work === 'resumes' && phase === 'undo')) return false;
+  return abandonedBy !== id ? 'parent_settled' : work === 'resumes' && 'undo_begun';
 }
 
-export function actionName({ action, mode }: { action: RecoveryAction; mode: string | null }): string {
-  return mode ? `${ACTIONS[action].label} and ${mode}` : ACTIONS[action].label;
+/** Why an action fits none of these runs, if so. */
+export function refusalOf(action: RecoveryAction, runs: RunStanding[]): string | false {
+  const reasons = runs
+    .filter(({ status }) => rulesOf({ action }).appliesTo.includes(status))
+    .map((run) => abandonmentOf(action, run));
+  if (reasons.includes(false)) return false;
+  return reasons[0] ? SKIP_REASONS[reasons[0]] : ACTIONS[action].refusal;
 }
 
 export function incidentIntent(action: RecoveryAction, { id, message }: Incident): RecoveryIntent {

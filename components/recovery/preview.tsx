@@ -4,6 +4,7 @@ import { Choice } from '@/components/ui/field';
 import { Note } from '@/components/ui/note';
 import { formatDuration, shortId } from '@/lib/client/format';
 import type { RecoveryPreview } from '@/lib/contracts/recoveries';
+import { actionName } from '@/lib/core/recovery-name';
 import { formatCount, plural } from '@/lib/core/words';
 import { ACTIONS } from './actions';
 import type { RecoveryBody } from './use-preview';
@@ -90,6 +91,22 @@ function VersionWarning({
   );
 }
 
+function Overlaps({ overlaps }: Pick<RecoveryPreview, 'overlaps'>) {
+  return overlaps.map((other) => (
+    <Note
+      key={other.id}
+      tone="warning"
+      title={`${plural(other.count, 'run')} also pending in another recovery`}
+    >
+      <Link href={`/recoveries/${other.id}`} target="_blank" prefetch={false} className="link">
+        The {actionName(other)} by {other.actor}
+      </Link>{' '}
+      is {other.status.toLowerCase()}. The recovery that reaches a run first acts on it, and the other skips
+      it.
+    </Note>
+  ));
+}
+
 function InputError({ inputError }: Pick<RecoveryPreview, 'inputError'>) {
   if (!inputError) return null;
   const { runId, message, unchecked } = inputError;
@@ -108,7 +125,7 @@ interface Props {
 }
 
 export function Preview({ preview, request: { action, mode }, consequence }: Props) {
-  const { total, eligible, skipped, versions, calls, estimatedSeconds } = preview;
+  const { total, eligible, children, skipped, versions, calls, estimatedSeconds } = preview;
   const share = skipped ? `${formatCount(eligible)} of ${plural(total, 'run')}` : plural(total, 'run');
   const runsSteps = eligible > 0 && action !== 'cancel' && mode !== 'close';
   return (
@@ -118,7 +135,12 @@ export function Preview({ preview, request: { action, mode }, consequence }: Pro
           <p className="text-base font-semibold tabular-nums">
             {eligible ? share : 'No run'} will be {ACTIONS[action].done}
           </p>
-          <p className="text-muted">{consequence}</p>
+          <p className="text-muted">
+            {children > 0 &&
+              children < eligible &&
+              `${formatCount(children)} of them ${children === 1 ? 'is a child run' : 'are child runs'}. `}
+            {consequence}
+          </p>
         </div>
         <dl>
           {skipped > 0 && (
@@ -160,6 +182,7 @@ export function Preview({ preview, request: { action, mode }, consequence }: Pro
           )}
         </dl>
       </section>
+      <Overlaps overlaps={preview.overlaps} />
       <InputError inputError={preview.inputError} />
       {runsSteps && <VersionWarning versions={versions} action={action} />}
     </>

@@ -18,13 +18,10 @@ import { Status } from '@/components/ui/status';
 import { useApiMutation } from '@/lib/client/hooks';
 import { controlRecovery, type Recovery } from '@/lib/contracts/recoveries';
 import { formatCount, plural } from '@/lib/core/words';
-import { actionName } from './actions';
 
 type Props = { recovery: Recovery };
 
 export const isOpen = ({ status }: Recovery) => status === 'RUNNING' || status === 'PAUSED';
-export const recoveryTitle = (recovery: Recovery) =>
-  `${actionName(recovery)} · ${plural(recovery.total, 'run')}`;
 
 export function RecoveryStatus({ recovery: { status, succeeded, failedAgain, skipped } }: Props) {
   if (status === 'RUNNING') return <Status label="Running" tone="accent" icon={CircleDotDashed} />;

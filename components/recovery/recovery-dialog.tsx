@@ -22,7 +22,7 @@ import { usePreview, type RecoveryBody } from './use-preview';
 
 export interface RecoveryIntent {
   action: RecoveryAction;
-  target: { filter: RunFilter } | { runIds: string[] };
+  target: { filter: RunFilter; exceptRunIds?: string[] } | { runIds: string[] };
   /** The target in words, where the caller can say it better than the filter does. */
   subject?: string;
 }
@@ -34,7 +34,9 @@ export interface Options {
 }
 
 function describeTarget({ target }: RecoveryIntent): string {
-  return 'runIds' in target ? plural(target.runIds.length, 'selected run') : filterWords(target.filter);
+  return 'runIds' in target
+    ? plural(target.runIds.length, 'selected run')
+    : filterWords(target.filter, target.exceptRunIds?.length);
 }
 
 /** Confirms a recovery, showing its dry run. It is open while it is rendered. */

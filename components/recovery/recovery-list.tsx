@@ -8,10 +8,18 @@ import { EmptyState } from '@/components/ui/states';
 import type { Column } from '@/components/ui/table';
 import { useApiList } from '@/lib/client/hooks';
 import { listRecoveries, type Recovery } from '@/lib/contracts/recoveries';
-import { outcomeSummary, RecoveryMeter, RecoveryStatus, recoveryTitle } from './progress';
+import { outcomeSummary, RecoveryMeter, RecoveryStatus } from './progress';
 
 const COLUMNS: Column<Recovery>[] = [
-  { header: 'Recovery', cell: recoveryTitle, className: 'md:whitespace-nowrap' },
+  {
+    header: 'Recovery',
+    cell: ({ name }) => (
+      <span title={name} className="line-clamp-2 wrap-anywhere md:line-clamp-1">
+        {name}
+      </span>
+    ),
+    className: 'max-md:w-full max-md:py-1.5 md:min-w-72',
+  },
   { header: 'Status', cell: (recovery) => <RecoveryStatus recovery={recovery} /> },
   {
     header: 'Outcome',

@@ -16,9 +16,10 @@ import { filterWords, monitorHref } from '@/lib/client/run-filter';
 import { listRuns } from '@/lib/contracts/monitor';
 import { getRecovery, type Recovery } from '@/lib/contracts/recoveries';
 import type { RecoveryOutcome } from '@/lib/core/recovery';
+import { recoveryTitle } from '@/lib/core/recovery-name';
 import { runFilter } from '@/lib/core/run-filter';
 import { formatCount, plural } from '@/lib/core/words';
-import { isOpen, RecoveryControls, RecoveryMeter, RecoveryStatus, recoveryTitle } from './progress';
+import { isOpen, RecoveryControls, RecoveryMeter, RecoveryStatus } from './progress';
 
 const SAMPLE = 8;
 
@@ -110,7 +111,8 @@ function Details({ recovery }: { recovery: Recovery }) {
           Took: endedAt && formatDuration(Date.parse(endedAt) - Date.parse(createdAt)),
           By: recovery.actor,
           Reason: recovery.reason,
-          Filter: filter && filterWords(filter),
+          Filter: filter && filterWords(filter, recovery.exceptRuns),
+          'Confirmed as': recovery.name,
           'Repeated writes': recovery.allowRepeat && 'Allowed',
         }}
       />

@@ -7,6 +7,7 @@ import { JsonField, useJsonDraft } from '@/components/ui/json-field';
 import { outputSkeleton, valueAt } from '@/lib/client/read-fields';
 import type { RecoveryPreview } from '@/lib/contracts/recoveries';
 import { stringifyJson } from '@/lib/core/json';
+import { undoStepOf } from '@/lib/core/run/state';
 import type { Options } from './recovery-dialog';
 
 const MODES = [
@@ -14,9 +15,20 @@ const MODES = [
     id: 'continue',
     label: 'Continue',
     hint: 'The step counts as done with your output, and the run goes on. A loop’s failed children are closed, and its running ones cancelled.',
+    undoHint:
+      'The failed undo counts as done, and the run’s other undo calls are sent. Children whose undo failed stay red.',
   },
-  { id: 'close', label: 'Close', hint: 'It was handled elsewhere. Nothing more runs.' },
+  {
+    id: 'close',
+    label: 'Close',
+    hint: 'It was handled elsewhere. Nothing more runs. Its failed children are closed, and its running ones cancelled.',
+    undoHint:
+      'It was handled elsewhere. The run’s other undo calls are not sent. Children whose undo failed stay red.',
+  },
 ] as const;
+
+/** A run that is skipped for one of these cannot go on. */
+const ONLY_CLOSED = ['parent_settled', 'undo_begun'];
 
 interface Props {
   preview: RecoveryPreview | undefined;
@@ -29,11 +41,16 @@ export function ResolveOptions({ preview, onChange }: Props) {
   const [typed, setTyped] = useState<string>();
   // From the first preview, as later ones cover only the chosen step.
   const [failed, setFailed] = useState(preview?.failedVertices);
-  if (preview && !failed) setFailed(preview.failedVertices);
+  if (preview && !failed) {
+    setFailed(preview.failedVertices);
+    const { eligible, skips } = preview;
+    if (!eligible && skips.some(({ reason }) => ONLY_CLOSED.includes(reason))) setMode('close');
+  }
 
   const names = [...new Set(failed?.toSorted((a, b) => b.count - a.count).map((each) => each.vertex))];
   // One output can't stand for different steps, so with several, one is always named.
   const vertex = names.length > 1 ? (chosen ?? names[0]) : undefined;
+  const isUndo = (vertex ?? names[0])?.startsWith(undoStepOf('')) ?? false;
   const read = [
     ...new Set(failed?.flatMap((each) => (!vertex || each.vertex === vertex ? each.readFields : []))),
   ];
@@ -51,13 +68,13 @@ export function ResolveOptions({ preview, onChange }: Props) {
   return (
     <>
       <div role="radiogroup" aria-label="After resolving" className="grid gap-3 md:grid-cols-2">
-        {MODES.map(({ id, label, hint }) => (
+        {MODES.map(({ id, label, hint, undoHint }) => (
           <Choice
             key={id}
             type="radio"
             name="mode"
             label={label}
-            hint={hint}
+            hint={isUndo ? undoHint : hint}
             checked={mode === id}
             onChange={() => setMode(id)}
           />
@@ -72,7 +89,7 @@ export function ResolveOptions({ preview, onChange }: Props) {
           </Select>
         </Field>
       )}
-      {mode === 'continue' && (
+      {mode === 'continue' && !isUndo && (
         <div className="grid gap-x-3 gap-y-2 md:grid-cols-[1fr_11rem]">
           <div className="min-w-0">
             <JsonField

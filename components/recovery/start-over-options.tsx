@@ -54,7 +54,7 @@ export function StartOverOptions({ target, preview, onChange }: Props) {
       request: {
         version: version ? Number(version) : undefined,
         ...(edited && { input: draft.value }),
-        ...(edited && id && { runIds: [id], filter: undefined }),
+        ...(edited && id && { runIds: [id], filter: undefined, exceptRunIds: undefined }),
       },
       unfinished: edited && draft.problem?.message,
     });

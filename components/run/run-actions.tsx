@@ -13,7 +13,7 @@ export function RunActions({
   onAction: (action: RecoveryAction) => void;
 }) {
   const deployment = deploymentOf(run);
-  if (!deployment) return <ActionButtons primary="retry" statuses={[run.status]} onAction={onAction} />;
+  if (!deployment) return <ActionButtons primary="retry" runs={[run]} onAction={onAction} />;
   return (
     <ButtonLink size="sm" className="self-start" href={`/deployments/${deployment.deployment}`}>
       Open the deployment

@@ -11,48 +11,22 @@ import { RelativeTime } from '@/components/ui/relative-time';
 import { Tabs } from '@/components/ui/tabs';
 import { workflowHref } from '@/components/workflows/links';
 import { shortId } from '@/lib/client/format';
-import { monitorHref } from '@/lib/client/run-filter';
 import type { Run } from '@/lib/contracts/runs';
-import type { Effect } from '@/lib/core/failure';
+import { RunAbandonment } from './run-abandonment';
+import { RunFailure } from './run-failure';
 import { RunHistory } from './run-history';
-import { failureWords, runDuration } from './run-summary';
+import { runDuration } from './run-summary';
 import { RunValue } from './run-value';
+import { RunWaits } from './run-waits';
 import { StepDetail } from './step-detail';
 import { Timeline } from './timeline';
 import { UnusedSignals } from './unused-signals';
-
-const EFFECT_ADVICE: Record<Effect, string> = {
-  none: 'This step changed nothing at its destination.',
-  unknown: 'It may have gone through. Check at the destination before you send it again.',
-  applied: 'It went through, but its answer could not be used.',
-};
 
 function RunLink({ id }: { id: string | null }) {
   return (
     <Link href={`/runs/${id}`} className="link font-mono text-xs">
       {shortId(id ?? '')}
     </Link>
-  );
-}
-
-function Failure({ run: { status, error, incident, retrySafe } }: { run: Run }) {
-  if (status !== 'FAILED' || !error) return null;
-  const isRepeatable = retrySafe && error.effect === 'unknown';
-  return (
-    <Note tone="danger" title={`${error.vertex}: ${failureWords(error)}`}>
-      {error.destination && (
-        <span className={error.effect === 'none' || isRepeatable ? 'text-muted' : 'font-medium'}>
-          {isRepeatable
-            ? 'Safe to retry: sending this call again repeats no write.'
-            : EFFECT_ADVICE[error.effect]}{' '}
-        </span>
-      )}
-      {incident && (
-        <Link href={monitorHref({ incident })} className="link whitespace-nowrap">
-          Runs with this cause
-        </Link>
-      )}
-    </Note>
   );
 }
 
@@ -90,7 +64,9 @@ export function RunDetail({ run }: { run: Run }) {
   const events = run.history.length + run.signals.length + (run.earlierSignals?.count ?? 0);
   return (
     <div className="@container flex flex-col gap-4">
-      <Failure run={run} />
+      <RunFailure run={run} />
+      <RunAbandonment run={run} />
+      <RunWaits run={run} />
       <UnusedSignals run={run} />
       {run.unknownEvent && (
         <Note tone="warning" title="A later release of Seawall has worked on this run">

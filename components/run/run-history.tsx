@@ -1,7 +1,7 @@
 import { Send, UserRound, type LucideIcon } from 'lucide-react';
 import Link from 'next/link';
 import type { ReactNode } from 'react';
-import { actionName, ACTIONS } from '@/components/recovery/actions';
+import { ACTIONS } from '@/components/recovery/actions';
 import { Badge, type Tone } from '@/components/ui/badge';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { EmptyState } from '@/components/ui/states';
@@ -9,6 +9,7 @@ import { api } from '@/lib/client/api';
 import { listSignals } from '@/lib/contracts/run-parts';
 import type { Run } from '@/lib/contracts/runs';
 import { SKIP_REASONS, type RecoveryOutcome, type SkipReason } from '@/lib/core/recovery';
+import { actionName } from '@/lib/core/recovery-name';
 import type { SignalStatus } from '@/lib/core/run/status';
 import { RunValue } from './run-value';
 import { useEarlier } from './use-earlier';
@@ -19,7 +20,7 @@ interface Look {
 }
 
 const OUTCOMES: Record<RecoveryOutcome, Look> = {
-  pending: { tone: 'accent', children: 'Under way' },
+  pending: { tone: 'accent', children: 'Pending' },
   succeeded: { tone: 'success', children: 'Succeeded' },
   failed_again: { tone: 'danger', children: 'Failed again' },
   skipped: { tone: 'neutral', children: 'Skipped' },
@@ -84,8 +85,13 @@ export function RunHistory({ run }: { run: Run }) {
   ];
   if (!events.length) {
     return (
-      <EmptyState icon={UserRound} title="Nobody has acted on this run">
-        Recoveries and signals appear here, with who, when and why.
+      <EmptyState
+        icon={UserRound}
+        title={run.abandonedBy ? 'Nobody has acted on this run itself' : 'Nobody has acted on this run'}
+      >
+        {run.abandonedBy
+          ? 'The action that abandoned it is in the history of a run whose loop led to it.'
+          : 'Recoveries and signals appear here, with who, when and why.'}
       </EmptyState>
     );
   }

@@ -16,7 +16,7 @@ export function RunPage() {
   const query = useRun(useParams<{ id: string }>().id);
   const run = query.data;
   const [action, setAction] = useState<RecoveryAction>();
-  useActionKeys({ statuses: run ? [run.status] : [], onAction: setAction });
+  useActionKeys({ runs: run ? [run] : [], onAction: setAction });
   return (
     <Page
       title={run ? runName(run) : 'Run'}

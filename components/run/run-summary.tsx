@@ -1,4 +1,4 @@
-import { CircleHelp, RotateCw } from 'lucide-react';
+import { Ban, CircleHelp, RotateCw } from 'lucide-react';
 import { Badge } from '@/components/ui/badge';
 import { formatDuration, shortId } from '@/lib/client/format';
 import { valueAt } from '@/lib/client/read-fields';
@@ -7,10 +7,13 @@ import type { RunSummary } from '@/lib/contracts/runs';
 import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
 import type { Effect, Failure } from '@/lib/core/failure';
 import { isJsonObject, stringifyJson, type Json } from '@/lib/core/json';
+import { UNDO_CHILDREN_STEP } from '@/lib/core/run/state';
+import { waitWords } from '@/lib/core/run/waits';
+import { FIELD_SEPARATOR } from '@/lib/core/search-terms';
 
 const GLIMPSE = 160;
 
-export const runName = ({ key, id }: RunSummary) => key ?? shortId(id);
+export const runName = ({ key, originalKey, id }: RunSummary) => key ?? originalKey ?? shortId(id);
 
 export const runDuration = ({ createdAt, endedAt }: RunSummary) =>
   endedAt && formatDuration(Date.parse(endedAt) - Date.parse(createdAt));
@@ -18,6 +21,9 @@ export const runDuration = ({ createdAt, endedAt }: RunSummary) =>
 /** "payments.example.com answered 503, 4 tries". */
 export const failureWords = ({ message, sends = 0 }: Failure) =>
   sends > 1 ? `${message}, ${sends} tries` : message;
+
+/** What stands before those words. The step that waits for the children's undo is Seawall's own, and its name says nothing. */
+export const failedStepWords = ({ vertex }: Failure) => (vertex === UNDO_CHILDREN_STEP ? '' : `${vertex}: `);
 
 /** Where APIs put the sentence that explains an error. */
 const REASON_FIELDS = ['error.message', 'message', 'detail', 'error_description', 'error'];
@@ -49,7 +55,7 @@ function glimpse(input: Json): string {
   const fields = Object.entries(input).slice(0, 8);
   return fields
     .map(([name, value]) => `${name}: ${text(value)}`)
-    .join('  ·  ')
+    .join(`  ${FIELD_SEPARATOR}  `)
     .slice(0, GLIMPSE);
 }
 
@@ -70,18 +76,39 @@ function gist(run: RunSummary): string {
   return `${deployment.workflow} v${deployment.version} ${outcome}`;
 }
 
-/** One line for a list: a failed run's error, or else the start of the input. */
+/** What "Running" alone does not say. */
+function activityOf({ status, phase, abandonedBy, waits }: RunSummary): string {
+  if (status !== 'RUNNING') return '';
+  const stopping = phase === 'undo' ? 'Being undone' : abandonedBy && 'Being cancelled';
+  const waiting = waits.length > 0 && `Waiting for ${waits.map(waitWords).join(' and ')}`;
+  return [stopping, waiting].filter(Boolean).join('. ');
+}
+
+/** An action on an ancestor made its work unwanted, so it can only be closed or undone. */
+export const isAbandonedWithAncestor = ({ id, phase, abandonedBy }: RunSummary) =>
+  abandonedBy !== null && abandonedBy !== id && phase === 'forward';
+
+/** One line for a list: a failed run's error, or else what it waits for and the start of the input. */
 export function RunLine({ run }: { run: RunSummary }) {
   const { status, error, retrySafe } = run;
-  if (status !== 'FAILED' || !error) return <span className="text-muted block truncate">{gist(run)}</span>;
+  if (status !== 'FAILED' || !error) {
+    const activity = activityOf(run);
+    return (
+      <span className="text-muted block truncate">
+        {activity && <span className="text-accent mr-2">{activity}</span>}
+        {gist(run)}
+      </span>
+    );
+  }
   return (
     <span className="flex min-w-0 items-center gap-2">
       <span className="text-muted truncate" title={failureWords(error)}>
-        <span className="text-muted">{error.vertex}: </span>
+        <span className="text-muted">{failedStepWords(error)}</span>
         <span className="text-danger">{failureWords(error)}</span>
         <span className="text-muted ml-2">{destinationSaid(error)}</span>
       </span>
       {retrySafe && error.effect === 'unknown' ? <SafeToRetryBadge /> : <EffectBadge effect={error.effect} />}
+      {isAbandonedWithAncestor(run) && <Badge icon={Ban}>Abandoned</Badge>}
     </span>
   );
 }

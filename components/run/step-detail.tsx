@@ -1,20 +1,16 @@
 'use client';
-import { Send } from 'lucide-react';
-import { useState, type ReactNode } from 'react';
-import { Button, ButtonLink } from '@/components/ui/button';
+import type { ReactNode } from 'react';
 import { Facts } from '@/components/ui/card';
-import { Meter } from '@/components/ui/chart';
 import { Note } from '@/components/ui/note';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { Status, STATUS_LOOKS } from '@/components/ui/status';
 import { valueAt } from '@/lib/client/read-fields';
-import { monitorHref } from '@/lib/client/run-filter';
 import type { Step } from '@/lib/contracts/runs';
 import { undoStepOf } from '@/lib/core/run/state';
 import { formatCount } from '@/lib/core/words';
 import { Attempts } from './attempts';
+import { LoopChildren } from './loop-children';
 import { RunValue } from './run-value';
-import { SignalDialog } from './signal-dialog';
 
 interface Props {
   runId: string;
@@ -31,66 +27,14 @@ function Part({ title, children }: { title: ReactNode; children: ReactNode }) {
   );
 }
 
-function Waiting({ runId, until, signal, payload }: { runId: string } & NonNullable<Step['waitingFor']>) {
-  const [sending, setSending] = useState(false);
-  const button = signal && (
-    <Button size="sm" icon={Send} needs="operator" onClick={() => setSending(true)}>
-      Send signal
-    </Button>
-  );
+function Waiting({ until, signal }: NonNullable<Step['waitingFor']>) {
+  if (signal) return <p className="text-muted">Its output will be the payload of the signal {signal}.</p>;
   return (
-    <>
-      <Note tone="accent" title={signal ? `Waiting for the signal ${signal}` : 'Sleeping'} action={button}>
-        {until && (
-          <>
-            {signal ? 'Times out' : 'Wakes'} <RelativeTime at={until} />
-          </>
-        )}
-      </Note>
-      {sending && signal && (
-        <SignalDialog runId={runId} name={signal} needs={payload} onClose={() => setSending(false)} />
-      )}
-    </>
-  );
-}
-
-function Children({
-  runId,
-  started,
-  running,
-  succeeded,
-  failed,
-}: { runId: string } & NonNullable<Step['children']>) {
-  return (
-    <div className="flex flex-col gap-3 rounded-lg border p-3">
-      <Facts
-        facts={{
-          'Child runs': formatCount(started),
-          Succeeded: formatCount(succeeded),
-          Failed: formatCount(failed),
-          Running: formatCount(running),
-        }}
-      />
-      <Meter
-        label={`${succeeded} of ${started} child runs succeeded`}
-        total={started}
-        parts={[
-          { value: succeeded, tone: 'success' },
-          { value: failed, tone: 'danger' },
-          { value: running, tone: 'accent' },
-        ]}
-      />
-      <div className="flex gap-1.5">
-        <ButtonLink size="sm" href={monitorHref({ parent: runId })}>
-          All child runs
-        </ButtonLink>
-        {failed > 0 && (
-          <ButtonLink size="sm" href={monitorHref({ parent: runId, status: ['FAILED'] })}>
-            Failed child runs
-          </ButtonLink>
-        )}
-      </div>
-    </div>
+    until && (
+      <p className="text-muted">
+        It wakes <RelativeTime at={until} />.
+      </p>
+    )
   );
 }
 
@@ -132,8 +76,8 @@ export function StepDetail({ runId, name, step }: Props) {
       {error && !attempts.some((attempt) => attempt.error?.message === error.message) && (
         <Note tone={status === 'FAILED' ? 'danger' : 'neutral'}>{error.message}</Note>
       )}
-      {status === 'WAITING' && step.waitingFor && <Waiting runId={runId} {...step.waitingFor} />}
-      {step.children && <Children runId={runId} {...step.children} />}
+      {status === 'WAITING' && step.waitingFor && <Waiting {...step.waitingFor} />}
+      {step.children && <LoopChildren parent={runId} loop={name} started={step.children.started} />}
       {step.type === 'AGENT' && attempts.length > 0 && <AgentUsage step={step} />}
       {attempts.length > 0 && <Attempts runId={runId} step={name} {...step} />}
       {(status === 'SUCCEEDED' || status === 'RESOLVED') && (

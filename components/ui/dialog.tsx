@@ -2,7 +2,7 @@
 import clsx from 'clsx';
 import { X } from 'lucide-react';
 import { Dialog as Primitive } from 'radix-ui';
-import { useState, type KeyboardEvent, type ReactNode, type SubmitEvent } from 'react';
+import { useState, type KeyboardEvent, type ReactNode, type SubmitEvent, type SyntheticEvent } from 'react';
 import { Button, type ButtonProps } from './button';
 import { FormErrors } from './form-errors';
 
@@ -11,12 +11,14 @@ interface ModalProps {
   onClose?: () => void;
   /** Whether a click outside closes it. Off for forms, where a stray click would lose typed text. */
   lightDismiss?: boolean;
+  /** What Esc does in place of closing it. */
+  onEscape?: () => void;
   wide?: boolean;
   children: ReactNode;
 }
 
 /** The bare frame: centred near the top, or a bottom sheet on a phone. It is open while it is rendered. */
-export function Modal({ onClose, lightDismiss, wide, children }: ModalProps) {
+export function Modal({ onClose, onEscape, lightDismiss, wide, children }: ModalProps) {
   const [opener] = useState(() => document.activeElement);
   return (
     <Primitive.Root open onOpenChange={onClose}>
@@ -26,6 +28,11 @@ export function Modal({ onClose, lightDismiss, wide, children }: ModalProps) {
             aria-modal
             aria-describedby={undefined}
             onKeyDown={pressSubmitOnModEnter}
+            onEscapeKeyDown={(event) => {
+              if (!onEscape) return;
+              event.preventDefault();
+              onEscape();
+            }}
             onInteractOutside={(event) => lightDismiss || event.preventDefault()}
             onOpenAutoFocus={(event) => {
               const content = event.target as HTMLElement;
@@ -50,7 +57,7 @@ export function Modal({ onClose, lightDismiss, wide, children }: ModalProps) {
   );
 }
 
-interface DialogProps extends Omit<ModalProps, 'lightDismiss' | 'children'> {
+interface DialogProps extends Omit<ModalProps, 'lightDismiss' | 'onEscape' | 'children'> {
   title: string;
   description?: ReactNode;
   footer?: ReactNode;
@@ -96,8 +103,15 @@ interface FormProps extends DialogProps, Pick<ButtonProps, 'icon' | 'needs' | 'd
   onClose: () => void;
 }
 
+const TEXT_FIELDS = 'input:not([type=checkbox], [type=radio], [type=file]), textarea, [contenteditable=true]';
+
 export function FormDialog(props: FormProps) {
   const { action, icon, needs, disabledReason, mutation, onSubmit, onClose, children } = props;
+  // Esc is pressed by habit, and to leave the editor. Once something has been typed, it asks before it discards that.
+  const [typing, setTyping] = useState<'none' | 'typed' | 'asking'>('none');
+  function noteTyping({ target }: SyntheticEvent) {
+    if ((target as Element).closest(TEXT_FIELDS)) setTyping('typed');
+  }
   function submit(event: SubmitEvent) {
     event.preventDefault();
     event.stopPropagation();
@@ -105,9 +119,15 @@ export function FormDialog(props: FormProps) {
   }
   const footer = (
     <>
-      {props.footer}
-      <Button variant="ghost" onClick={onClose}>
-        Not now
+      {typing === 'asking' ? (
+        <p role="alert" className="text-warning mr-auto font-medium max-md:basis-full">
+          Closing discards what you typed.
+        </p>
+      ) : (
+        props.footer
+      )}
+      <Button variant={typing === 'asking' ? 'secondary' : 'ghost'} onClick={onClose}>
+        {typing === 'asking' ? 'Discard' : 'Not now'}
       </Button>
       <Button
         type="submit"
@@ -122,8 +142,18 @@ export function FormDialog(props: FormProps) {
     </>
   );
   return (
-    <Modal wide={props.wide} onClose={onClose}>
-      <form className="flex min-h-0 flex-col" onSubmit={submit}>
+    <Modal
+      wide={props.wide}
+      onClose={onClose}
+      onEscape={typing === 'none' ? undefined : () => setTyping('asking')}
+    >
+      <form
+        noValidate
+        className="flex min-h-0 flex-col"
+        onSubmit={submit}
+        onInput={noteTyping}
+        onPaste={noteTyping}
+      >
         <Sections {...props} footer={footer}>
           <FormErrors error={mutation?.error ?? null}>{children}</FormErrors>
         </Sections>

@@ -1,6 +1,6 @@
 'use client';
 import { Search } from 'lucide-react';
-import { useEffect, useEffectEvent, useRef, useState } from 'react';
+import { useEffect, useEffectEvent, useRef, useState, type KeyboardEvent } from 'react';
 import { useDebounced } from '@/lib/client/use-debounced';
 import { useHotkeys } from '@/lib/client/use-hotkeys';
 import { Kbd } from './badge';
@@ -14,7 +14,7 @@ interface Props {
   onSearch: (text: string) => void;
 }
 
-/** The page's search. `/` focuses it; Enter and Esc hand the keys back to the page. */
+/** The page's search. `/` focuses it; Enter and Esc apply it at once, and hand the keys back to the page. */
 export function SearchBox({ label, placeholder, value, onSearch }: Props) {
   const input = useRef<HTMLInputElement>(null);
   const [text, setText] = useState(value);
@@ -27,6 +27,13 @@ export function SearchBox({ label, placeholder, value, onSearch }: Props) {
   if (value !== known) {
     setKnown(value);
     if (value !== settled) setText(value);
+  }
+
+  function leave({ key, currentTarget, nativeEvent }: KeyboardEvent<HTMLInputElement>) {
+    if (!['Enter', 'Escape'].includes(key) || nativeEvent.isComposing) return;
+    // The very next key may select all that matches.
+    if (text.trim() !== value) onSearch(text.trim());
+    currentTarget.blur();
   }
 
   useHotkeys({ '/': () => input.current?.select() });
@@ -42,7 +49,7 @@ export function SearchBox({ label, placeholder, value, onSearch }: Props) {
         maxLength={200}
         value={text}
         onChange={(event) => setText(event.target.value)}
-        onKeyDown={(event) => ['Enter', 'Escape'].includes(event.key) && event.currentTarget.blur()}
+        onKeyDown={leave}
         className="h-7! pl-8 max-md:h-8! md:pr-7"
       />
       <span aria-hidden className="pointer-events-none absolute right-1.5 flex">

@@ -2,13 +2,16 @@
 import { Play } from 'lucide-react';
 import { useRouter } from 'next/navigation';
 import { useState } from 'react';
-import { Button } from '@/components/ui/button';
+import { Button, ButtonLink } from '@/components/ui/button';
 import { FormDialog } from '@/components/ui/dialog';
 import { Field, Input, Select } from '@/components/ui/field';
 import { JsonField, useJsonDraft } from '@/components/ui/json-field';
+import { Note } from '@/components/ui/note';
+import { RelativeTime } from '@/components/ui/relative-time';
 import { Loaded } from '@/components/ui/states';
 import { useApi, useApiMutation } from '@/lib/client/hooks';
 import { inputFields, inputFromForm, type InputField } from '@/lib/client/input-form';
+import type { ApiOutput } from '@/lib/contracts/api-call';
 import { startRun } from '@/lib/contracts/runs';
 import { getVersion, type Workflow } from '@/lib/contracts/workflows';
 import { isActive } from '@/lib/core/deploy/plan';
@@ -51,6 +54,26 @@ function Control({ field, text, error, onChange }: ControlProps) {
   );
 }
 
+function AlreadyStarted({
+  run: { id, key, createdAt, alreadyStarted },
+}: {
+  run: ApiOutput<typeof startRun>;
+}) {
+  const open = (
+    <ButtonLink size="sm" href={`/runs/${id}`}>
+      Open that run
+    </ButtonLink>
+  );
+  return (
+    <div role="alert">
+      <Note tone="warning" title="Nothing was started" action={open}>
+        A run with the key {key} was started <RelativeTime at={createdAt} />, with{' '}
+        {alreadyStarted?.sameInput ? 'the same input' : 'another input'}. A new run needs a new key.
+      </Note>
+    </div>
+  );
+}
+
 function routingOf({ liveVersion, deployment }: Workflow): string {
   if (!deployment || !isActive(deployment.status)) return `It runs on v${liveVersion}.`;
   return `${deployment.percent}% of new runs go to v${deployment.version}, and the rest to v${liveVersion}.`;
@@ -62,7 +85,7 @@ export function StartRunDialog({ workflow, onClose }: { workflow: Workflow; onCl
   const live = useApi(getVersion, { params: { name, version: liveVersion } }, { keepPrevious: true });
   const start = useApiMutation(startRun, {
     inlineError: true,
-    onSuccess: ({ id }) => router.push(`/runs/${id}`),
+    onSuccess: ({ id, alreadyStarted }) => alreadyStarted || router.push(`/runs/${id}`),
   });
   const [typed, setTyped] = useState<ReadonlyMap<string, string>>(new Map());
   const [json, setJson] = useState<string>();
@@ -98,7 +121,11 @@ export function StartRunDialog({ workflow, onClose }: { workflow: Workflow; onCl
       action="Start run"
       icon={Play}
       disabledReason={live.data ? draft.problem?.message : 'Wait for the form'}
-      mutation={{ ...start, error: isShownInPlace ? null : error }}
+      mutation={{
+        ...start,
+        isSuccess: start.isSuccess && !start.data.alreadyStarted,
+        error: isShownInPlace ? null : error,
+      }}
       footer={
         jsonText === undefined && (
           <Button
@@ -127,9 +154,10 @@ export function StartRunDialog({ workflow, onClose }: { workflow: Workflow; onCl
             ) : (
               <JsonField label="Input" draft={draft} onChange={setJson} />
             )}
-            <Field label="Key (optional)" hint="If a run has this key already, it opens and nothing starts.">
+            <Field label="Key (optional)" hint="If a run has this key already, nothing starts.">
               <Input value={key} onChange={(event) => setKey(event.target.value)} autoComplete="off" />
             </Field>
+            {start.data?.alreadyStarted && <AlreadyStarted run={start.data} />}
           </>
         )}
       </Loaded>

@@ -57,6 +57,7 @@ const FILTER_FLAGS = {
   waitingFor: ['--waiting-for <kinds>', 'signal, timer, children, destination or slot'],
   waitingOn: ['--waiting-on <name>', 'the signal or destination that they wait for'],
   parent: ['--parent <id>', "the children of this run's loops"],
+  loop: ['--loop <vertex>', 'with --parent: the children of this loop alone'],
   recovery: ['--recovery <id>', 'the runs of this recovery'],
   outcome: ['--outcome <outcome>', 'in that recovery: pending, succeeded, failed_again or skipped'],
   from: ['--from <time>', 'started at or after, such as 2027-01-31T02:00:00Z'],

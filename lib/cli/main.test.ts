@@ -11,6 +11,7 @@ import { createTestDatabase } from '@/lib/testing/database';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { freePort } from '@/lib/testing/free-port';
+import { until } from '@/lib/testing/runs';
 import { startTcpProxy } from '@/lib/testing/tcp-proxy';
 import { startTestApp } from '@/lib/testing/test-app';
 
@@ -172,6 +173,29 @@ describe.concurrent('seawall', () => {
     expect((await seawall(`resolve ${id} --mode continue --output {"status":200}`)).code).toBe(0);
     expect((await seawall(`show ${id} --json`)).json.status).toBe('SUCCEEDED');
     expect(destination.arrivalsAt('/doubt')).toHaveLength(1);
+  });
+
+  test('finds waiting runs, cancels all but one, and says when a key started nothing', async () => {
+    const vertices = { ask: { type: 'WAIT', config: { signal: 'sign-off' } } };
+    await app.api.post('/workflows', { name: 'asks', vertices });
+    const runs = [{ key: 'kept' }, { key: 'dropped' }];
+    const [kept] = (await app.api.post('/runs/batch', { workflow: 'asks', runs })).body.ids;
+    await until(async () => (await app.api.get('/runs/counts?waitingOn=sign-off')).body.RUNNING === 2);
+
+    expect((await seawall(`cancel --waiting-on sign-off --except ${kept} --yes`)).stdout).toContain(
+      '1 succeeded',
+    );
+    const [listed, again] = await Promise.all([
+      seawall('list --workflow asks --waiting-for signal'),
+      seawall('run asks --key kept --input [1]'),
+    ]);
+    expect(listed.stdout.trim().split('\n').slice(1)).toEqual([
+      expect.stringMatching(`${kept} .* Waiting for the signal sign-off`),
+    ]);
+    expect(again).toMatchObject({
+      stdout: `${kept}\n`,
+      stderr: expect.stringMatching(/Nothing was started.*another input/),
+    });
   });
 
   test('starts over with a new input', async () => {

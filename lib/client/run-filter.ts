@@ -6,6 +6,7 @@ import type { Problem } from '@/lib/core/problem';
 import { runFilter, type RunFilter } from '@/lib/core/run-filter';
 import { validate } from '@/lib/core/validation/validate';
 import type { WaitKind } from '@/lib/core/run/waits';
+import { plural } from '@/lib/core/words';
 import { formatDayAndTime, shortId } from './format';
 
 export const KIND_LABELS: Record<FailureKind, string> = {
@@ -27,12 +28,12 @@ export const EFFECT_LABELS: Record<Effect, string> = {
   applied: 'Went through',
 };
 
-export const WAIT_LABELS: Record<WaitKind, string> = {
-  signal: 'A signal',
-  timer: 'A timer',
-  children: 'Child runs',
-  destination: 'A destination',
-  slot: 'A slot in a loop',
+const WAIT_LABELS: Record<WaitKind, string> = {
+  signal: 'a signal',
+  timer: 'a timer',
+  children: 'child runs',
+  destination: 'a destination',
+  slot: 'a slot in a loop',
 };
 
 export const monitorHref = (filter: RunFilter) => `/${searchOf(filter)}`;
@@ -57,6 +58,7 @@ const WORDING: Wording = {
   to: ['Before', formatDayAndTime],
   q: ['Search', String],
   parent: ['Children of', shortId],
+  loop: ['Loop', String],
   recovery: ['Recovery', shortId],
   outcome: ['Outcome', (outcome) => outcome.replace('_', ' ')],
 };
@@ -70,9 +72,10 @@ export function describeFilter(filter: RunFilter) {
   });
 }
 
-export function filterWords(filter: RunFilter): string {
+export function filterWords(filter: RunFilter, exceptRuns = 0): string {
   const conditions = describeFilter(filter).map(({ name, value }) => `${name}: ${value}`);
-  return conditions.join(' · ') || 'Every run, with no filter';
+  const words = conditions.join(' · ') || 'Every run, with no filter';
+  return exceptRuns ? `${words}, except ${plural(exceptRuns, 'run')}` : words;
 }
 
 const IN_URL = Object.fromEntries(KEYS.map((key) => [key, parseAsString]));
@@ -105,5 +108,6 @@ export function toggled<Value>(list: Value[] = [], value: Value): Value[] | unde
   return next.length ? next : undefined;
 }
 
-/** A search scans, so it is repeated less often. */
-export const pollEveryMs = ({ q }: RunFilter) => (q ? 15_000 : 2000);
+/** A search scans all runs, and a filter on waits the running ones, so they are repeated less often. */
+export const pollEveryMs = ({ q, waitingFor, waitingOn }: RunFilter) =>
+  q ? 15_000 : waitingFor || waitingOn ? 5000 : 2000;

@@ -64,7 +64,15 @@ export const getRunFacets = route({
   summary: 'Values to filter by, with counts. Each facet ignores its own part of the filter',
   access: 'viewer',
   query: runFilter,
-  response: z.object({ workflow: facet, version: facet, kind: facet, effect: facet, destination: facet }),
+  response: z.object({
+    workflow: facet,
+    version: facet,
+    kind: facet,
+    effect: facet,
+    destination: facet,
+    waitingFor: facet,
+    waitingOn: facet,
+  }),
 });
 
 export const getOutcomes = route({

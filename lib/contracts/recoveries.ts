@@ -37,6 +37,7 @@ const recoveryPreview = z.object({
   asOf: timestamp,
   total: z.number(),
   eligible: z.number(),
+  children: z.number().describe('Those of `eligible` that are child runs'),
   skipped: z.number(),
   skips,
   skippedRuns: z.array(z.object({ id: z.string(), reason: z.string() })).describe('The first 100'),

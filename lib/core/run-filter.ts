@@ -26,6 +26,7 @@ export const runFilter = z.strictObject({
   to: instant.optional().describe('Started before'),
   q: storableText.trim().max(200).optional().describe('A run id, or text in the key, the error or the input'),
   parent: z.uuid().optional().describe('Child runs of this run'),
+  loop: storableText.optional().describe('With `parent`: the children of this FOR_EACH vertex'),
   recovery: z
     .uuid()
     .optional()

@@ -46,6 +46,7 @@ function describePreview(preview: RecoveryPreview, allowRepeat = false): string 
   const repeats = allowRepeat ? 'Repeats' : '--allow-repeat would repeat';
   return [
     `${formatCount(eligible)} of ${plural(total, 'matching run')} can be acted on`,
+    ...(preview.children ? [`  Child runs among them: ${formatCount(preview.children)}`] : []),
     ...describeSkips(preview),
     ...overlaps.map(
       (other) =>

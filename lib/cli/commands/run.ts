@@ -17,8 +17,13 @@ interface RunOptions extends FileOptions {
 async function runOne(workflow: string, { input, key, wait }: RunOptions): Promise<void> {
   const body = { workflow, key, input: await readJsonOption('--input', input) };
   const started = await api(startRun, { body });
+  const { alreadyStarted } = started;
+  if (alreadyStarted) {
+    const input = alreadyStarted.sameInput ? 'the same input' : 'another input';
+    note(`Nothing was started: run ${started.id} has this key already, with ${input}`);
+  }
   if (!wait) return printResult(started, started.id);
-  note(`Started run ${started.id}`);
+  if (!alreadyStarted) note(`Started run ${started.id}`);
   if (!(await awaitRuns([started.id]))) process.exitCode = EXIT.failed;
   const run = await api(getRun, { params: { id: started.id } });
   printResult(run, describeRun(run));

@@ -24,6 +24,8 @@ export interface RunGroup {
   undoUncertain: boolean | null;
   restored: boolean | null;
   count: number;
+  /** Those that have a parent. */
+  children: number;
   /** Up to SAMPLED_RUNS of them. */
   sampleIds: string[];
 }
@@ -54,7 +56,7 @@ export function groupChosenRuns(sql: Sql, request: RecoveryRequest, refused: str
     'restored',
   ];
   return sql.query(
-    `select ${keys.join()}, count(*), (array_agg(id))[:${SAMPLED_RUNS}] as "sampleIds"
+    `select ${keys.join()}, count(*), count(parent_id) as children, (array_agg(id))[:${SAMPLED_RUNS}] as "sampleIds"
      from ${reachedRunsSql(request, values)} r group by ${keys.map((_, index) => index + 1).join()}`,
     values,
   );

@@ -19,6 +19,8 @@ export function firstRunIdAt(epochMs: number): string {
 export function cellFilterSql(filter: RunFilter, values: unknown[]): string {
   if (filter.outcome && !filter.recovery)
     throw Problem.of([{ path: 'outcome', message: 'needs `recovery`' }]);
+  if (filter.loop !== undefined && !filter.parent)
+    throw Problem.of([{ path: 'loop', message: 'needs `parent`' }]);
   const conditions = CELL.filter((column) => filter[column] !== undefined).map(
     (column) => `r.${column} = any(${bind(values, [filter[column]].flat())})`,
   );
@@ -62,6 +64,7 @@ export function runFilterSql(filter: RunFilter, values: unknown[]): string {
   if (filter.to) conditions.push(`r.id < ${bind(values, firstRunIdAt(to))}`);
   if (filter.id) conditions.push(`r.id = any(${bind(values, filter.id)})`);
   if (filter.parent) conditions.push(`r.parent_id = ${bind(values, filter.parent)}`);
+  if (filter.loop !== undefined) conditions.push(`r.parent_vertex = ${bind(values, filter.loop)}`);
   if (filter.recovery) conditions.push(`r.id in (${recoveryRunIdsSql(filter, values)})`);
   if (asksWhatRunsWaitFor(filter))
     conditions.push(`r.id in (select l.run_id from live_run l where ${waitFilterSql(filter, values)})`);

@@ -9,7 +9,8 @@ export const RUN_HEADER_COLUMNS = `r.id, r.workflow, r.version, r.status, r.key,
   r.created_at as "createdAt", r.ended_at as "endedAt", r.parent_id as "parentId", r.supersedes,
   r.superseded_by as "supersededBy", r.original_key as "originalKey", r.phase, r.abandoned_by as "abandonedBy",
   ${WAITS_OF_RUN} as waits,
-  r.status = 'FAILED' and coalesce(r.retry_safe_until > now(), true) as "retrySafe"`;
+  r.status = 'FAILED' and coalesce(r.retry_safe_until > now(), true)
+    and (r.abandoned_by is null or r.phase = 'undo') as "retrySafe"`;
 
 /** Of `run r`; selects a `RunSummaryRow`. */
 export const RUN_SUMMARY_COLUMNS = `${RUN_HEADER_COLUMNS}, r.input, r.output`;

@@ -8,12 +8,14 @@ import { bind } from '../bind';
 const IN_LANE = `not starts_with(l.lane, '${UPGRADE_LANE_PREFIX}')`;
 const AWAITS_SLOT = 'l.awaits_slot_of is not null';
 
-/** Of `run r`: its `Wait`s as JSON, or null. */
-export const WAITS_OF_RUN = `case when r.status = 'RUNNING' then (
-  select (coalesce(l.waits, '[]') || case
-    when ${IN_LANE} then jsonb_build_object('kind', 'destination', 'name', l.lane)
-    when ${AWAITS_SLOT} then '{"kind": "slot"}' else '[]' end)::text
-  from live_run l where l.run_id = r.id) end`;
+/** Of `live_run l`: a jsonb list of its `Wait`s. */
+export const WAITS_OF_LIVE_RUN = `(coalesce(l.waits, '[]') || case
+  when ${IN_LANE} then jsonb_build_object('kind', 'destination', 'name', l.lane)
+  when ${AWAITS_SLOT} then '{"kind": "slot"}' else '[]' end)`;
+
+/** Of `run r`: the same as text, or null. */
+export const WAITS_OF_RUN = `case when r.status = 'RUNNING'
+  then (select ${WAITS_OF_LIVE_RUN}::text from live_run l where l.run_id = r.id) end`;
 
 export const asksWhatRunsWaitFor = ({ waitingFor, waitingOn }: RunFilter) =>
   waitingFor !== undefined || waitingOn !== undefined;

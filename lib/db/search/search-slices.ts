@@ -64,6 +64,7 @@ export async function* searchSlices(
       ...withoutWaits(filter),
       id: undefined,
       parent: undefined,
+      loop: undefined,
       recovery: undefined,
       outcome: undefined,
     };

@@ -45,6 +45,8 @@ test('a search reads few runs, and finds what a scan would', async () => {
   expect(read.length).toBeLessThan(500);
 
   expect(await search('CUS_10011')).toEqual([ids[11]]);
+  expect(await search('customer: cus_10011')).toEqual([ids[11]]);
+  expect(await search('name: Οδός "Müller"')).toEqual([ids[5]]);
   expect(await search('order-77')).toEqual([ids[3]]);
   expect(await search('ΟΔΌΣ "MÜLLER"')).toEqual([ids[5]]);
   expect(await search('needle')).toEqual([ids[7]]);

@@ -6,7 +6,7 @@ import { createTestDatabase } from '@/lib/testing/database';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { childrenOf, whenInStatus } from '@/lib/testing/loops';
-import { readRun, recover } from '@/lib/testing/runs';
+import { readRun, recover, until } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 import { restore } from './restore';
 
@@ -35,6 +35,14 @@ const sent = (letters) =>
     .filter(({ body }) => new RegExp(`^"(.* )?[${letters}]"$`).test(body))
     .map(({ path, body }) => `${path} ${body.at(-2)}`)
     .sort();
+
+test('a parked run is found by what it waits for, and a Start over by its old key', async () => {
+  const idsOf = async (query) => (await app.api.get(`/runs?${query}`)).body.items.map(({ id }) => id);
+  await until(async () => (await idsOf('waitingOn=go')).includes(app.ids.running));
+  const { supersededBy, history } = await readRun(app.api, app.ids.superseded);
+  expect(await idsOf('q=superseded')).toContain(supersededBy);
+  expect(await idsOf(`recovery=${history.at(-1).recoveryId}`)).toEqual([supersededBy]);
+});
 
 test('a run in each status reads as it did, and goes on', async () => {
   for (const key of ['succeeded', 'failed', 'resolved', 'superseded', 'cancelled', 'undone', 'running'])

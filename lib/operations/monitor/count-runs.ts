@@ -5,6 +5,7 @@ import { type RunFilter, startTimes } from '@/lib/core/run-filter';
 import { RUN_STATUSES } from '@/lib/core/run/status';
 import { chartBuckets } from '@/lib/core/time-spans';
 import { type Counted, countRunsBy, countRunsOverTime, readStartTimes } from '@/lib/db/monitor/count-runs';
+import { countWaits } from '@/lib/db/monitor/count-waits';
 import type { Context } from '../context';
 import { sumBy, totals } from './sums';
 
@@ -23,7 +24,7 @@ export async function countRuns({ db }: Pick<Context, 'db'>, filter: RunFilter):
 export async function getRunFacets(
   { db }: Pick<Context, 'db'>,
   filter: RunFilter,
-): Promise<Record<FacetName, Facet>> {
+): Promise<Record<FacetName | 'waitingFor' | 'waitingOn', Facet>> {
   const unfaceted = { ...filter };
   for (const name of FACETS) delete unfaceted[name];
   const cells = await countRunsBy(db.reports, unfaceted, FACETS);
@@ -34,7 +35,12 @@ export async function getRunFacets(
     const matching = cells.filter((cell) => FACETS.every((other) => other === name || passes(cell, other)));
     return [name, sumBy(matching, name).slice(0, FACET_VALUES)];
   };
-  return Object.fromEntries(FACETS.map(facet)) as Record<FacetName, Facet>;
+  const waits = await countWaits(db.reports, filter);
+  return {
+    ...(Object.fromEntries(FACETS.map(facet)) as Record<FacetName, Facet>),
+    waitingFor: sumBy(waits, 'kind'),
+    waitingOn: sumBy(waits, 'name').slice(0, FACET_VALUES),
+  };
 }
 
 /** An open end of the range is the oldest stored run, or now. */

@@ -54,6 +54,8 @@ test.concurrent('each kind of wait is told, and lists, counts and exports agree 
     [{ waitingFor: ['destination', 'slot'] }, []],
     [{ waitingFor: ['signal'], workflow: [both] }, [rests]],
     [{ waitingFor: ['signal'], parent }, [child]],
+    [{ waitingFor: ['signal'], parent, loop: 'each', q: child }, [child]],
+    [{ parent, loop: 'another' }, []],
     [{ waitingFor: ['signal'], q: asks }, [asks]],
     [{ waitingFor: ['signal'], status: ['FAILED'] }, []],
     [{ waitingFor: ['signal'], to: '2020-01-01T00:00:00Z' }, []],
@@ -76,6 +78,18 @@ test.concurrent('each kind of wait is told, and lists, counts and exports agree 
   expect((await api(getRunFacets, { query: { waitingOn: 'parcel' } })).workflow).toEqual([
     { value: both, count: 1 },
   ]);
+
+  expect(await api(getRunFacets, { query: { workflow, waitingFor: ['timer'] } })).toMatchObject({
+    waitingFor: [
+      { value: 'signal', count: 3 },
+      { value: 'children', count: 1 },
+      { value: 'timer', count: 1 },
+    ],
+    waitingOn: [
+      { value: 'approval', count: 2 },
+      { value: 'parcel', count: 1 },
+    ],
+  });
 
   await api(sendSignal, { params: { id: rests, name: 'parcel' }, body: {} });
   expect(await whenWaiting(rests)).toMatchObject([{ kind: 'timer' }]);

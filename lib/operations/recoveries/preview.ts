@@ -54,7 +54,9 @@ function leftByUndo({ undoUncertain, writes, failedVertices, undoable }: RunGrou
   return [...tried].filter((name) => graph?.vertices.get(name)?.undo && !undoable?.includes(name));
 }
 
-function effectOf({ effect, sent }: RunGroup): keyof RecoveryPreview['effects'] | undefined {
+function effectOf({ kind, effect, sent }: RunGroup): keyof RecoveryPreview['effects'] | undefined {
+  // A loop sends nothing itself, and "never sent" would be read as said of its children.
+  if (kind === 'child_failed' && effect === 'none') return undefined;
   if (effect === 'none') return sent ? 'refused' : 'neverSent';
   return effect ?? undefined;
 }
@@ -80,6 +82,7 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
   const calls = new CallBound(context, fixed);
   let total = 0;
   let eligible = 0;
+  let children = 0;
   for (const group of groups) {
     const { workflow, count, skipReason } = group;
     total += count;
@@ -102,6 +105,7 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
     if (skipReason) continue;
 
     eligible += count;
+    children += group.children;
     const { liveVersion = group.version, rolledBack = [] } =
       standings.find((each) => each.workflow === workflow) ?? {};
     const version = request.action === 'start_over' ? (request.version ?? liveVersion) : group.version;
@@ -116,6 +120,7 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
     asOf,
     total,
     eligible,
+    children,
     skipped,
     skips: skips.list.map(({ reason, count }) => describeSkip(reason, count)),
     skippedRuns: skipped > 0 ? await listSkippedRuns(db.reports, fixed, refused, LISTED_SKIPS) : [],

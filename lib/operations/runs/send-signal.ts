@@ -14,6 +14,7 @@ import { setAsideInMail } from '@/lib/steps/run-machine/set-aside';
 import { checkSignal } from '@/lib/steps/signals/check-signal';
 import { readsAhead } from '@/lib/steps/signals/look-ahead';
 import type { Context } from '../context';
+import { auditName } from './audit-name';
 import { noSuchRun } from './get-run';
 import { loadOutputs } from './load-values';
 import { runAfterMail } from './run-so-far';
@@ -59,7 +60,13 @@ export async function sendSignal(
       checkSignal(graph, run, signal);
     }
     await postSignal(sql, id, vault.sealMail(setAsideInMail(signal)));
-    await recordAudit(sql, { actor, action: 'run.signal', subject: id, detail: { name } });
+    await recordAudit(sql, {
+      actor,
+      action: 'run.signal',
+      subject: id,
+      subjectName: auditName(summary),
+      detail: { name },
+    });
   });
   engine.wake();
 }

@@ -1,0 +1,33 @@
+import Link from 'next/link';
+import { Note } from '@/components/ui/note';
+import { shortId } from '@/lib/client/format';
+import { monitorHref } from '@/lib/client/run-filter';
+import type { Run } from '@/lib/contracts/runs';
+import { isAbandonedWithAncestor } from './run-summary';
+
+/** Says why a run's work is no longer wanted, where its status and its own history do not. */
+export function RunAbandonment({ run }: { run: Run }) {
+  const { id, status, phase, parentId, abandonedBy } = run;
+  if (isAbandonedWithAncestor(run) && status !== 'SUCCEEDED') {
+    return (
+      <Note title={`Abandoned with ${abandonedBy === parentId ? 'its parent' : 'a run above its parent'}`}>
+        An operator cancelled, undid, resolved or started over{' '}
+        <Link href={`/runs/${abandonedBy}`} className="link">
+          run {shortId(abandonedBy ?? '')}
+        </Link>
+        , whose loop led to this one.{' '}
+        {status === 'FAILED' && 'It can be closed or undone, but not retried, continued or started over.'}
+      </Note>
+    );
+  }
+  // A Cancel abandons a run too, but that run is running or cancelled.
+  if (abandonedBy !== id || phase === 'undo' || (status !== 'FAILED' && status !== 'SUCCEEDED')) return null;
+  return (
+    <Note tone="warning" title="An Undo has begun with its child runs">
+      Its own steps are undone after theirs. If that recovery was aborted, press Undo again.{' '}
+      <Link href={monitorHref({ parent: id })} className="link whitespace-nowrap">
+        Child runs
+      </Link>
+    </Note>
+  );
+}

@@ -1,0 +1,46 @@
+import Link from 'next/link';
+import { Note } from '@/components/ui/note';
+import { monitorHref } from '@/lib/client/run-filter';
+import type { Run } from '@/lib/contracts/runs';
+import type { Effect } from '@/lib/core/failure';
+import { UNDO_CHILDREN_STEP } from '@/lib/core/run/state';
+import { failedStepWords, failureWords } from './run-summary';
+
+const EFFECT_ADVICE: Record<Effect, string> = {
+  none: 'This step changed nothing at its destination.',
+  unknown: 'It may have gone through. Check at the destination before you send it again.',
+  applied: 'It went through, but its answer could not be used.',
+};
+
+/** Why a red run is red, and what is safe to do about it. */
+export function RunFailure({ run: { id, status, error, incident, retrySafe, phase } }: { run: Run }) {
+  if (status !== 'FAILED' || !error) return null;
+  const isRepeatable = retrySafe && error.effect === 'unknown';
+  const [words, href] =
+    error.kind === 'child_failed'
+      ? ['The children that failed', monitorHref({ parent: id, status: ['FAILED'] })]
+      : ['Runs with this cause', incident && monitorHref({ incident })];
+  return (
+    <Note tone="danger" title={failedStepWords(error) + failureWords(error)}>
+      {error.destination && (
+        <span className={error.effect === 'none' || isRepeatable ? 'text-muted' : 'font-medium'}>
+          {isRepeatable
+            ? 'Safe to retry: sending this call again repeats no write.'
+            : EFFECT_ADVICE[error.effect]}{' '}
+        </span>
+      )}
+      {phase === 'undo' && (
+        <span className="text-muted">
+          {error.vertex === UNDO_CHILDREN_STEP
+            ? 'None of this run’s own undo calls has been sent. Retry goes on with the children’s undo, and then with its own.'
+            : 'Retry goes on with the undo.'}{' '}
+        </span>
+      )}
+      {href && (
+        <Link href={href} className="link whitespace-nowrap">
+          {words}
+        </Link>
+      )}
+    </Note>
+  );
+}

@@ -1,0 +1,65 @@
+'use client';
+import { Send } from 'lucide-react';
+import Link from 'next/link';
+import { useState } from 'react';
+import { Button } from '@/components/ui/button';
+import { Note } from '@/components/ui/note';
+import { RelativeTime } from '@/components/ui/relative-time';
+import { monitorHref } from '@/lib/client/run-filter';
+import type { Run } from '@/lib/contracts/runs';
+import { type Wait, type WaitKind, waitWords } from '@/lib/core/run/waits';
+import { SignalDialog } from './signal-dialog';
+
+const LINKS: Partial<Record<WaitKind, (run: Run, wait: Wait) => [words: string, href: string]>> = {
+  signal: (_, { name }) => [
+    'Runs that wait for it',
+    monitorHref({ waitingFor: ['signal'], waitingOn: name }),
+  ],
+  children: ({ id }) => ['Running child runs', monitorHref({ parent: id, status: ['RUNNING'] })],
+  destination: (_, { name = '' }) => [
+    'Open the destination',
+    `/destinations?${new URLSearchParams({ name })}`,
+  ],
+  slot: ({ parentId }) => [
+    'Runs of the loop',
+    monitorHref({ parent: parentId ?? undefined, status: ['RUNNING'] }),
+  ],
+};
+
+/** What a running run is waiting for, with the way to end or to look into each wait. */
+export function RunWaits({ run }: { run: Run }) {
+  const [sending, setSending] = useState<string>();
+  return (
+    <>
+      {run.waits.map((wait) => {
+        const { kind, name, until } = wait;
+        const [words, href] = LINKS[kind]?.(run, wait) ?? [];
+        const button = kind === 'signal' && (
+          <Button size="sm" icon={Send} needs="operator" onClick={() => setSending(name)}>
+            Send signal
+          </Button>
+        );
+        return (
+          <Note
+            key={`${kind} ${name}`}
+            tone="accent"
+            title={`Waiting for ${waitWords(wait)}`}
+            action={button}
+          >
+            {until && (
+              <span className="text-muted">
+                {kind === 'signal' ? 'Times out' : 'Goes on'} <RelativeTime at={until} />.{' '}
+              </span>
+            )}
+            {href && (
+              <Link href={href} prefetch={false} className="link whitespace-nowrap">
+                {words}
+              </Link>
+            )}
+          </Note>
+        );
+      })}
+      {sending && <SignalDialog run={run} name={sending} onClose={() => setSending(undefined)} />}
+    </>
+  );
+}
