@@ -168,8 +168,7 @@ test('a rolled-back version is not offered as new, and its old deployment leaves
   await test.step('with few runs, the dialog offers the switch at once', async () => {
     await visit(page, `/workflows/${name}?tab=versions`);
     await button(page, 'Deploy again').click();
-    await page.getByLabel('Runs per stage').fill('1000000');
-    await expect(dialog(page)).toContainText(/runs a day, these stages take about [\d,]+ (days|years)/);
+    await expect(dialog(page)).toContainText('48 runs a day, these stages take about 56 days');
     await button(dialog(page), 'Switch at once instead').click();
     await confirm(page, 'Switch to v3');
     await expect(page.getByText('v3 replaced v2')).toBeVisible();

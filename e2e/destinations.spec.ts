@@ -41,7 +41,8 @@ test('an operator sees a limit being found, then pauses, caps and resumes the de
   await expect(row).toContainText('500/s, 20 at once');
 
   await row.getByRole('link', { name: `waiting for ${name}` }).click();
-  await expect(rows(page).first()).toContainText(`its turn at ${name}`);
+  await expect(page).toHaveURL(/waitingFor=destination&waitingOn=pay/);
+  await expect(rows(page).first()).toContainText(workflow);
   await page.goBack();
 
   await seawall.api.post('/recoveries', { action: 'cancel', filter: { workflow } });

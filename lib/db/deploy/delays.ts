@@ -58,6 +58,8 @@ export async function markDelayedRuns(
   now: number,
 ): Promise<{ pausedWaits: PausedWait[]; runsRead: number }> {
   if ((await sql.query(MAY_HAVE_DELAYS, [id])).length === 0) return { pausedWaits: [], runsRead: 0 };
+  // The planner overrates a recursive query, and compiling this one takes longer than running it.
+  await sql.query('set local jit = off');
   const [row] = await sql.query<{ pausedWaits: PausedWait[]; runsRead: number }>(MARK_DELAYS, [
     id,
     workflow,

@@ -1,6 +1,6 @@
 import { clock } from '@/lib/core/clock';
 import { estimateStages, type Estimate, type StagePlan } from '@/lib/core/deploy/estimate';
-import { DAY_MS } from '@/lib/core/time-spans';
+import { DAY_MS, HOUR_MS } from '@/lib/core/time-spans';
 import { countRecentRuns } from '@/lib/db/deploy/traffic';
 import type { Context } from '../context';
 import { findWorkflow } from '../workflows/find';
@@ -12,5 +12,7 @@ export async function estimateDeployment(
 ): Promise<Estimate> {
   await findWorkflow(db, workflow);
   const { runs, since } = await countRecentRuns(db.reports, workflow);
-  return estimateStages(plan, (runs * DAY_MS) / Math.max(1, clock.now() - since.getTime()));
+  // A few trial runs in a new workflow's first minute must not pass for steady traffic.
+  const spanMs = Math.max(HOUR_MS, clock.now() - since.getTime());
+  return estimateStages(plan, (runs * DAY_MS) / spanMs);
 }
