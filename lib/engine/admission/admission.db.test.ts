@@ -1,4 +1,4 @@
-import { beforeAll, expect, test, vi } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import {
   controlDestination,
   getDestination,
@@ -22,8 +22,6 @@ import {
   whenAllEnded,
 } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
-
-vi.setConfig({ maxConcurrency: 20 });
 
 const app = forThisFile(startTestApp);
 const backend = forThisFile(startDestination);
@@ -188,7 +186,8 @@ test.concurrent.for([
     });
     expect(RUNNING).toBeGreaterThan(0);
 
-    own.on('/', { delayMs: 100 });
+    // Only a probe that an operator asked for is waited for this long.
+    own.on('/', { delayMs: 1500 }, 200);
     await control(paused, { paused: false });
     expect(await whenAllEnded(api, workflow)).toMatchObject({ SUCCEEDED: RUNNING, FAILED });
     await own.close();
