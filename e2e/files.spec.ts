@@ -48,7 +48,7 @@ test('rows that were started do not start again unasked, whatever the key column
   await expect(dialog).toContainText('These rows were started before');
   await expect(dialog.getByRole('button', { name: 'Start runs' })).toBeDisabled();
 
-  await choose(`${file}\nin_10,total@example.com,5`);
+  await choose(`${file.replaceAll(',200', ',210')}\nin_10,total@example.com,5`);
   await expect(keyColumn).toHaveValue('invoice');
   await keyColumn.selectOption('None');
   await expect(dialog).toContainText('10 of 11 rows would repeat an earlier run');

@@ -21,14 +21,9 @@ export interface EarlierRuns {
   repeats: Map<number, string>;
 }
 
-async function byKeys(sql: Sql, workflow: string, keys: [index: number, key: string][]) {
-  const usable = keys.filter(([, key]) => isKey(key));
-  const ids = await readIdsByKeys(
-    sql,
-    workflow,
-    usable.map(([, key]) => key),
-  );
-  return new Map(usable.flatMap(([index, key]) => (ids.has(key) ? [[index, ids.get(key)!] as const] : [])));
+async function byKeys(sql: Sql, workflow: string, keys: string[]): Promise<Map<number, string>> {
+  const ids = await readIdsByKeys(sql, workflow, keys.filter(isKey));
+  return new Map(keys.flatMap((key, index) => (ids.has(key) ? [[index, ids.get(key)!] as const] : [])));
 }
 
 /** Each run answers for one row, so a file that holds a row twice needs two earlier runs. */
@@ -55,33 +50,32 @@ async function byContent(sql: Sql, query: FileQuery, fingerprints: string[][], k
 export const columnNamed = (columns: string[], name: string) =>
   columns.find((column) => column === name) ?? columns.find((column) => loosely(column) === loosely(name));
 
+async function byEarlierKeyColumns(sql: Sql, { workflow, keyColumn }: FileQuery, { rows, columns }: Rows) {
+  const found = new Map<number, string>();
+  for (const name of await readKeyColumns(sql, workflow)) {
+    const column = name && columnNamed(columns, name);
+    if (!column || column === keyColumn) continue;
+    const keys = rows.map(({ input }) => keyIn(input, column));
+    for (const [index, runId] of await byKeys(sql, workflow, keys)) found.set(index, runId);
+  }
+  return found;
+}
+
 /** Finds a row's earlier run by its key, by its content, or by a column that keyed an earlier file. */
 export async function findEarlierRuns(
   sql: Sql,
   query: FileQuery,
   file: IdentifiedRows,
 ): Promise<EarlierRuns> {
-  const { workflow, keyColumn, repeat } = query;
-  const { rows, columns, keys, fingerprints } = file;
-  const known = await byKeys(sql, workflow, [...keys.entries()]);
+  const known = await byKeys(sql, query.workflow, file.keys);
   const repeats = new Map<number, string>();
-  if (known.size === rows.length) return { known, repeats };
+  if (known.size === file.rows.length) return { known, repeats };
 
-  const alike = await byContent(sql, query, fingerprints, known);
-  // A row with a key column says who it is, and a file with nothing new in it is the same file.
-  const isSure = Boolean(keyColumn) || known.size + alike.size === rows.length;
-  for (const [index, runId] of alike) (isSure ? known : repeats).set(index, runId);
-
-  for (const name of repeat ? [] : await readKeyColumns(sql, workflow)) {
-    const column = name && columnNamed(columns, name);
-    if (!column || column === keyColumn) continue;
-    const open = [...rows.entries()].filter(([index]) => !known.has(index) && !repeats.has(index));
-    const found = await byKeys(
-      sql,
-      workflow,
-      open.map(([index, { input }]) => [index, keyIn(input, column)]),
-    );
-    for (const [index, runId] of found) repeats.set(index, runId);
+  const keyedBefore = query.repeat ? new Map<number, string>() : await byEarlierKeyColumns(sql, query, file);
+  for (const [index, runId] of await byContent(sql, query, file.fingerprints, known)) {
+    // A row that holds a key says which work it is, so an equal row is the same work.
+    (query.keyColumn || keyedBefore.has(index) ? known : repeats).set(index, runId);
   }
+  for (const [index, runId] of keyedBefore) if (!known.has(index)) repeats.set(index, runId);
   return { known, repeats };
 }

@@ -173,7 +173,9 @@ test('an edited file without a key column says which rows would repeat, and wait
   });
   expect(await runsOf('edited')).toHaveLength(2);
   expect((await start('edited&skipRepeats=true', edited)).body).toMatchObject({ started: 2, known: 2 });
-  expect((await start('edited', edited)).body).toMatchObject({ started: 0, known: 4 });
+  expect((await start('edited&skipRepeats=true', edited)).body).toMatchObject({ started: 0, known: 4 });
+  // Next month's file may just lack a row, so it is not passed over in silence.
+  expect((await start('edited', 'fee\n7')).status).toBe(409);
 
   expect((await start('edited&repeat=march', edited)).body.started).toBe(4);
   expect(await preview('edited&repeat=march', `${edited}\n9`)).toMatchObject({ repeats: 4 });

@@ -18,7 +18,7 @@ function workbookOf(name, cells, { properties = '' } = {}) {
   );
   const type = 'http://schemas.openxmlformats.org/officeDocument/2006/relationships/worksheet';
   const parts = {
-    'xl/workbook.xml': `<workbook><workbookPr ${properties}/><sheets><sheet name="Data" sheetId="1" r:id="one"/></sheets></workbook>`,
+    'xl/workbook.xml': `<workbook><workbookPr ${properties}/><sheets><sheet name="Data" sheetId="1" r:id="one"/><sheet name="Chart" sheetId="2" r:id="chart"/></sheets></workbook>`,
     'xl/_rels/workbook.xml.rels': `<Relationships><Relationship Id="one" Type="${type}" Target="worksheets/sheet1.xml"/></Relationships>`,
     'xl/styles.xml': `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="00000"/></numFmts>
       <cellXfs><xf numFmtId="0"/><xf numFmtId="14"/><xf numFmtId="164"/></cellXfs></styleSheet>`,
@@ -60,6 +60,12 @@ test('among several sheets that fit, the caller chooses', async () => {
   expect(await inputsOf(bytes, { sheet: 'February' })).toEqual([{ id: 'February' }]);
 });
 
+test('without a schema, a sheet of notes is passed over', async () => {
+  const notes = { sheet: 'Read me', data: [['Exported from billing'], ['Exported on 4 January']] };
+  const bytes = await writeWorkbook([notes, { sheet: 'Data', data: [['id'], [7]] }]).toBuffer();
+  expect(await inputsOf(bytes, { schema: undefined })).toEqual([{ id: '7' }]);
+});
+
 test('a cell is what the sheet shows, or has an issue', async () => {
   const cases = [
     ['', '<v>19.989999999999998</v>', '19.99'],
@@ -71,6 +77,8 @@ test('a cell is what the sheet shows, or has an issue', async () => {
     ['s="2"', '<v>1234</v>', '01234'],
     ['s="1"', '<v>44956</v>', '2027-01-31'],
     ['s="1"', '<v>44956.395833333328</v>', '2027-01-31T09:30:00'],
+    ['', '<v>4111111111111111</v>', '4111111111111111'],
+    ['', '<v>9007199254740992</v>', /rounded by a spreadsheet/],
     ['', '<v>4111111111111110</v>', /rounded by a spreadsheet/],
     ['', '<v>1.23456789012345E+18</v>', /rounded by a spreadsheet/],
     ['t="e"', '<f>VLOOKUP(1,B:B,1)</f><v>#N/A</v>', /"#N\/A" is a spreadsheet's error/],

@@ -10,6 +10,7 @@ import { refuseTooManyRows } from './rows';
 const MAX_UNPACKED_MIB = 64;
 const MAX_HEAP_MIB = 512;
 const MAX_SECONDS = 60;
+const NOTE_LINES = 20;
 const ADVICE = 'Save the sheet that you need as "CSV UTF-8"';
 
 interface Sheet {
@@ -48,7 +49,12 @@ let lastRead: Promise<unknown> = Promise.resolve();
 
 const parseLine = (json: string) => JSON.parse(json) as Line;
 
-/** The sheet that was named, the only one, or the only one whose header matches the schema. */
+/** A few lines of prose, such as `Exported on 4 January`. A list of ids or names is not. */
+const isNotes = ({ lines }: Sheet) =>
+  lines.length <= NOTE_LINES &&
+  lines.map(parseLine).every(({ cells }) => cells.length === 1 && /\S+ \S+ \S/.test(cells[0] ?? ''));
+
+/** The sheet that was named, or the only one with rows, or the only one whose header matches the schema. */
 async function chooseSheet(sheets: Sheet[], settings: ReadSettings): Promise<Sheet | undefined> {
   const names = sheets.map(({ name }) => name);
   const listed = names.map((name) => `"${name}"`).join(', ');
@@ -61,8 +67,8 @@ async function chooseSheet(sheets: Sheet[], settings: ReadSettings): Promise<She
       names,
     );
   }
-  const withRows = sheets.filter(({ lines }) => lines.length > 1);
-  if (withRows.length < 2) return withRows[0];
+  const withRows = sheets.filter((sheet) => sheet.lines.length > 1 && !isNotes(sheet));
+  if (withRows.length < 2) return withRows[0] ?? sheets[0];
   const known = knownNamesOf(settings);
   const matching = [];
   for (const sheet of withRows) {

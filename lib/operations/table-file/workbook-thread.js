@@ -95,8 +95,9 @@ function repack() {
 function numeralOf(stored) {
   const number = Number(stored);
   if (Math.abs(number) >= 1e15) {
-    // A long id whose last digits have become zeros gets the form in which a rounded number is refused.
-    return /^-?\d+[1-9]$/.test(stored) ? stored : number.toExponential().toUpperCase();
+    // A long id that may have been rounded, to 15 digits or to a double, gets the form in which that is refused.
+    const isDouble = !Number.isSafeInteger(number) && [String(number), number.toFixed()].includes(stored);
+    return /^-?\d+[1-9]$/.test(stored) && !isDouble ? stored : number.toExponential().toUpperCase();
   }
   const digits = stored.replace(/^[-0.]+|\./g, '').length;
   const isFromProgram = /^-?\d+\.\d+$/.test(stored) && digits > 17 && digits <= 100;
@@ -126,7 +127,8 @@ async function readSheets() {
   // A shared string is stored once, however many cells hold it.
   const spend = allowance();
   const sheets = await readWorkbook(repack(), { parseNumber: (stored) => [stored] });
-  return sheets.map(({ sheet: name, data }) => {
+  // A sheet that holds only a chart has no data.
+  return sheets.map(({ sheet: name, data = [] }) => {
     const lines = [];
     for (const [index, row] of data.entries()) {
       const values = row.slice(0, row.findLastIndex((cell) => cell !== null) + 1);
