@@ -126,7 +126,7 @@ export async function insertRuns(sql: Sql, runs: readonly NewRun[]): Promise<str
 }
 
 /** Maps the id of each offered run to that of the stored run with its key. */
-export async function findByKeys(sql: Sql, runs: readonly NewRun[]): Promise<Map<string, string>> {
+async function findByKeys(sql: Sql, runs: readonly NewRun[]): Promise<Map<string, string>> {
   if (runs.length === 0) return new Map();
   const rows = await sql.query<{ offered: string; stored: string }>(
     `select n.id as offered, r.id as stored from unnest($1::uuid[], $2::text[], $3::text[]) as n(id, workflow, key),

@@ -54,8 +54,9 @@ export async function previewFile(
 function refuseRepeats(rows: Row[], repeats: Map<number, string>): never {
   const [first] = firstRepeats(rows, repeats);
   const message =
-    `${formatCount(repeats.size)} of ${plural(rows.length, 'row')} would repeat an earlier run, as ${first?.place} would ` +
-    `run ${first?.runId}. Nothing was started. Skip those rows with skipRepeats, or start them again with a new repeat label`;
+    `${formatCount(repeats.size)} of ${plural(rows.length, 'row')} would repeat an earlier run, so nothing was started. ` +
+    `The first is ${first?.place}, which has run ${first?.runId}. ` +
+    'Skip those rows with skipRepeats, or start them again with a new repeat label';
   throw new Problem(409, message, [{ path: 'skipRepeats', message }]);
 }
 
