@@ -20,6 +20,7 @@ export const KIND_LABELS: Record<FailureKind, string> = {
   expression: 'Expression',
   interrupted: 'Interrupted',
   child_failed: 'Child run failed',
+  limit: 'Past a limit',
 };
 
 export const EFFECT_LABELS: Record<Effect, string> = {

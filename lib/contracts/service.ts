@@ -4,7 +4,7 @@ import { route } from './route';
 export const getHealth = route({
   method: 'GET',
   path: '/health',
-  summary: '200 while the database and the engine loop are alive, otherwise 503',
+  summary: '200 while the database answers and the engine moves runs, otherwise 503 with the cause',
   access: 'public',
   response: z.object({ status: z.literal('ok') }),
 });

@@ -11,6 +11,7 @@ export const FAILURE_KINDS = [
   'expression',
   'interrupted',
   'child_failed',
+  'limit',
 ] as const;
 export type FailureKind = (typeof FAILURE_KINDS)[number];
 

@@ -14,6 +14,14 @@ export const LIMITS = {
   loopOutputBytes: 32 * MIB,
   /** The large answers and outputs that one step reads at once. */
   stepReadBytes: 64 * MIB,
+  /** What one run may store: events, their text in the journal, and the large values that they refer to. */
+  historyEvents: 250_000,
+  historyBytes: 64 * MIB,
+  historyLargeBytes: 16 * 1024 * MIB,
+  /** A journal past this is never read. It leaves room for the work in flight at `historyBytes`, and for an undo. */
+  loadBytes: 128 * MIB,
+  unreadSignals: 500,
+  unreadSignalBytes: 32 * MIB,
   /** The runs under one root, at any depth. */
   treeRuns: 2_000_000,
 } as const;

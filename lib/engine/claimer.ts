@@ -3,8 +3,9 @@ import { MIB } from '@/lib/core/limits';
 import { needsLaterRelease } from '@/lib/core/run/known-events';
 import { isOverflowLane } from '@/lib/core/run/overflow-lane';
 import { turns as threadTurns } from '@/lib/core/turns';
-import { type Claim, claimRuns } from '@/lib/db/engine/claim';
-import { loadMail, loadRuns, parseMail } from '@/lib/db/engine/load-runs';
+import { type Claim, claimRuns, putBackRuns } from '@/lib/db/engine/claim';
+import { loadMail, loadRuns, parseMail, type StoredRun } from '@/lib/db/engine/load-runs';
+import { claimSuspects } from '@/lib/db/engine/suspects';
 import { releaseUnheldRuns } from '@/lib/db/engine/workers';
 import type { Context } from '@/lib/operations/context';
 import type { Gates } from './admission/gates';
@@ -12,10 +13,13 @@ import type { Committer } from './committer';
 import type { Holdings } from './holdings';
 import type { Lease } from './lease';
 import { Loop } from './loop';
+import { clearAfterProbation } from './probation';
+import { whyNotLoaded } from './quarantine';
 
 /** Only work that another process left waits for a poll. */
 const POLL_MS = 500;
 const RECONCILE_MS = 60_000;
+const STARVED_MS = 60_000;
 const MOST_DUE = 256;
 const MOST_FROM_LANES = 512;
 const MOST_BYTES = 4 * MIB;
@@ -26,6 +30,8 @@ export class Claimer {
   /** The lanes that runs were parked in since the last claim was sent, which it may not have seen. */
   private readonly parkedIn = new Set<string>();
   private surveyAt = 0;
+  /** When a claim last took a run, or found none due. */
+  private servedAt = performance.now();
   private reconcileAt = clock.now() + RECONCILE_MS;
 
   constructor(
@@ -33,6 +39,15 @@ export class Claimer {
     private readonly parts: { lease: Lease; gates: Gates; holdings: Holdings; committer: Committer },
   ) {
     this.loop = new Loop('claim', POLL_MS, context.log, () => this.claim());
+  }
+
+  get isStuck(): boolean {
+    return this.loop.isStuck;
+  }
+
+  /** Runs are due, and it has long taken none. */
+  get isStarved(): boolean {
+    return performance.now() - this.servedAt > STARVED_MS;
   }
 
   /** Claims now and from then on: at the start, and when a gate has room for more of its lane. */
@@ -59,6 +74,7 @@ export class Claimer {
   }
 
   stop(): Promise<void> {
+    this.parts.holdings.spawns.noteBacklogs([]);
     return this.loop.stop();
   }
 
@@ -82,17 +98,33 @@ export class Claimer {
     // A run that is due before the next poll waits out the rest in memory, and so wakes on time.
     const dueBy = holdings.wantsRoom ? now : now + POLL_MS;
     this.parkedIn.clear();
-    const claim = await claimRuns(db.engine, { workerId, dueBy, due, lanes, maxBytes: MOST_BYTES, survey });
+    const { blockedQueues } = holdings.spawns;
+    const claim = await claimRuns(db.engine, {
+      workerId,
+      blockedQueues,
+      dueBy,
+      due,
+      lanes,
+      maxBytes: MOST_BYTES,
+      survey,
+    });
     if (!claim || claim.epoch === null) return committer.heartbeat();
     if (claim.epoch > catalog.epoch) await catalog.refresh();
     this.noteLanes(claim, lanes);
-    if (claim.ids) await this.adopt(claim.ids, claim.turns ?? [], workerId);
+    // Parents that wait for a backlog take up memory, which the claims that would end it may need.
+    holdings.spawns.noteBacklogs(holdings.wantsRoom ? [] : (claim.backlogs ?? []));
+    if (claim.ids || !claim.backlogs) this.servedAt = performance.now();
+    if (claim.ids) {
+      const crashed = await this.adopt(claim.ids, claim.turns ?? [], workerId);
+      if (crashed.length > 0) void clearAfterProbation(this.context, this.parts, workerId, crashed);
+    }
+    if (claim.suspects && !holdings.isFull) await this.trySuspects(workerId);
     this.reconcileAt = reconcileAt;
 
     for (const { id, mail } of claim.mailed ? await loadMail(db.engine, claim.mailed) : []) {
       holdings.get(id)?.receive(parseMail(mail));
     }
-    const mayBeMoreDue = (claim.turns?.filter((turn) => turn === null).length ?? 0) >= MOST_DUE;
+    const mayBeMoreDue = claim.ids && claim.backlogs?.some((queue) => !blockedQueues.includes(queue));
     const hasRoom = this.rooms().size > 0;
     if (mayBeMoreDue || hasRoom || (claim.bytes ?? 0) >= MOST_BYTES) this.loop.runSoon();
   }
@@ -122,9 +154,25 @@ export class Claimer {
     }
   }
 
-  private async adopt(ids: string[], turns: (string | null)[], workerId: number): Promise<void> {
+  /** It claims nothing else meanwhile, so that a death of this worker points to these runs. */
+  private async trySuspects(workerId: number): Promise<void> {
+    const ids = await claimSuspects(this.context.db.engine, workerId);
+    if (ids.length === 0) return;
+    await clearAfterProbation(this.context, this.parts, workerId, await this.adopt(ids, [], workerId));
+    this.survey();
+  }
+
+  /** Answers with those of the runs whose last worker was lost. */
+  private async adopt(ids: string[], turns: (string | null)[], workerId: number): Promise<string[]> {
     const { lease, holdings, committer } = this.parts;
-    const stored = await loadRuns(this.context.db.engine, ids);
+    const { engine } = this.context.db;
+    const found = await loadRuns(engine, ids, MOST_BYTES);
+    const isLeftOut = (run: StoredRun) => !run.isLoaded && !whyNotLoaded(run);
+    const stored = found.filter((run) => !isLeftOut(run));
+    if (stored.length < found.length) {
+      await putBackRuns(engine, workerId, found.filter(isLeftOut));
+      this.loop.runSoon();
+    }
     const graphs = await holdings.graphsOf(stored);
     // A run can be claimed back before the commit that parked it has answered.
     if (ids.some((id) => holdings.get(id))) await committer.betweenCommits();
@@ -132,8 +180,9 @@ export class Claimer {
     const pace = threadTurns.pacer('claims');
     for (const run of stored) {
       await pace();
-      if (workerId !== lease.workerId) return;
+      if (workerId !== lease.workerId) return [];
       holdings.adopt(run, graphs, turnOf.get(run.id));
     }
+    return stored.filter(({ crashes }) => crashes > 0).map(({ id }) => id);
   }
 }

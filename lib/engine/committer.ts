@@ -14,6 +14,8 @@ const RECONNECT = { firstMs: 25, longestMs: 1000 };
 
 export interface CommitListener {
   stored(change: PendingChange): void;
+  /** As many runs are stored under this root as it may have. */
+  treeFilled(rootId: string): void;
   /** A new run was not stored: `reason` is an error, or `duplicate` for a known key. */
   refused(change: PendingChange, reason: unknown): void;
   /** The database will never take this change of a stored run. Answers with one to store instead. */
@@ -143,11 +145,15 @@ export class Committer {
     return true;
   }
 
-  private async announce(changes: PendingChange[], { duplicates, cancelled }: StoredCommit): Promise<void> {
+  private async announce(
+    changes: PendingChange[],
+    { duplicates, cancelled, fullTrees }: StoredCommit,
+  ): Promise<void> {
     if (this.trouble !== undefined) this.context.log.info('Commits succeed again');
     this.trouble = undefined;
     const { workerId } = this.lease;
     const stored = this.withoutStarts(changes, ({ id }) => duplicates?.includes(id) && 'duplicate');
+    for (const rootId of fullTrees ?? []) this.listener.treeFilled(rootId);
     for (const change of stored) this.listener.stored(change);
     // After a long stall the runs may be another worker's by now, so nothing may be sent unconfirmed.
     while (!this.lease.isValid && !this.abandoned) await this.store([]);

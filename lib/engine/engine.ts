@@ -12,11 +12,13 @@ import { Gates } from './admission/gates';
 import { Backpressure } from './backpressure';
 import { CHORES } from './chores';
 import { Rota } from './chores/rota';
+import { schedules } from './chores/schedules';
 import { Claimer } from './claimer';
 import { type CommitListener, Committer } from './committer';
 import type { PendingChange } from './held-run';
 import { Holdings } from './holdings';
 import { HEARTBEAT_MS, Lease, LEASE_MS } from './lease';
+import { SpawnLimiter } from './spawn-limiter';
 import { describeNewRun, Starts } from './starts';
 import { unrecordedChange } from './unrunnable';
 import { Waiters } from './waiters';
@@ -35,6 +37,7 @@ export class Engine implements EnginePort, CommitListener {
     () => this.destinations.soon(),
   );
   private readonly backpressure = new Backpressure(() => this.claimer.refill());
+  private readonly spawns = new SpawnLimiter(() => this.claimer.refill());
   private readonly destinations: DestinationSync;
   private readonly holdings: Holdings;
   private readonly committer: Committer;
@@ -48,7 +51,7 @@ export class Engine implements EnginePort, CommitListener {
     const context = (this.context = { ...services, engine: this });
     const { lease, gates } = this;
     const committer = (this.committer = new Committer(context, lease, this));
-    const holdings = (this.holdings = new Holdings(context, gates, this.backpressure, (run) =>
+    const holdings = (this.holdings = new Holdings(context, gates, this.spawns, this.backpressure, (run) =>
       committer.add(run),
     ));
     this.claimer = new Claimer(context, { lease, gates, holdings, committer });
@@ -115,8 +118,15 @@ export class Engine implements EnginePort, CommitListener {
     return this.destinations.now();
   }
 
-  alive(): boolean {
-    return !this.stopping && this.committer.trouble === undefined && this.lease.isValid;
+  trouble(): string | undefined {
+    if (this.stopping) return 'The engine is stopping';
+    if (this.committer.trouble !== undefined || !this.lease.isValid)
+      return 'The engine cannot store the progress of runs';
+    if (this.claimer.isStuck) return 'The engine cannot take up runs, so batches, timers and signals wait';
+    if (this.claimer.isStarved)
+      return 'The engine has had no room for a minute, so batches, timers and signals wait';
+    if (this.rota.isStuck(schedules.name)) return 'The engine cannot fire schedules';
+    return undefined;
   }
 
   stats(): EngineStats {
@@ -138,6 +148,10 @@ export class Engine implements EnginePort, CommitListener {
     if (!end) return;
     this.endedRuns[end.status] = (this.endedRuns[end.status] ?? 0) + 1;
     this.waiters.ended(id, end === run.machine.ending ? run : undefined);
+  }
+
+  treeFilled(rootId: string): void {
+    this.spawns.noteFullTree(rootId);
   }
 
   refused({ id, run }: PendingChange, reason: unknown): void {

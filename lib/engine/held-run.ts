@@ -5,6 +5,7 @@ import { MIB } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
 import type { RunEnding } from '@/lib/core/run/ending';
 import type { Mail } from '@/lib/core/run/events';
+import { HistorySize } from '@/lib/core/run/history-size';
 import { upgradeLaneOf } from '@/lib/core/run/known-events';
 import { largeValuesIn } from '@/lib/core/run/large-fields';
 import type { LargeValue } from '@/lib/core/run/large-value';
@@ -24,7 +25,8 @@ import type { Gates } from './admission/gates';
 import type { Backpressure } from './backpressure';
 import { CallRooms } from './call-rooms';
 import { type AnnouncedSend, RunSends } from './run-sends';
-import { routeChildren } from './spawn-children';
+import { RunSpawns } from './run-spawns';
+import type { SpawnLimiter } from './spawn-limiter';
 import { StoredWaits } from './stored-waits';
 import { TASKS } from './tasks';
 import type { ValueLoader } from './value-loader';
@@ -38,6 +40,7 @@ const MOST_UNSAVED_BYTES = 8 * MIB;
 export interface RunHost {
   context: Context;
   gates: Gates;
+  spawns: SpawnLimiter;
   loader: ValueLoader;
   backpressure: Backpressure;
   /** Memory is short, or the worker is stopping: park whatever can be parked. */
@@ -54,6 +57,11 @@ export interface Arrival {
   /** A recovery wants to know when it gets beyond its failure. */
   recovered?: boolean;
   hasWaits?: boolean;
+  history?: HistorySize;
+  /** Its machine has an ending and no journal, so it must not be given mail. */
+  isQuarantined?: boolean;
+  /** It advances at once, even if its workflow is past its share of the thread. */
+  isUrgent?: boolean;
   turn?: string;
   unstored?: NewRun;
 }
@@ -83,11 +91,13 @@ export class HeldRun {
   private readonly links: RunLinks;
   private readonly traceId: string;
   private readonly rooms: CallRooms;
+  private readonly history: HistorySize;
+  private readonly isQuarantined: boolean;
   private seq: number;
   private unstored: NewRun | undefined;
   private watched: boolean;
   private passed = false;
-  private children: RoutedRun[] | undefined;
+  private spawns: RunSpawns | undefined;
   private seenMail: Set<number> | undefined;
   /** Mail that has arrived, and that the machine cannot take yet. */
   private inbox: StoredMail[] = [];
@@ -97,7 +107,7 @@ export class HeldRun {
   private timer: NodeJS.Timeout | undefined;
   private driving = false;
   private driveAgain = false;
-  private hasAdvanced = false;
+  private isUrgent: boolean;
   private awaitsTurn = false;
 
   constructor(
@@ -114,6 +124,10 @@ export class HeldRun {
     this.links = arrival.links;
     this.bytes = arrival.bytes;
     this.seq = arrival.seq;
+    this.isUrgent = arrival.isUrgent ?? false;
+    this.history = arrival.history ?? new HistorySize();
+    machine.pastLimit = this.history.failure;
+    this.isQuarantined = arrival.isQuarantined ?? false;
     this.unstored = arrival.unstored;
     this.watched = arrival.recovered ?? false;
     this.rootId = this.links.rootId ?? this.id;
@@ -133,7 +147,7 @@ export class HeldRun {
   }
 
   receive(mail: StoredMail[]): void {
-    if (this.released) return;
+    if (this.released || this.isQuarantined) return;
     for (const { id, message } of mail) {
       if ((this.seenMail ??= new Set()).has(id)) continue;
       this.seenMail.add(id);
@@ -162,7 +176,9 @@ export class HeldRun {
 
   /** A commit found a cancel in the run's mail. The run acts on it now, and reads the mail itself later. */
   noteCancel(): void {
+    if (this.released) return;
     this.machine.receive({ type: 'cancel', at: clock.now() }, this.host.context.catalog.settings);
+    this.drive();
   }
 
   /** Advances the run: at once, or in a turn of its workflow. */
@@ -172,7 +188,7 @@ export class HeldRun {
     if (this.driving || this.released) return;
     const { host, machine, workflow } = this;
     // A run that is under way holds tickets and room, and one that is cancelled costs next to nothing.
-    const isUrgent = this.hasAdvanced || machine.state.cancelled || machine.stoppedAt !== undefined;
+    const isUrgent = this.isUrgent || machine.state.cancelled || machine.stoppedAt !== undefined;
     if (!isUrgent && host.backpressure.isBehind(workflow, host.wantsRoom)) {
       this.parking = { lane: overflowLaneOf(workflow) };
       this.awaitsTurn = false;
@@ -191,9 +207,9 @@ export class HeldRun {
 
   /** Roughly, and only what can be large. */
   get uncommittedBytes(): number {
-    let bytes = this.machine.weight.unsavedBytes + (this.unstored?.inputText.length ?? 0);
-    for (const { inputText } of this.children ?? []) bytes += inputText.length;
-    return bytes;
+    return (
+      this.machine.weight.unsavedBytes + (this.unstored?.inputText.length ?? 0) + (this.spawns?.bytes ?? 0)
+    );
   }
 
   /** Does the long part of `takeChange` ahead of it, in turns. */
@@ -205,14 +221,15 @@ export class HeldRun {
     const { machine, sends, vault } = this;
     // First, since the ending must hide what these events bring.
     const events = machine.unsaved.length > 0 && vault.sealEvents(machine.unsaved);
+    const children = this.spawns?.take();
     const change: PendingChange = {
       id: this.id,
       run: this,
       sends: sends.announced,
       start: this.unstored,
       journal: undefined,
-      rootId: this.children || (machine.ending && this.links.parentId) ? this.rootId : undefined,
-      children: this.children,
+      rootId: children || (machine.ending && this.links.parentId) ? this.rootId : undefined,
+      children,
       answerRooms: this.rooms.takeAnswers(),
       sendsNext: sends.announced.length > 0,
       readMail: this.readMail,
@@ -229,13 +246,18 @@ export class HeldRun {
         change.largeValues = largeValuesIn(machine.unsaved);
       }
       this.bytes += events.json.length;
+      machine.pastLimit = this.history.add(
+        machine.unsaved,
+        Buffer.byteLength(events.json),
+        change.largeValues ?? [],
+      ).failure;
       machine.unsaved = [];
     }
     if (this.parking && !machine.ending)
       change.park = { ...this.parking, bytes: this.bytes, waits: this.waits.whileParked() };
     if (machine.ending) sends.noteEnding(machine.ending);
     sends.announced = [];
-    this.unstored = this.children = this.readMail = undefined;
+    this.unstored = this.readMail = undefined;
     this.passed = false;
     if (change.park || change.end) this.release();
     return change;
@@ -245,12 +267,13 @@ export class HeldRun {
     this.released = true;
     clearTimeout(this.timer);
     this.sends.withdraw(true);
+    this.spawns?.close();
     this.rooms.close();
     for (const { gate, ticket } of this.sends.announced.splice(0)) gate.settle(ticket);
   }
 
   private readonly advance = (): void => {
-    this.driving = this.hasAdvanced = this.driveAgain = true;
+    this.driving = this.isUrgent = this.driveAgain = true;
     let isPaused = (this.awaitsTurn = false);
     while (this.driveAgain && !isPaused && !this.released) {
       this.driveAgain = false;
@@ -368,11 +391,9 @@ export class HeldRun {
         this.receive(mail);
       } else {
         const { id, rootId, links, traceId, vault } = this;
-        vault.learn(machine.unsaved);
-        const parent = { id, rootId, vertex: step, depth: links.depth ?? 0, traceId, vault };
-        const children = await routeChildren(host.context.catalog, parent, want, turns.pacer(this.workflow));
-        if (machine.finishSpawn(step, children.length, clock.now()))
-          this.children = [...(this.children ?? []), ...children];
+        const parent = { id, rootId, depth: links.depth ?? 0, traceId, vault };
+        this.spawns ??= new RunSpawns(machine, parent, host.spawns, host.context.catalog);
+        await this.spawns.spawn(step, want, turns.pacer(this.workflow));
       }
     } catch (error) {
       if (error instanceof Problem) {

@@ -1,8 +1,11 @@
 import { clock } from '@/lib/core/clock';
+import type { StepFailure } from '@/lib/core/failure';
 import { MIB } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
+import { HistorySize } from '@/lib/core/run/history-size';
 import { timeOfId } from '@/lib/core/run/run-id';
 import { linksOf, type StoredRun } from '@/lib/db/engine/load-runs';
+import { SUSPECT_AT } from '@/lib/db/engine/suspects';
 import type { Context } from '@/lib/operations/context';
 import { openRun } from '@/lib/operations/runs/open-run';
 import type { RoutedRun } from '@/lib/operations/runs/route-run';
@@ -11,7 +14,9 @@ import { RunMachine } from '@/lib/steps/run-machine/run-machine';
 import type { Gates } from './admission/gates';
 import type { Backpressure } from './backpressure';
 import { HeldRun, type RunHost } from './held-run';
-import { unrunnableGraph } from './unrunnable';
+import { unreadable, whyNotLoaded } from './quarantine';
+import type { SpawnLimiter } from './spawn-limiter';
+import { doubtfulEnding, unrunnableGraph } from './unrunnable';
 import { ValueLoader } from './value-loader';
 import { graphWithoutOriginals } from './without-originals';
 
@@ -30,6 +35,7 @@ export class Holdings implements RunHost {
   constructor(
     readonly context: Context,
     readonly gates: Gates,
+    readonly spawns: SpawnLimiter,
     readonly backpressure: Backpressure,
     readonly markChanged: (run: HeldRun) => void,
   ) {
@@ -93,6 +99,30 @@ export class Holdings implements RunHost {
   adopt(stored: StoredRun, graphs: Map<string, Graph>, turn: string | undefined): void {
     const graph = graphs.get(versionOf(stored));
     if (!graph || this.runs.has(stored.id)) return;
+    const cause = whyNotLoaded(stored);
+    if (cause) return this.quarantine(stored, graph, cause);
+    try {
+      this.resume(stored, graph, turn);
+    } catch (error) {
+      const run = this.get(stored.id);
+      if (run) this.drop(run);
+      this.quarantine(stored, graph, unreadable(error));
+    }
+  }
+
+  private quarantine(stored: StoredRun, graph: Graph, cause: StepFailure): void {
+    const { id, workflow, version, key } = stored;
+    this.context.log.error({ run: id, workflow, reason: cause.message }, 'A run was set aside');
+    const facts = { id, workflow, version, key, createdAt: timeOfId(id), input: null };
+    const machine = new RunMachine(unrunnableGraph(workflow, cause.message), facts, [], clock.now());
+    machine.state.undoing = stored.isUndoing;
+    machine.ending = doubtfulEnding(graph, cause);
+    const vault = this.context.catalog.newVault();
+    const arrival = { vault, links: linksOf(stored), bytes: 0, seq: 0, isQuarantined: true, isUrgent: true };
+    this.hold(new HeldRun(this, machine, arrival)).drive();
+  }
+
+  private resume(stored: StoredRun, graph: Graph, turn: string | undefined): void {
     const { recovered } = stored;
     const { vault, facts, journal, mail } = openRun(this.context.catalog, stored);
     const bytes =
@@ -101,12 +131,15 @@ export class Holdings implements RunHost {
       (stored.sealed?.length ?? 0) +
       (stored.journal?.length ?? 0);
     const usable = vault.hasLostOriginals ? graphWithoutOriginals(graph) : graph;
-    const machine = new RunMachine(usable, facts, journal.flat(), clock.now());
+    const events = journal.flat();
+    const machine = new RunMachine(usable, facts, events, clock.now());
     const run = new HeldRun(this, machine, {
       vault,
       links: linksOf(stored),
       bytes,
       seq: journal.length,
+      history: new HistorySize().add(events, stored.journalBytes),
+      isUrgent: stored.crashes >= SUSPECT_AT,
       recovered,
       hasWaits: stored.hasWaits,
       turn,

@@ -1,11 +1,15 @@
 import type { Logger } from 'pino';
 
+const STUCK = { failures: 4, ms: 30_000 };
+
 /** Runs `work` again and again, never twice at once: after a pause, or at once when asked. */
 export class Loop {
   private timer: NodeJS.Timeout | undefined;
   private running: Promise<void> | undefined;
   private again = false;
-  private failing = false;
+  /** In a row. */
+  private failures = 0;
+  private workingSince = Infinity;
   private stopped = false;
   private endedAt = -Infinity;
 
@@ -18,6 +22,11 @@ export class Loop {
 
   get restedMs(): number {
     return this.running ? 0 : performance.now() - this.endedAt;
+  }
+
+  /** Its work keeps failing, or does not return. */
+  get isStuck(): boolean {
+    return this.failures >= STUCK.failures || performance.now() - this.workingSince > STUCK.ms;
   }
 
   readonly runSoon = (): void => {
@@ -36,15 +45,17 @@ export class Loop {
     do {
       await new Promise(setImmediate);
       this.again = false;
+      this.workingSince = performance.now();
       try {
         await this.work();
-        this.failing = false;
+        this.failures = 0;
       } catch (error) {
         // Once for each spell of failures, or an outage of the database would fill the log.
-        if (!this.failing) this.log.error({ err: error, loop: this.name }, 'A background loop failed');
-        this.failing = true;
+        if (this.failures++ === 0)
+          this.log.error({ err: error, loop: this.name }, 'A background loop failed');
       }
-    } while (this.again && !this.failing && !this.stopped);
+      this.workingSince = Infinity;
+    } while (this.again && this.failures === 0 && !this.stopped);
     this.running = undefined;
     this.endedAt = performance.now();
     if (!this.stopped) this.timer = setTimeout(this.runSoon, this.everyMs);

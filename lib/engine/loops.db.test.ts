@@ -52,7 +52,11 @@ test.concurrent(
     expect(await messageFor(range(10_001))).toContain('10,000');
     expect(await messageFor({})).toContain('list');
     expect(await messageFor([1])).toContain('"absent"');
-    await publish(api, { each: loopOver('endless', { items: [1] }) }, { name: 'endless' });
+    await publish(
+      api,
+      { each: { ...loopOver('endless', { items: [1] }), when: 'true' } },
+      { name: 'endless' },
+    );
     await runToEnd(api, 'endless');
     expect(await whenAllEnded(api, 'endless')).toMatchObject({ FAILED: 6 });
   },

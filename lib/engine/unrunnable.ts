@@ -1,6 +1,7 @@
 import { clock } from '@/lib/core/clock';
 import type { StepFailure } from '@/lib/core/failure';
-import { describeEnding } from '@/lib/steps/run-machine/run-ending';
+import type { RunEnding } from '@/lib/core/run/ending';
+import { couldWrite, describeEnding } from '@/lib/steps/run-machine/run-ending';
 import { emptyRunState, ENGINE_STEP } from '@/lib/core/run/state';
 import type { Graph, Vertex } from '@/lib/steps/graph';
 import type { PendingChange } from './held-run';
@@ -29,18 +30,27 @@ export function unrunnableGraph(name: string, why: string): Graph {
   };
 }
 
-/** Ends a run whose change the database refused. What that change held is lost, so nothing counts as safe. */
-export function unrecordedChange({ id, run }: PendingChange, error: unknown): PendingChange {
+/** For a run whose journal is incomplete or out of reach. Every write that it could have made counts as doubtful. */
+export function doubtfulEnding(graph: Graph, failure: StepFailure): RunEnding {
   const state = emptyRunState();
-  const message = `Its progress could not be stored: ${String(error)}`;
-  const failure: StepFailure = { kind: 'interrupted', effect: 'unknown', message };
   state.steps.set(ENGINE_STEP, { status: 'FAILED', failure, calls: [], attempts: [] });
   state.failed.add(ENGINE_STEP);
-  const ending = describeEnding(run.machine.graph, state, {
-    status: 'FAILED',
-    at: clock.now(),
-    output: null,
-  });
-  const end = { ...ending, retrySafeUntil: 0, writes: [ENGINE_STEP] };
+  const ending = describeEnding(graph, state, { status: 'FAILED', at: clock.now(), output: null });
+  const vertices = [...graph.vertices.values()];
+  const undoable = vertices.filter(({ undo }) => undo).map(({ name }) => name);
+  const writes = vertices.filter((vertex) => couldWrite(vertex)).map(({ name }) => name);
+  return {
+    ...ending,
+    retrySafeUntil: 0,
+    writes: [ENGINE_STEP, ...writes],
+    undoable,
+    undoUncertain: undoable.length > 0,
+  };
+}
+
+/** Ends a run whose change the database refused, and whose content is therefore lost. */
+export function unrecordedChange({ id, run }: PendingChange, error: unknown): PendingChange {
+  const message = `Its progress could not be stored: ${String(error)}`;
+  const end = doubtfulEnding(run.machine.graph, { kind: 'interrupted', effect: 'unknown', message });
   return { id, run, sends: [], rootId: run.rootId, end, tellParent: run.mailToParent(end) };
 }

@@ -29,7 +29,8 @@ export interface EnginePort {
   beginRecovery(id: string): Promise<void>;
   /** Resolves once the destinations' stored controls hold in this process. */
   syncDestinations(): Promise<void>;
-  alive(): boolean;
+  /** Why runs are not moving in this process. Undefined while all is well. */
+  trouble(): string | undefined;
   stats(): EngineStats;
   /** Lets calls in flight finish, records them, and hands every run back. */
   stop(): Promise<void>;

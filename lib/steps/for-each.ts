@@ -62,6 +62,17 @@ function foreseen<Value>(template: Json, fill: (scope: Scope) => Value) {
   };
 }
 
+const UNKNOWN_RUN = { id: '', workflow: '', version: 0, key: null, startedAt: '' };
+
+function alwaysHasItems(items: Json, listOf: (scope: Scope) => Json[]): boolean {
+  if (Array.isArray(items)) return items.length > 0;
+  if (/\b(input|vars)\b/.test(stringifyJson(items))) return false;
+  return Boolean(foreseen(items, listOf)({ input: null, steps: {}, vars: {}, run: UNKNOWN_RUN })?.length);
+}
+
+const repeatsItself = (items: Json, input: Json) =>
+  /^"\{\{ *input *\}\}"$/.test(stringifyJson(input)) && !/\b(steps|run|vars)\b/.test(stringifyJson(items));
+
 export function countUnfinishedUndos({ steps }: RunState): number {
   const outcomes = [...steps.values()].flatMap(({ loop }) => [...(loop?.outcomes.values() ?? [])]);
   return outcomes.filter(({ undoing, status }) => undoing && status !== 'UNDONE').length;
@@ -113,7 +124,13 @@ export const forEach: StepType<z.infer<typeof config>> = {
     }
 
     return {
-      children: { workflow, foreseeItems: foreseen(items, listOf), foreseeInput: foreseen(input, inputFor) },
+      children: {
+        workflow,
+        foreseeItems: foreseen(items, listOf),
+        foreseeInput: foreseen(input, inputFor),
+        alwaysHasItems: () => alwaysHasItems(items, listOf),
+        repeatsItself: repeatsItself(items, input),
+      },
       next({ scope, loop, read }) {
         const started = loop?.started ?? 0;
         const list = started > 0 && loop?.items ? read(loop.items) : listOf(scope);

@@ -62,6 +62,10 @@ export interface ChildrenOutline {
   workflow: string;
   foreseeItems(scope: Scope): Json[] | undefined;
   foreseeInput(scope: Scope): Json | undefined;
+  /** Whatever the run's input. */
+  alwaysHasItems: () => boolean;
+  /** Its items follow from the run's input alone, and each child gets that same input. */
+  repeatsItself: boolean;
 }
 
 export interface CompiledCall extends CallOutline {

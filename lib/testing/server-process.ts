@@ -38,6 +38,9 @@ export async function startServerProcess(options: Options) {
     get pid() {
       return running.pid;
     },
+    get hasExited() {
+      return (running.child.exitCode ?? running.child.signalCode) !== null;
+    },
     kill: () => running.end(),
     /** Drains, as in a rolling restart. */
     stop: () => running.end('SIGTERM'),

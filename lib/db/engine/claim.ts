@@ -5,6 +5,7 @@ import { FILL_FREE_SLOTS } from '../tree/loop-slots';
 import { ANY_ABANDONMENT, awaitingCancel, CANCEL_MAIL } from '../tree/unmarked';
 import { INDEX_PLANS_ONLY, probe } from './plans';
 import { ROOT_QUEUE } from './queues';
+import { SUSPECT_AT, WAITING_SUSPECTS } from './suspects';
 
 export interface ClaimRequest {
   workerId: number;
@@ -32,6 +33,8 @@ export interface Claim {
   lanes: string[] | null;
   /** The queues that still have runs that are due. */
   backlogs: string[] | null;
+  /** Runs wait for `claimSuspects`. */
+  suspects: boolean | null;
 }
 
 const LEAST_SHARE = 8;
@@ -45,7 +48,7 @@ declare
   parked uuid[] := array(
     select l.run_id from live_run l
     where l.run_id = any(array(select m.run_id from mail m where not m.dormant))
-      and l.owner is null and l.awaits_slot_of is null
+      and l.owner is null and l.awaits_slot_of is null and l.crashes < ${SUSPECT_AT}
       and (l.lane is null or not starts_with(l.lane, '${UPGRADE_LANE_PREFIX}'))
     for update skip locked);
 begin
@@ -65,7 +68,7 @@ export const claimRoutine = routine<Claim>({
   name: 'claim_runs',
   args: `worker_id int, due_by float8, due_limit int, lane_names text[], lane_limits int[], max_bytes bigint,
     survey boolean, blocked_queues text[], out epoch int, out ids uuid[], out turns text[], out bytes bigint, out mailed uuid[],
-    out lanes text[], out backlogs text[]`,
+    out lanes text[], out backlogs text[], out suspects boolean`,
   returns: 'record',
   settings: INDEX_PLANS_ONLY,
   body: `
@@ -119,6 +122,7 @@ begin
   end if;
 
   if survey then
+    suspects := (select true from ${WAITING_SUSPECTS} order by crashes limit 1);
     with recursive distinct_lane(name) as (
       select min(l.lane) from live_run l where l.lane is not null
       union all
@@ -134,4 +138,14 @@ export async function claimRuns(sql: Sql, request: ClaimRequest): Promise<Claim 
   const values = [workerId, dueBy / 1000, due, [...lanes.keys()], [...lanes.values()], maxBytes, survey];
   const [claim] = await claimRoutine.call(sql, [...values, blockedQueues]);
   return claim;
+}
+
+/** Frees claimed runs that proved too large for their load, and notes their size for the next claim. */
+export async function putBackRuns(sql: Sql, workerId: number, runs: { id: string; bytes: number }[]) {
+  await sql.query(
+    `update live_run l set owner = null, bytes = least(r.bytes, 2 ^ 31 - 1),
+       wake_at = case when crashes < ${SUSPECT_AT} then 'epoch'::timestamptz end
+     from unnest($2::uuid[], $3::bigint[]) as r(id, bytes) where l.run_id = any($2) and l.run_id = r.id and owner = $1`,
+    [workerId, runs.map(({ id }) => id), runs.map(({ bytes }) => bytes)],
+  );
 }

@@ -185,7 +185,7 @@ const PARKINGS: Part<With<'park'>> = {
   ids: 'park_ids',
   rowsOf: having('park'),
   write: `
-    update live_run l set owner = null, lane = p.lane, wake_at = to_timestamp(p.time), bytes = p.bytes,
+    update live_run l set owner = null, crashes = 0, lane = p.lane, wake_at = to_timestamp(p.time), bytes = p.bytes,
       ${setWaits('p.waits', 'p.lane')}
     from unnest(park_ids, park_lanes, park_times, park_bytes, ${jsonLines('park_waits')}::jsonb[])
       as p(id, lane, time, bytes, waits)

@@ -8,6 +8,7 @@ import type { Sql } from '../database';
 import { routine } from '../routine';
 import type { RunLinks } from './insert-runs';
 import { INDEX_PLANS_ONLY } from './plans';
+import { GUILTY_AT } from './suspects';
 
 export interface RunOrigin {
   id: string;
@@ -37,6 +38,14 @@ export interface StoredRun extends RunOrigin {
   recovered: boolean;
   /** Its `live_run` says that it waits for something. */
   hasWaits: boolean;
+  isUndoing: boolean;
+  /** See suspects.ts. */
+  crashes: number;
+  journalBytes: number;
+  /** All that loading it reads. */
+  bytes: number;
+  /** False if the next two were left out: it may never be loaded, or the load had no room for it. */
+  isLoaded: boolean;
   journal: string | null;
   mail: string | null;
 }
@@ -46,8 +55,14 @@ export interface StoredMail {
   message: Mail;
 }
 
-/** Of `run r`: one commit's events to a line. */
-export const JOURNAL_OF_RUN = `(select string_agg(j.events, E'\\n' order by j.seq) from journal j where j.run_id = r.id)`;
+const JOURNAL_TEXT = `(select string_agg(j.events, E'\\n' order by j.seq) from journal j where j.run_id = r.id)`;
+
+/** A value's length is in its row, so this reads none of the text. */
+const JOURNAL_BYTES =
+  '(select coalesce(sum(octet_length(j.events)), 0) from journal j where j.run_id = r.id)';
+
+/** Of `run r`: one commit's events to a line. Null also for a journal that is too large to read. */
+export const JOURNAL_OF_RUN = `case when ${JOURNAL_BYTES} <= ${LIMITS.loadBytes} then ${JOURNAL_TEXT} end`;
 
 /**
  * Children's outputs pile up while their parent is red. Those far past what it may keep are cut off here, so
@@ -64,19 +79,38 @@ const mailOf = (id: string) =>
 
 export const loadRunsRoutine = routine<StoredRun>({
   name: 'load_runs',
-  args: 'run_ids uuid[]',
+  args: 'run_ids uuid[], max_bytes bigint',
   returns: `table (id uuid, workflow text, version int, key text, input text, item text, sealed text, "rootId" uuid,
     "parentId" uuid, "parentVertex" text, "itemIndex" int, "loopConcurrency" int, depth int, "traceId" text,
-    recovered boolean, "hasWaits" boolean, journal text, mail text)`,
+    recovered boolean, "hasWaits" boolean, "isUndoing" boolean, crashes int, "journalBytes" bigint, bytes bigint,
+    "isLoaded" boolean, journal text, mail text)`,
   settings: INDEX_PLANS_ONLY,
   body: `begin return query
     select ${ORIGIN_COLUMNS}, r.generation > 0 or r.supersedes is not null,
-      (select l.waits is not null from live_run l where l.run_id = r.id), ${JOURNAL_OF_RUN}, ${mailOf('r.id')}
-    from run r where r.id = any(run_ids);
+      r.has_waits, r.phase = 'undo', r.crashes, r.journal_bytes, r.bytes, r.fits,
+      case when r.fits and r.journal_bytes > 0 then ${JOURNAL_TEXT} end,
+      case when r.fits and r.mail_bytes > 0 then ${mailOf('r.id')} end
+    from (
+      select w.*, w.may_load
+        and coalesce(sum(w.bytes) filter (where w.may_load) over (rows unbounded preceding), 0) - w.bytes < max_bytes as fits
+      from (
+        select s.*, octet_length(s.input) + s.journal_bytes + s.mail_bytes as bytes,
+          s.journal_bytes <= ${LIMITS.loadBytes} and s.crashes < ${GUILTY_AT} as may_load
+        from (
+          select r.*, l.waits is not null as has_waits, coalesce(l.crashes, 0) as crashes,
+            ${JOURNAL_BYTES} as journal_bytes,
+            (select coalesce(sum(octet_length(m.message)), 0) from mail m where m.run_id = r.id) as mail_bytes
+          from run r left join lateral (select * from live_run l where l.run_id = r.id offset 0) l on true
+          where r.id = any(run_ids) offset 0) s) w) r;
   end`,
 });
 
-export const loadRuns = (sql: Sql, ids: string[]) => loadRunsRoutine.call(sql, [ids]);
+/**
+ * Reads runs until it has passed `maxBytes`, and gives the rest without journal and mail. A claim is bounded too, but
+ * by sizes that miss a run's mail, and what it added under a worker that was lost.
+ */
+export const loadRuns = (sql: Sql, ids: string[], maxBytes = Number.MAX_SAFE_INTEGER) =>
+  loadRunsRoutine.call(sql, [ids, maxBytes]);
 
 export function loadMail(sql: Sql, ids: string[]) {
   return sql.query<Pick<StoredRun, 'id' | 'mail'>>(

@@ -4,6 +4,7 @@ import { claimRoutine } from './claim';
 import { commitRoutines } from './commit';
 import { insertRunsRoutine } from './insert-runs';
 import { loadRunsRoutine } from './load-runs';
+import { FREE_AFTER_CRASH } from './suspects';
 import { workSignsRoutine } from './work-signs';
 
 /** Two statements, so that the second sees what a claim that the first waited for has taken. */
@@ -23,8 +24,10 @@ begin
     returning id, name
   )
   select array_agg(id), array_agg(name) into ids, dismissed from gone;
-  if ids is not null then
-    update live_run set owner = null, wake_at = 'epoch' where owner = any(ids);
+  if ids = array[only_id] then
+    update live_run set owner = null, wake_at = 'epoch' where owner = only_id;
+  elsif ids is not null then
+    update live_run set ${FREE_AFTER_CRASH} where owner = any(ids);
   end if;
 end`,
 });

@@ -1,8 +1,10 @@
 import type { Run } from '@/lib/contracts/runs';
 import { parseJson } from '@/lib/core/json';
 import { type ItemState, outcomeOfItem } from '@/lib/core/recovery';
-import type { ChildMail, Mail } from '@/lib/core/run/events';
+import { applyEvent } from '@/lib/core/run/apply-event';
+import type { ChildMail, Mail, RunEvent } from '@/lib/core/run/events';
 import { withLargeValues } from '@/lib/core/run/large-fields';
+import { emptyRunState, ENGINE_STEP } from '@/lib/core/run/state';
 import type { Sql } from '../database';
 import { JOURNAL_OF_RUN, parseJournal } from '../engine/load-runs';
 import { RUN_SUMMARY_COLUMNS, type RunSummaryRow, toRunSummary } from './summary';
@@ -12,12 +14,29 @@ type Action = Omit<Run['history'][number], 'outcome'> & { state: ItemState };
 /** Signals and recoveries: all mail but children's outcomes, which can be many and large. */
 export type OperatorMail = Exclude<Mail, ChildMail>;
 
+/** A run that was set aside for a journal that makes no sense must still open, to be closed. */
+function eventsIfSound(journal: string | null): RunEvent[] {
+  try {
+    const events = parseJournal(journal).flat();
+    const state = emptyRunState();
+    for (const event of events) applyEvent(state, event);
+    return events;
+  } catch {
+    return [];
+  }
+}
+
 /** One statement, so that status, journal, unread mail and history are of one moment. */
 export async function readRun(sql: Sql, id: string) {
   const [row] = await sql.query<
-    RunSummaryRow & { journal: string | null; mail: string[]; actions: Action[] | null }
+    RunSummaryRow & {
+      journal: string | null;
+      isInDoubt: boolean | null;
+      mail: string[];
+      actions: Action[] | null;
+    }
   >(
-    `select ${RUN_SUMMARY_COLUMNS}, ${JOURNAL_OF_RUN} as journal,
+    `select ${RUN_SUMMARY_COLUMNS}, ${JOURNAL_OF_RUN} as journal, '${ENGINE_STEP}' = any(r.writes) as "isInDoubt",
        array(select m.message from mail m
          where m.run_id = r.id and not starts_with(m.message, '{"type":"child"') order by m.id) as mail,
        (select json_agg(json_build_object('recoveryId', v.id, 'action', v.action, 'mode', v.mode, 'actor', v.actor,
@@ -35,5 +54,6 @@ export async function readRun(sql: Sql, id: string) {
     outcome: outcomeOfItem(state),
   }));
   const mail = row.mail.map((message) => withLargeValues(parseJson(message) as unknown as OperatorMail));
-  return { summary: toRunSummary(row), events: parseJournal(row.journal).flat(), mail, history };
+  const events = row.isInDoubt ? eventsIfSound(row.journal) : parseJournal(row.journal).flat();
+  return { summary: toRunSummary(row), events, mail, history };
 }

@@ -37,6 +37,13 @@ export class Rota {
     for (const [chore, loop] of this.loops) if (chore.name === name) loop.runSoon();
   }
 
+  /** Whether the chore of this name gets no turns, or makes nothing of them. */
+  isStuck(name: string): boolean {
+    return (
+      this.lookout.isStuck || [...this.loops].some(([chore, loop]) => chore.name === name && loop.isStuck)
+    );
+  }
+
   async stop(): Promise<void> {
     await Promise.all([this.lookout, ...this.loops.values()].map((loop) => loop.stop()));
   }

@@ -22,6 +22,7 @@ import { insertRuns } from '@/lib/db/engine/insert-runs';
 import { storeVersion } from '@/lib/db/workflows/store-version';
 import { findVersionLike } from '@/lib/db/workflows/versions';
 import type { Context } from '../context';
+import { refuseEndlessLoops } from '../workflows/check-loops';
 import { findWorkflow } from '../workflows/find';
 import { endDeployment } from './end';
 
@@ -65,11 +66,14 @@ async function startSystemRun(
 
 /** The deployment, its first weight and its run are stored together or not at all. */
 export async function createDeployment(
-  { db, catalog, engine }: Context,
+  context: Context,
   workflow: string,
   { version, reason, ...plan }: DeploymentRequest,
   actor: string,
 ): Promise<{ id: string; runId: string }> {
+  const { db, catalog, engine } = context;
+  const graph = await catalog.graphIfRunnable(workflow, version);
+  if (graph) await refuseEndlessLoops(context, graph);
   const created = await db.transaction(async (sql) => {
     await lockDeployments(sql, { workflow });
     const previousVersion = await checkDeployable(sql, workflow, version);

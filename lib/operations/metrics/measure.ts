@@ -18,7 +18,11 @@ export function measureEngine({ engine }: Context): Metric[] {
   const { heldRuns, commits, endedRuns } = engine.stats();
   const ended = Object.entries(endedRuns).map(([status, runs]): Sample => [{ status }, runs]);
   return [
-    ['engine_alive', '1 while this engine holds its lease and can commit', single(Number(engine.alive()))],
+    [
+      'engine_alive',
+      '1 while this engine can claim, commit and fire schedules',
+      single(Number(!engine.trouble())),
+    ],
     ['engine_held_runs', 'Runs in the memory of this process', single(heldRuns)],
     ['engine_commits_total', 'Group commits made by this process', single(commits)],
     ['engine_ended_runs_total', 'Runs that ended in this process', ended],

@@ -3,6 +3,7 @@ import { type Json, stringifyJson } from '@/lib/core/json';
 import { LIMITS, MIB } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
 import { applyEvent } from '@/lib/core/run/apply-event';
+import { sizeOf } from '@/lib/core/run/large-value';
 import { isId } from '@/lib/core/run/run-id';
 import { emptyRunState, type RunState } from '@/lib/core/run/state';
 import type { RunStatus } from '@/lib/core/run/status';
@@ -29,6 +30,17 @@ function whyDeaf(status: RunStatus, { undoing, cancelled }: RunState): string | 
   return status === 'RUNNING' && cancelled ? 'being cancelled' : undefined;
 }
 
+function checkRoom({ signals }: RunState, payload: Json): void {
+  const unread = signals.filter(({ status }) => status !== 'used');
+  const bytes = unread.reduce((sum, signal) => sum + sizeOf(signal.payload), sizeOf(payload));
+  if (unread.length < LIMITS.unreadSignals && bytes <= LIMITS.unreadSignalBytes) return;
+  const limit = `${LIMITS.unreadSignals} signals or ${LIMITS.unreadSignalBytes / MIB} MiB`;
+  throw new Problem(
+    409,
+    `The run has ${unread.length} signals that it has yet to use, and can keep at most ${limit}`,
+  );
+}
+
 export async function sendSignal(
   { db, catalog, engine }: Context,
   { id, name, payload, actor }: { id: string; name: string; payload: Json; actor: string },
@@ -53,6 +65,7 @@ export async function sendSignal(
     const run = runAfterMail(summary, state, unread, catalog.settings.vars);
     const deaf = whyDeaf(summary.status, state);
     if (deaf) throw new Problem(409, `The run is ${deaf}, so nothing can use a signal`);
+    checkRoom(state, payload);
 
     const signal = { type: 'signal', at: clock.now(), name, payload, actor } as const;
     if (graph) {

@@ -10,7 +10,7 @@ export function checkSource(source: string) {
     const graph = compileWorkflow(definition, { publishing: true });
     if (graph.name === DEPLOY_WORKFLOW)
       throw Problem.of([{ path: 'name', message: "is Seawall's own workflow" }]);
-    return { definition, graph };
+    return { definition, graph, locate };
   } catch (error) {
     throw error instanceof Problem ? Problem.of(locate(error.issues), error.status) : error;
   }

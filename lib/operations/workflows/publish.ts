@@ -4,6 +4,7 @@ import type { Sql } from '@/lib/db/database';
 import { storeVersion } from '@/lib/db/workflows/store-version';
 import { selectPublisher } from '@/lib/db/workflows/versions';
 import type { Context } from '../context';
+import { refuseEndlessLoops } from './check-loops';
 import { checkSource } from './check-source';
 
 async function conflict(sql: Sql, name: string, latest: number): Promise<Problem> {
@@ -16,12 +17,14 @@ async function conflict(sql: Sql, name: string, latest: number): Promise<Problem
 }
 
 export async function publishWorkflow(
-  { db, catalog }: Context,
+  context: Context,
   source: string,
   actor: string,
   { ifLatest }: { ifLatest?: number } = {},
 ) {
-  const { definition, graph } = checkSource(source);
+  const { db, catalog } = context;
+  const { definition, graph, locate } = checkSource(source);
+  await refuseEndlessLoops(context, graph, locate);
   const { name } = graph;
   const version = await db.transaction(async (sql) => {
     const stored = await storeVersion(sql, { name, definition, source, actor });

@@ -5,6 +5,7 @@ import type { Json } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import { selectWorkflow } from '@/lib/db/workflows/workflows';
 import type { Context } from '../context';
+import { refuseEndlessLoops } from './check-loops';
 import { checkSource } from './check-source';
 
 function readDraft(source: string): Json {
@@ -15,10 +16,11 @@ function readDraft(source: string): Json {
   }
 }
 
-export async function validateWorkflow({ db }: Context, source: string): Promise<Validation> {
+export async function validateWorkflow(context: Context, source: string): Promise<Validation> {
   try {
-    const { definition, graph } = checkSource(source);
-    const latestVersion = (await selectWorkflow(db, graph.name))?.latestVersion ?? null;
+    const { definition, graph, locate } = checkSource(source);
+    await refuseEndlessLoops(context, graph, locate);
+    const latestVersion = (await selectWorkflow(context.db, graph.name))?.latestVersion ?? null;
     return { valid: true, issues: [], latestVersion, ...outlineOf(definition) };
   } catch (error) {
     if (!(error instanceof Problem)) throw error;

@@ -15,7 +15,8 @@ export const serviceRoutes = [
       sleep(HEALTH_DEADLINE_MS, undefined, { ref: false }),
     ]);
     if (!answered) throw new Problem(503, 'The database is not answering');
-    if (!engine.alive()) throw new Problem(503, 'The engine is not running');
+    const trouble = engine.trouble();
+    if (trouble) throw new Problem(503, trouble);
     return { status: 'ok' as const };
   }),
 

@@ -63,6 +63,8 @@ export class RunMachine {
    * new and never ends, so that a worker of that release finds the run as it was.
    */
   stoppedAt: string | undefined;
+  /** Set by the driver. A step that would begin a call or start children fails with this, unless it is an undo. */
+  pastLimit: StepFailure | undefined;
   readonly weight = new JournalWeight();
   /** With more new large values than this, steps wait until they are saved. */
   mostUnsavedBytes = Infinity;
@@ -344,6 +346,7 @@ export class RunMachine {
       // After a failure elsewhere a call may finish its resends, which can settle an unknown effect.
       const underWay = (resend && open.sends > 0) || open?.lastFailure?.kind === 'interrupted';
       if (this.state.cancelled) return;
+      if (!underWay && this.stopsAtLimit(step, now)) return;
       if (!this.halted || underWay) {
         this.wants.set(step, { ...decision, notBefore: open?.retryAt ?? 0, isResend: resend });
       } else if (open) {
@@ -351,7 +354,7 @@ export class RunMachine {
       }
       return;
     }
-    if (this.halted) return;
+    if (this.halted || (decision.type === 'spawn' && this.stopsAtLimit(step, now))) return;
     if (state?.startedAt === undefined) {
       const { until, signal } =
         decision.type === 'sleep' || decision.type === 'readMail'
@@ -366,6 +369,12 @@ export class RunMachine {
       step,
       decision.type === 'sleep' ? { type: 'sleep', until: decision.until ?? Infinity } : decision,
     );
+  }
+
+  private stopsAtLimit(step: string, now: number): boolean {
+    if (!this.pastLimit || this.halted || this.state.undoing) return false;
+    this.fail(step, this.pastLimit, now);
+    return true;
   }
 
   private endWell(event: Extract<RunEvent, { type: 'done' | 'skip' }>): void {

@@ -1,0 +1,26 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { forgetCrashes } from '@/lib/db/engine/suspects';
+import type { Context } from '@/lib/operations/context';
+import type { Committer } from './committer';
+import type { Holdings } from './holdings';
+
+/** A run that kills its worker does so as it is loaded or takes its next step. A later death leaves progress behind. */
+const PROBATION_MS = 1000;
+const LOOK_EVERY_MS = 20;
+
+/** Clears the runs of lost workers once this worker has survived them. A run that parks or ends needs no more. */
+export async function clearAfterProbation(
+  { db, log }: Context,
+  { holdings, committer }: { holdings: Holdings; committer: Committer },
+  workerId: number,
+  ids: string[],
+): Promise<void> {
+  // Counting looks and not time, so that a run which blocks the thread does not use up its probation.
+  for (let looks = PROBATION_MS / LOOK_EVERY_MS; looks > 0; looks--) {
+    if (!ids.some((id) => holdings.get(id))) return;
+    await sleep(LOOK_EVERY_MS);
+  }
+  await committer
+    .betweenCommits(() => forgetCrashes(db.engine, workerId, ids))
+    .catch((error: unknown) => log.warn({ err: error }, 'The runs of a lost worker could not be cleared'));
+}
