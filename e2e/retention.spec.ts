@@ -14,6 +14,9 @@ test('an admin is warned before shortening the retention, and the change is on r
   await dialog.getByRole('button', { name: 'Keep runs for 7 days' }).click();
   await expect(page.getByText('Kept for 7 days')).toBeVisible();
 
+  await page.getByRole('button', { name: 'Change retention' }).click();
+  await expect(dialog.getByRole('button', { name: 'Keep runs for 7 days' })).toBeDisabled();
+
   await page.goto('/audit');
   await expect(page.getByRole('row').filter({ hasText: 'retention.set' })).toContainText('The disk is small');
 });

@@ -1,5 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import { stringifyJson } from '@/lib/core/json';
+import { CliError, EXIT } from './exit';
 
 /** Results go to standard output. Progress, questions and errors go to standard error. */
 export const output = { json: false };
@@ -47,4 +48,11 @@ export async function confirm(question: string): Promise<boolean> {
   const answer = await terminal.question(`${question} [y/N] `).catch(() => '');
   terminal.close();
   return /^y(es)?$/i.test(answer.trim());
+}
+
+/** Throws unless the user agrees. Without a terminal, it says that `--yes` lets the command `doWhat`. */
+export async function requireConsent(doWhat: string): Promise<void> {
+  if (!process.stdin.isTTY)
+    throw new CliError(`Nothing was done. Add --yes to ${doWhat} without being asked.`);
+  if (!(await confirm('Go ahead?'))) throw new CliError('Nothing was done.', EXIT.failed);
 }

@@ -1,8 +1,9 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
+import { bearer } from '@/lib/contracts/call-route';
 import { packagePath } from '@/lib/db/package-path';
-import { TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
+import { createApiClient, TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { sessionAs } from '@/lib/testing/sessions';
 import { startTestApp } from '@/lib/testing/test-app';
@@ -35,4 +36,21 @@ test('it lists and cancels links, and revokes the tokens of a user only when tol
   });
   expect(JSON.parse(await seawall(`${remove} --yes --json`))).toMatchObject({ revoked: ['laptop'] });
   expect(await seawall('tokens')).toMatch(/EXPIRES\nbilling +admin +all +nobody +never +expired\n$/);
+});
+
+test('it changes a role, makes a link, and creates and revokes a token', async () => {
+  const viewer = await sessionAs(app, 'viewer');
+  const [, link, token] = await Promise.all(
+    [
+      'users role viewer@example.com operator',
+      'users link viewer@example.com',
+      'tokens create ci --role viewer --scopes metrics --days 1',
+    ].map(seawall),
+  );
+  expect((await createApiClient(app.url, viewer).get('/me')).body.role).toBe('operator');
+  expect(link).toContain(`${app.url}/set-password#`);
+  const status = async (path) => (await app.api.get(path, bearer(token.trim()))).status;
+  expect([await status('/metrics'), await status('/runs')]).toEqual([200, 403]);
+  await seawall('tokens revoke ci');
+  expect(await status('/metrics')).toBe(401);
 });

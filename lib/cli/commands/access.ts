@@ -4,7 +4,7 @@ import { ROLES, type Role, TOKEN_SCOPES, type TokenScope } from '@/lib/contracts
 import { api } from '../api';
 import { filled, number } from '../arguments';
 import { CliError, EXIT } from '../exit';
-import { confirm, formatTable, note, printResult } from '../output';
+import { formatTable, note, printResult, requireConsent } from '../output';
 
 interface ChangeOptions {
   keepToken?: string[];
@@ -35,9 +35,7 @@ async function changeUser(email: string, role: Role | null, { keepToken = [], ye
     .map(({ name }) => name);
   if (revoked.length > 0) {
     note(`This revokes their tokens, unless you give --keep-token: ${revoked.join(', ')}`);
-    if (!yes && !process.stdin.isTTY)
-      throw new CliError('Nothing was done. Add --yes to revoke them without being asked.');
-    if (!yes && !(await confirm('Go ahead?'))) throw new CliError('Nothing was done.', EXIT.failed);
+    if (!yes) await requireConsent('revoke them');
   }
   const params = { id: user.id };
   if (role) await api(routes.changeRole, { params, body: { role, keepTokens } });

@@ -9,8 +9,7 @@ import {
 } from '@/lib/contracts/retention';
 import { api } from '../api';
 import { number } from '../arguments';
-import { CliError, EXIT } from '../exit';
-import { confirm, note, printResult } from '../output';
+import { note, printResult, requireConsent } from '../output';
 
 interface Options {
   reason?: string;
@@ -22,10 +21,7 @@ async function confirmIfShorter(days: number, { yes }: Options): Promise<boolean
   const preview = await api(previewRetention, { query: { days } });
   if (!preview.isShorter) return false;
   note(describeShortening(preview));
-  if (yes) return true;
-  if (!process.stdin.isTTY)
-    throw new CliError('Nothing was done. Add --yes to shorten it without being asked.');
-  if (!(await confirm('Go ahead?'))) throw new CliError('Nothing was done.', EXIT.failed);
+  if (!yes) await requireConsent('shorten it');
   return true;
 }
 

@@ -37,6 +37,7 @@ test.each([
   [{ minLength: 3 }, 'a', 'must have at least 3 characters'],
   [{ minItems: 1 }, [], 'must not be empty'],
   [{ maxProperties: 1 }, { a: 1, b: 2 }, 'must have at most 1 field'],
+  [{ contains: true, minContains: 2 }, [1], 'must have at least 2 items of the form that is asked for'],
   [{ format: 'uuid' }, 'x', 'must be a UUID'],
   [{ not: { type: 'number' } }, 1, 'has a form that is not allowed'],
   [{ dependentRequired: { card: ['cvc'] } }, { card: 1 }, 'is required with card'],

@@ -109,6 +109,9 @@ const AJV_MESSAGES: Record<string, (params: ErrorObject['params']) => string> = 
   unevaluatedItems: ({ limit }) => mustHave('at most', Number(limit), 'item'),
   minProperties: ({ limit }) => mustHave('at least', Number(limit), 'field'),
   maxProperties: ({ limit }) => mustHave('at most', Number(limit), 'field'),
+  contains: ({ minContains, maxContains }) =>
+    `must have ${maxContains === undefined ? 'at least' : `${minContains} to`} ${plural(Number(maxContains ?? minContains), 'item')} of the form that is asked for`,
+  propertyNames: ({ propertyName }) => `must not have a field named "${propertyName}"`,
   additionalProperties: () => 'is not allowed',
   unevaluatedProperties: () => 'is not allowed',
   'false schema': () => 'is not allowed',
