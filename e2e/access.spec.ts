@@ -220,7 +220,6 @@ test('a token is shown once, keeps to its scope, and is revoked, and an expired 
   await visit(page, '/settings/tokens');
   await expect(page.getByRole('row', { name: 'lapsed' })).toContainText('Expired');
   await press(page, 'Create token');
-  await fill(page, { Name: ' ' });
   await press(page, 'Create token');
   await expect(page.getByLabel('Name')).toHaveAccessibleDescription(/is required/i);
   await fill(page, { Name: 'scraper' });

@@ -16,17 +16,15 @@ import { startRun } from '@/lib/contracts/runs';
 import { getVersion, type Workflow } from '@/lib/contracts/workflows';
 import { isActive } from '@/lib/core/deploy/plan';
 import { stringifyJson, type Json } from '@/lib/core/json';
-import { Problem } from '@/lib/core/problem';
 
 interface ControlProps {
   field: InputField;
   text: string;
-  error?: string;
   onChange: (text: string) => void;
 }
 
-function Control({ field, text, error, onChange }: ControlProps) {
-  const { label, description, required, kind, choices } = field;
+function Control({ field, text, onChange }: ControlProps) {
+  const { name, label, description, required, kind, choices } = field;
   const shared = {
     value: text,
     required,
@@ -36,7 +34,7 @@ function Control({ field, text, error, onChange }: ControlProps) {
     <Field
       label={required ? label : `${label} (optional)`}
       hint={description ?? (kind === 'json' && 'As JSON')}
-      error={error}
+      path={`input.${name}`}
     >
       {kind === 'choice' ? (
         <Select {...shared}>
@@ -96,10 +94,6 @@ export function StartRunDialog({ workflow, onClose }: { workflow: Workflow; onCl
   const texts = fields.map((field) => typed.get(field.name) ?? field.initial);
   const jsonText = json ?? (fields.length ? undefined : '{}');
   const draft = useJsonDraft(jsonText ?? '{}');
-  const error = unreadable ?? start.error;
-  const issues = error instanceof Problem && jsonText === undefined ? error.issues : [];
-  const errors = fields.map((field) => issues.find(({ path }) => path === `input.${field.name}`)?.message);
-  const isShownInPlace = issues.length > 0 && errors.filter(Boolean).length === issues.length;
 
   function withInput(then: (input: Json) => void) {
     try {
@@ -124,7 +118,7 @@ export function StartRunDialog({ workflow, onClose }: { workflow: Workflow; onCl
       mutation={{
         ...start,
         isSuccess: start.isSuccess && !start.data.alreadyStarted,
-        error: isShownInPlace ? null : error,
+        error: unreadable ?? start.error,
       }}
       footer={
         jsonText === undefined && (
@@ -147,14 +141,13 @@ export function StartRunDialog({ workflow, onClose }: { workflow: Workflow; onCl
                   key={field.name}
                   field={field}
                   text={texts[index] ?? ''}
-                  error={errors[index]}
                   onChange={(text) => setTyped(new Map(typed).set(field.name, text))}
                 />
               ))
             ) : (
               <JsonField label="Input" draft={draft} onChange={setJson} />
             )}
-            <Field label="Key (optional)" hint="If a run has this key already, nothing starts.">
+            <Field label="Key (optional)" path="key" hint="If a run has this key already, nothing starts.">
               <Input value={key} onChange={(event) => setKey(event.target.value)} autoComplete="off" />
             </Field>
             {start.data?.alreadyStarted && <AlreadyStarted run={start.data} />}

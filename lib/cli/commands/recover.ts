@@ -14,7 +14,7 @@ import { formatCount, plural } from '@/lib/core/words';
 import { api, follow } from '../api';
 import { addFilterOptions, filled, number, readJsonOption } from '../arguments';
 import { CliError, EXIT } from '../exit';
-import { confirm, note, printResult } from '../output';
+import { note, printResult, requireConsent } from '../output';
 
 interface RecoverOptions extends Partial<
   Pick<RecoveryRequest, 'reason' | 'mode' | 'vertex' | 'allowRepeat'>
@@ -124,11 +124,7 @@ async function recover(
   }
 
   note(description);
-  if (!runIds.length && !options.yes) {
-    if (!process.stdin.isTTY)
-      throw new CliError('Nothing was done. Add --yes to act on a filter without being asked.');
-    if (!(await confirm('Go ahead?'))) throw new CliError('Nothing was done.', EXIT.failed);
-  }
+  if (!runIds.length && !options.yes) await requireConsent('act on a filter');
   const { id } = (await api(createRecovery, { body: { ...request, asOf: preview.asOf } })) as { id: string };
   note(`Recovery ${id} has begun. It goes on if this command is interrupted.`);
   if (!(await report(id, options.wait))) process.exitCode = EXIT.failed;
