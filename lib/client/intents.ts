@@ -2,7 +2,7 @@ import { v4 as randomKey } from 'uuid';
 import { Problem } from '@/lib/core/problem';
 
 /** No answer, or one that Seawall gives without having looked at the key, or with the change in doubt. */
-const UNSETTLED_STATUSES = [0, 401, 403, 500, 503];
+const UNSETTLED_STATUSES = [0, 401, 403, 429, 500, 503];
 
 interface Intent {
   key: string;

@@ -21,8 +21,39 @@ interface Server {
 
 export const bearer = (token: string) => ({ authorization: `Bearer ${token}` });
 
-/** Gives a route's response, or throws its `Problem` or `NoAnswer`. A `Blob` body is sent as it is, under its own type. */
+/** The seconds of `Retry-After` that a request sits out. A longer wait is a lockout, which the person must be told of. */
+const PATIENCE = { atOnce: 2, inAll: 30 };
+
+/** Seawall has no room for the request's body now, and has done nothing with it. */
+class Busy extends Problem {
+  constructor(
+    detail: string,
+    readonly seconds: number,
+  ) {
+    super(429, detail);
+  }
+}
+
+/**
+ * Gives a route's response, or throws its `Problem` or `NoAnswer`. A `Blob` body is sent as it is, under its own type.
+ * While Seawall is too busy to read the request, it is sent again under the same key.
+ */
 export async function callRoute<R extends Route>(
+  server: Server,
+  route: R,
+  input: ApiInput<R>,
+): Promise<ApiOutput<R>> {
+  for (let waited = 0; ;) {
+    try {
+      return await callOnce(server, route, input);
+    } catch (error) {
+      if (!(error instanceof Busy) || (waited += error.seconds) > PATIENCE.inAll) throw error;
+      await new Promise((resume) => setTimeout(resume, error.seconds * 1000));
+    }
+  }
+}
+
+async function callOnce<R extends Route>(
   { origin = '', headers, timeoutMs, idempotencyKey, onReplay }: Server,
   route: R,
   input: ApiInput<R>,
@@ -60,5 +91,7 @@ export async function callRoute<R extends Route>(
   const answer: unknown = text ? parseJson(text) : null;
   if (response.ok) return answer as ApiOutput<R>;
   const { detail = response.statusText, issues } = (answer ?? {}) as { detail?: string; issues?: Issue[] };
+  const seconds = Number(response.headers.get('retry-after'));
+  if (response.status === 429 && seconds > 0 && seconds <= PATIENCE.atOnce) throw new Busy(detail, seconds);
   throw new Problem(response.status, detail, issues);
 }

@@ -13,8 +13,10 @@ const POLL_MS = 20;
  * its further runs are parked in its overflow lane, and come back as it catches up.
  */
 export class Backpressure {
-  /** From an answer's first bytes until it is committed. Parsed and stored, it takes several times its size. */
-  readonly answers = new ByteBudget({ medium: 32 * MIB, large: 64 * MIB });
+  /** From an answer's first bytes until it is parsed. */
+  readonly answers = new ByteBudget({ medium: 64 * MIB, large: 64 * MIB });
+  /** From then until it is committed. It takes several times its size meanwhile, and a Cancel has to wait for it. */
+  readonly parsedAnswers = new ByteBudget({ medium: 16 * MIB, large: 16 * MIB });
   /** From before a call is admitted until it is answered. */
   readonly requestBodies = new ByteBudget({ medium: 64 * MIB, large: 96 * MIB });
   /** How many runs to take next from each overflow lane that has some. It doubles until one overflows again. */

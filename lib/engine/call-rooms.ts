@@ -1,4 +1,6 @@
 import { type Reservation, SMALL_BYTES } from '@/lib/core/byte-budget';
+import { changesSomething } from '@/lib/core/call';
+import { AnswerRoom } from '@/lib/steps/http/answer-room';
 import type { Want } from '@/lib/steps/run-machine/run-machine';
 import type { PreparedCall } from '@/lib/steps/step';
 import type { Backpressure } from './backpressure';
@@ -7,6 +9,8 @@ import type { Backpressure } from './backpressure';
 export class CallRooms {
   /** By step. */
   private bodies: Map<string, Reservation> | undefined;
+  /** Of the calls in flight that change nothing. */
+  private reads: Set<AnswerRoom> | undefined;
   private uncommittedAnswers: Reservation[] | undefined;
   private isClosed = false;
 
@@ -49,16 +53,27 @@ export class CallRooms {
   }
 
   /** The answer to a call that cannot be repeated goes first, since it is lost if its destination gives up on us. */
-  reserveForAnswer(route: string, { policy }: PreparedCall): Reservation {
-    return this.backpressure.answers.reserve(this.workflow, {
-      label: route,
-      isUrgent: policy.repeat === 'never',
-    });
+  reserveForAnswer(route: string, { policy, shown }: PreparedCall): AnswerRoom {
+    const { backpressure, workflow } = this;
+    const purpose = { label: route, isUrgent: policy.repeat === 'never' };
+    const room = new AnswerRoom(
+      backpressure.answers.reserve(workflow, purpose),
+      backpressure.parsedAnswers.reserve(workflow, purpose),
+    );
+    if (!changesSomething(policy, shown.method)) (this.reads ??= new Set()).add(room);
+    return room;
   }
 
-  keepUntilCommitted(room: Reservation): void {
-    if (this.isClosed) room.release();
-    else if (room.bytes > SMALL_BYTES) (this.uncommittedAnswers ??= []).push(room);
+  /** For a cancelled run. The answer to a write is still read, since an Undo may need it. */
+  stopWaitingForReads(): void {
+    this.reads?.forEach((room) => room.stopWaiting());
+  }
+
+  keepUntilCommitted(room: AnswerRoom): void {
+    this.reads?.delete(room);
+    room.raw.release();
+    if (this.isClosed) room.parsed.release();
+    else if (room.parsed.bytes > SMALL_BYTES) (this.uncommittedAnswers ??= []).push(room.parsed);
   }
 
   /** Whoever commits the run's answers releases these afterwards. */

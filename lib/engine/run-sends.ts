@@ -109,6 +109,7 @@ export class RunSends {
       if (place.ticket) place.gate.settle(place.ticket);
     }
     this.rooms.releaseUnwantedBodies(this.machine.wants);
+    if (this.machine.state.cancelled) this.rooms.stopWaitingForReads();
   }
 
   async send({ step, route, call, key, gate, ticket }: AnnouncedSend): Promise<void> {

@@ -5,9 +5,11 @@ import { MIB } from '@/lib/core/limits';
 import { maskOfSecrets } from '@/lib/core/masking/mask';
 import { Problem } from '@/lib/core/problem';
 import { SizedCache } from '@/lib/core/sized-cache';
+import { paced } from '@/lib/core/stepwise';
+import { turns } from '@/lib/core/turns';
 import type { Sql } from '@/lib/db/database';
 import { readDefinitionText, readRouting, readSettings, type Routing } from '@/lib/db/engine/catalog';
-import { compileWorkflow } from '@/lib/steps/compile-workflow';
+import { compileWorkflowStepwise } from '@/lib/steps/compile-workflow';
 import type { Graph } from '@/lib/steps/graph';
 import type { Settings } from '@/lib/steps/step';
 import type { DataKeys } from './secrets/data-keys';
@@ -100,7 +102,10 @@ export class Catalog {
       if (definition === undefined) {
         throw Problem.of([{ path: 'version', message: `${workflow} has no version ${version}` }], 404);
       }
-      const graph = compileWorkflow(parseJson(definition), { system: workflow === DEPLOY_WORKFLOW });
+      const compiling = compileWorkflowStepwise(parseJson(definition), {
+        system: workflow === DEPLOY_WORKFLOW,
+      });
+      const graph = await paced(compiling, turns.pacer(workflow));
       this.graphs.set(key, Promise.resolve(graph), compiledBytes(definition));
       return graph;
     });

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { json } from '@/lib/contracts/route';
 import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
+import { costSoFar, resetMeter } from '@/lib/core/expression/cost';
 import { type Json, stringifyJson } from '@/lib/core/json';
 import { LIMITS } from '@/lib/core/limits';
 import type { ChildMail, RunEvent } from '@/lib/core/run/events';
@@ -20,8 +21,22 @@ const config = z.strictObject({
   concurrency: z.number().int().min(1).max(LIMITS.loopItems).default(1000),
 });
 
-/** Keeps one commit, and one turn of the event loop, short. */
+/** These keep one commit, and one turn of the event loop, short. */
 const MOST_SPAWNED_AT_ONCE = 500;
+const MOST_COST_AT_ONCE = 200_000;
+
+/** The first of `requests`, as many as are cheap to make. */
+function firstOf(requests: Iterable<ChildRequest>): ChildRequest[] {
+  const first: ChildRequest[] = [];
+  let cost = 0;
+  resetMeter();
+  for (const request of requests) {
+    first.push(request);
+    if ((cost += costSoFar()) > MOST_COST_AT_ONCE) break;
+    resetMeter();
+  }
+  return first;
+}
 
 function exactSizeOf(output: Recorded): number {
   if (output instanceof LargeValue) return output.bytes;
@@ -138,14 +153,14 @@ export const forEach: StepType<z.infer<typeof config>> = {
         const running = started - (loop?.outcomes.size ?? 0);
         const room = Math.min(concurrency - running, list.length - started, MOST_SPAWNED_AT_ONCE);
         if (room <= 0) return loop && running === 0 ? outcomeOf(loop) : { type: 'sleep' };
-        const children = [...requests(scope, list, started, started + room)];
+        const children = firstOf(requests(scope, list, started, started + room));
         const spawn = {
           type: 'spawn',
           children,
           concurrency: concurrency < list.length ? concurrency : undefined,
         } as const;
         if (started > 0) return spawn;
-        const later = requests(scope, list, room, list.length);
+        const later = requests(scope, list, children.length, list.length);
         return { ...spawn, items: canChange ? list : undefined, later };
       },
     };

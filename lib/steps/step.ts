@@ -1,5 +1,4 @@
 import type { z } from 'zod';
-import type { Reservation } from '@/lib/core/byte-budget';
 import type { AdmitRedirect, CallPolicy, CallResponse, SendResult, ShownRequest } from '@/lib/core/call';
 import type { Compiler, Scope } from '@/lib/core/expression/compiler';
 import type { StepFailure } from '@/lib/core/failure';
@@ -8,6 +7,7 @@ import type { Issue } from '@/lib/core/problem';
 import type { HiddenValue, Mask } from '@/lib/core/masking/mask';
 import type { MaybeDeferred } from '@/lib/core/run/large-value';
 import type { LoopState, SignalState } from '@/lib/core/run/state';
+import type { AnswerRoom } from './http/answer-room';
 
 /** Decrypted values by name. A new object whenever one changes, so it can key a WeakMap. */
 export type Secrets = Readonly<Record<string, string>>;
@@ -26,7 +26,7 @@ export interface SendContext {
   /** Admits the request that follows a redirect, and answers how many milliseconds it should wait. */
   admitRedirect?: AdmitRedirect;
   /** The answer waits for room in it. The caller releases it once the answer is stored. */
-  room?: Reservation;
+  room?: AnswerRoom;
 }
 
 export interface PreparedCall {

@@ -11,7 +11,7 @@ import { printResult } from '../output';
 async function findIssues(bytes: Uint8Array): Promise<Issue[]> {
   const { checkSource } = await import('@/lib/operations/workflows/check-source');
   try {
-    checkSource(decodeText(bytes));
+    await checkSource(decodeText(bytes));
     return [];
   } catch (error) {
     if (!(error instanceof Problem)) throw error;

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { atOnce } from '../stepwise';
 import { readDefinition } from './read-definition';
 
 const definition = { name: 'w', id: 9007199254740993n, on: 'no', day: '2027-01-31', text: 'a\nb\n' };
@@ -59,9 +60,9 @@ test.each([
 test('places an issue at its key, or at the nearest thing above', () => {
   const paths = ['vertices.ab.after[1]', 'vertices.ab.config.url', ''];
   const place = (text) =>
-    readDefinition(text)
-      .locate(paths.map((path) => ({ path, message: '' })))
-      .map(({ line, column }) => `${line}:${column}`);
+    atOnce(readDefinition(text).locate(paths.map((path) => ({ path, message: '' })))).map(
+      ({ line, column }) => `${line}:${column}`,
+    );
   expect(place('vertices:\n  a: 1\n  ab:\n    after: [x, y]')).toEqual(['4:16', '3:3', '1:1']);
   expect(place('{"vertices": {\n\t"ab": {\n\t\t"after": ["x", "y"]}}}')).toEqual(['3:18', '2:2', '1:1']);
 });

@@ -4,22 +4,25 @@ import { LIMITS } from '../limits';
 import { positionAt, refusalAt } from '../text-position';
 import { refusePreamble } from '../preamble';
 import { formatPath, Problem, type Issue } from '../problem';
+import { atOnce, type Stepwise } from '../stepwise';
 import { yamlToJson, YamlFault } from './yaml-to-json';
 
 export interface ReadDefinition {
   definition: Json;
   /** Adds the line and column of each issue's path, or of the nearest thing above it. */
-  locate(issues: Issue[]): Issue[];
+  locate(issues: Issue[]): Stepwise<Issue[]>;
 }
 
 /** The levels above a vertex's data: the definition, `vertices`, the vertex and its `config`. */
 const ENVELOPE = 4;
 /** About a second of parsing. */
 const MAX_YAML_TOKENS = 500_000;
+const TOKENS_IN_STEP = 1000;
 
 /** Stops at the nesting limit: the library recurses, and a stack overflow inside it can end the process. */
-function* yamlTokens(text: string): Generator<CST.Token> {
+function* yamlTokens(text: string): Stepwise<CST.Token[]> {
   const parser = new Parser();
+  const tokens: CST.Token[] = [];
   let count = 0;
   for (const lexeme of new Lexer().lex(text)) {
     if (++count > MAX_YAML_TOKENS) {
@@ -28,19 +31,21 @@ function* yamlTokens(text: string): Generator<CST.Token> {
         parser.offset,
       );
     }
-    yield* parser.next(lexeme);
+    if (count % TOKENS_IN_STEP === 0) yield;
+    tokens.push(...parser.next(lexeme));
     if (parser.stack.length > 2 * LIMITS.nesting) throw new YamlFault(`it ${TOO_DEEP}`, parser.offset);
   }
-  yield* parser.end();
+  return [...tokens, ...parser.end()];
 }
 
-function parseYaml(text: string): Document.Parsed {
+function* parseYaml(text: string): Stepwise<Document.Parsed> {
   // The library's check for repeated keys takes quadratic time.
   const composer = new Composer({ uniqueKeys: false, schema: 'core' });
-  const [document, ...others] = composer.compose(yamlTokens(text), true, text.length);
+  const [document, ...others] = composer.compose(yield* yamlTokens(text), true, text.length);
   const second = others.find(({ contents }) => !isScalar(contents) || contents.source);
   if (second)
     throw new YamlFault('a file holds one workflow, and this is a second document', second.range[0]);
+  yield;
   return document as Document.Parsed;
 }
 
@@ -71,19 +76,24 @@ function offsetOf(document: Document, path: string): number {
 }
 
 /** JSON is YAML too, so one parser places the issues of both. */
-function locateIn(text: string, issues: Issue[]): Issue[] {
+function* locateIn(text: string, issues: Issue[]): Stepwise<Issue[]> {
   try {
-    const document = parseYaml(text);
-    return issues.map((issue) => ({ ...positionAt(text, offsetOf(document, issue.path)), ...issue }));
+    const document = yield* parseYaml(text);
+    const located: Issue[] = [];
+    for (const issue of issues) {
+      located.push({ ...positionAt(text, offsetOf(document, issue.path)), ...issue });
+      yield;
+    }
+    return located;
   } catch (error) {
     if (error instanceof YamlFault) return issues;
     throw error;
   }
 }
 
-function readYaml(text: string): Json {
+function* readYaml(text: string): Stepwise<Json> {
   try {
-    return yamlToJson(parseYaml(text), text, ENVELOPE);
+    return yamlToJson(yield* parseYaml(text), text, ENVELOPE);
   } catch (error) {
     throw error instanceof YamlFault
       ? refusalAt(text, error.offset, `Not valid YAML: ${error.message}`)
@@ -92,14 +102,16 @@ function readYaml(text: string): Json {
 }
 
 /** Reads JSON or YAML. Throws a Problem with the line and column. */
-export function readDefinition(source: string): ReadDefinition {
+export const readDefinition = (source: string): ReadDefinition => atOnce(readDefinitionStepwise(source));
+
+export function* readDefinitionStepwise(source: string): Stepwise<ReadDefinition> {
   const text = source.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
   if (!text.trim()) throw Problem.of([{ path: '', message: 'The definition is empty', line: 1, column: 1 }]);
   refusePreamble(text);
   // Broken JSON can be valid YAML that means something else, so what begins as JSON is held to it.
   const isJson = /^\s*\{\s*["}]/.test(text);
   return {
-    definition: isJson ? parseUserJson(text, { envelope: ENVELOPE }) : readYaml(text),
+    definition: isJson ? parseUserJson(text, { envelope: ENVELOPE }) : yield* readYaml(text),
     locate: (issues) => locateIn(text, issues),
   };
 }

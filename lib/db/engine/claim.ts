@@ -10,7 +10,7 @@ import { SUSPECT_AT, WAITING_SUSPECTS } from './suspects';
 export interface ClaimRequest {
   workerId: number;
   dueBy: number;
-  /** How many roots to take whose time comes by then. The queues of children share as many again. */
+  /** How many roots to take whose time comes by then. The other queues share as many again. */
   due: number;
   /** Take none from these queues. */
   blockedQueues?: string[];
@@ -94,18 +94,21 @@ begin
 
   with due as (
     select q.*, null as turn from unnest(backlogs) as ready(name), lateral (
-      select l.run_id, l.bytes from live_run l where l.queue = ready.name and l.wake_at <= to_timestamp(due_by)
-      order by l.wake_at
-      limit case when ready.name = '${ROOT_QUEUE}' then due_limit
-        else least(due_limit, greatest(${LEAST_SHARE}, due_limit / sharers)) end
-      for update skip locked) q
+      select row_number() over () as place, * from (
+        select l.run_id, l.bytes from live_run l where l.queue = ready.name and l.wake_at <= to_timestamp(due_by)
+        order by l.wake_at
+        limit case when ready.name = '${ROOT_QUEUE}' then due_limit
+          else least(due_limit, greatest(${LEAST_SHARE}, due_limit / sharers)) end
+        for update skip locked) first) q
     where ready.name <> all(blocked_queues)
   ), queued as (
     select q.* from unnest(lane_names, lane_limits) as wanted(name, most), lateral (
-      select l.run_id, l.bytes, l.lane from live_run l where l.lane = wanted.name
-      order by l.run_id limit wanted.most for update skip locked) q
+      select row_number() over () as place, * from (
+        select l.run_id, l.bytes, l.lane from live_run l where l.lane = wanted.name
+        order by l.run_id limit wanted.most for update skip locked) first) q
   ), picked as (
-    select p.*, sum(p.bytes) over (rows unbounded preceding) - p.bytes as bytes_before
+    -- Queues and lanes take turns at the bytes, so that the large runs of one cannot crowd out the others.
+    select p.*, sum(p.bytes) over (order by p.place, p.bytes rows unbounded preceding) - p.bytes as bytes_before
     from (select * from due union all select * from queued) p
   ), taken as (
     update live_run l set owner = worker_id, lane = null, wake_at = null from picked p

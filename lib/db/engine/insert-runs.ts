@@ -3,7 +3,7 @@ import type { Sql } from '../database';
 import { routine } from '../routine';
 import { jsonLines, jsonTexts, plain, table, texts } from './columns';
 import { INDEX_PLANS_ONLY } from './plans';
-import { queueOf, ROOT_QUEUE } from './queues';
+import { batchQueueOf, queueOf, ROOT_QUEUE } from './queues';
 
 export interface RunLinks {
   rootId?: string;
@@ -50,9 +50,10 @@ export const NEW_RUNS = table<NewRun>({
   new_triggers: texts((run) => run.trigger),
   new_keys: texts((run) => run.key),
   new_lanes: texts((run) => (run.owner ? undefined : run.lane)),
-  new_queues: texts((run) =>
-    run.links?.depth === undefined ? undefined : queueOf(run.workflow, run.links.depth),
-  ),
+  new_queues: texts(({ workflow, trigger, links }) => {
+    if (links?.depth !== undefined) return queueOf(workflow, links.depth);
+    return trigger === 'batch' || trigger === 'file' ? batchQueueOf(workflow) : undefined;
+  }),
   new_owners: plain('int', (run) => run.owner),
   new_inputs: jsonTexts((run) => run.inputText),
   new_items: jsonTexts((run) => run.itemText),

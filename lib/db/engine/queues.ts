@@ -1,6 +1,7 @@
 /**
  * Runs that are due wait for a worker in queues, which share each claim. Children have a queue for each workflow and
- * depth, so that no loop can put a million runs ahead of another workflow's.
+ * depth, so that no loop can put a million runs ahead of another workflow's. The runs of batches and files have one
+ * for each workflow, for the same reason.
  */
 export const ROOT_QUEUE = '';
 
@@ -9,3 +10,5 @@ export const queueOf = (workflow: string, depth = 0) => (depth === 0 ? ROOT_QUEU
 /** The same, from two columns. */
 export const queueSql = (workflow: string, depth: string) =>
   `coalesce(${depth} || ' ' || ${workflow}, '${ROOT_QUEUE}')`;
+
+export const batchQueueOf = (workflow: string) => `0 ${workflow}`;

@@ -1,11 +1,12 @@
 import type { RunFilter } from '@/lib/core/run-filter';
 import { UPGRADE_LANE_PREFIX } from '@/lib/core/run/known-events';
+import { OVERFLOW_LANE_PREFIX } from '@/lib/core/run/overflow-lane';
 import { WAIT_KINDS, type WaitKind } from '@/lib/core/run/waits';
 import { bind } from '../bind';
 
 // A worker stores a run's waits in `live_run.waits`, except for two that the row shows anyway: a lane and a slot.
 
-const IN_LANE = `not starts_with(l.lane, '${UPGRADE_LANE_PREFIX}')`;
+const IN_LANE = `not (starts_with(l.lane, '${UPGRADE_LANE_PREFIX}') or starts_with(l.lane, '${OVERFLOW_LANE_PREFIX}'))`;
 const AWAITS_SLOT = 'l.awaits_slot_of is not null';
 
 /** Of `live_run l`: a jsonb list of its `Wait`s. */

@@ -92,7 +92,11 @@ export class Vault {
     for (const value of values) {
       const { unsaved: output = null, unsavedJson: text = '' } = value;
       const found: Found = new Map();
-      const masked = this.maySeal(text) ? yield* this.mask.jsonStepwise(output, found) : output;
+      // With thousands of credentials to look for, the search that could rule out masking is itself a long step.
+      const masked =
+        mayHoldCredentials(text) || this.maySeal(text)
+          ? yield* this.mask.jsonStepwise(output, found)
+          : output;
       const record = { output };
       yield;
       maskedAhead.set(

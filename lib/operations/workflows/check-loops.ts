@@ -19,11 +19,11 @@ async function routedGraphs({ catalog }: Context, workflow: string): Promise<Gra
 export async function refuseEndlessLoops(
   context: Context,
   graph: Graph,
-  locate = (issues: Issue[]) => issues,
+  locate = async (issues: Issue[]) => issues,
 ): Promise<void> {
   if (![...graph.vertices.values()].some(({ step }) => step.children)) return;
   // Another server may have changed the routing a moment ago.
   await context.catalog.refresh();
   const issues = await findEndlessLoops(graph, (workflow) => routedGraphs(context, workflow));
-  if (issues.length > 0) throw Problem.of(locate(issues));
+  if (issues.length > 0) throw Problem.of(await locate(issues));
 }

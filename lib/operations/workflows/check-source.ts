@@ -1,17 +1,28 @@
-import { readDefinition } from '@/lib/core/definition/read-definition';
+import { readDefinitionStepwise } from '@/lib/core/definition/read-definition';
 import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
-import { Problem } from '@/lib/core/problem';
-import { compileWorkflow } from '@/lib/steps/compile-workflow';
+import { type Issue, Problem } from '@/lib/core/problem';
+import { paced, type Stepwise } from '@/lib/core/stepwise';
+import { turns } from '@/lib/core/turns';
+import { compileWorkflowStepwise } from '@/lib/steps/compile-workflow';
+
+/** A large definition takes seconds. Many small ones at once add up too, so each begins in a turn of its own. */
+async function inTurns<Result>(work: Stepwise<Result>): Promise<Result> {
+  await turns.next('definitions');
+  return paced(work, turns.pacer('definitions'));
+}
+
+export const readSource = (source: string) => inTurns(readDefinitionStepwise(source));
 
 /** Throws a Problem whose issues have their line and column. */
-export function checkSource(source: string) {
-  const { definition, locate } = readDefinition(source);
+export async function checkSource(source: string) {
+  const { definition, locate: locateStepwise } = await readSource(source);
+  const locate = (issues: Issue[]) => inTurns(locateStepwise(issues));
   try {
-    const graph = compileWorkflow(definition, { publishing: true });
+    const graph = await inTurns(compileWorkflowStepwise(definition, { publishing: true }));
     if (graph.name === DEPLOY_WORKFLOW)
       throw Problem.of([{ path: 'name', message: "is Seawall's own workflow" }]);
     return { definition, graph, locate };
   } catch (error) {
-    throw error instanceof Problem ? Problem.of(locate(error.issues), error.status) : error;
+    throw error instanceof Problem ? Problem.of(await locate(error.issues), error.status) : error;
   }
 }

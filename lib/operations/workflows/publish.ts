@@ -23,7 +23,7 @@ export async function publishWorkflow(
   { ifLatest }: { ifLatest?: number } = {},
 ) {
   const { db, catalog } = context;
-  const { definition, graph, locate } = checkSource(source);
+  const { definition, graph, locate } = await checkSource(source);
   await refuseEndlessLoops(context, graph, locate);
   const { name } = graph;
   const version = await db.transaction(async (sql) => {

@@ -1,4 +1,3 @@
-import { UNBOUNDED } from '@/lib/core/byte-budget';
 import type { CallPolicy, ShownRequest } from '@/lib/core/call';
 import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
 import { toText } from '@/lib/core/expression/value';
@@ -7,6 +6,7 @@ import { Mask } from '@/lib/core/masking/mask';
 import { sensitiveValuesIn } from '@/lib/core/masking/sensitive-paths';
 import type { CompiledCall, PreparedCall } from '../step';
 import type { WireRequest } from './exchange';
+import { AnswerRoom } from './answer-room';
 import { type BodyTemplate, bytesOf, inDeclaredCharset } from './request-body';
 import {
   encodeFields,
@@ -44,7 +44,7 @@ function senderOf(
   { keyHeader, traced }: { keyHeader: string | undefined; traced: boolean },
 ): PreparedCall['send'] {
   return (
-    { key, traceparent, admitRedirect, room = UNBOUNDED.reserve(request.origin) },
+    { key, traceparent, admitRedirect, room = AnswerRoom.unbounded(request.origin) },
     mask = new Mask(),
   ) => {
     const headers = [...request.headers];

@@ -1,9 +1,11 @@
 import type { Dispatcher } from 'undici';
-import { nextSizeClass, type Reservation, UNBOUNDED } from '@/lib/core/byte-budget';
+import { nextSizeClass } from '@/lib/core/byte-budget';
 import { LIMITS } from '@/lib/core/limits';
+import { AnswerRoom } from './answer-room';
 import { discardConnection, releaseConnection, takeConnection, type Connection } from './connections';
 
 export const DEADLINE = 'SEAWALL_DEADLINE';
+export const DROPPED = 'SEAWALL_DROPPED';
 export const TOO_LARGE = 'SEAWALL_TOO_LARGE';
 
 export interface WireRequest {
@@ -38,7 +40,7 @@ class Handler implements Dispatcher.DispatchHandler {
   constructor(
     private readonly connection: Connection,
     timeoutMs: number,
-    private readonly room: Reservation,
+    private readonly room: AnswerRoom,
     private readonly resolve: (exchange: Exchange | Promise<Exchange>) => void,
   ) {
     this.deadline = performance.now() + timeoutMs;
@@ -67,10 +69,10 @@ class Handler implements Dispatcher.DispatchHandler {
     if (this.bytes > LIMITS.responseBytes)
       return controller.abort(Object.assign(new Error(), { code: TOO_LARGE }));
     this.exchange.chunks.push(chunk);
-    if (this.bytes <= this.room.bytes || this.waitForRoom) return;
+    if (this.bytes <= this.room.raw.bytes || this.waitForRoom) return;
     const length = Number(this.exchange.headers['content-length']);
     const needed = Math.min(length || nextSizeClass(this.bytes, Infinity), LIMITS.responseBytes);
-    if (this.room.tryGrow(needed)) return;
+    if (this.room.raw.tryGrow(needed)) return;
     // undici would take a server that closes its idle connection for one that cut a paused answer short.
     if (this.bytes !== length) controller.pause();
     this.waitForRoom = this.resumeWithRoom(controller, needed);
@@ -80,8 +82,9 @@ class Handler implements Dispatcher.DispatchHandler {
   private async resumeWithRoom(controller: Dispatcher.DispatchController, bytes: number): Promise<void> {
     clearTimeout(this.timer);
     const leftMs = this.deadline - performance.now();
-    await this.room.grow(bytes);
+    const hasRoom = await this.room.waitFor(this.room.raw, bytes);
     this.waitForRoom = undefined;
+    if (!hasRoom) this.settle(DROPPED);
     if (this.settled) return;
     this.deadline = performance.now() + leftMs;
     this.timer = setTimeout(() => this.expire(), Math.max(1, leftMs));
@@ -120,7 +123,7 @@ export function exchange(
   request: WireRequest,
   timeoutMs: number,
   mustBeFresh: boolean,
-  room = UNBOUNDED.reserve(request.origin),
+  room = AnswerRoom.unbounded(request.origin),
 ): Promise<Exchange> {
   return new Promise((resolve) => {
     const connection = takeConnection(request.origin, request.publicOnly, mustBeFresh);

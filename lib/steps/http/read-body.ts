@@ -1,12 +1,13 @@
 import { promisify } from 'node:util';
 import { brotliDecompress, gunzip, inflate, inflateRaw } from 'node:zlib';
-import { nextSizeClass, type Reservation } from '@/lib/core/byte-budget';
+import { nextSizeClass } from '@/lib/core/byte-budget';
 import { decodeBody } from '@/lib/core/charset';
 import { NUMBER_PAST_LIMIT } from '@/lib/core/decimal';
 import { parseUserJson, TOO_DEEP, type Json } from '@/lib/core/json';
 import { parseInPieces } from '@/lib/core/json-pieces';
 import { LIMITS, MIB } from '@/lib/core/limits';
 import type { Pace } from '@/lib/core/turns';
+import type { AnswerRoom } from './answer-room';
 
 export const OVER_LIMIT = `is larger than the limit of ${LIMITS.responseBytes / MIB} MiB`;
 
@@ -35,17 +36,18 @@ const isTooLarge = (error: unknown) => (error as NodeJS.ErrnoException).code ===
 
 /** The size is not known beforehand, so it begins again with more room whenever it runs out. */
 async function decompressWithin(
-  room: Reservation,
+  room: AnswerRoom,
   decompressor: Decompressor,
   bytes: Buffer,
 ): Promise<Buffer> {
   for (;;) {
-    const maxOutputLength = room.bytes;
+    const maxOutputLength = room.raw.bytes;
     try {
       return await decompressor(bytes, { maxOutputLength });
     } catch (error) {
       if (!isTooLarge(error) || maxOutputLength >= LIMITS.responseBytes) throw error;
-      await room.grow(nextSizeClass(maxOutputLength + 1, LIMITS.responseBytes));
+      if (!(await room.waitFor(room.raw, nextSizeClass(maxOutputLength + 1, LIMITS.responseBytes))))
+        throw error;
     }
   }
 }
@@ -54,7 +56,7 @@ async function decompressWithin(
 export async function decompress(
   bytes: Buffer,
   contentEncoding: string,
-  room: Reservation,
+  room: AnswerRoom,
 ): Promise<Buffer | string> {
   const codings = contentEncoding.toLowerCase().match(/[^\s,]+/g) ?? [];
   if (codings.length > 3) return 'is compressed too many times over';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Reservation, SMALL_BYTES } from '@/lib/core/byte-budget';
+import { SMALL_BYTES } from '@/lib/core/byte-budget';
 import {
   type AdmitRedirect,
   changesSomething,
@@ -14,6 +14,7 @@ import { credentialsIn } from '@/lib/core/masking/credentials';
 import type { Mask } from '@/lib/core/masking/mask';
 import { sensitiveValuesIn } from '@/lib/core/masking/sensitive-paths';
 import { turns } from '@/lib/core/turns';
+import type { AnswerRoom } from './answer-room';
 import { effectOfStatus, interruption, refusal } from './classify';
 import { exchange, TOO_LARGE, type Exchange, type WireRequest } from './exchange';
 import { decompress, OVER_LIMIT, readBody, type ReadBody } from './read-body';
@@ -34,7 +35,7 @@ export interface SendRules {
   /** What messages call the destination. */
   host: string;
   admitRedirect?: AdmitRedirect;
-  room: Reservation;
+  room: AnswerRoom;
 }
 
 /** The mask knows a value that is cut short by the `…` after it. */
@@ -75,19 +76,28 @@ function judge(answer: Exchange, read: ReadBody, { policy, accepted, mask, host 
   return { ...failure, response: { status, headers, body: shortenBody(mask.json(read.body)) } };
 }
 
-async function readAnswer({ chunks, headers, error }: Exchange, room: Reservation): Promise<ReadBody> {
+function dropped({ status, headers }: Exchange, host: string, { refusedStatus }: CallPolicy): SendFailure {
+  const message = `${host} answered ${status}, but the run was cancelled before the body was read`;
+  const [effect, response] = [effectOfStatus(status, refusedStatus), { status, headers, body: null }];
+  return { ok: false, kind: 'bad_response', effect, message, transient: false, response };
+}
+
+async function readAnswer({ chunks, headers, error }: Exchange, room: AnswerRoom): Promise<ReadBody> {
   if (error) return error === TOO_LARGE ? { body: null, problem: OVER_LIMIT } : { body: null };
   const raw = chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks.splice(0));
   const encoding = headers['content-encoding'];
   const bytes = encoding && raw.length ? await decompress(raw, encoding, room) : raw;
   if (typeof bytes === 'string') return { body: null, problem: bytes };
-  room.shrink(bytes.length);
   const type = headers['content-type'] ?? '';
   if (bytes.length <= SMALL_BYTES) return readBody(bytes, type);
-  await turns.next(room.owner);
-  const read = await readBody(bytes, type, turns.pacer(room.owner));
+  room.raw.shrink(bytes.length);
+  if (!(await room.waitFor(room.parsed, bytes.length))) return { body: null };
+  room.raw.release();
+  const { owner } = room.parsed;
+  await turns.next(owner);
+  const read = await readBody(bytes, type, turns.pacer(owner));
   // Looking for what to mask in it comes next.
-  await turns.next(room.owner);
+  await turns.next(owner);
   return read;
 }
 
@@ -128,6 +138,7 @@ export async function send(first: WireRequest, rules: SendRules): Promise<SendRe
     const host = request.origin === first.origin ? rules.host : `${rules.host} redirected to a host that`;
     const read = await readAnswer(answer, room);
     learnFromAnswer(answer, read, rules);
+    if (room.wasDropped) return dropped(answer, host, policy);
     const result = judge(answer, read, followed ? { ...rules, host } : rules);
     if (result.ok) return result;
     // Only the beginning of a failure's body is kept.
