@@ -26,7 +26,10 @@ export async function startHeavyMock() {
     if (path === '/records') {
       const field = query.get('field') ?? undefined;
       if (!bodies.has(url)) bodies.set(url, Buffer.from(recordsOf(Number(query.get('mib')) * MIB, field)));
-      return { headers, body: bodies.get(url), delayMs: Number(query.get('delayMs')) };
+      // A run stores equal answers once, so each gets a first id of its own.
+      const records = Buffer.from(bodies.get(url)!);
+      records.write(String(2e6 + counts.get(path)!), '[{"id":'.length);
+      return { headers, body: records, delayMs: Number(query.get('delayMs')) };
     }
     if (!path.startsWith('/model')) return 200;
     // The model is named for the number of turns that it takes.

@@ -161,6 +161,7 @@ export class HeldRun {
       this.activeAt = clock.now();
     }
     this.inbox = this.inbox.slice(taken);
+    if (taken > 0 && this.machine.state.cancelled) this.host.loader.stopWaiting(this);
     this.drive();
   }
 

@@ -216,3 +216,25 @@ test('a step whose value is gone fails and says so', async () => {
     message: expect.stringContaining('no longer there'),
   });
 });
+
+test('a long journal is read in slices, and each later look adds what is new', async () => {
+  const workflow = await publish(app.api, {
+    poll: get(server.on('/poll', 400, 200)),
+    ask: { type: 'WAIT', after: ['poll'], config: { signal: 'go' } },
+  });
+  const { id } = await runToEnd(app.api, workflow);
+  await app.context.db.query(
+    `insert into journal select $1, (select max(seq) from journal where run_id = $1) + n, $2 from generate_series(1, 2500) n`,
+    [id, JSON.stringify([{ type: 'held', at: 1, step: 'poll' }]) + ' '.repeat(600)],
+  );
+  const looks = await Promise.all([readBrief(id), readBrief(id), readRun(app.api, id)]);
+  expect(looks.map(({ steps }) => steps.poll.earlierAttempts.count)).toEqual([2401, 2401, 1501]);
+
+  expect((await app.api.post(`/runs/${id}/signals/go`, { ok: true })).status).toBe(202);
+  for (const run of [await readBrief(id), await readBrief(id)])
+    expect(run.signals).toMatchObject([{ status: 'unread' }]);
+  await recover(app.api, { action: 'retry', runIds: [id] });
+  const { steps, signals } = await whenEnded(app.api, id);
+  expect(steps.poll).toMatchObject({ status: 'SUCCEEDED', earlierAttempts: { count: 1502, sends: 1 } });
+  expect(signals).toMatchObject([{ status: 'used', payload: { ok: true } }]);
+});

@@ -1,4 +1,4 @@
-import { ByteBudget } from '@/lib/core/byte-budget';
+import { ByteBudget, type Reservation } from '@/lib/core/byte-budget';
 import type { Json } from '@/lib/core/json';
 import { MIB } from '@/lib/core/limits';
 import { bytesOf, type LargeValue } from '@/lib/core/run/large-value';
@@ -16,21 +16,30 @@ export class ValueLoader {
   /** Least recently used first. Keyed by the object, since only the vault that opened a value knows what it hides. */
   private readonly cache = new Map<LargeValue, Json>();
   private cachedBytes = 0;
+  private readonly waiting = new WeakMap<HeldRun, Set<Reservation>>();
 
   constructor(private readonly sql: Sql) {}
 
   /** Waits for room, and keeps it until the step has had its turn. */
   async lend(run: HeldRun, values: LargeValue[], use: (contents: Map<LargeValue, Json>) => void) {
     const room = this.budget.reserve(run.workflow);
+    const rooms = this.waiting.get(run) ?? new Set();
+    this.waiting.set(run, rooms.add(room));
     try {
-      await room.grow(bytesOf(values));
+      const hasRoom = await room.grow(bytesOf(values));
+      rooms.delete(room);
       if (run.released) return;
-      use(await this.load(run, values));
+      use(hasRoom ? await this.load(run, values) : new Map());
       // The step may have to wait for a turn, and this one comes after it.
       await turns.next(run.workflow);
     } finally {
       room.release();
     }
+  }
+
+  /** Its steps that wait for room are given nothing, and so are asked again. */
+  stopWaiting(run: HeldRun): void {
+    for (const room of this.waiting.get(run) ?? []) room.release();
   }
 
   /** A value that was just made is often read by a step soon after. */

@@ -3,6 +3,7 @@ import type { Run } from '@/lib/contracts/runs';
 import type { Database } from '@/lib/db/database';
 import type { Catalog } from './catalog';
 import type { Retention } from './retention/retention';
+import type { LongJournals } from './runs/long-journals';
 import type { RoutedRun } from './runs/route-run';
 
 export interface EngineStats {
@@ -43,6 +44,7 @@ export interface Context {
   log: Logger;
   secretKey: Buffer;
   retention: Retention;
+  longJournals: LongJournals;
   /**
    * Present for a request with an `Idempotency-Key`. Its `db.transaction` then runs once for that key, and a repeat
    * gets the first one's result. So make the change in one transaction, and return from it whatever it creates.

@@ -148,3 +148,30 @@ export function outputsOf({ started, outcomes }: LoopState): MaybeDeferred {
 export function childEndedWell({ status }: ChildOutcome): boolean {
   return status === 'SUCCEEDED' || status === 'RESOLVED';
 }
+
+/** Only the last of a step's calls, and of its attempts, can still change. */
+const withLastCopied = <Item extends object>(items: Item[]) =>
+  items.length > 0 ? items.with(-1, { ...items.at(-1)! }) : [];
+
+/** Later events change one of the two and not the other. */
+export function copyOfState(state: RunState): RunState {
+  const steps = new Map<string, StepState>();
+  for (const [name, step] of state.steps) {
+    const { calls, attempts, loop } = step;
+    steps.set(name, {
+      ...step,
+      calls: withLastCopied(calls),
+      attempts: withLastCopied(attempts),
+      loop: loop && { ...loop, outcomes: new Map(loop.outcomes) },
+    });
+  }
+  return {
+    ...state,
+    steps,
+    outputs: { ...state.outputs },
+    deferredOutputs: new Map(state.deferredOutputs),
+    failed: new Set(state.failed),
+    retried: state.retried && new Set(state.retried),
+    signals: state.signals.map((signal) => ({ ...signal })),
+  };
+}

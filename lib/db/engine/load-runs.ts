@@ -55,14 +55,12 @@ export interface StoredMail {
   message: Mail;
 }
 
-const JOURNAL_TEXT = `(select string_agg(j.events, E'\\n' order by j.seq) from journal j where j.run_id = r.id)`;
+/** Of `run r`: one commit's events to a line. */
+export const JOURNAL_TEXT = `(select string_agg(j.events, E'\\n' order by j.seq) from journal j where j.run_id = r.id)`;
 
 /** A value's length is in its row, so this reads none of the text. */
 const JOURNAL_BYTES =
   '(select coalesce(sum(octet_length(j.events)), 0) from journal j where j.run_id = r.id)';
-
-/** Of `run r`: one commit's events to a line. Null also for a journal that is too large to read. */
-export const JOURNAL_OF_RUN = `case when ${JOURNAL_BYTES} <= ${LIMITS.loadBytes} then ${JOURNAL_TEXT} end`;
 
 /**
  * Children's outputs pile up while their parent is red. Those far past what it may keep are cut off here, so

@@ -1,12 +1,11 @@
 import type { Run } from '@/lib/contracts/runs';
 import { parseJson } from '@/lib/core/json';
 import { type ItemState, outcomeOfItem } from '@/lib/core/recovery';
-import { applyEvent } from '@/lib/core/run/apply-event';
-import type { ChildMail, Mail, RunEvent } from '@/lib/core/run/events';
+import type { ChildMail, Mail } from '@/lib/core/run/events';
 import { withLargeValues } from '@/lib/core/run/large-fields';
-import { emptyRunState, ENGINE_STEP } from '@/lib/core/run/state';
+import { ENGINE_STEP } from '@/lib/core/run/state';
 import type { Sql } from '../database';
-import { JOURNAL_OF_RUN, parseJournal } from '../engine/load-runs';
+import { JOIN_JOURNAL_SIZE, JOURNAL_START_COLUMNS, type JournalStart } from './journal-slices';
 import { RUN_SUMMARY_COLUMNS, type RunSummaryRow, toRunSummary } from './summary';
 
 type Action = Omit<Run['history'][number], 'outcome'> & { state: ItemState };
@@ -14,29 +13,17 @@ type Action = Omit<Run['history'][number], 'outcome'> & { state: ItemState };
 /** Signals and recoveries: all mail but children's outcomes, which can be many and large. */
 export type OperatorMail = Exclude<Mail, ChildMail>;
 
-/** A run that was set aside for a journal that makes no sense must still open, to be closed. */
-function eventsIfSound(journal: string | null): RunEvent[] {
-  try {
-    const events = parseJournal(journal).flat();
-    const state = emptyRunState();
-    for (const event of events) applyEvent(state, event);
-    return events;
-  } catch {
-    return [];
-  }
-}
-
 /** One statement, so that status, journal, unread mail and history are of one moment. */
 export async function readRun(sql: Sql, id: string) {
   const [row] = await sql.query<
-    RunSummaryRow & {
-      journal: string | null;
-      isInDoubt: boolean | null;
-      mail: string[];
-      actions: Action[] | null;
-    }
+    RunSummaryRow &
+      JournalStart & {
+        isInDoubt: boolean | null;
+        mail: string[];
+        actions: Action[] | null;
+      }
   >(
-    `select ${RUN_SUMMARY_COLUMNS}, ${JOURNAL_OF_RUN} as journal, '${ENGINE_STEP}' = any(r.writes) as "isInDoubt",
+    `select ${RUN_SUMMARY_COLUMNS}, ${JOURNAL_START_COLUMNS}, '${ENGINE_STEP}' = any(r.writes) as "isInDoubt",
        array(select m.message from mail m
          where m.run_id = r.id and not starts_with(m.message, '{"type":"child"') order by m.id) as mail,
        (select json_agg(json_build_object('recoveryId', v.id, 'action', v.action, 'mode', v.mode, 'actor', v.actor,
@@ -44,7 +31,7 @@ export async function readRun(sql: Sql, id: string) {
           'skipReason', i.skip_reason) order by v.id)
         from recovery_item i join recovery v on v.id = i.recovery_id
         where i.run_id in (r.id, r.supersedes) and r.id in (i.run_id, i.successor_id)) as actions
-     from run r where r.id = $1`,
+     from run r ${JOIN_JOURNAL_SIZE} where r.id = $1`,
     [id],
   );
   if (!row) return undefined;
@@ -54,6 +41,6 @@ export async function readRun(sql: Sql, id: string) {
     outcome: outcomeOfItem(state),
   }));
   const mail = row.mail.map((message) => withLargeValues(parseJson(message) as unknown as OperatorMail));
-  const events = row.isInDoubt ? eventsIfSound(row.journal) : parseJournal(row.journal).flat();
-  return { summary: toRunSummary(row), events, mail, history };
+  const journal: JournalStart = row;
+  return { summary: toRunSummary(row), journal, isInDoubt: row.isInDoubt, mail, history };
 }

@@ -5,8 +5,8 @@ import { Problem } from '@/lib/core/problem';
 import { describeAttempt, describeSignal, type Show } from '@/lib/steps/run-machine/describe-steps';
 import { findValue, RUN_OUTPUT_ID } from '@/lib/steps/run-machine/value-id';
 import type { Context } from '../context';
-import { readRunState } from './get-run';
 import type { ValueSource } from './load-values';
+import { readRunState } from './read-run-state';
 import { BRIEF_BYTES, showValue, showValues } from './show-values';
 
 interface PageQuery {

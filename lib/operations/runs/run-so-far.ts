@@ -2,7 +2,7 @@ import type { RunSummary } from '@/lib/contracts/runs';
 import type { JsonObject } from '@/lib/core/json';
 import { applyEvent } from '@/lib/core/run/apply-event';
 import type { OperatorMail } from '@/lib/db/runs/read-run';
-import type { RunState, SignalState } from '@/lib/core/run/state';
+import type { RunState } from '@/lib/core/run/state';
 import type { RunSoFar } from '@/lib/steps/signals/look-ahead';
 
 /** Takes `state` on to where it will be once the run's holder has read `mail`. */
@@ -25,15 +25,4 @@ export function runAfterMail(
   }
   const { id, workflow, version, key, createdAt: startedAt, input } = summary;
   return { state, scope: { input, vars, run: { id, workflow, version, key, startedAt } } };
-}
-
-/** The run's signals with those that wait in its mail. `state` stays as it is. */
-export function signalsAfterMail(state: RunState, mail: OperatorMail[]): SignalState[] {
-  const copy = { ...state, signals: state.signals.map((signal) => ({ ...signal })) };
-  for (const message of mail) {
-    if (message.type === 'signal') applyEvent(copy, message);
-    // After a recovery, no WAIT counts as timed out.
-    else if (message.type === 'retry' || message.type === 'resolve') copy.failed = new Set();
-  }
-  return copy.signals;
 }

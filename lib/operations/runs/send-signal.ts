@@ -8,6 +8,8 @@ import { isId } from '@/lib/core/run/run-id';
 import { emptyRunState, type RunState } from '@/lib/core/run/state';
 import type { RunStatus } from '@/lib/core/run/status';
 import { recordAudit } from '@/lib/db/audit';
+import { parseJournal } from '@/lib/db/engine/load-runs';
+import { journalSlices } from '@/lib/db/runs/journal-slices';
 import { readRun } from '@/lib/db/runs/read-run';
 import { readRunVersion } from '@/lib/db/runs/read-run-version';
 import { lockSignals, postSignal } from '@/lib/db/runs/signals';
@@ -16,8 +18,8 @@ import { checkSignal } from '@/lib/steps/signals/check-signal';
 import { readsAhead } from '@/lib/steps/signals/look-ahead';
 import type { Context } from '../context';
 import { auditName } from './audit-name';
-import { noSuchRun } from './get-run';
 import { loadOutputs } from './load-values';
+import { noSuchRun } from './read-run-state';
 import { runAfterMail } from './run-so-far';
 
 /** Of large outputs, read to try a payload on the steps after its WAIT. */
@@ -56,11 +58,14 @@ export async function sendSignal(
     await lockSignals(sql, id);
     const stored = await readRun(sql, id);
     if (!stored) throw noSuchRun(id);
-    const { summary, events, mail } = stored;
+    const { summary, journal, mail } = stored;
     // The worker will see the real values, so a signal is judged on those too.
     const vault = catalog.newVault();
     const state = emptyRunState();
-    for (const event of events) applyEvent(state, vault.open(event));
+    const slices = journal.isJournalLong
+      ? journalSlices(sql, id, { rows: 0, bytes: 0 }, journal.journalRows)
+      : parseJournal(journal.journalText);
+    for await (const events of slices) for (const event of events) applyEvent(state, vault.open(event));
     const unread = mail.map((message) => vault.open(message));
     const run = runAfterMail(summary, state, unread, catalog.settings.vars);
     const deaf = whyDeaf(summary.status, state);

@@ -355,6 +355,7 @@ export class RunMachine {
       return;
     }
     if (this.halted || (decision.type === 'spawn' && this.stopsAtLimit(step, now))) return;
+    if (decision.type === 'spawn' && decision.later) this.readers.get(step)?.readAllNamed();
     if (state?.startedAt === undefined) {
       const { until, signal } =
         decision.type === 'sleep' || decision.type === 'readMail'

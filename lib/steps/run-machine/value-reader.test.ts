@@ -34,6 +34,9 @@ function play(definition, { input = {}, body = null } = {}) {
         machine.beginSend(step, 0);
         expect(machine.loadedBytes).toBe(0);
         machine.finishSend(step, { ok: true, response: { status: 200, headers: {}, body } }, 0);
+      } else if (want.type === 'spawn') {
+        seen.checked = Array.from(want.later, ({ input }) => input);
+        machine.receive({ type: 'cancel', at: 0 }, SETTINGS);
       } else if (want.type === 'load') {
         seen.loads.push([step, want.values.length]);
         machine.finishLoad(step, new Map(want.values.map((value) => [value, store.get(value.reference.id)])));
@@ -87,4 +90,11 @@ test('a step that names more than it may read at once fails, and reads nothing',
   expect(ending.failure).toMatchObject({ vertex: '(output)', kind: 'expression' });
   expect(ending.failure.message).toContain('68 MiB of answers and outputs at once, past the limit of 64 MiB');
   expect(loads).toEqual([]);
+});
+
+test("a loop reads what only a later item's input needs before any item is checked", () => {
+  const input = '{{ item == 2 ? size(steps.v0.body) : 0 }}';
+  const loop = { type: 'FOR_EACH', config: { items: [1, 2], workflow: 'child', concurrency: 1, input } };
+  const { checked } = play({ vertices: chain([get(), get(), loop]) }, { body: 'x'.repeat(40_000) });
+  expect(checked).toEqual([40_000]);
 });

@@ -27,6 +27,7 @@ export class ValueReader {
   private readonly answers = new Map<CallState, CallResponse>();
   /** Kept, because a loop remembers its list by this object. */
   private steps: JsonObject | undefined;
+  private named: MaybeDeferred[] = [];
   private refusal: string | undefined;
 
   constructor(private readonly state: RunState) {}
@@ -67,10 +68,16 @@ export class ValueReader {
       const named = outputsNamed(reads, deferredOutputs);
       if (named.size === 0) return scope;
       this.steps = { ...outputs };
-      const allNamed = () => [...named.values()].flatMap(partsOf);
+      this.named = [...named.values()];
+      const allNamed = () => this.named.flatMap(partsOf);
       for (const [name, output] of named) this.offer(this.steps, name, output, allNamed);
     }
     return { ...scope, steps: this.steps };
+  }
+
+  /** For a step whose expressions are still evaluated after it has decided, when nothing can be read back. */
+  readAllNamed(): void {
+    this.need(this.named.flatMap(partsOf));
   }
 
   /** A large body is read only if it is touched, and then with the step's other answers. */
