@@ -93,6 +93,10 @@ describe.concurrent('seawall', () => {
     expect(run.stdout).toContain('"price": 10.50');
 
     await app.api.post('/workflows', { ...definition('ship', 200), output: 2 });
+    expect(await seawall('publish ship.json --if-latest 1')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('is now v2'),
+    });
     const deploy = await seawall('deploy ship --stages 100 --overdue-seconds 90 --json');
     expect(deploy).toMatchObject({ code: 0, json: { status: 'PROMOTED', version: 2, overdueSeconds: 90 } });
   });

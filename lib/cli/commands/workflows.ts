@@ -48,9 +48,9 @@ export function addWorkflowCommands(program: Command): void {
     .description('publish a definition as a new version')
     .argument('<file>', 'JSON or YAML')
     .option('--if-latest <version>', 'refuse if another version has been published since this one', number)
-    .action(async (file: string, query: { ifLatest?: number }) => {
+    .action(async (file: string, { ifLatest }: { ifLatest?: number }) => {
       const body = new Blob([await readBytes(file)], { type: 'text/plain' });
-      const published = await api(publishWorkflow, { query, body }).catch((error: unknown) => {
+      const published = await api(publishWorkflow, { query: { ifLatest }, body }).catch((error: unknown) => {
         if (!(error instanceof Problem && error.issues.length)) throw error;
         const lines = error.issues.map((issue) => formatIssue(file, issue));
         throw new Problem(error.status, lines.join('\n'), error.issues);
