@@ -142,6 +142,17 @@ describe.concurrent('seawall', () => {
     const first = await seawall('run rows --file rows.csv --wait --json');
     expect(first).toMatchObject({ code: 1, json: { started: 3, succeeded: 2 } });
     expect((await seawall('run rows --file rows.csv --json')).json).toMatchObject({ started: 0, known: 3 });
+
+    write('more.csv', Buffer.from('customer\r\n009\r\nZoë\r\n', 'latin1'));
+    expect((await seawall('run rows --file more.csv')).stderr).toContain(
+      'Give --encoding (utf-8, windows-1252',
+    );
+    const more = 'run rows --file more.csv --encoding windows-1252';
+    expect(await seawall(`${more} --dry-run`)).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining(`line 2 would repeat run ${first.json.ids[2]}`),
+    });
+    expect((await seawall(`${more} --skip-repeats --json`)).json).toMatchObject({ started: 1, known: 1 });
   });
 
   test('retries by filter, only when told to go ahead', async () => {
