@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { startRun } from '@/lib/contracts/runs';
+import { LIMITS } from '@/lib/core/limits';
 import { newId } from '@/lib/core/run/run-id';
 import { abandonDescendants, MOST_MARKED_AT_ONCE } from '@/lib/db/tree/abandonments';
 import { startDestination } from '@/lib/testing/destination';
@@ -50,4 +51,41 @@ test.concurrent('closing reaches every run of a tree that takes several slices',
   const { id } = await runToEnd(api, workflow, [range(2), range(MOST_MARKED_AT_ONCE + 1), range(2)]);
   await recover(api, { action: 'resolve', mode: 'close', runIds: [id] });
   expect(await statusesUnder(id)).toEqual({ RESOLVED: 3 + MOST_MARKED_AT_ONCE + 5 });
+});
+
+test.concurrent('Undo reaches every run of such a tree, and the parent last', async () => {
+  const { api } = app;
+  const undoable = (path) => ({ type: 'TRANSFORM', config: { value: 1 }, undo: { url: backend.on(path, 200), method: 'POST' } });
+  const leaf = await publish(api, { book: { ...undoable('/undo/leaf'), when: 'input % 50 == 0' } });
+  const workflow = await publish(api, { book: undoable('/undo/root'), each: loopOver(leaf) });
+  const { id } = await runToEnd(api, workflow, range(MOST_MARKED_AT_ONCE + 1));
+  await recover(api, { action: 'undo', runIds: [id] });
+  const undone = backend.arrivals.map(({ path }) => path).filter((path) => path.startsWith('/undo/'));
+  expect(undone).toEqual([...Array(11).fill('/undo/leaf'), '/undo/root']);
+});
+
+test.concurrent('a loop goes red once its tree has as many runs as it may', async () => {
+  const { api, context } = app;
+  const leaf = await publish(api, { wait: { ...waitFor('go'), when: 'input == 0' } });
+  const workflow = await publish(api, { each: loopOver(leaf, { concurrency: 1 }) });
+  const { id } = await api(startRun, { body: { workflow, input: range(5) } });
+  const first = await until(async () => (await childrenOf(api, id))[0]);
+  await context.db.query('update tree_size set descendants = descendants + $2 where run_id = $1', [id, LIMITS.treeRuns - 3]);
+  await api.post(`/runs/${first.id}/signals/go`, {});
+  const { error } = await whenInStatus(api, id, 'FAILED');
+  expect(error).toMatchObject({ kind: 'limit', message: expect.stringContaining('2,000,000 runs') });
+  expect(await statusesUnder(id)).toEqual({ SUCCEEDED: 3 });
+});
+
+test('Cancel stops a tree that would grow to millions, of which few runs were waiting', async () => {
+  const { api } = app;
+  let workflow = await publish(api, { pass: { type: 'TRANSFORM', config: { value: 1 } } });
+  for (const _ of range(4)) workflow = await publish(api, { each: loopOver(workflow, { items: range(50) }) });
+  const { id } = await api(startRun, { body: { workflow } });
+  await until(async () => (await statusesUnder(id)).SUCCEEDED > 0);
+  await recover(api, { action: 'cancel', runIds: [id] });
+  await whenInStatus(api, id, 'CANCELLED');
+  await until(async () => !(await statusesUnder(id)).RUNNING);
+  // Level by level, there would be 127,550 runs before the first leaf began.
+  expect((await statusesUnder(id)).CANCELLED).toBeLessThan(20_000);
 });

@@ -1,0 +1,26 @@
+import { expect, test } from 'vitest';
+import { newId } from '@/lib/core/run/run-id';
+import { openTestDatabase } from '@/lib/testing/database';
+import { forThisFile } from '@/lib/testing/for-this-file';
+import { claimRuns } from './claim';
+import { insertRuns } from './insert-runs';
+import { installEngineRoutines, registerWorker } from './workers';
+
+const db = forThisFile(openTestDatabase);
+
+test("a loop's backlog is not ahead of other workflows' runs, with or without a parent", async () => {
+  await installEngineRoutines(db);
+  const workerId = await registerWorker(db, 'test');
+  const add = (workflow: string, count: number, depth?: number) => {
+    const run = { workflow, version: 1, epoch: 0, trigger: 'loop', inputText: '{}', links: { depth } };
+    return insertRuns(db, Array.from({ length: count }, () => ({ ...run, id: newId() })));
+  };
+  await add('huge', 200, 1);
+  await add('blocked', 1, 1);
+  const later = [...(await add('small', 2, 1)), ...(await add('root', 2))];
+  const request = { workerId, dueBy: Date.now() + 1000, due: 40, lanes: new Map(), maxBytes: 1e6, survey: true };
+  const claim = await claimRuns(db, { ...request, blockedQueues: ['1 blocked'] });
+  expect(claim?.ids).toHaveLength(24);
+  expect(claim?.ids).toEqual(expect.arrayContaining(later));
+  expect(claim?.backlogs).toEqual(['1 blocked', '1 huge']);
+});
