@@ -127,8 +127,22 @@ test('past the limit on its history a run begins no call, and can still be undon
 test('a signal is refused once the unread ones are at their limit', async () => {
   const id = await parkedPayment('/signals');
   const large = { payload: { id: 'stored-apart', bytes: MIB } };
-  const message = JSON.stringify({ type: 'signal', at: 1, name: 'other', payload: null, large, actor: 'test' });
-  await query('insert into mail (run_id, dormant, message) select $1, true, $2 from generate_series(1, 32)', id, message);
+  const message = JSON.stringify({
+    type: 'signal',
+    at: 1,
+    name: 'other',
+    payload: null,
+    large,
+    actor: 'test',
+  });
+  await query(
+    'insert into mail (run_id, dormant, message) select $1, true, $2 from generate_series(1, 32)',
+    id,
+    message,
+  );
   const refused = await signal(id);
-  expect([refused.status, refused.body.detail]).toEqual([409, expect.stringContaining('500 signals or 32 MiB')]);
+  expect([refused.status, refused.body.detail]).toEqual([
+    409,
+    expect.stringContaining('500 signals or 32 MiB'),
+  ]);
 });

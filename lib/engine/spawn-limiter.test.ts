@@ -2,7 +2,8 @@ import { expect, test } from 'vitest';
 import { ROOT_QUEUE } from '@/lib/db/engine/queues';
 import { SpawnLimiter, type SpawnPlace } from './spawn-limiter';
 
-const isAdmitted = ({ admitted }: SpawnPlace) => Promise.race([admitted.then(() => true), new Promise(setImmediate).then(() => false)]);
+const isAdmitted = ({ admitted }: SpawnPlace) =>
+  Promise.race([admitted.then(() => true), new Promise(setImmediate).then(() => false)]);
 
 test('a loop waits for the commit of earlier children of its own queue only', async () => {
   let unblocked = 0;

@@ -13,12 +13,22 @@ test("a loop's backlog is not ahead of other workflows' runs, with or without a 
   const workerId = await registerWorker(db, 'test');
   const add = (workflow: string, count: number, depth?: number) => {
     const run = { workflow, version: 1, epoch: 0, trigger: 'loop', inputText: '{}', links: { depth } };
-    return insertRuns(db, Array.from({ length: count }, () => ({ ...run, id: newId() })));
+    return insertRuns(
+      db,
+      Array.from({ length: count }, () => ({ ...run, id: newId() })),
+    );
   };
   await add('huge', 200, 1);
   await add('blocked', 1, 1);
   const later = [...(await add('small', 2, 1)), ...(await add('root', 2))];
-  const request = { workerId, dueBy: Date.now() + 1000, due: 40, lanes: new Map(), maxBytes: 1e6, survey: true };
+  const request = {
+    workerId,
+    dueBy: Date.now() + 1000,
+    due: 40,
+    lanes: new Map(),
+    maxBytes: 1e6,
+    survey: true,
+  };
   const claim = await claimRuns(db, { ...request, blockedQueues: ['1 blocked'] });
   expect(claim?.ids).toHaveLength(24);
   expect(claim?.ids).toEqual(expect.arrayContaining(later));

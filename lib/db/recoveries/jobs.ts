@@ -119,20 +119,39 @@ export async function finishIfNonePending(sql: Sql, id: string): Promise<void> {
   );
 }
 
+/** Judging a parent reads all of its children, who may be few or thousands. So pages are sized by the time they take. */
+const PARENTS_PAGE = { least: 8, most: 1024, ms: 50 };
+
 /** Queues the waiting runs that have ended, and whose children have all had their turn and ended. Says if any. */
 export async function queueReadyParents(sql: Sql, id: string): Promise<boolean> {
-  const queued = await sql.query(
-    `update recovery_item i set state = 'queued' where recovery_id = $1 and state = 'after_children'
-       and not ${hasAbandonments('$1')}
-       and not exists (select from run where id = i.run_id and status = 'RUNNING' and i.brought offset 0)
-       and not exists (select from run c where c.parent_id = i.run_id and c.status = 'RUNNING' offset 0)
-       and not exists (
-         select from run c, lateral (select state from recovery_item where run_id = c.id and recovery_id = $1 offset 0) ci
-         where c.parent_id = i.run_id and ci.state in ('queued', 'after_children') offset 0)
-     returning 1`,
-    [id],
-  );
-  return queued.length > 0;
+  let hasQueued = false;
+  let after = '00000000-0000-0000-0000-000000000000';
+  for (let size = PARENTS_PAGE.least; ;) {
+    const startedAt = performance.now();
+    const page = await sql.query<{ id: string; isQueued: boolean }>(
+      `with page as (
+         select run_id from recovery_item where recovery_id = $1 and state = 'after_children' and run_id > $2
+           and not ${hasAbandonments('$1')} order by run_id limit $3
+       ), queued as (
+         update recovery_item i set state = 'queued'
+         where run_id = any(array(select run_id from page)) and recovery_id = $1 and state = 'after_children'
+           and not exists (select from run where id = i.run_id and status = 'RUNNING' and i.brought offset 0)
+           and not exists (select from run c where c.parent_id = i.run_id and c.status = 'RUNNING' offset 0)
+           and not exists (
+             select from run c, lateral (select state from recovery_item where run_id = c.id and recovery_id = $1 offset 0) ci
+             where c.parent_id = i.run_id and ci.state in ('queued', 'after_children') offset 0)
+         returning 1
+       )
+       select run_id as id, exists (select from queued) as "isQueued" from page order by run_id`,
+      [id, after, size],
+    );
+    const last = page.at(-1);
+    hasQueued ||= last?.isQueued ?? false;
+    if (!last || page.length < size) return hasQueued;
+    after = last.id;
+    const factor = performance.now() - startedAt < PARENTS_PAGE.ms ? 2 : 0.5;
+    size = Math.min(Math.max(size * factor, PARENTS_PAGE.least), PARENTS_PAGE.most);
+  }
 }
 
 export async function readRelapseError(sql: Sql, id: string): Promise<string | undefined> {

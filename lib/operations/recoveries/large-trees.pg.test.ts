@@ -55,7 +55,11 @@ test.concurrent('closing reaches every run of a tree that takes several slices',
 
 test.concurrent('Undo reaches every run of such a tree, and the parent last', async () => {
   const { api } = app;
-  const undoable = (path) => ({ type: 'TRANSFORM', config: { value: 1 }, undo: { url: backend.on(path, 200), method: 'POST' } });
+  const undoable = (path) => ({
+    type: 'TRANSFORM',
+    config: { value: 1 },
+    undo: { url: backend.on(path, 200), method: 'POST' },
+  });
   const leaf = await publish(api, { book: { ...undoable('/undo/leaf'), when: 'input % 50 == 0' } });
   const workflow = await publish(api, { book: undoable('/undo/root'), each: loopOver(leaf) });
   const { id } = await runToEnd(api, workflow, range(MOST_MARKED_AT_ONCE + 1));
@@ -70,7 +74,10 @@ test.concurrent('a loop goes red once its tree has as many runs as it may', asyn
   const workflow = await publish(api, { each: loopOver(leaf, { concurrency: 1 }) });
   const { id } = await api(startRun, { body: { workflow, input: range(5) } });
   const first = await until(async () => (await childrenOf(api, id))[0]);
-  await context.db.query('update tree_size set descendants = descendants + $2 where run_id = $1', [id, LIMITS.treeRuns - 3]);
+  await context.db.query('update tree_size set descendants = descendants + $2 where run_id = $1', [
+    id,
+    LIMITS.treeRuns - 3,
+  ]);
   await api.post(`/runs/${first.id}/signals/go`, {});
   const { error } = await whenInStatus(api, id, 'FAILED');
   expect(error).toMatchObject({ kind: 'limit', message: expect.stringContaining('2,000,000 runs') });
@@ -80,7 +87,8 @@ test.concurrent('a loop goes red once its tree has as many runs as it may', asyn
 test('Cancel stops a tree that would grow to millions, of which few runs were waiting', async () => {
   const { api } = app;
   let workflow = await publish(api, { pass: { type: 'TRANSFORM', config: { value: 1 } } });
-  for (const _ of range(4)) workflow = await publish(api, { each: loopOver(workflow, { items: range(50) }) });
+  for (let depth = 0; depth < 4; depth++)
+    workflow = await publish(api, { each: loopOver(workflow, { items: range(50) }) });
   const { id } = await api(startRun, { body: { workflow } });
   await until(async () => (await statusesUnder(id)).SUCCEEDED > 0);
   await recover(api, { action: 'cancel', runIds: [id] });
