@@ -29,8 +29,9 @@ async function anotherServer(env) {
 
 /** Follows the provider's redirects, with its cookies, until one leads back to Seawall. */
 async function visitProvider(url: string) {
+  const { origin } = new URL(url);
   const cookies = new Map();
-  while (url.startsWith(provider.env.SEAWALL_OIDC_ISSUER + '/')) {
+  while (new URL(url).origin === origin) {
     const answer = await fetch(url, {
       redirect: 'manual',
       headers: { cookie: [...cookies.values()].join('; ') },
@@ -43,8 +44,8 @@ async function visitProvider(url: string) {
   return url;
 }
 
-async function signIn(visitor: Visitor, { url = app.url, sameBrowser = true } = {}) {
-  provider.visitor = visitor;
+async function signIn(visitor: Visitor, { url = app.url, sameBrowser = true, at = provider } = {}) {
+  at.visitor = visitor;
   const browser = createApiClient(url, {});
   const started = await browser.post('/auth/oidc', { next: '/audit?q=1' });
   const finished = await fetch(await visitProvider(started.body.url), {
@@ -74,6 +75,17 @@ test("a user whom an admin added gets their role, and the provider's tokens are 
     expect(await signIn(KNOWN)).toEqual({ location: '/audit?q=1', role: 'operator' });
   const accounts = await app.context.db.query('select access_token, id_token from account');
   expect(accounts).toEqual([{ access_token: null, id_token: null }]);
+});
+
+test("after a change of provider, an old one's subject is nobody, and people are matched by address again", async () => {
+  await signIn(KNOWN);
+  const at = await startOidcProvider();
+  onTestFinished(at.close);
+  const { url } = await anotherServer(at.env);
+  at.register(url);
+  const namesake = { sub: KNOWN.sub, idToken: { ...VERIFIED, email: 'stranger@example.com' } };
+  expect((await signIn(namesake, { url, at })).role).toBeUndefined();
+  expect((await signIn({ ...KNOWN, sub: 'renumbered' }, { url, at })).role).toBe('operator');
 });
 
 test('an unknown user gets no access and no row', async () => {

@@ -18,7 +18,8 @@ function createAuth(
   url: string,
 ) {
   const options = authOptions(context, url);
-  const discoveryUrl = `${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`;
+  const issuerUrl = issuer.replace(/\/$/, '');
+  const discoveryUrl = `${issuerUrl}/.well-known/openid-configuration`;
   const provider = {
     ...client,
     providerId: PROVIDER,
@@ -26,6 +27,8 @@ function createAuth(
     scopes: ['openid', 'email', 'profile'],
     requireIdTokenVerification: true,
     disableSignUp: !role,
+    // A subject is unique only within its issuer, and many providers simply count from 1.
+    accountSubject: ({ profile }) => `${issuerUrl} ${profile.sub}`,
     getUserInfo: (tokens) =>
       readIdentity(tokens, { discoveryUrl, trustEmail }).catch((err: unknown) => {
         context.log.warn({ err }, 'sign-in: the provider did not say who signed in');
