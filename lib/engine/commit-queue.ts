@@ -8,7 +8,7 @@ const MOST_BYTES = 8 * MIB;
 const LARGE_BYTES = 32 * 1024;
 const LARGE_BYTES_IN_COMMIT = 2 * MIB;
 /** After a commit that large changes made this slow, they wait as long again, up to a limit. */
-const REST = { afterMs: 100, mostMs: 500 };
+const REST = { afterMs: 100, mostMs: 1000 };
 /** Resting helps nobody unless another workflow has had a change this recently. */
 const COMPANY_MS = 2000;
 

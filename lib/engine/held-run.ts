@@ -8,7 +8,7 @@ import type { Mail } from '@/lib/core/run/events';
 import { HistorySize } from '@/lib/core/run/history-size';
 import { upgradeLaneOf } from '@/lib/core/run/known-events';
 import { largeValuesIn } from '@/lib/core/run/large-fields';
-import type { LargeValue } from '@/lib/core/run/large-value';
+import { type LargeValue, roughSize } from '@/lib/core/run/large-value';
 import { overflowLaneOf } from '@/lib/core/run/overflow-lane';
 import { paced } from '@/lib/core/stepwise';
 import { turns } from '@/lib/core/turns';
@@ -208,8 +208,10 @@ export class HeldRun {
 
   /** Roughly, and only what can be large. */
   get uncommittedBytes(): number {
+    const { weight, ending } = this.machine;
+    const outputBytes = ending ? roughSize(ending.output, MIB) : 0;
     return (
-      this.machine.weight.unsavedBytes + (this.unstored?.inputText.length ?? 0) + (this.spawns?.bytes ?? 0)
+      weight.unsavedBytes + outputBytes + (this.unstored?.inputText.length ?? 0) + (this.spawns?.bytes ?? 0)
     );
   }
 

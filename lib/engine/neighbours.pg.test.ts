@@ -66,7 +66,7 @@ test('a charge passes one run of many slow steps, and a loop of many slow inputs
   const steps = range(499).map((n) => [`s${n}`, transform(SLOW, { after: n ? [`s${n - 1}`] : [] })] as const);
   const workflows = [
     await publish(app.api, Object.fromEntries(steps)),
-    await publish(app.api, { loop: loopOver(charges, { items: range(500), input: SLOW }) }),
+    await publish(app.api, { loop: loopOver(charges, { items: range(10_000), input: SLOW }) }),
   ];
   for (const workflow of workflows) {
     const { id } = await app.api(startRun, { body: { workflow } });

@@ -6,6 +6,7 @@ import { queueOf } from '@/lib/db/engine/queues';
 import type { Catalog } from '@/lib/operations/catalog';
 import type { RoutedRun } from '@/lib/operations/runs/route-run';
 import type { RunMachine, Want } from '@/lib/steps/run-machine/run-machine';
+import type { ChildRequest } from '@/lib/steps/step';
 import { routeChildren } from './spawn-children';
 import type { SpawnLimiter, SpawnPlace } from './spawn-limiter';
 
@@ -53,7 +54,13 @@ export class RunSpawns {
       if (limiter.isFull(parent.rootId))
         return machine.finishTask(step, { type: 'fail', failure: TREE_IS_FULL }, clock.now());
       parent.vault.learn(machine.unsaved);
-      const children = await routeChildren(this.catalog, { ...parent, vertex: step }, want, pace);
+      const later = want.later && this.untilCancelled(want.later);
+      const children = await routeChildren(
+        this.catalog,
+        { ...parent, vertex: step },
+        { ...want, later },
+        pace,
+      );
       if (!machine.finishSpawn(step, children.length, clock.now())) return;
       this.children.push(...children);
       if (this.unrouted.delete(place)) this.routed.push(place);
@@ -73,6 +80,14 @@ export class RunSpawns {
   close(): void {
     this.isClosed = true;
     this.leave(true);
+  }
+
+  /** Checking every item can take minutes, and a cancelled run starts none of them. */
+  private *untilCancelled(requests: Iterable<ChildRequest>): Generator<ChildRequest> {
+    for (const request of requests) {
+      if (this.machine.state.cancelled) return;
+      yield request;
+    }
   }
 
   private leave(all: boolean): void {

@@ -105,7 +105,7 @@ export class Catalog {
       const compiling = compileWorkflowStepwise(parseJson(definition), {
         system: workflow === DEPLOY_WORKFLOW,
       });
-      const graph = await paced(compiling, turns.pacer(workflow));
+      const graph = await paced(compiling, turns.pacer('definitions'));
       this.graphs.set(key, Promise.resolve(graph), compiledBytes(definition));
       return graph;
     });

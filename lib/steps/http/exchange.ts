@@ -5,7 +5,7 @@ import { AnswerRoom } from './answer-room';
 import { discardConnection, releaseConnection, takeConnection, type Connection } from './connections';
 
 export const DEADLINE = 'SEAWALL_DEADLINE';
-export const DROPPED = 'SEAWALL_DROPPED';
+const DROPPED = 'SEAWALL_DROPPED';
 export const TOO_LARGE = 'SEAWALL_TOO_LARGE';
 
 export interface WireRequest {
