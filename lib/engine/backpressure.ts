@@ -30,6 +30,11 @@ export class Backpressure {
     return turns.backlog(workflow) >= (memoryIsShort ? 1 : BACKLOG.most);
   }
 
+  /** The workflows that have runs in their overflow lane. */
+  get overflowing(): string[] {
+    return Array.from(this.refills.keys(), (lane) => lane.slice(OVERFLOW_LANE_PREFIX.length));
+  }
+
   noteParked(lane: string): void {
     this.refills.set(lane, 1);
     this.watch();

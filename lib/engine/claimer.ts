@@ -112,7 +112,8 @@ export class Claimer {
     if (claim.epoch > catalog.epoch) await catalog.refresh();
     this.noteLanes(claim, lanes);
     // Parents that wait for a backlog take up memory, which the claims that would end it may need.
-    holdings.spawns.noteBacklogs(holdings.wantsRoom ? [] : (claim.backlogs ?? []));
+    if (holdings.wantsRoom) holdings.spawns.noteBacklogs([]);
+    else holdings.spawns.noteBacklogs(claim.backlogs ?? [], holdings.backpressure.overflowing);
     if (claim.ids || !claim.backlogs) this.servedAt = performance.now();
     if (claim.ids) {
       const crashed = await this.adopt(claim.ids, claim.turns ?? [], workerId);

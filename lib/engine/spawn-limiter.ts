@@ -1,5 +1,5 @@
 import { SizedCache } from '@/lib/core/sized-cache';
-import { ROOT_QUEUE } from '@/lib/db/engine/queues';
+import { ROOT_QUEUE, workflowOfQueue } from '@/lib/db/engine/queues';
 
 /** For each queue. Every run's changes wait behind the commit that stores these. */
 const MOST_UNCOMMITTED = 500;
@@ -31,6 +31,7 @@ export class SpawnLimiter {
   private readonly lines = new Map<string, Line>();
   private readonly waitingParents = new Map<string, number>();
   private backlogs = new Set<string>();
+  private overflowing = new Set<string>();
   private readonly fullTrees = new SizedCache<true>(1000);
 
   /** `onUnblocked`: a queue has left `blockedQueues`. */
@@ -64,8 +65,9 @@ export class SpawnLimiter {
     return { admitted, leave };
   }
 
-  /** The queues in which the last claim left runs that are due. */
-  noteBacklogs(queues: string[]): void {
+  /** The queues in which the last claim left runs that are due, and the workflows with runs in an overflow lane. */
+  noteBacklogs(queues: string[], overflowing: string[] = []): void {
+    this.overflowing = new Set(overflowing);
     this.backlogs = new Set(queues);
     for (const [queue, line] of this.lines) this.serve(queue, line);
   }
@@ -79,7 +81,8 @@ export class SpawnLimiter {
   }
 
   private hasRoom(queue: string, line: Line): boolean {
-    return line.uncommitted < MOST_UNCOMMITTED && !this.backlogs.has(queue);
+    const isBehind = this.backlogs.has(queue) || this.overflowing.has(workflowOfQueue(queue));
+    return line.uncommitted < MOST_UNCOMMITTED && !isBehind;
   }
 
   private serve(queue: string, line: Line): void {

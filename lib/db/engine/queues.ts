@@ -12,3 +12,5 @@ export const queueSql = (workflow: string, depth: string) =>
   `coalesce(${depth} || ' ' || ${workflow}, '${ROOT_QUEUE}')`;
 
 export const batchQueueOf = (workflow: string) => `0 ${workflow}`;
+
+export const workflowOfQueue = (queue: string) => queue.slice(queue.indexOf(' ') + 1);

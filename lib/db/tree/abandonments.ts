@@ -59,12 +59,17 @@ async function readSlice(sql: Sql, recoveryId: string): Promise<Child[] | undefi
     [recoveryId],
   );
   if (roots.length === 0) return undefined;
+  // A tree grows faster than statistics follow, so the planner may think that scanning `run` is cheap.
+  await sql.query('set local enable_seqscan = off; set local jit = off');
   await lockTrees(sql, idsOf(roots));
+  // A lateral join keeps the order of both sides, and stops at the limit. A sort would first read every parent's children.
   return sql.query(
     `select c.id, a.id as "abandonmentId" from (${NEXT_ABANDONMENTS}) a, lateral (
-       select id from run where parent_id = a.parent_id and parent_vertex = coalesce(a.loop, parent_vertex)
-         and (id <= a.last_child_id) is not true offset 0) c
-     order by a.id desc, c.id limit ${MOST_MARKED_AT_ONCE}`,
+       select id from (
+         select id from run where parent_id = a.parent_id and parent_vertex = coalesce(a.loop, parent_vertex)
+           and (id <= a.last_child_id) is not true offset 0) unmarked
+       order by id limit ${MOST_MARKED_AT_ONCE}) c
+     limit ${MOST_MARKED_AT_ONCE}`,
     [recoveryId],
   );
 }
