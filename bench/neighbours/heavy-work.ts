@@ -125,7 +125,9 @@ export const HEAVY_WORK: Record<string, HeavyWork> = {
     summary: 'One run is sent 600 signals of 1 MB that it does not read yet, and is opened',
     async play(stage) {
       const { api, size, report } = stage;
-      const workflow = await stage.publish(inSeries([DELAY, waitFor('data')]));
+      // A signal that no WAIT is left to use would be refused.
+      const waits = range(LIMITS.vertices - 1).map(() => waitFor('data'));
+      const workflow = await stage.publish(inSeries([DELAY, ...waits]));
       const body = recordsOf(1e6);
       await stage.begin();
       const { id } = await api(startRun, { body: { workflow } });
