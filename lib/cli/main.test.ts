@@ -136,6 +136,21 @@ describe.concurrent('seawall', () => {
     );
   });
 
+  test("lists a step's attempts, and prints a large output that the run leaves out", async () => {
+    const text = 'x'.repeat(300_000);
+    await app.api.post('/workflows', {
+      ...definition('large', { json: text }),
+      output: '{{ steps.post.body }}',
+    });
+    const id = await runToEnd('large');
+    const [run, attempts, value] = await Promise.all(
+      ['', ' --attempts post', ' --value response:0:post'].map((part) => seawall(`show ${id}${part}`)),
+    );
+    expect(run.stdout.endsWith(`"${text}"\n`)).toBe(true);
+    expect(attempts.stdout).toMatch(/request +200 +response:0:post\n$/);
+    expect(value.stdout === `${text}\n`).toBe(true);
+  });
+
   test('starts a file once, and fails if one of its runs does', async () => {
     await publish('rows', 200, 400, 200);
     write('rows.csv', 'customer\r\n007\r\n008\r\n009\r\n');

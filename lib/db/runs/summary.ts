@@ -12,9 +12,6 @@ export const RUN_HEADER_COLUMNS = `r.id, r.workflow, r.version, r.status, r.key,
   r.status = 'FAILED' and coalesce(r.retry_safe_until > now(), true)
     and (r.abandoned_by is null or r.phase = 'undo') as "retrySafe"`;
 
-/** Of `run r`; selects a `RunSummaryRow`. */
-export const RUN_SUMMARY_COLUMNS = `${RUN_HEADER_COLUMNS}, r.input, r.output`;
-
 export type RunSummaryRow = Omit<
   RunSummary,
   'input' | 'output' | 'error' | 'waits' | 'createdAt' | 'endedAt'

@@ -2,6 +2,7 @@
 import type { Attempt, Signal } from '@/lib/contracts/runs';
 import type { Json } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
+import { readOutput } from '@/lib/db/runs/read-run';
 import { describeAttempt, describeSignal, type Show } from '@/lib/steps/run-machine/describe-steps';
 import { findValue, RUN_OUTPUT_ID } from '@/lib/steps/run-machine/value-id';
 import type { Context } from '../context';
@@ -46,8 +47,9 @@ export async function listSignals(context: Context, id: string, query: PageQuery
 }
 
 export async function getRunValue(context: Context, id: string, valueId: string): Promise<Json> {
-  const { summary, state, source } = await readRunState(context, id);
-  const value = valueId === RUN_OUTPUT_ID ? summary.output : findValue(state, valueId);
+  const { state, source } = await readRunState(context, id);
+  if (valueId === RUN_OUTPUT_ID) return readOutput(context.db, id);
+  const value = findValue(state, valueId);
   if (value === undefined) throw new Problem(404, `The run has no value with the id "${valueId}"`);
   return showValue(source, value);
 }

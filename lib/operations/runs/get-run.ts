@@ -1,6 +1,6 @@
 import type { Run } from '@/lib/contracts/runs';
-import { sizeOf } from '@/lib/core/run/large-value';
 import type { RunState } from '@/lib/core/run/state';
+import { readOutput } from '@/lib/db/runs/read-run';
 import { describeSteps } from '@/lib/steps/run-machine/describe-steps';
 import { RUN_OUTPUT_ID } from '@/lib/steps/run-machine/value-id';
 import { payloadNeeds } from '@/lib/steps/signals/check-signal';
@@ -28,11 +28,11 @@ function attemptsInStep({ steps }: RunState, most: number): number {
 
 export async function getRun(context: Context, id: string, { brief = false } = {}): Promise<Run> {
   const { catalog } = context;
+  const most = brief ? BRIEF : WHOLE;
   const { summary, state, soFar, history, source } = await readRunState(context, id);
   const { workflow, version, status } = summary;
   const graph = await catalog.graphIfRunnable(workflow, version);
   const outline = graph ?? (await outlineUnrunnable(context, summary, state));
-  const most = brief ? BRIEF : WHOLE;
   const listed = { attemptsInStep: attemptsInStep(state, most.attempts), signals: most.signals };
   const described = await showValues(source, most.bytes, (show) =>
     describeSteps(outline, state, status === 'RUNNING', { show, ...listed }),
@@ -46,7 +46,9 @@ export async function getRun(context: Context, id: string, { brief = false } = {
       if (wait && waitingFor) waitingFor.payload = payloadNeeds(graph, soFar, wait);
     }
   }
-  const run: Run = { ...summary, ...described, history };
-  const bytes = brief ? sizeOf(run.output) : 0;
-  return bytes > BRIEF_BYTES ? { ...run, output: null, outputOmitted: { id: RUN_OUTPUT_ID, bytes } } : run;
+  const { unreadOutputBytes: bytes, ...known } = summary;
+  const run: Run = { ...known, ...described, history };
+  if (bytes === null) return run;
+  if (brief) return { ...run, outputOmitted: { id: RUN_OUTPUT_ID, bytes } };
+  return { ...run, output: await readOutput(context.db, id) };
 }

@@ -35,7 +35,11 @@ const HIDDEN_CHARACTERS_IN_REFERENCE = 8192;
 
 function firstFew(hidden: HiddenValue[]): HiddenValue[] {
   let room = HIDDEN_CHARACTERS_IN_REFERENCE;
-  return hidden.filter(([value, placeholder]) => (room -= value.length + placeholder.length) >= 0);
+  return hidden.filter(([value, placeholder]) => {
+    const fits = value.length + placeholder.length <= room;
+    if (fits) room -= value.length + placeholder.length;
+    return fits;
+  });
 }
 
 /** A record as it is stored, and what it takes to get the real one back. */
@@ -115,8 +119,9 @@ export class Vault {
 
   /** The stored form of one commit's events. A credential in a later one is hidden in the earlier ones too. */
   sealEvents(real: RunEvent[]): SealedRecords {
-    const values = this.sealValuesIn(real);
-    const events = real.map(withReferences);
+    const hasLarge = largeValuesIn(real).length > 0;
+    const values = hasLarge ? this.sealValuesIn(real) : [];
+    const events = hasLarge ? real.map(withReferences) : real;
     const json = stringifyJson(events);
     if (mayHoldCredentials(json)) this.learn(events);
     if (!this.maySeal(json)) return { json, values };
