@@ -82,6 +82,18 @@ test('it keeps the relatives of an open run until that closes', async () => {
   ]);
 });
 
+test('a run that is kept keeps its descendants, which an Undo of it would have to find', async () => {
+  const root_id = await store('root', { status: 'CANCELLED' });
+  await store('red child', { ...failedOf('down'), root_id, parent_id: root_id });
+  const parent_id = await store('child that charged', { root_id, parent_id: root_id });
+  await store('grandchild that charged', { root_id, parent_id });
+  expect(await keptAfterSweep()).toHaveLength(4);
+
+  await db.query(`update run set status = 'RESOLVED', ended_at = now() where status = 'FAILED'`);
+  await keptAfterSweep(NOW + HOUR);
+  expect(await keptAfterSweep(NOW + HOUR)).toEqual(['red child']);
+});
+
 test('it keeps the runs of an open recovery', async () => {
   const [recovery, run] = [randomUUID(), await store('recovered', { status: 'SUPERSEDED' })];
   await store('started over', { supersedes: run });
