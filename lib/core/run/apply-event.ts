@@ -34,6 +34,7 @@ export function applyEvent(state: RunState, event: RunEvent): void {
       state.restored = true;
       return;
     case 'retry':
+      if (!state.undoing) failExpiredWaits(state, event.at);
       return resume(state, event);
     case 'undo':
       state.undoing = true;
@@ -48,7 +49,7 @@ function applyToStep(state: RunState, step: StepState, event: Extract<RunEvent, 
     case 'wait':
       step.status = 'WAITING';
       step.startedAt = event.at;
-      step.waitingFor = { until: event.until, signal: event.signal };
+      step.waitingFor = { until: event.until, signal: event.signal, hasOnTimeout: event.hasOnTimeout };
       return;
     case 'send':
       return send(step, event);
@@ -92,7 +93,8 @@ function applyToStep(state: RunState, step: StepState, event: Extract<RunEvent, 
     case 'skip':
       return endWell(state, step, event, 'SKIPPED');
     case 'fail':
-      step.missed = event.failure.kind === 'timeout' ? step.waitingFor : undefined;
+      // In a journal of release 0.1.0, a timeout can follow the Retry at which `failExpiredWaits` has ended the wait.
+      step.missed = event.failure.kind === 'timeout' ? (step.waitingFor ?? step.missed) : undefined;
       end(step, 'FAILED', event.at);
       step.failure = event.failure;
       step.calls = step.calls.filter((call) => call.name !== event.forget);
@@ -111,6 +113,20 @@ function markLateSignals({ failed, steps, signals }: RunState): void {
       if (signal.name === name && signal.status === 'unread' && signal.at > until) signal.status = 'late';
     }
   }
+}
+
+/** No worker looks at a red run, so nothing has recorded the WAITs that timed out meanwhile. A Retry takes them too. */
+function failExpiredWaits(state: RunState, now: number): void {
+  for (const [name, step] of state.steps) {
+    const { signal, until = Infinity, hasOnTimeout } = step.waitingFor ?? {};
+    if (signal === undefined || hasOnTimeout || now <= until) continue;
+    if (state.signals.some((sent) => sent.name === signal && sent.status === 'unread' && sent.at <= until))
+      continue;
+    step.missed = step.waitingFor;
+    end(step, 'FAILED', until);
+    state.failed.add(name);
+  }
+  markLateSignals(state);
 }
 
 function stepOf(state: RunState, name: string): StepState {

@@ -46,7 +46,7 @@ export type RunEvent =
   | Exclude<Mail, { type: 'resolve' | 'child' }>
   | (ChildMail & { bytes: number })
   | { type: 'resolved'; at: number; step: string; output: Recorded }
-  | { type: 'wait'; at: number; step: string; until?: number; signal?: string }
+  | { type: 'wait'; at: number; step: string; until?: number; signal?: string; hasOnTimeout?: true }
   | {
       type: 'send';
       at: number;

@@ -77,7 +77,7 @@ export interface StepState {
   endedAt?: number;
   output?: MaybeDeferred;
   failure?: StepFailure;
-  waitingFor?: { until?: number; signal?: string };
+  waitingFor?: { until?: number; signal?: string; hasOnTimeout?: true };
   /** What it was waiting for, if its last failure was that no signal came in time. */
   missed?: { until?: number; signal?: string };
   /** In the order of their first send. A step makes one call at a time. */

@@ -116,6 +116,26 @@ test.concurrent('a passed deadline refuses a signal although no worker has recor
   expect((await send(id, {})).status).toBe(409);
 });
 
+test.concurrent('one Retry opens a WAIT again that timed out while its run was red', async () => {
+  await app.api.put('/variables/WHILE_RED', { value: '0.3' });
+  const timeoutSeconds = '{{ double(vars.WHILE_RED) }}';
+  const id = await start({
+    approval: wait({ timeoutSeconds }),
+    silence: wait({ signal: 'other', timeoutSeconds, onTimeout: 'no answer' }),
+    stop: { type: 'ASSERT', config: { that: 'vars.WHILE_RED == "3600"' } },
+  });
+  const { waitingFor } = (await whenEnded(app.api, id)).steps.silence;
+  await until(() => clock.now() > Date.parse(waitingFor.until));
+  await app.api.put('/variables/WHILE_RED', { value: '3600' });
+  await retry(id);
+  await until(async () => (await readRun(app.api, id)).steps.stop.status !== 'FAILED');
+  expect((await send(id, { approved: true })).status).toBe(202);
+  expect(await whenEnded(app.api, id)).toMatchObject({
+    status: 'SUCCEEDED',
+    steps: { approval: { output: { approved: true } }, silence: { output: 'no answer' } },
+  });
+});
+
 test('a signal accepted just in time is used, although it is committed after the deadline', async () => {
   const id = await startRefund('/in-time', { timeoutSeconds: 1.5, onTimeout: { approved: false } });
   const deadline = Date.parse((await whenWaiting(id)).until);

@@ -361,7 +361,8 @@ export class RunMachine {
         decision.type === 'sleep' || decision.type === 'readMail'
           ? decision
           : { until: undefined, signal: undefined };
-      this.record({ type: 'wait', at: now, step, until, signal });
+      const hasOnTimeout = this.graph.vertices.get(step)?.step.signal?.onTimeout && true;
+      this.record({ type: 'wait', at: now, step, until, signal, hasOnTimeout });
     }
     if (decision.type === 'spawn' && decision.items) {
       this.record({ type: 'items', at: now, step, items: decision.items });
