@@ -11,7 +11,7 @@ import { recordAudit } from '@/lib/db/audit';
 import { parseJournal } from '@/lib/db/engine/load-runs';
 import { journalSlices } from '@/lib/db/runs/journal-slices';
 import { readRun } from '@/lib/db/runs/read-run';
-import { readRunVersion } from '@/lib/db/runs/read-run-version';
+import { readRunOrigin } from '@/lib/db/runs/read-run-origin';
 import { lockSignals, postSignal } from '@/lib/db/runs/signals';
 import { setAsideInMail } from '@/lib/steps/run-machine/set-aside';
 import { checkSignal } from '@/lib/steps/signals/check-signal';
@@ -19,6 +19,7 @@ import { readsAhead } from '@/lib/steps/signals/look-ahead';
 import type { Context } from '../context';
 import { auditName } from './audit-name';
 import { loadOutputs } from './load-values';
+import { openRun } from './open-run';
 import { noSuchRun } from './read-run-state';
 import { runAfterMail } from './run-so-far';
 
@@ -47,7 +48,7 @@ export async function sendSignal(
   { db, catalog, engine }: Context,
   { id, name, payload, actor }: { id: string; name: string; payload: Json; actor: string },
 ): Promise<void> {
-  const found = isId(id) ? await readRunVersion(db, id) : undefined;
+  const found = isId(id) ? await readRunOrigin(db, id) : undefined;
   if (!found) throw noSuchRun(id);
   if (Buffer.byteLength(stringifyJson(payload)) > LIMITS.inputBytes) {
     throw new Problem(413, "A signal's payload is limited to 1 MiB");
@@ -60,14 +61,14 @@ export async function sendSignal(
     if (!stored) throw noSuchRun(id);
     const { summary, journal, mail } = stored;
     // The worker will see the real values, so a signal is judged on those too.
-    const vault = catalog.newVault();
+    const { vault, facts } = openRun(catalog, found);
     const state = emptyRunState();
     const slices = journal.isJournalLong
       ? journalSlices(sql, id, { rows: 0, bytes: 0 }, journal.journalRows)
       : parseJournal(journal.journalText);
     for await (const events of slices) for (const event of events) applyEvent(state, vault.open(event));
     const unread = mail.map((message) => vault.open(message));
-    const run = runAfterMail(summary, state, unread, catalog.settings.vars);
+    const run = runAfterMail({ ...summary, input: facts.input }, state, unread, catalog.settings.vars);
     const deaf = whyDeaf(summary.status, state);
     if (deaf) throw new Problem(409, `The run is ${deaf}, so nothing can use a signal`);
     checkRoom(state, payload);

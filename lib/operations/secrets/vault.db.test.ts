@@ -178,6 +178,21 @@ test("a signal's credential is masked while it waits unread, and real once it is
   expect(await everythingReadable()).not.toContain('LiveToken');
 });
 
+test("a signal is judged by the run's real input, and masked where it repeats a credential of it", async () => {
+  const isRight = 'steps.wait.note == input.password';
+  const workflow = await publish(app.api, {
+    wait: { type: 'WAIT', config: { signal: 'go' } },
+    use: call(server.url, { body: '{{ steps.wait.amount }}' }, { after: ['wait'], when: isRight }),
+  });
+  const { body } = await app.api.post('/runs', { workflow, input: { password: 'LivePassword' } });
+  const send = (rest) => app.api.post(`/runs/${body.id}/signals/go`, { note: 'LivePassword', ...rest });
+  expect((await send({})).body.issues).toMatchObject([{ path: 'amount' }]);
+  // A payload of this size is stored once, as its sender masked it.
+  await send({ amount: 1, pad: 'x'.repeat(2000) });
+  expect((await whenEnded(app.api, body.id)).steps.use.status).toBe('SUCCEEDED');
+  expect(await everythingReadable()).not.toContain('LivePassword');
+});
+
 test('a journal whose masked answers have no originals, as earlier releases wrote it, goes on', async () => {
   const workflow = await publish(app.api, {
     login: login(),
