@@ -5,6 +5,14 @@ import { PLACEHOLDER } from './placeholder';
 const memberOf = (holder: Json | undefined, key: string) =>
   isJsonObject(holder) && Object.hasOwn(holder, key) ? holder[key] : undefined;
 
+/** For what an operator wrote anew, where a mask that was copied from a run's page would be sent as it stands. */
+export function refuseMasks(written: Json, path: string): void {
+  const [placeholder] = PLACEHOLDER.exec(stringifyJson(written)) ?? [];
+  if (!placeholder) return;
+  const message = `holds the mask ${placeholder}. Give the real value, or a template that reads it`;
+  throw Problem.of([{ path, message }]);
+}
+
 /**
  * An operator edits an input as it is shown. A masked field that they left alone keeps its real value. A list
  * counts as one field, because nothing says which of its items an edited one used to be.

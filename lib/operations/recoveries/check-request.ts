@@ -2,6 +2,7 @@ import type { RecoveryRequest } from '@/lib/contracts/recoveries';
 import { compileTemplate } from '@/lib/core/expression/create-compiler';
 import { stringifyJson } from '@/lib/core/json';
 import { LIMITS } from '@/lib/core/limits';
+import { refuseMasks } from '@/lib/core/masking/edited-input';
 import { type Issue, Problem } from '@/lib/core/problem';
 import { findRunStatuses } from '@/lib/db/engine/load-runs';
 import { listChosenWorkflows } from '@/lib/db/recoveries/preview';
@@ -37,7 +38,9 @@ function shapeIssues(request: RecoveryRequest): Issue[] {
 export async function checkRequest(context: Context, request: RecoveryRequest): Promise<void> {
   const issues = shapeIssues(request);
   if (issues.length > 0) throw Problem.of(issues);
-  const { runIds = [], output, version } = request;
+  const { runIds = [], input = null, output, version } = request;
+  refuseMasks(output ?? null, 'output');
+  if (runIds.length !== 1) refuseMasks(input, 'input');
   if (output !== undefined) compileTemplate(output, 'output');
   compileNewStart(request);
 

@@ -71,3 +71,16 @@ test('a credential that an operator gives in a Resolve is used, and stored nowhe
   expect(bodiesAt('/resolved')).toEqual(['LiveToken2']);
   expect(await stored()).not.toContain('LiveToken');
 });
+
+test('a mask that was copied into an output or a template is refused, and so never sent', async () => {
+  const workflow = await publish(app.api, { stop: { type: 'ASSERT', config: { that: 'false' } } });
+  await runToEnd(app.api, workflow);
+  const copied = { token: '[sensitive:access_token]', id: '{{ run.id }}' };
+  for (const [path, request] of Object.entries({
+    output: { action: 'resolve', mode: 'continue' },
+    input: { action: 'start_over' },
+  })) {
+    const { body } = await app.api.post('/recoveries', { ...request, filter: { workflow }, [path]: copied });
+    expect(body.issues).toEqual([{ path, message: expect.stringContaining(copied.token) }]);
+  }
+});
