@@ -122,6 +122,26 @@ test("a loop's large list, its children's outputs and a signal's payload reach l
   expect(JSON.stringify([rows, run])).not.toContain('LiveToken');
 });
 
+test("a loop starts although only a later item's input reads a large value", async () => {
+  const child = await publish(app.api, {
+    send: call(server.on('/later-item', 200), { body: '{{ input }}' }),
+  });
+  const loop = {
+    workflow: child,
+    items: [1, 2],
+    concurrency: 1,
+    input: '{{ item == 2 ? steps.get.body.n : 0 }}',
+  };
+  const workflow = await publish(app.api, {
+    get: get(server.on('/for-later-item', { json: { n: 5, pad: big('a') } })),
+    // By its end, the answer has left memory.
+    pause: call(server.url, {}, { after: ['get'] }),
+    each: { type: 'FOR_EACH', after: ['pause'], config: loop },
+  });
+  expect((await runToEnd(app.api, workflow)).status).toBe('SUCCEEDED');
+  expect(bodiesAt('/later-item')).toEqual(['0', '5']);
+});
+
 test("an agent's history grows with its turns, and its page is fetched in parts", async () => {
   const TURNS = 55;
   const turns = Array.from({ length: TURNS - 1 }, (_, n) => modelSays.openai({ tools: [['look', { n }]] }));
