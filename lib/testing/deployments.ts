@@ -37,6 +37,8 @@ export async function publishVersions(api: ApiClient, name: string, ...versions:
           await feed?.();
           const deployment = await read();
           return holds(deployment) && deployment;
+        }).catch(async (cause: unknown) => {
+          throw new Error(`The deployment is now ${JSON.stringify(await read())}`, { cause });
         });
       return { ...created, read, until: when };
     },
