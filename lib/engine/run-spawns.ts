@@ -7,7 +7,6 @@ import type { Catalog } from '@/lib/operations/catalog';
 import type { RoutedRun } from '@/lib/operations/runs/route-run';
 import type { RunMachine, Want } from '@/lib/steps/run-machine/run-machine';
 import type { ChildRequest } from '@/lib/steps/step';
-import { NotLoaded } from '@/lib/steps/run-machine/value-reader';
 import { routeChildren } from './spawn-children';
 import type { SpawnLimiter, SpawnPlace } from './spawn-limiter';
 
@@ -65,10 +64,6 @@ export class RunSpawns {
       if (!machine.finishSpawn(step, children.length, clock.now())) return;
       this.children.push(...children);
       if (this.unrouted.delete(place)) this.routed.push(place);
-    } catch (error) {
-      // The inputs of a loop's later items are filled here, and may be the first to read a large value.
-      if (!(error instanceof NotLoaded)) throw error;
-      machine.loadFirst(step, error.values);
     } finally {
       if (this.unrouted.delete(place)) place.leave();
     }

@@ -205,11 +205,6 @@ export class RunMachine {
     return true;
   }
 
-  /** In place of `finishSpawn`. The step is asked again once it has these values. */
-  loadFirst(step: string, values: LargeValue[]): void {
-    this.wants.set(step, { type: 'load', values });
-  }
-
   finishTask(step: string, decision: TaskDecision, now: number): void {
     this.follow(step, decision, now);
   }
