@@ -36,7 +36,8 @@ async function look(sql: Sql, before: StoredDeployment) {
     return { deployment: ended, rerouted: true, runsRead };
   }
   const rerouted = move === 'advance' || move === 'step_back';
-  if (move) after.progress = moveProgress(progress, move, now);
+  // The clock is read again, since a period must not end before a run that was just counted in it began.
+  if (move) after.progress = moveProgress(progress, move, await readClock(sql));
   if (move && rerouted) {
     const candidate = { version, percent: percentAt(plan, currentPeriod(after.progress.periods).stage) };
     const since = await writeRouting(sql, workflow, { liveVersion: previousVersion, candidate });
