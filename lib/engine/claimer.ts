@@ -13,7 +13,7 @@ import type { Committer } from './committer';
 import type { Holdings } from './holdings';
 import type { Lease } from './lease';
 import { Loop } from './loop';
-import { clearAfterProbation } from './probation';
+import { clearAfterProbation, survive } from './probation';
 import { whyNotLoaded } from './quarantine';
 
 /** Only work that another process left waits for a poll. */
@@ -119,7 +119,7 @@ export class Claimer {
       const crashed = await this.adopt(claim.ids, claim.turns ?? [], workerId);
       if (crashed.length > 0) void clearAfterProbation(this.context, this.parts, workerId, crashed);
     }
-    if (claim.suspects && !holdings.isFull) await this.trySuspects(workerId);
+    if (claim.suspects && !holdings.isFull) await this.trySuspects(workerId, claim.ids ?? []);
     this.reconcileAt = reconcileAt;
 
     for (const { id, mail } of claim.mailed ? await loadMail(db.engine, claim.mailed) : []) {
@@ -155,8 +155,9 @@ export class Claimer {
     }
   }
 
-  /** It claims nothing else meanwhile, so that a death of this worker points to these runs. */
-  private async trySuspects(workerId: number): Promise<void> {
+  /** It first survives the runs that it has just taken, and then claims no others, so that a death points to these. */
+  private async trySuspects(workerId: number, justTaken: string[]): Promise<void> {
+    await survive(this.parts.holdings, justTaken);
     const ids = await claimSuspects(this.context.db.engine, workerId);
     if (ids.length === 0) return;
     await clearAfterProbation(this.context, this.parts, workerId, await this.adopt(ids, [], workerId));

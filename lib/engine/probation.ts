@@ -8,6 +8,16 @@ import type { Holdings } from './holdings';
 const PROBATION_MS = 1000;
 const LOOK_EVERY_MS = 20;
 
+/** Waits out the probation of runs that were just taken. False if all of them parked or ended sooner. */
+export async function survive(holdings: Holdings, ids: string[]): Promise<boolean> {
+  // Counting looks and not time, so that a run which blocks the thread does not use up its probation.
+  for (let looks = PROBATION_MS / LOOK_EVERY_MS; looks > 0; looks--) {
+    if (!ids.some((id) => holdings.get(id))) return false;
+    await sleep(LOOK_EVERY_MS);
+  }
+  return true;
+}
+
 /** Clears the runs of lost workers once this worker has survived them. A run that parks or ends needs no more. */
 export async function clearAfterProbation(
   { db, log }: Context,
@@ -15,11 +25,7 @@ export async function clearAfterProbation(
   workerId: number,
   ids: string[],
 ): Promise<void> {
-  // Counting looks and not time, so that a run which blocks the thread does not use up its probation.
-  for (let looks = PROBATION_MS / LOOK_EVERY_MS; looks > 0; looks--) {
-    if (!ids.some((id) => holdings.get(id))) return;
-    await sleep(LOOK_EVERY_MS);
-  }
+  if (!(await survive(holdings, ids))) return;
   await committer
     .betweenCommits(() => forgetCrashes(db.engine, workerId, ids))
     .catch((error: unknown) => log.warn({ err: error }, 'The runs of a lost worker could not be cleared'));

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { startRun } from '@/lib/contracts/runs';
 import { LIMITS, MIB } from '@/lib/core/limits';
 import { loadRuns } from '@/lib/db/engine/load-runs';
+import { GUILTY_AT } from '@/lib/db/engine/suspects';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { loopOver, childrenOf, range, waitFor, whenInStatus } from '@/lib/testing/loops';
@@ -13,6 +14,9 @@ const backend = forThisFile(startDestination);
 
 const query = (text, ...values) => app.context.db.query(text, values);
 const signal = (id) => app.api.post(`/runs/${id}/signals/go`, {});
+const GO = '{"type":"signal","at":1,"name":"go","payload":null,"actor":"test"}';
+/** Past the API, which would read the run's journal first. */
+const postGo = (...ids) => query('insert into mail (run_id, message) select unnest($1::uuid[]), $2', ids, GO);
 const wake = (...ids) => query(`update live_run set wake_at = 'epoch' where run_id = any($1)`, ids);
 
 const whenParked = (id) =>
@@ -97,11 +101,7 @@ test('a load stops at its bytes whatever the claim believed, and the rest are cl
   for (const id of ids) await pad(id, { bytes: 9 * MIB });
   const loaded = await loadRuns(app.context.db, ids, MIB);
   expect(loaded.map(({ journal }) => journal !== null)).toEqual([true, false, false]);
-  await query(
-    `insert into mail (run_id, message)
-     select unnest($1::uuid[]), '{"type":"signal","at":1,"name":"go","payload":null,"actor":"test"}'`,
-    ids,
-  );
+  await postGo(...ids);
   for (const id of ids)
     await until(
       async () => (await query(`select from run where id = $1 and status = 'SUCCEEDED'`, id)).length,
@@ -122,6 +122,51 @@ test('past the limit on its history a run begins no call, and can still be undon
   await recover(app.api, { action: 'undo', runIds: [id] });
   expect(backend.arrivalsAt('/long/refund')).toHaveLength(1);
   expect(backend.arrivalsAt('/long/payout')).toEqual([]);
+});
+
+test("past the limit on its journal's bytes a run begins no call", async () => {
+  const id = await parkedPayment('/wide');
+  await pad(id, { rows: LIMITS.historyBytes / MIB, bytes: MIB });
+  await postGo(id);
+  const [{ error }] = await until(async () => {
+    const failed = await query(`select error from run where id = $1 and status = 'FAILED'`, id);
+    return failed.length > 0 && failed;
+  });
+  expect(error).toContain('past the limit of 64 MiB');
+  expect(backend.arrivalsAt('/wide/payout')).toEqual([]);
+});
+
+test('a suspect is not tried until the worker has survived the runs that it took just before', async () => {
+  const [suspect, other] = await Promise.all([parkedPayment('/suspect'), parkedPayment('/other')]);
+  backend.on('/other/payout', () => backend.waitFor('/suspect/payout').then(() => 200));
+  await query('update live_run set crashes = $2, owner = -1 where run_id = $1', suspect, GUILTY_AT - 1);
+  await postGo(suspect);
+  const freedAt = Date.now();
+  await query(
+    `with freed as (update live_run set owner = null, wake_at = null where run_id = $1)
+     insert into mail (run_id, message) values ($2, $3)`,
+    suspect,
+    other,
+    GO,
+  );
+  const [{ time }] = await backend.waitFor('/suspect/payout');
+  // Had `other` killed the worker within that second, the suspect would have been set aside for it.
+  expect(time - freedAt).toBeGreaterThan(900);
+  await whenInStatus(app.api, suspect, 'SUCCEEDED');
+});
+
+test('a run keeps 500 unread signals, and refuses the next', async () => {
+  const id = await parkedPayment('/many');
+  await query(
+    'insert into mail (run_id, dormant, message) select $1, true, $2 from generate_series(1, $3)',
+    id,
+    GO.replace('"go"', '"other"'),
+    LIMITS.unreadSignals,
+  );
+  const refused = await signal(id);
+  expect([refused.status, refused.body.detail]).toEqual([409, expect.stringContaining('has 500 signals')]);
+  await query('delete from mail where id = (select min(id) from mail where run_id = $1)', id);
+  expect((await signal(id)).status).toBe(202);
 });
 
 test('a signal is refused once the unread ones are at their limit', async () => {
