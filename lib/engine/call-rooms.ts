@@ -1,8 +1,8 @@
 import { type Reservation, SMALL_BYTES } from '@/lib/core/byte-budget';
 import { changesSomething } from '@/lib/core/call';
 import { AnswerRoom } from '@/lib/steps/http/answer-room';
-import type { Want } from '@/lib/steps/run-machine/run-machine';
-import type { PreparedCall } from '@/lib/steps/step';
+import type { RunMachine } from '@/lib/steps/run-machine/run-machine';
+import type { CallSummary, PreparedCall } from '@/lib/steps/step';
 import type { Backpressure } from './backpressure';
 
 /** The room that one run's calls hold for their requests' bodies and for their answers. */
@@ -22,9 +22,9 @@ export class CallRooms {
 
   /**
    * Whether a call may go on to admission. `waiting`: `onRoom` is called when it may. `full`: others of its workflow
-   * wait already, so it should be parked, which frees its body.
+   * wait already, so it should be parked.
    */
-  admit(step: string, route: string, { bodyBytes = 0 }: PreparedCall): 'ready' | 'waiting' | 'full' {
+  admit(step: string, route: string, { bodyBytes = 0 }: CallSummary): 'ready' | 'waiting' | 'full' {
     const { answers, requestBodies } = this.backpressure;
     const held = this.bodies?.get(step);
     if (held?.isWaiting) return 'waiting';
@@ -39,16 +39,21 @@ export class CallRooms {
     return 'waiting';
   }
 
+  /** Whether the step's body may be in memory. */
+  hasRoomForBody(step: string, { bodyBytes = 0 }: CallSummary): boolean {
+    return bodyBytes <= (this.bodies?.get(step)?.bytes ?? SMALL_BYTES);
+  }
+
   releaseBody(step: string): void {
     this.bodies?.get(step)?.release();
     this.bodies?.delete(step);
   }
 
-  releaseUnwantedBodies(wants: ReadonlyMap<string, Want>): void {
+  releaseUnwantedBodies(machine: RunMachine): void {
     if (!this.bodies) return;
     for (const step of this.bodies.keys()) {
-      const type = wants.get(step)?.type;
-      if (type !== 'call' && type !== 'busy') this.releaseBody(step);
+      const type = machine.wants.get(step)?.type;
+      if (type !== 'call' && type !== 'busy' && !machine.isRebuilding(step)) this.releaseBody(step);
     }
   }
 

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Reservation } from '@/lib/core/byte-budget';
 import { clock } from '@/lib/core/clock';
 import { MIB } from '@/lib/core/limits';
@@ -24,6 +23,7 @@ import { setAsideInMail } from '@/lib/steps/run-machine/set-aside';
 import type { Gates } from './admission/gates';
 import type { Backpressure } from './backpressure';
 import { CallRooms } from './call-rooms';
+import { RunLoads } from './run-loads';
 import { type AnnouncedSend, RunSends } from './run-sends';
 import { RunSpawns } from './run-spawns';
 import type { SpawnLimiter } from './spawn-limiter';
@@ -98,6 +98,7 @@ export class HeldRun {
   private watched: boolean;
   private passed = false;
   private spawns: RunSpawns | undefined;
+  private loads: RunLoads | undefined;
   private seenMail: Set<number> | undefined;
   /** Mail that has arrived, and that the machine cannot take yet. */
   private inbox: StoredMail[] = [];
@@ -161,7 +162,7 @@ export class HeldRun {
       this.activeAt = clock.now();
     }
     this.inbox = this.inbox.slice(taken);
-    if (taken > 0 && this.machine.state.cancelled) this.host.loader.stopWaiting(this);
+    if (taken > 0 && this.machine.state.cancelled) this.loads?.stopWaiting();
     this.drive();
   }
 
@@ -271,6 +272,7 @@ export class HeldRun {
     clearTimeout(this.timer);
     this.sends.withdraw(true);
     this.spawns?.close();
+    this.loads?.close();
     this.rooms.close();
     for (const { gate, ticket } of this.sends.announced.splice(0)) gate.settle(ticket);
   }
@@ -282,8 +284,10 @@ export class HeldRun {
       this.driveAgain = false;
       const now = clock.now();
       isPaused = !this.machine.advance(now, this.host.context.catalog.settings, turns.isOver);
+      this.loads?.releaseUsed(isPaused);
       this.sends.withdraw();
       this.serveWants(now, isPaused);
+      this.sends.dropBodiesWithoutRoom();
     }
     this.driving = false;
     if (isPaused) return this.drive();
@@ -313,7 +317,7 @@ export class HeldRun {
         wakeAt = Math.min(wakeAt, want.until);
         awaitsChildren ||= state.steps.get(step)?.loop !== undefined;
       } else if (want.type !== 'call') {
-        if (want.type === 'load') void this.load(step, want.values);
+        if (want.type === 'load') void (this.loads ??= new RunLoads(this, this.host)).load(step, want.values);
         else if (want.type !== 'busy' && want.type !== 'save') void this.work(step, want);
         busy = true;
       } else if (want.notBefore > now) {
@@ -352,27 +356,6 @@ export class HeldRun {
     if (failed.size > 0 || !(cured || sleepsOnly)) return;
     this.watched = false;
     this.passed = true;
-  }
-
-  /** Reads large values back for a step. Like `work`, it outlasts trouble with the database. */
-  private async load(step: string, values: LargeValue[]): Promise<void> {
-    const { machine, host } = this;
-    machine.begin(step);
-    try {
-      await host.loader.lend(this, values, (contents) => {
-        machine.finishLoad(step, contents);
-        this.receive([]);
-      });
-    } catch (error) {
-      if (error instanceof Problem) {
-        machine.failLoad(step, error.message);
-      } else {
-        host.context.log.warn({ err: error, run: this.id, step }, 'A step could not read its values back');
-        await sleep(WORK_RETRY_MS);
-        machine.finishLoad(step, new Map());
-      }
-      this.receive([]);
-    }
   }
 
   /** Work on the database. Its trouble is never the run's, so it is tried until it is done. */

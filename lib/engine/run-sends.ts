@@ -8,7 +8,7 @@ import type { Mask } from '@/lib/core/masking/mask';
 import type { RunEnding } from '@/lib/core/run/ending';
 import { traceparent } from '@/lib/steps/http/traceparent';
 import type { RunMachine, Want } from '@/lib/steps/run-machine/run-machine';
-import type { PreparedCall } from '@/lib/steps/step';
+import { hasRequest, type PreparedCall } from '@/lib/steps/step';
 import { type Gate, toMonotonic } from './admission/gate';
 import type { Gates } from './admission/gates';
 import type { Waiter } from './admission/waiting-line';
@@ -61,7 +61,7 @@ export class RunSends {
   ) {}
 
   request(step: string, want: CallWant, now: number, mustStay: boolean): Outcome {
-    if (want.call.sensitive) this.mask.learn(want.call.sensitive);
+    if (hasRequest(want.call) && want.call.sensitive) this.mask.learn(want.call.sensitive);
     const place = this.places.get(step);
     if (place?.queued) return 'sending';
     this.places.delete(step);
@@ -84,12 +84,18 @@ export class RunSends {
   ): Outcome {
     const gate = this.gates.forCall(want.call);
     const outage = place?.ticket ? undefined : gate.outageFor(routed);
+    // The journal shows the request that was kept out of an outage.
+    if (outage && !hasRequest(want.call)) return this.rebuild(step);
     if (outage || (!place && want.isResend && !gate.allowsResend(routed))) {
       this.machine.holdBack(step, now, outage);
       return 'ended';
     }
     const ticket = place?.ticket ?? gate.tryAdmit(routed);
     if (!ticket) return this.queue(step, routed, gate, mustStay) ? 'sending' : 'blocked';
+    if (!hasRequest(want.call)) {
+      this.places.set(step, { gate, call: routed, ticket, queued: false, leave() {} });
+      return this.rebuild(step);
+    }
     this.lastTurn = gate.name;
     this.isUnderWay = true;
     const send = this.machine.beginSend(step, now);
@@ -99,16 +105,35 @@ export class RunSends {
     return send ? 'sending' : 'ended';
   }
 
+  /** The step keeps its room and its ticket meanwhile, so it does not lose its turn. */
+  private rebuild(step: string): Outcome {
+    this.machine.rebuildRequest(step);
+    this.onChange();
+    return 'sending';
+  }
+
+  /** A call that waits without room, whether for room, for a destination or to be sent again, keeps no large body. */
+  dropBodiesWithoutRoom(): void {
+    for (const [step, want] of this.machine.wants) {
+      if (want.type === 'call' && !this.rooms.hasRoomForBody(step, want.call)) this.machine.dropRequest(step);
+    }
+  }
+
   /** Gives up the places of steps that no longer want them, or of every step. */
   withdraw(all = false): void {
     for (const [step, place] of this.places) {
       const want = this.machine.wants.get(step);
-      if (!all && want?.type === 'call' && this.gates.forCall(want.call) === place.gate) continue;
+      const isWanted =
+        want?.type === 'call'
+          ? this.gates.forCall(want.call) === place.gate
+          : this.machine.isRebuilding(step);
+      // A ticket can be old by the time that its request is rebuilt, and must not carry a call through a pause.
+      if (!all && isWanted && !place.gate.isPaused) continue;
       this.places.delete(step);
       place.gate.leave(place);
       if (place.ticket) place.gate.settle(place.ticket);
     }
-    this.rooms.releaseUnwantedBodies(this.machine.wants);
+    this.rooms.releaseUnwantedBodies(this.machine);
     if (this.machine.state.cancelled) this.rooms.stopWaitingForReads();
   }
 

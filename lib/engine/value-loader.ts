@@ -1,8 +1,7 @@
-import { ByteBudget, type Reservation } from '@/lib/core/byte-budget';
+import { ByteBudget } from '@/lib/core/byte-budget';
 import type { Json } from '@/lib/core/json';
 import { MIB } from '@/lib/core/limits';
-import { bytesOf, type LargeValue } from '@/lib/core/run/large-value';
-import { turns } from '@/lib/core/turns';
+import type { LargeValue } from '@/lib/core/run/large-value';
 import type { Sql } from '@/lib/db/database';
 import { loadValues } from '@/lib/operations/runs/load-values';
 import type { HeldRun } from './held-run';
@@ -12,35 +11,13 @@ const LARGEST_CACHED = CACHE_BYTES / 4;
 
 /** Reads large values back for one worker's steps, and bounds how many bytes of them are in memory at once. */
 export class ValueLoader {
-  private readonly budget = new ByteBudget({ medium: 16 * MIB, large: 64 * MIB });
+  /** From before values are read until their step has decided. */
+  readonly budget = new ByteBudget({ medium: 16 * MIB, large: 64 * MIB });
   /** Least recently used first. Keyed by the object, since only the vault that opened a value knows what it hides. */
   private readonly cache = new Map<LargeValue, Json>();
   private cachedBytes = 0;
-  private readonly waiting = new WeakMap<HeldRun, Set<Reservation>>();
 
   constructor(private readonly sql: Sql) {}
-
-  /** Waits for room, and keeps it until the step has had its turn. */
-  async lend(run: HeldRun, values: LargeValue[], use: (contents: Map<LargeValue, Json>) => void) {
-    const room = this.budget.reserve(run.workflow);
-    const rooms = this.waiting.get(run) ?? new Set();
-    this.waiting.set(run, rooms.add(room));
-    try {
-      const hasRoom = await room.grow(bytesOf(values));
-      rooms.delete(room);
-      if (run.released) return;
-      use(hasRoom ? await this.load(run, values) : new Map());
-      // The step may have to wait for a turn, and this one comes after it.
-      await turns.next(run.workflow);
-    } finally {
-      room.release();
-    }
-  }
-
-  /** Its steps that wait for room are given nothing, and so are asked again. */
-  stopWaiting(run: HeldRun): void {
-    for (const room of this.waiting.get(run) ?? []) room.release();
-  }
 
   /** A value that was just made is often read by a step soon after. */
   remember(value: LargeValue, content: Json): void {
@@ -54,10 +31,7 @@ export class ValueLoader {
     }
   }
 
-  private async load(
-    { id: runId, vault, workflow }: HeldRun,
-    values: LargeValue[],
-  ): Promise<Map<LargeValue, Json>> {
+  async load({ id: runId, vault, workflow }: HeldRun, values: LargeValue[]): Promise<Map<LargeValue, Json>> {
     const contents = new Map<LargeValue, Json>();
     for (const value of values) if (this.cache.has(value)) contents.set(value, this.cache.get(value)!);
     const missing = values.filter((value) => !contents.has(value));

@@ -47,6 +47,11 @@ export interface PreparedCall {
   send(context: SendContext, mask?: Mask): Promise<SendResult>;
 }
 
+/** All that admission needs of a call. It stands in for one whose large request was dropped while it waits. */
+export type CallSummary = Pick<PreparedCall, 'destination' | 'origin' | 'policy' | 'bodyBytes'>;
+
+export const hasRequest = (call: PreparedCall | CallSummary): call is PreparedCall => 'send' in call;
+
 /** What is known of a call before any run: for previews, drills and the first queue of a batch. */
 export interface CallOutline {
   method: string;

@@ -2,6 +2,7 @@ import type { CallResponse, SendResult } from '@/lib/core/call';
 import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
 import type { Outage, StepFailure } from '@/lib/core/failure';
 import type { Json } from '@/lib/core/json';
+import { LIMITS } from '@/lib/core/limits';
 import { applyEvent } from '@/lib/core/run/apply-event';
 import { INTERRUPTED, isResend, maySend } from '@/lib/core/run/call-retry';
 import type { RunEnding } from '@/lib/core/run/ending';
@@ -13,7 +14,16 @@ import { emptyRunState, endedWell, openCall, OUTPUT_STEP } from '@/lib/core/run/
 import { collectOutput } from '../for-each';
 import type { Graph } from '../graph';
 import { compileOutputTemplate, type OutputReads } from '../output-reads';
-import type { CompiledStep, Decision, PreparedCall, Settings, StepView, TaskDecision } from '../step';
+import {
+  type CallSummary,
+  type CompiledStep,
+  type Decision,
+  hasRequest,
+  type PreparedCall,
+  type Settings,
+  type StepView,
+  type TaskDecision,
+} from '../step';
 import {
   afterEarlierSend,
   alters,
@@ -32,8 +42,11 @@ import { NotLoaded, ValueReader } from './value-reader';
 
 /** What a step needs from whoever drives the machine. */
 export type Want =
-  /** Send it no earlier than `notBefore`: `beginSend`, then `finishSend`; or `holdBack` this try. */
-  | { type: 'call'; name: string; call: PreparedCall; notBefore: number; isResend: boolean }
+  /**
+   * Send it no earlier than `notBefore`: `beginSend`, then `finishSend`; or `holdBack` this try. After `dropRequest`
+   * it is a summary, and needs `rebuildRequest` first.
+   */
+  | { type: 'call'; name: string; call: PreparedCall | CallSummary; notBefore: number; isResend: boolean }
   | { type: 'sleep'; until: number }
   /** `begin` it, then report with `finishSpawn`, `finishTask` or `finishReadMail`. */
   | Extract<Decision, { type: 'spawn' | 'task' | 'readMail' }>
@@ -74,6 +87,13 @@ export class RunMachine {
   private readonly readers = new Map<string, ValueReader>();
   /** A Resolve waits for the values that its template reads, and all else waits for it. */
   private isResolving = false;
+  /** The steps whose dropped request is wanted back, until they have decided again. */
+  private rebuilding: Set<string> | undefined;
+  /**
+   * Only while the run is halted: the steps that were asked and may do nothing. Asking them at every advance would
+   * read their large values back each time, and two such steps would keep each other from ever ending.
+   */
+  private idle: Set<string> | undefined;
   private frontierIsStale = true;
   private settings: Settings | undefined;
   private scope: Scope;
@@ -104,6 +124,7 @@ export class RunMachine {
     else if ((this.isResolving = !this.resolve(mail))) return false;
     if (mail.type !== 'signal' && mail.type !== 'child') this.frontierIsStale = true;
     for (const [step, want] of this.wants) if (want.type === 'sleep') this.wants.delete(step);
+    this.idle?.clear();
     return true;
   }
 
@@ -111,23 +132,25 @@ export class RunMachine {
   advance(now: number, settings: Settings, shouldPause?: () => boolean): boolean {
     if (this.ending || this.isResolving) return true;
     if (this.stoppedAt !== undefined) {
-      for (const [step, want] of this.wants) if (want.type !== 'busy') this.wants.delete(step);
+      this.forgetWants();
       return true;
     }
     this.use(settings);
     if (this.frontierIsStale) this.frontier.rebuild();
+    // What the steps wanted before a failure, a Cancel or a Retry was decided under other rules.
+    if (this.frontierIsStale || this.halted !== Boolean(this.idle)) this.forgetWants();
     this.frontierIsStale = false;
-    const wasHalted = this.halted;
     // A Map's iteration reaches entries added on the way, so this runs until nothing more can happen.
     let hasConsidered = false;
     for (const [name, runnable] of this.frontier.steps) {
       if (!this.isDue(name, now)) continue;
-      // In a halted run every step is due each time, so after a pause it would begin again with the first.
-      if (hasConsidered && !this.halted && shouldPause?.()) return false;
+      if (hasConsidered && shouldPause?.()) return false;
       this.consider(name, runnable, now);
       hasConsidered = true;
+      if (!this.halted) continue;
+      if (!this.idle) return this.advance(now, settings, shouldPause);
+      if (!this.wants.has(name)) this.idle.add(name);
     }
-    if (this.halted !== wasHalted) return this.advance(now, settings);
     if (this.wants.size === 0) this.end(now);
     return true;
   }
@@ -135,7 +158,7 @@ export class RunMachine {
   /** Announces a wanted call. Undefined if it could repeat a write; the step has then failed. */
   beginSend(step: string, now: number): { call: PreparedCall; key: string } | undefined {
     const want = this.wants.get(step);
-    if (want?.type !== 'call') return undefined;
+    if (want?.type !== 'call' || !hasRequest(want.call)) return undefined;
     const state = this.state.steps.get(step);
     const open = openCall(state);
     const readyAt = open?.retryAt ?? this.frontier.readyAt(step, this.facts.createdAt);
@@ -158,6 +181,24 @@ export class RunMachine {
     this.record(event);
     this.wants.set(step, BUSY);
     return { call: want.call, key: event.key ?? '' };
+  }
+
+  /** Frees the memory of a wanted call's request. */
+  dropRequest(step: string): void {
+    const want = this.wants.get(step);
+    if (want?.type !== 'call' || !hasRequest(want.call)) return;
+    const { destination, origin, policy, bodyBytes } = want.call;
+    this.wants.set(step, { ...want, call: { destination, origin, policy, bodyBytes } });
+  }
+
+  /** The step is asked again, and may want a `load` or a `save` before it wants its call. */
+  rebuildRequest(step: string): void {
+    this.wants.delete(step);
+    (this.rebuilding ??= new Set()).add(step);
+  }
+
+  isRebuilding(step: string): boolean {
+    return this.rebuilding?.has(step) ?? false;
   }
 
   /** In place of `finishSend`, for a send that never left. */
@@ -184,7 +225,7 @@ export class RunMachine {
     if (want?.type !== 'call') return;
     const open = openCall(this.state.steps.get(step));
     const event = outage
-      ? unsentEvent(open, { step, name: want.name, call: want.call }, outage, now)
+      ? hasRequest(want.call) && unsentEvent(open, { step, name: want.name, call: want.call }, outage, now)
       : open && heldEvent(open, this.moment(step, now));
     if (!event) return;
     this.record(event);
@@ -236,7 +277,11 @@ export class RunMachine {
     for (const [step, want] of this.wants) if (want.type === 'save') this.wants.delete(step);
   }
 
-  /** Of the large values that its loops keep in memory. */
+  hasValues(step: string): boolean {
+    return this.readers.has(step);
+  }
+
+  /** Of the large values that its steps have in hand. Only loops keep theirs once they have decided. */
   get loadedBytes(): number {
     let bytes = 0;
     for (const reader of this.readers.values()) bytes += reader.bytes;
@@ -276,17 +321,21 @@ export class RunMachine {
     for (const [step, want] of this.wants) if (want.type === 'call') this.wants.delete(step);
   }
 
+  /** Every step that is not busy will be asked again. */
+  private forgetWants(): void {
+    for (const [step, want] of this.wants) if (want.type !== 'busy') this.wants.delete(step);
+    this.rebuilding = undefined;
+    this.idle = this.halted ? new Set() : undefined;
+  }
+
   private isDue(name: string, now: number): boolean {
     const want = this.wants.get(name);
-    if (!want) return true;
-    return this.halted ? want.type !== 'busy' : want.type === 'sleep' && want.until <= now;
+    return want ? want.type === 'sleep' && want.until <= now : !this.idle?.has(name);
   }
 
   private consider(name: string, runnable: Runnable, now: number): void {
-    if (this.halted) {
-      this.wants.delete(name);
-      if (this.state.steps.get(name)?.startedAt === undefined) return;
-    }
+    if (this.halted && this.state.steps.get(name)?.startedAt === undefined)
+      return void this.readers.delete(name);
     if (this.weight.unsavedBytes > this.mostUnsavedBytes) return void this.wants.set(name, SAVE);
     try {
       const scope = this.scopeFor(name, runnable.reads);
@@ -294,13 +343,26 @@ export class RunMachine {
       else this.follow(name, this.ask(name, runnable.step, scope, now), now);
     } catch (error) {
       if (error instanceof NotLoaded) {
-        if (!this.state.cancelled) this.wants.set(name, { type: 'load', values: error.values });
+        if (this.state.cancelled) this.readers.delete(name);
+        else this.wantLoad(name, error);
         return;
       }
       this.failOnExpression(name, error, now);
     }
-    // A loop is asked again whenever a child ends, and would read its list back each time.
-    if (!runnable.step.children || !this.wants.has(name)) this.readers.delete(name);
+    this.rebuilding?.delete(name);
+    if (!this.keepsValues(name, runnable)) this.readers.delete(name);
+  }
+
+  /** A loop is asked again whenever a child ends, and would otherwise read its list back each time. */
+  private keepsValues(name: string, { step }: Runnable): boolean {
+    if (!step.children || !this.wants.has(name)) return false;
+    return !this.readers.get(name)?.bytes || this.loadedBytes <= LIMITS.stepReadBytes;
+  }
+
+  /** The step may wait long for room, so it lets go of what it has, and has that read again with the rest. */
+  private wantLoad(step: string, { values }: NotLoaded): void {
+    this.wants.set(step, { type: 'load', values: [...this.readerOf(step).savedValues, ...values] });
+    this.readers.delete(step);
   }
 
   private answerTo(step: string, name: string | undefined): CallResponse | undefined {
@@ -410,7 +472,7 @@ export class RunMachine {
       this.record({ type: 'resolved', at, step, output: fill(this.scopeFor(step, reads)) });
     } catch (error) {
       if (error instanceof NotLoaded) {
-        this.wants.set(step, { type: 'load', values: error.values });
+        this.wantLoad(step, error);
         return false;
       }
       this.state.cancelled = false;
@@ -432,8 +494,7 @@ export class RunMachine {
             : this.readerOf(OUTPUT_STEP).read(step.output);
         if (step && !endedWell(step)) this.record({ type: 'done', at: now, step: OUTPUT_STEP, output });
       } catch (error) {
-        if (error instanceof NotLoaded)
-          return void this.wants.set(OUTPUT_STEP, { type: 'load', values: error.values });
+        if (error instanceof NotLoaded) return this.wantLoad(OUTPUT_STEP, error);
         this.failOnExpression(OUTPUT_STEP, error, now);
       }
     }

@@ -98,3 +98,70 @@ test("a loop reads what only a later item's input needs before any item is check
   const { checked } = play({ vertices: chain([get(), get(), loop]) }, { body: 'x'.repeat(40_000) });
   expect(checked).toEqual([40_000]);
 });
+
+/** A run whose calls `first` and `second` have each been answered with `body`, which is then saved. */
+function afterTwoAnswers(vertices, body = 'x'.repeat(40_000)) {
+  const later = Object.entries(vertices).map(([name, vertex]) => [name, { ...vertex, after: ['saved'] }]);
+  const fetches = { first: get(), second: get(), saved: { ...get(), after: ['first', 'second'] } };
+  const graph = compileWorkflow({ name: 'test', vertices: { ...fetches, ...Object.fromEntries(later) } });
+  const facts = { id: 'run', workflow: 'test', version: 1, key: null, createdAt: 0, input: {} };
+  const machine = new RunMachine(graph, facts, [], 0);
+  const advance = () => machine.advance(0, SETTINGS);
+  function answer(step, result) {
+    machine.beginSend(step, 0);
+    machine.finishSend(step, result, 0);
+    machine.noteSaved(largeValuesIn(machine.unsaved.splice(0)));
+    advance();
+  }
+  /** Serves one load, if any is wanted. */
+  function load() {
+    const [step, want] = [...machine.wants].find(([, { type }]) => type === 'load') ?? [];
+    if (!step) return false;
+    machine.finishLoad(step, new Map(want.values.map((value) => [value, body])));
+    return advance();
+  }
+  advance();
+  for (const step of Object.keys(fetches)) answer(step, succeeded(step === 'saved' ? null : body));
+  return { machine, answer, load };
+}
+
+const succeeded = (body) => ({ ok: true, response: { status: 200, headers: {}, body } });
+const loopReading = (items) => ({ type: 'FOR_EACH', config: { items, workflow: 'child' } });
+
+test('a failed run ends, although two of its steps would each read a large value whenever they are asked', () => {
+  const loop = loopReading('{{ [size(steps.first.body)] }}');
+  const { machine, answer, load } = afterTwoAnswers({ a: loop, b: loop, bad: get(), slow: get() });
+  while (load());
+  for (const step of ['a', 'b']) machine.finishSpawn(step, 1, 0);
+  machine.beginSend('slow', 0);
+  answer('bad', { ok: false, kind: 'http_error', effect: 'none', message: '400', transient: false });
+  answer('slow', succeeded(null));
+  for (let loads = 0; loads < 10; loads++) load();
+  expect(machine.ending?.status).toBe('FAILED');
+});
+
+test('a step that needs a second load keeps nothing while it waits for that', () => {
+  // Like an agent, it reads another step's output first, and then its own answer.
+  const step = { next: ({ answerTo, scope }) => decide(scope.steps.first.body, answerTo('request')) };
+  const decide = (first, answer) =>
+    answer ? { type: 'done', output: first.length + answer.body.length } : wanted;
+  const { machine, answer, load } = afterTwoAnswers({
+    both: call('http://destination.test/', { text: '{{ size(steps.first.body) }}' }),
+  });
+  load();
+  const wanted = machine.wants.get('both');
+  machine.graph.vertices.get('both').step = step;
+  answer('both', succeeded('y'.repeat(40_000)));
+  load();
+  expect([machine.wants.get('both').values.length, machine.loadedBytes]).toEqual([2, 0]);
+  load();
+  expect(machine.state.outputs.both).toBe(80_000);
+});
+
+test('the loops of one run keep no more of their lists than one step may read', () => {
+  const loops = names(10).map((name) => [name, loopReading('{{ [size(steps.first.body)] }}')]);
+  const { machine, load } = afterTwoAnswers(Object.fromEntries(loops), 'x'.repeat(7 * MIB));
+  while (load());
+  expect([...machine.wants.values()].map(({ type }) => type)).toEqual(Array(10).fill('spawn'));
+  expect(Math.floor(machine.loadedBytes / MIB)).toBe(63);
+});

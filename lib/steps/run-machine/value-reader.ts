@@ -23,6 +23,8 @@ export class NotLoaded extends Error {
 
 /** The large values that one step has in hand while it decides. */
 export class ValueReader {
+  /** Of the values that it has in hand. */
+  bytes = 0;
   private readonly contents = new Map<LargeValue, Json>();
   private readonly answers = new Map<CallState, CallResponse>();
   /** Kept, because a loop remembers its list by this object. */
@@ -32,12 +34,13 @@ export class ValueReader {
 
   constructor(private readonly state: RunState) {}
 
-  get bytes(): number {
-    return bytesOf(this.contents.keys());
+  /** Those that it has in hand, and that could be read back. */
+  get savedValues(): LargeValue[] {
+    return [...this.contents.keys()].filter(({ unsaved }) => unsaved === undefined);
   }
 
   add(contents: ReadonlyMap<LargeValue, Json>): void {
-    for (const [value, content] of contents) this.contents.set(value, content);
+    for (const [value, content] of contents) this.hold(value, content);
   }
 
   /** What the step asked for can never be read, so asking again fails it. */
@@ -93,6 +96,11 @@ export class ValueReader {
     return answer;
   }
 
+  private hold(value: LargeValue, content: Json): void {
+    if (!this.contents.has(value)) this.bytes += value.bytes;
+    this.contents.set(value, content);
+  }
+
   private offer(holder: object, key: string, value: Json | Deferred, alongWith: () => LargeValue[]): void {
     let content: Json | undefined;
     const get = () => (content ??= this.read(value, alongWith));
@@ -109,7 +117,7 @@ export class ValueReader {
           `${LIMITS.stepReadBytes / MIB} MiB. Pick out what it needs in earlier steps`,
       );
     }
-    for (const value of wanted) if (value.unsaved !== undefined) this.contents.set(value, value.unsaved);
+    for (const value of wanted) if (value.unsaved !== undefined) this.hold(value, value.unsaved);
     const missing = wanted.filter((value) => !this.contents.has(value));
     if (missing.length > 0) throw new NotLoaded(missing);
   }
