@@ -73,7 +73,7 @@ export class Engine implements EnginePort, CommitListener {
     this.heartbeat = setInterval(() => {
       if (this.lease.age >= HEARTBEAT_MS * 0.75) this.committer.heartbeat();
       this.starts.giveUpOnOverdue();
-      for (const run of this.holdings.all()) if (run.waits.check()) this.committer.add(run);
+      for (const run of this.holdings.all()) if (run.checkCommitDue()) this.committer.add(run);
     }, HEARTBEAT_MS / 2);
     this.claimer.refill();
     this.rota.start();

@@ -82,7 +82,6 @@ export class HeldRun {
   readonly rootId: string;
   readonly workflow: string;
   readonly sends: RunSends;
-  readonly waits: StoredWaits;
   /** The machine has the real data. All that leaves it for the database passes through here. */
   readonly vault: Vault;
   bytes: number;
@@ -90,6 +89,7 @@ export class HeldRun {
   released = false;
   private readonly links: RunLinks;
   private readonly traceId: string;
+  private readonly waits: StoredWaits;
   private readonly rooms: CallRooms;
   private readonly history: HistorySize;
   private readonly isQuarantined: boolean;
@@ -110,6 +110,7 @@ export class HeldRun {
   private driveAgain = false;
   private isUrgent: boolean;
   private awaitsTurn = false;
+  private isCommitDue = false;
 
   constructor(
     private readonly host: RunHost,
@@ -202,9 +203,16 @@ export class HeldRun {
 
   /** While it waits for a turn, its commit waits too, so that an answer still shares one with the send that follows. */
   get mayCommit(): boolean {
+    if (this.released) return false;
     return (
-      !this.released && (!this.awaitsTurn || this.unstored !== undefined || this.sends.announced.length > 0)
+      !this.awaitsTurn || this.isCommitDue || this.unstored !== undefined || this.sends.announced.length > 0
     );
+  }
+
+  /** Called every second. Turns can take minutes, and a crash meanwhile would put an answered write in doubt. */
+  checkCommitDue(): boolean {
+    this.isCommitDue = this.awaitsTurn && this.machine.unsaved.length > 0;
+    return this.waits.check() || this.isCommitDue;
   }
 
   /** Roughly, and only what can be large. */
@@ -262,7 +270,7 @@ export class HeldRun {
     if (machine.ending) sends.noteEnding(machine.ending);
     sends.announced = [];
     this.unstored = this.readMail = undefined;
-    this.passed = false;
+    this.passed = this.isCommitDue = false;
     if (change.park || change.end) this.release();
     return change;
   }

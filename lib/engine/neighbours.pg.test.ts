@@ -76,6 +76,16 @@ test('a charge passes one run of many slow steps, and a loop of many slow inputs
   }
 });
 
+test("a write's answer is stored while the slow steps after it still take their turns", async () => {
+  const after = (n: number) => ({ after: [n ? `s${n - 1}` : 'charge'] });
+  const steps = range(499).map((n) => [`s${n}`, transform([SLOW, SLOW], after(n))] as const);
+  const workflow = await publish(app.api, { charge: call(chargeMock.url), ...Object.fromEntries(steps) });
+  const { id } = await app.api(startRun, { body: { workflow } });
+  const answers = `select from journal where run_id = $1 and events like '%"type":"answer"%'`;
+  await until(async () => (await app.context.db.query(answers, [id])).length);
+  expect((await cancelAll(workflow)).CANCELLED).toBe(1);
+});
+
 test('large requests and answers wait for room, charges pass them, and each is sent once', async () => {
   let answer!: () => void;
   const mayAnswer = new Promise<void>((resolve) => (answer = resolve));
