@@ -43,6 +43,7 @@ test('an operator sees a limit being found, then pauses, caps and resumes the de
   await row.getByRole('link', { name: `waiting for ${name}` }).click();
   await expect(page).toHaveURL(/waitingFor=destination&waitingOn=pay/);
   await expect(rows(page).first()).toContainText(workflow);
+  await expect(rows(page).first()).toContainText(`Waiting for its turn at ${name}`);
   await page.goBack();
 
   await seawall.api.post('/recoveries', { action: 'cancel', filter: { workflow } });

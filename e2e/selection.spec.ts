@@ -1,5 +1,5 @@
 import { recover } from '@/lib/testing/runs';
-import { button, confirm, dialog, incident, region, rows, sheet, visit } from './support/console';
+import { button, confirm, dialog, incident, region, rows, sheet, typeJson, visit } from './support/console';
 import { expect, post, test } from './support/fixtures';
 
 test('what is selected is what the list shows, and Back returns to the same place in it', async ({
@@ -31,6 +31,7 @@ test('what is selected is what the list shows, and Back returns to the same plac
     await expect(dialog(page)).toContainText('Select all matching');
     await page.keyboard.press('Escape');
     await page.goBack();
+    await expect(page.getByRole('searchbox')).toHaveValue('');
   });
 
   await test.step('Back keeps the loaded rows and the place among them', async () => {
@@ -60,6 +61,10 @@ test('what is selected is what the list shows, and Back returns to the same plac
 
     await button(selection, 'Resolve').click();
     await expect(dialog(page)).toContainText('except 1 run');
+    await typeJson(page, 'Output', '{"paid": true}');
+    for (let press = 0; press < 2; press++) await page.keyboard.press('Escape');
+    await expect(button(dialog(page), 'Discard')).toBeVisible();
+    await expect(dialog(page).getByRole('textbox', { name: 'Output' })).toHaveText('{"paid": true}');
     await dialog(page)
       .getByRole('radio', { name: /^Close/ })
       .check();

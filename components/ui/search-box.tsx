@@ -1,7 +1,6 @@
 'use client';
 import { Search } from 'lucide-react';
 import { useEffect, useEffectEvent, useRef, useState, type KeyboardEvent } from 'react';
-import { useDebounced } from '@/lib/client/use-debounced';
 import { useHotkeys } from '@/lib/client/use-hotkeys';
 import { Kbd } from './badge';
 import { Input } from './field';
@@ -18,21 +17,29 @@ interface Props {
 export function SearchBox({ label, placeholder, value, onSearch }: Props) {
   const input = useRef<HTMLInputElement>(null);
   const [text, setText] = useState(value);
-  const settled = useDebounced(text.trim(), 350);
-  const search = useEffectEvent((next: string) => next !== value && onSearch(next));
-  useEffect(() => void search(settled), [settled]);
+  const [applied, setApplied] = useState(value);
+  function apply() {
+    setApplied(text.trim());
+    if (text.trim() !== value) onSearch(text.trim());
+  }
+  const onPause = useEffectEvent(apply);
+  useEffect(() => {
+    const timer = setTimeout(() => onPause(), 350);
+    return () => clearTimeout(timer);
+  }, [text]);
 
   // Follows a change from elsewhere, such as the Back button, and never its own, which typing may have overtaken.
   const [known, setKnown] = useState(value);
   if (value !== known) {
     setKnown(value);
-    if (value !== settled) setText(value);
+    setApplied(value);
+    if (value !== applied) setText(value);
   }
 
   function leave({ key, currentTarget, nativeEvent }: KeyboardEvent<HTMLInputElement>) {
     if (!['Enter', 'Escape'].includes(key) || nativeEvent.isComposing) return;
     // The very next key may select all that matches.
-    if (text.trim() !== value) onSearch(text.trim());
+    apply();
     currentTarget.blur();
   }
 
