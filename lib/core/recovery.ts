@@ -22,6 +22,7 @@ export const SKIP_REASONS = {
   system_run: 'It is a deployment; use its own controls',
   parent_settled: 'A run whose loop led to it was resolved, undone, cancelled or started over',
   undo_begun: 'An Undo has begun with its children, so it can only be undone, closed or started over',
+  above_excepted: 'The action would also reach a run below it that was left out',
   invalid_output: "The output template fails for it, so its loop's children were left as they are",
   invalid_input: 'The input template fails for it, or the version that would run refuses its input',
   already_handled: 'Another action reached it first',

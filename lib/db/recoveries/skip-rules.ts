@@ -86,6 +86,18 @@ function firstOf(request: RecoveryRequest, values: unknown[], changes: Rule[]): 
   return `case ${rules.map(([reason, condition]) => `when ${condition} then '${reason}'`).join(' ')} end`;
 }
 
+/** An action that abandons a run's descendants cannot spare one of them, so it must spare that one's ancestors. */
+function exceptionRules(request: RecoveryRequest, values: unknown[]): Rule[] {
+  const { exceptRunIds } = request;
+  if (!exceptRunIds?.length || rulesOf(request).abandons === 'none') return [];
+  const ancestors = `with recursive above(id) as (
+      select parent_id from run where id = any(${bind(values, exceptRunIds)}::uuid[])
+      union
+      select p.parent_id from above a, lateral (select parent_id from run where id = a.id offset 0) p
+    ) select id from above where id is not null`;
+  return [['above_excepted', `r.id in (${ancestors})`]];
+}
+
 /** Why the action must leave the run alone, or null. Preview, confirmation and action all ask this. */
 export function skipReasonSql(request: RecoveryRequest, values: unknown[]): string {
   // A filter leaves such runs out. A run that was named, or a failed child of one, is not as the operator saw it.
@@ -93,6 +105,7 @@ export function skipReasonSql(request: RecoveryRequest, values: unknown[]): stri
   return firstOf(request, values, [
     ['already_handled', `r.generation > 0 and ${changed}`],
     ['ended_since_preview', changed],
+    ...exceptionRules(request, values),
   ]);
 }
 

@@ -6,7 +6,7 @@ import { startBatch } from '@/lib/contracts/runs';
 import type { RunFilter } from '@/lib/core/run-filter';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
-import { loopOver, range } from '@/lib/testing/loops';
+import { childrenOf, loopOver, range } from '@/lib/testing/loops';
 import {
   call,
   publish,
@@ -88,6 +88,25 @@ test.concurrent('a filter can leave runs out by id', async () => {
   expect((await app.api.post('/recoveries', { ...request, runIds: ids })).text).toContain(
     'is only for a filter',
   );
+});
+
+test.concurrent('a run that is left out is not reached through its ancestors', async () => {
+  const { api } = app;
+  const leaf = await refusing('spared');
+  const middle = await publish(api, { each: loopOver(leaf) });
+  const top = await publish(api, { each: loopOver(middle) });
+  await runToEnd(api, top, [[{}, {}]]);
+  const [spared, other] = await childrenOf(api, (await list({ workflow: [middle] }))[0]!.id);
+  const request = { filter: { workflow: [top, middle, leaf] }, exceptRunIds: [spared!.id] };
+  const skips = [{ reason: 'above_excepted', count: 2 }];
+
+  const undo = await api.post('/recoveries', { action: 'undo', ...request, dryRun: true });
+  expect(undo.body).toMatchObject({ eligible: 1, skips });
+  await recover(api, { action: 'retry', ...request });
+  expect(backend.arrivalsAt('/spared')).toHaveLength(3);
+  expect(await recover(api, { action: 'resolve', mode: 'close', ...request })).toMatchObject({ skips });
+  expect(await readRun(api, other!.id)).toMatchObject({ status: 'RESOLVED' });
+  expect(await readRun(api, spared!.id)).toMatchObject({ status: 'FAILED', abandonedBy: null });
 });
 
 test.concurrent(
