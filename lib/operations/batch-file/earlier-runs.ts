@@ -1,11 +1,13 @@
 import type { FileQuery } from '@/lib/contracts/triggers';
+import { Problem } from '@/lib/core/problem';
 import type { Sql } from '@/lib/db/database';
 import { readRunsByFingerprints } from '@/lib/db/files/file-rows';
 import { readKeyColumns } from '@/lib/db/files/key-columns';
 import { readIdsByKeys } from '@/lib/db/runs/read-by-keys';
+import type { Context } from '../context';
 import { loosely } from '../table-file/header';
 import type { Rows } from '../table-file/rows';
-import { isKey, keyIn } from './row-keys';
+import { columnNamed, findForeignKeys, isKey, keyIn } from './row-keys';
 
 export interface IdentifiedRows extends Rows {
   keys: string[];
@@ -46,36 +48,54 @@ async function byContent(sql: Sql, query: FileQuery, fingerprints: string[][], k
   return found;
 }
 
-/** The file's column that an earlier upload had under this name. */
-export const columnNamed = (columns: string[], name: string) =>
-  columns.find((column) => column === name) ?? columns.find((column) => loosely(column) === loosely(name));
-
-async function byEarlierKeyColumns(sql: Sql, { workflow, keyColumn }: FileQuery, { rows, columns }: Rows) {
-  const found = new Map<number, string>();
-  for (const name of await readKeyColumns(sql, workflow)) {
-    const column = name && columnNamed(columns, name);
-    if (!column || column === keyColumn) continue;
-    const keys = rows.map(({ input }) => keyIn(input, column));
-    for (const [index, runId] of await byKeys(sql, workflow, keys)) found.set(index, runId);
+/** A new row cannot start under a key that another row's run has, and must not count as started. */
+function refuseForeignKeys(
+  { rows, keys }: IdentifiedRows,
+  foreign: Map<string, string>,
+  known: Map<number, string>,
+): void {
+  for (const [index, key] of keys.entries()) {
+    if (!foreign.has(key) || known.has(index)) continue;
+    const fault = `"${key}" in ${rows[index]?.place} is the key of a run that had it in the column ${foreign.get(key)}`;
+    throw Problem.of([{ path: 'keyColumn', message: `${fault}. Choose another key column, or none` }]);
   }
-  return found;
 }
 
 /** Finds a row's earlier run by its key, by its content, or by a column that keyed an earlier file. */
 export async function findEarlierRuns(
+  context: Context,
   sql: Sql,
   query: FileQuery,
   file: IdentifiedRows,
 ): Promise<EarlierRuns> {
-  const known = await byKeys(sql, query.workflow, file.keys);
+  const { workflow, keyColumn } = query;
+  const usedColumns = (await readKeyColumns(sql, workflow)).filter(Boolean);
+
+  /** A workflow's keys are all in one set, in which invoice 7 must not pass for customer 7. */
+  async function byColumn(column: string | undefined, keys: string[]) {
+    const found = await byKeys(sql, workflow, keys);
+    const others = column ? usedColumns.filter((other) => loosely(other) !== loosely(column)) : [];
+    const foundKeys = [...found.keys()].map((index) => keys[index]!);
+    const foreign = await findForeignKeys(context, sql, workflow, foundKeys, column ?? '', others);
+    return { found: new Map([...found].filter(([index]) => !foreign.has(keys[index]!))), foreign };
+  }
+
+  const { found: known, foreign } = await byColumn(keyColumn, file.keys);
   const repeats = new Map<number, string>();
   if (known.size === file.rows.length) return { known, repeats };
 
-  const keyedBefore = query.repeat ? new Map<number, string>() : await byEarlierKeyColumns(sql, query, file);
+  const keyedBefore = new Map<number, string>();
+  for (const name of query.repeat ? [] : usedColumns) {
+    const column = columnNamed(file.columns, name);
+    if (!column || column === keyColumn) continue;
+    const keys = file.rows.map(({ input }) => keyIn(input, column));
+    for (const [index, runId] of (await byColumn(column, keys)).found) keyedBefore.set(index, runId);
+  }
   for (const [index, runId] of await byContent(sql, query, file.fingerprints, known)) {
     // A row that holds a key says which work it is, so an equal row is the same work.
-    (query.keyColumn || keyedBefore.has(index) ? known : repeats).set(index, runId);
+    (keyColumn || keyedBefore.has(index) ? known : repeats).set(index, runId);
   }
   for (const [index, runId] of keyedBefore) if (!known.has(index)) repeats.set(index, runId);
+  refuseForeignKeys(file, foreign, known);
   return { known, repeats };
 }

@@ -7,15 +7,21 @@ import { canonicalText, Decimal, isNumeric, type Numeric } from '@/lib/core/deci
 import { canonicalJson, isContainer, isJsonObject, parseJson, type Json } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import type { Pace } from '@/lib/core/turns';
+import type { Sql } from '@/lib/db/database';
 import type { RunOrigin } from '@/lib/db/engine/load-runs';
 import { readIdsByKeys, readInputsByKeys } from '@/lib/db/runs/read-by-keys';
 import type { Context } from '../context';
+import { loosely } from '../table-file/header';
 import type { Row, Rows } from '../table-file/rows';
 
 /** A stored input may be 1 MiB. */
 const ROWS_PER_INPUT_LOOKUP = 50;
 
 export const isKey = (key: string) => runKey.safeParse(key).success;
+
+/** The column that another upload or another version has under this name. */
+export const columnNamed = (columns: string[], name: string) =>
+  columns.find((column) => column === name) ?? columns.find((column) => loosely(column) === loosely(name));
 
 function fieldOf(holder: Json | undefined, name: string): Json | undefined {
   return isJsonObject(holder) && Object.hasOwn(holder, name) ? holder[name] : undefined;
@@ -75,9 +81,32 @@ export function openInput({ catalog }: Context, stored: Pick<RunOrigin, 'input' 
   return catalog.newVault().open(start).input;
 }
 
-async function inputsByKeys(context: Context, workflow: string, keys: string[]) {
-  const runs = await readInputsByKeys(context.db, workflow, keys);
+async function inputsByKeys(context: Context, sql: Sql, workflow: string, keys: string[]) {
+  const runs = await readInputsByKeys(sql, workflow, keys);
   return new Map(runs.map((run) => [run.key, openInput(context, run)]));
+}
+
+/** The keys whose runs have another value in `column`, each with the one of `otherColumns` that it came from. */
+export async function findForeignKeys(
+  context: Context,
+  sql: Sql,
+  workflow: string,
+  keys: string[],
+  column: string,
+  otherColumns: string[],
+): Promise<Map<string, string>> {
+  const sources = new Map<string, string>();
+  if (!otherColumns.length) return sources;
+  for (let start = 0; start < keys.length; start += ROWS_PER_INPUT_LOOKUP) {
+    const page = keys.slice(start, start + ROWS_PER_INPUT_LOOKUP);
+    for (const [key, input] of await inputsByKeys(context, sql, workflow, page)) {
+      const fields = Object.keys(isJsonObject(input) ? input : {});
+      const valueIn = (name: string) => keyIn(input, columnNamed(fields, name) ?? name);
+      const source = otherColumns.find((other) => valueIn(other) === key);
+      if (source && ![key, ''].includes(valueIn(column))) sources.set(key, source);
+    }
+  }
+  return sources;
 }
 
 /** Replaces each of `keys` that no run has, if its row has a run as `rows` reads it. */
@@ -101,7 +130,7 @@ async function adoptKeys(
     const page = rivals.slice(start, start + pageSize);
     const wanted = page.flatMap(({ key, own }) => [key, own]).filter(isKey);
     const stored = await (keyColumn
-      ? inputsByKeys(context, workflow, wanted)
+      ? inputsByKeys(context, context.db, workflow, wanted)
       : readIdsByKeys(context.db, workflow, wanted));
     for (const { key, index, own } of page) {
       const found = stored.get(key);

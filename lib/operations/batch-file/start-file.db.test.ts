@@ -155,6 +155,20 @@ test('the same rows start once, whichever key column each upload has', async () 
   expect((await start('rekeyed&keyColumn=amount', longer)).body).toMatchObject({ started: 1, known: 2 });
 });
 
+test("a key that a run got from another column is not taken for the row's own", async () => {
+  await publish('numbered');
+  const text = 'invoice,customer\n1,2\n2,7';
+  const { ids } = (await start('numbered&keyColumn=invoice', text)).body;
+  expect((await start('numbered&keyColumn=customer', text)).body).toEqual({ ids, started: 0, known: 2 });
+  expect(await start('numbered&keyColumn=customer', 'invoice,customer\n3,8\n4,1')).toMatchObject({
+    status: 400,
+    body: { detail: expect.stringMatching(/"1" in line 3 .* in the column invoice/) },
+  });
+  await start('numbered&keyColumn=customer', 'invoice,customer\n3,8');
+  // No invoice 8 was started, so this is no repeat.
+  expect((await start('numbered', 'invoice,customer\n8,9')).body.started).toBe(1);
+});
+
 test('an edited file without a key column says which rows would repeat, and waits for a choice', async () => {
   await publish('edited');
   const { ids } = (await start('edited', 'fee\n5\n7')).body;

@@ -9,8 +9,9 @@ import { readKeyColumns, rememberKeyColumn } from '@/lib/db/files/key-columns';
 import type { Context } from '../context';
 import { withFreshRouting } from '../runs/route-run';
 import type { Row } from '../table-file/rows';
-import { columnNamed, findEarlierRuns } from './earlier-runs';
+import { findEarlierRuns } from './earlier-runs';
 import { planFile } from './plan-file';
+import { columnNamed } from './row-keys';
 
 const FIRST_ROWS = 5;
 const LAST_ROWS = 3;
@@ -30,7 +31,7 @@ export async function previewFile(
 ): Promise<FilePreview> {
   const plan = await planFile(context, query, bytes);
   const { format, sheet, sheets, columns, leftOut, rows, runs, issues } = plan;
-  const { known, repeats } = await findEarlierRuns(context.db, query, plan);
+  const { known, repeats } = await findEarlierRuns(context, context.db, query, plan);
   const [lastKeyColumn] = await readKeyColumns(context.db, query.workflow);
   const shown = ({ place, input }: Row) => ({ place, input });
   return {
@@ -75,7 +76,7 @@ export function startFile(
     if (issues.length) throw Problem.of(issues);
     const outcome = await db.transaction(async (sql) => {
       await lockUploads(sql, workflow);
-      const { known, repeats } = await findEarlierRuns(sql, query, plan);
+      const { known, repeats } = await findEarlierRuns(context, sql, query, plan);
       if (repeats.size && !skipRepeats) refuseRepeats(rows, repeats);
       const earlier = new Map([...known, ...repeats]);
       const offered = runs.filter((_run, index) => !earlier.has(index));
