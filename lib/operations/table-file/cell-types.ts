@@ -6,6 +6,8 @@ import { Problem } from '@/lib/core/problem';
 export interface CellType {
   kind: 'free text' | 'text' | 'date' | 'date-time' | 'number' | 'integer' | 'boolean' | 'json';
   nullable: boolean;
+  /** The only texts that it takes, if an `enum` lists them. */
+  choices?: string[];
 }
 
 /** A schema and those that it is made of, through `$ref`, `allOf`, `anyOf` and `oneOf`. */
@@ -62,6 +64,34 @@ function readBoolean(cell: string): boolean {
   return /^[ty1]/i.test(cell);
 }
 
+function readDate(cell: string, plain: string | undefined, fault: string): string {
+  if (plain !== undefined) return plain;
+  // Which day it stands for depends on the workbook: some count from 1900, and some from 1904.
+  const isSerial = /^\d{5}([.,]\d+)?$/.test(cell);
+  refuse(
+    cell,
+    isSerial ? "may be a spreadsheet's serial number for a day; format the column as dates" : fault,
+  );
+}
+
+const folded = (text: string) => text.trim().normalize('NFKC').toLowerCase();
+
+/** `eur` is the choice `EUR`. A cell that fits several choices, or none, is left for the schema to judge. */
+function readChoice(cell: string, choices: string[]): string {
+  if (choices.includes(cell)) return cell;
+  const wanted = folded(cell);
+  const [match, rival] = choices.filter((choice) => folded(choice) === wanted);
+  return match !== undefined && rival === undefined ? match : cell;
+}
+
+function choicesOf(schemas: JsonObject[]): string[] | undefined {
+  const takesOtherText = (schema: JsonObject) =>
+    !schema.enum && (schema.pattern ?? typesOf(schema).includes('string'));
+  if (schemas.some(takesOtherText)) return undefined;
+  const values = schemas.flatMap((schema) => (Array.isArray(schema.enum) ? schema.enum : []));
+  return [...new Set(values.filter((value) => typeof value === 'string'))];
+}
+
 /** A cell stays text unless its field's schema rules text out. */
 export function cellType(schemas: JsonObject[]): CellType {
   const types = new Set(schemas.flatMap(typesOf));
@@ -71,7 +101,7 @@ export function cellType(schemas: JsonObject[]): CellType {
       if (schemas.some(({ format }) => format === kind)) return { kind, nullable };
     }
     const isFree = !schemas.some((schema) => schema.format ?? schema.pattern ?? schema.enum);
-    return { kind: isFree ? 'free text' : 'text', nullable };
+    return isFree ? { kind: 'free text', nullable } : { kind: 'text', nullable, choices: choicesOf(schemas) };
   }
   if (types.has('integer') && !schemas.some(({ type }) => [type].flat().includes('number'))) {
     return { kind: 'integer', nullable };
@@ -86,7 +116,7 @@ export function cellType(schemas: JsonObject[]): CellType {
  */
 export function readCell(
   cell: string,
-  { kind, nullable }: CellType,
+  { kind, nullable, choices }: CellType,
   respell: (cell: string) => string | undefined,
 ): Json | undefined {
   const trimmed = cell.trim();
@@ -98,13 +128,15 @@ export function readCell(
   switch (kind) {
     case 'free text':
     case 'text':
-      return cell;
+      return choices ? readChoice(cell, choices) : cell;
     case 'date':
-      return (
-        respell(trimmed) ?? refuse(trimmed, 'is not a date with a four-digit year; write it as 2027-01-31')
+      return readDate(
+        trimmed,
+        respell(trimmed),
+        'is not a date with a four-digit year; write it as 2027-01-31',
       );
     case 'date-time':
-      return respell(trimmed) ?? refuse(trimmed, 'is not a date and time; write it as 2027-01-31T09:30:00Z');
+      return readDate(trimmed, respell(trimmed), 'is not a date and time; write it as 2027-01-31T09:30:00Z');
     case 'number':
       return readNumber(trimmed, respell(trimmed));
     case 'integer':

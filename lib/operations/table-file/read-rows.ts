@@ -5,7 +5,7 @@ import { capitalize, type Grid, type Line, placeOf, question, type ReadSettings 
 import { loosely } from './header';
 import { localTimesIn } from './local-time';
 import type { Row, Rows } from './rows';
-import { DATE_TIMES, DATES, hasZone, NUMBERS, type Spelling } from './spellings';
+import { AMOUNTS, DATE_TIMES, DATES, hasZone, NUMBERS, shareCurrencySign, type Spelling } from './spellings';
 
 interface Column extends CellType {
   name: string;
@@ -47,7 +47,10 @@ async function spellingOf(
   { name, index, kind }: Column,
   settings: ReadSettings,
 ): Promise<Respell> {
-  const spelling = SPELLINGS[kind];
+  // Not in an `integer` column, which often counts cents: `$19` would charge 19 of those.
+  const isMoney =
+    kind === 'number' && shareCurrencySign(grid.lines.flatMap(({ cells }) => cells[index]?.trim() || []));
+  const spelling: Spelling<string> | undefined = isMoney ? AMOUNTS : SPELLINGS[kind];
   if (!spelling) return (cell) => cell;
   const { option, choices, read, request } = spelling;
   const given = settings[option];

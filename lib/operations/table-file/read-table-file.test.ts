@@ -8,6 +8,8 @@ const schema = {
     amount: { $ref: '#/$defs/money' },
     active: { anyOf: [{ type: 'boolean' }, { type: 'null' }] },
     tags: { type: 'array' },
+    plan: { enum: ['Café', 'pro', 'mb', 'MB'] },
+    tier: { anyOf: [{ enum: ['pro'] }, { type: 'string' }] },
     due: { type: 'string', format: 'date' },
     at: { type: 'string', format: 'date-time' },
   },
@@ -67,9 +69,11 @@ test.each([
   ['id,x\n#####,a', "spreadsheet's error"],
   ['due,x\n30.02.2027,a', 'not a date'],
   ['due,x\n31/01/27,a', 'four-digit year'],
-  ['due,x\n46418,a', 'not a date'],
+  ['due,x\n46418,a', 'serial number'],
   ['due,x\n2027-01-31 09:30,a', 'not a date'],
-  ['amount,x\n$12,a', 'not a plain number'],
+  ['customerId,x\n$12,a', 'not a plain number'],
+  ['amount,x\n5€20,a', 'not a plain number'],
+  ['amount,x\n12k,a', 'not a plain number'],
   ['customerId,x\n9.0072E+15,a', 'rounded by a spreadsheet'],
   ['active,x\nmaybe,a', 'not true or false'],
 ])('does not guess at %j', async (text, message) => {
@@ -114,10 +118,25 @@ const columnOf = async (name, cells, options = {}) => {
 
 test.each([
   [['1,234.50', '1.234,50', '1 234,50', "1'234.50", '１２３４.５０'], '1234.50'],
-  [['-5.25', '−5.25', '(5.25)', '5.25-'], '-5.25'],
+  [['$1,234.50', '1.234,50 €', '£ 1234.50'], '1234.50'],
+  [['-5.25', '−5.25', '(5.25)', '5.25-', '-$5.25', '$-5.25', '($5.25)'], '-5.25'],
   [['1,234,567', '1.234.567', '12,34,567'], '1234567'],
 ])('%j are all the number %s', async (cells, number) => {
   for (const cell of cells) expect(await columnOf('amount', [cell])).toEqual([number]);
+});
+
+test('a currency sign is dropped only if the whole column has the same', async () => {
+  expect(await columnOf('amount', ['$5', '', '$7'])).toEqual(['5', 'undefined', '7']);
+  for (const other of ['€7', '7']) {
+    const { rows } = await read(`amount\n$5\n${other}`);
+    expect(rows[0].issues).toMatchObject([{ message: expect.stringContaining('without unit or currency') }]);
+  }
+});
+
+test('a cell becomes the one value of an enum that it spells in another way', async () => {
+  const cells = ['PRO', 'ｐｒｏ', 'cafe\u0301', 'MB', 'Mb', 'pro.'];
+  expect(await columnOf('plan', cells)).toEqual(['pro', 'pro', 'Café', 'MB', 'Mb', 'pro.']);
+  expect(await columnOf('tier', ['PRO'])).toEqual(['PRO']);
 });
 
 test('a date in any unambiguous spelling is the same day', async () => {
@@ -270,6 +289,17 @@ describe('totals', () => {
   });
 
   test.each([
+    'name,email,seats,amount\nAnn,a@example.com,1,50\nBo,b@example.com,1,50\nTotal,,2,50',
+    'name,email,city,amount\nAnn,a@example.com,Oslo,50\nBo,b@example.com,Rome,50\nTotal,t@example.com,,100',
+    'note,memo,id,amount\nx,y,1,10\nx,y,2,20\n,,3,70',
+    'note,amount\nx,10\n,5\n,15',
+  ])('a sum by chance does not cost %j its last customer', async (text) => {
+    await expect(read(text)).rejects.toMatchObject({ issues: [{ path: 'totals' }] });
+    expect(await inputsOf(text, { schema, totals: 'keep' })).toHaveLength(3);
+  });
+
+  test.each([
+    'note,amount\n,10\n,20\n,30',
     'name,amount\nAnn,5\nTotal,70\nBo,8',
     'name,amount\nAnn,5\nBo,8\nTotal,70',
     'name,email,amount\nAnn,,5\nBo,b@example.com,8\nTotal,,70',

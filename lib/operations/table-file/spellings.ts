@@ -37,6 +37,20 @@ export const NUMBERS: Spelling<'point' | 'comma'> = {
   },
 };
 
+const CURRENCY_SIGN = /(?<=^[-\u2212(]?)\p{Sc}\s?|\s?\p{Sc}(?=\)?$)/u;
+
+/** A currency format puts one sign in every cell of its column. Signs that differ are data, and must not be lost. */
+export function shareCurrencySign(cells: string[]): boolean {
+  const signOf = (cell = '') => CURRENCY_SIGN.exec(cell)?.[0].trim();
+  const sign = signOf(cells[0]);
+  return sign !== undefined && cells.every((cell) => signOf(cell) === sign);
+}
+
+export const AMOUNTS: typeof NUMBERS = {
+  ...NUMBERS,
+  read: (cell, mark) => NUMBERS.read(cell.replace(CURRENCY_SIGN, ''), mark),
+};
+
 const MONTHS = 'january february march april may june july august september october november december'.split(
   ' ',
 );

@@ -1,6 +1,6 @@
 // A run for a report's totals would charge everything a second time, and dropping a customer named Total would lose
 // a row. A row of totals shows up to three signs: a label, gaps where the data has none, and a figure that is a sum.
-// With all three it is left out. With fewer it may be either, so the caller decides.
+// With all three, and no value of its own, it is left out. Otherwise it may be either, so the caller decides.
 import type { Pace } from '@/lib/core/turns';
 import { capitalize, type Grid, type Line, placeOf, question, type ReadSettings, textOf } from './grid';
 import { NUMBERS } from './spellings';
@@ -31,14 +31,21 @@ interface SumMatch {
   /** The most figures that one of them is exactly the sum of. */
   terms: number;
   isNear: boolean;
+  /** The columns in which it has an exact sum. */
+  columns: Set<number>;
 }
 
 /** Compares each candidate with the sums of its section, of all lines above it, and of all that are not candidates. */
 async function matchSums(lines: Line[], candidates: Set<Line>, pace: Pace): Promise<Map<Line, SumMatch>> {
-  const matches = new Map([...candidates].map((line) => [line, { terms: 0, isNear: false }]));
-  function compare(match: SumMatch, figure: number, { value, terms }: Sum) {
+  const matches = new Map<Line, SumMatch>(
+    [...candidates].map((line) => [line, { terms: 0, isNear: false, columns: new Set() }]),
+  );
+  function compare(match: SumMatch, column: number, figure: number, { value, terms }: Sum) {
     const error = Math.abs((figure - value) / figure);
-    if (error < FLOAT_ERROR) match.terms = Math.max(match.terms, terms);
+    if (error < FLOAT_ERROR) {
+      match.terms = Math.max(match.terms, terms);
+      match.columns.add(column);
+    }
     if (error < NEAR_SUM) match.isNear = true;
   }
   const width = [...candidates].reduce((most, { cells }) => Math.max(most, cells.length), 0);
@@ -58,7 +65,7 @@ async function matchSums(lines: Line[], candidates: Set<Line>, pace: Pace): Prom
         const figure = figureOf(line);
         const match = matches.get(line);
         if (match) {
-          for (const sum of [section, above]) compare(match, figure, sum);
+          for (const sum of [section, above]) compare(match, column, figure, sum);
           section = { value: 0, terms: 0 };
         }
         if (!figure) continue;
@@ -67,10 +74,28 @@ async function matchSums(lines: Line[], candidates: Set<Line>, pace: Pace): Prom
           sum.terms++;
         }
       }
-      for (const [line, match] of matches) compare(match, figureOf(line), others);
+      for (const [line, match] of matches) compare(match, column, figureOf(line), others);
     }
   }
   return matches;
+}
+
+/**
+ * Small figures add up by chance, as the ids 1, 2 and 3 do. So beside its label and sums, a row of totals may only
+ * repeat a word or a zero from the data above it, such as `EUR`.
+ */
+function holdsOnlyTotals(
+  { cells }: Line,
+  { terms, columns }: SumMatch,
+  dataAbove: Line | undefined,
+): boolean {
+  const isRepeated = (cell: string, index: number) => cell === dataAbove?.cells[index] && !/[1-9]/.test(cell);
+  return (
+    terms > 1 &&
+    cells.every(
+      (cell, index) => !cell || TOTAL_LABEL.test(cell) || columns.has(index) || isRepeated(cell, index),
+    )
+  );
 }
 
 /** Where a report ends: the last lines that have one cell or no first cell, and the line before them. */
@@ -102,22 +127,35 @@ export async function findTotals(
 
   const firstColumn = header.cells.findIndex(Boolean);
   const footer = footerOf(lines, firstColumn);
-  const candidates = new Set<Line>();
+  // Each line that may be totals, with the last line above it that is surely data.
+  const candidates = new Map<Line, Line | undefined>();
+  let lastData: Line | undefined;
   let fullColumns = header.cells.flatMap((name, index) => (name ? [index] : []));
   for (const line of lines) {
     await pace();
-    if (footer.has(line) || hasLabel(line) || isBareFigures(line, firstColumn)) candidates.add(line);
-    else fullColumns = fullColumns.filter((index) => line.cells[index]);
+    if (footer.has(line) || hasLabel(line) || isBareFigures(line, firstColumn)) {
+      candidates.set(line, lastData);
+    } else {
+      lastData = line;
+      fullColumns = fullColumns.filter((index) => line.cells[index]);
+    }
   }
+  if (!lastData) fullColumns = fullColumns.filter((index) => first.cells[index]);
 
+  const matches = await matchSums(lines, new Set(candidates.keys()), pace);
+  const isOnlyTotals = (line: Line) => holdsOnlyTotals(line, matches.get(line)!, candidates.get(line));
+  // If other rows of bare figures are not totals, then such a row's shape proves nothing.
+  const hasBareData = [...candidates.keys()].some(
+    (line) => isBareFigures(line, firstColumn) && !isOnlyTotals(line),
+  );
   const found = new Set<Line>();
   const doubtful = isUnits(first, second) ? [first] : [];
-  for (const [line, { terms: summed, isNear }] of await matchSums(lines, candidates, pace)) {
+  for (const [line, { terms: summed, isNear }] of matches) {
     const gaps = fullColumns.filter((index) => !line.cells[index]).length;
     const isMostlyEmpty =
       gaps > 0 && gaps * 2 >= fullColumns.length && (gaps > 1 || !line.cells[firstColumn]);
     const isLabelled = hasLabel(line) || (isMostlyEmpty && summed > 0 && isBareFigures(line, firstColumn));
-    if (isLabelled && gaps && summed > 1) found.add(line);
+    if (isLabelled && gaps && isOnlyTotals(line) && (hasLabel(line) || !hasBareData)) found.add(line);
     else if (
       (isLabelled && (gaps || isNear)) ||
       (footer.has(line) && gaps && summed > 1) ||
