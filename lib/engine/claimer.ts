@@ -22,7 +22,8 @@ const RECONCILE_MS = 60_000;
 const STARVED_MS = 60_000;
 const MOST_DUE = 256;
 const MOST_FROM_LANES = 512;
-const MOST_BYTES = 4 * MIB;
+/** The next claim waits until this much is loaded and parsed, and so does a light run that has just come due. */
+const MOST_BYTES = MIB;
 
 /** Takes parked runs whose time, turn or mail has come, and brings mail to the runs that are held. */
 export class Claimer {

@@ -4,6 +4,7 @@ import { openTestDatabase } from '@/lib/testing/database';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { claimRuns } from './claim';
 import { insertRuns } from './insert-runs';
+import { loadRuns } from './load-runs';
 import { installEngineRoutines, registerWorker } from './workers';
 
 const db = forThisFile(openTestDatabase);
@@ -33,4 +34,15 @@ test("a loop's backlog is not ahead of other workflows' runs, with or without a 
   expect(claim?.ids).toHaveLength(24);
   expect(claim?.ids).toEqual(expect.arrayContaining(later));
   expect(claim?.backlogs).toEqual(['1 blocked', '1 huge']);
+});
+
+test('a load that has no room for all of its runs leaves out large ones, although they are older', async () => {
+  await installEngineRoutines(db);
+  const runOf = (bytes: number) => {
+    const inputText = JSON.stringify('x'.repeat(bytes));
+    return { id: newId(), workflow: 'sizes', version: 1, epoch: 0, trigger: 'api', inputText };
+  };
+  const ids = await insertRuns(db, [60_000, 60_000, 60_000, 10].map(runOf));
+  const loaded = (await loadRuns(db, ids, 100_000)).filter(({ isLoaded }) => isLoaded);
+  expect(loaded.map(({ id }) => id)).toEqual([ids[3], ids[0], ids[1]]);
 });

@@ -75,6 +75,9 @@ const mailOf = (id: string) =>
         sum(octet_length(a.message)) filter (where is_child) over (order by a.id) as child_bytes
       from mail a, starts_with(a.message, '{"type":"child"') as is_child where a.run_id = ${id}) m)`;
 
+/** Runs whose sizes differ by less than about this are loaded in the order in which they began. */
+const ALIKE_BYTES = 4096;
+
 export const loadRunsRoutine = routine<StoredRun>({
   name: 'load_runs',
   args: 'run_ids uuid[], max_bytes bigint',
@@ -90,7 +93,7 @@ export const loadRunsRoutine = routine<StoredRun>({
       case when r.fits and r.mail_bytes > 0 then ${mailOf('r.id')} end
     from (
       select w.*, w.may_load
-        and coalesce(sum(w.bytes) filter (where w.may_load) over (rows unbounded preceding), 0) - w.bytes < max_bytes as fits
+        and coalesce(sum(w.bytes) filter (where w.may_load) over smallest_first, 0) - w.bytes < max_bytes as fits
       from (
         select s.*, octet_length(s.input) + s.journal_bytes + s.mail_bytes as bytes,
           s.journal_bytes <= ${LIMITS.loadBytes} and s.crashes < ${GUILTY_AT} as may_load
@@ -99,13 +102,15 @@ export const loadRunsRoutine = routine<StoredRun>({
             ${JOURNAL_BYTES} as journal_bytes,
             (select coalesce(sum(octet_length(m.message)), 0) from mail m where m.run_id = r.id) as mail_bytes
           from run r left join lateral (select * from live_run l where l.run_id = r.id offset 0) l on true
-          where r.id = any(run_ids) offset 0) s) w) r;
+          where r.id = any(run_ids) offset 0) s) w
+      window smallest_first as (order by w.bytes / ${ALIKE_BYTES}, w.id rows unbounded preceding)) r;
   end`,
 });
 
 /**
- * Reads runs until it has passed `maxBytes`, and gives the rest without journal and mail. A claim is bounded too, but
- * by sizes that miss a run's mail, and what it added under a worker that was lost.
+ * Reads runs until it has passed `maxBytes`, and gives the rest without journal and mail. Small runs go first, or
+ * a backlog of large ones would crowd them out of every load. A claim is bounded too, but by sizes that miss a run's
+ * mail, and what it added under a worker that was lost.
  */
 export const loadRuns = (sql: Sql, ids: string[], maxBytes = Number.MAX_SAFE_INTEGER) =>
   loadRunsRoutine.call(sql, [ids, maxBytes]);
