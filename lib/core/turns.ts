@@ -1,6 +1,6 @@
 /** How long work may keep the thread before sockets and timers are looked at again. */
 const TURN_MS = 10;
-/** After work that could not stop in time, heavy work rests for this share of the time that it took. */
+/** After long work, whether in one go or in pieces, heavy work rests for this share of the time that it took. */
 const REST = { afterMs: 2 * TURN_MS, share: 0.5, mostMs: 100 };
 /** Resting helps nobody unless another owner has wanted the thread this recently. */
 const COMPANY_MS = 2000;
@@ -12,7 +12,7 @@ interface Queue {
   /** These go first. */
   urgent: Set<Job>;
   jobs: Set<Job>;
-  /** One of its jobs took much longer than a turn. */
+  /** It does work that takes much longer than a turn. */
   isHeavy: boolean;
 }
 
@@ -28,6 +28,8 @@ export class Turns {
   private readonly queues = new Map<string, Queue>();
   private spentMs = 0;
   private jobStartedAt: number | undefined;
+  /** Spent on pieces of long work since the last rest. */
+  private piecesMs = 0;
   private restUntil = 0;
   private restTimer: NodeJS.Timeout | undefined;
   private isScheduled = false;
@@ -94,17 +96,21 @@ export class Turns {
     if (!isHeavy || !this.restTimer) this.schedule();
   }
 
-  private charge(owner: string): void {
+  private charge(owner: string, isPiece = false): void {
     const now = this.now();
     const tookMs = now - this.jobStartedAt!;
     this.jobStartedAt = undefined;
     this.spentMs += tookMs;
     if (owner !== this.lastOwner && this.lastOwner !== undefined) this.ownerChangedAt = now;
     this.lastOwner = owner;
-    // A light run needs several round trips, and would otherwise wait for a long job in each of them.
-    if (tookMs > REST.afterMs && now - this.ownerChangedAt < COMPANY_MS) {
-      this.queueOf(owner).isHeavy = true;
-      this.restUntil = now + Math.min(tookMs * REST.share, REST.mostMs);
+    // A light run needs several round trips, and would otherwise wait for long work in each of them.
+    if (now - this.ownerChangedAt < COMPANY_MS) {
+      const longMs = isPiece ? (this.piecesMs += tookMs) : tookMs;
+      if (longMs > REST.afterMs || (isPiece && tookMs >= TURN_MS)) this.queueOf(owner).isHeavy = true;
+      if (longMs > REST.afterMs) {
+        this.piecesMs = 0;
+        this.restUntil = now + Math.min(longMs * REST.share, REST.mostMs);
+      }
     }
     if (this.spentMs >= TURN_MS) this.schedule();
   }
@@ -129,7 +135,7 @@ export class Turns {
           this.jobStartedAt = this.now();
           const resumed = job();
           if (resumed) await resumed;
-          this.charge(owner);
+          this.charge(owner, resumed !== undefined);
         }
       }
       const isDone = this.backlog(owner) === 0 && !this.rests(queue);
