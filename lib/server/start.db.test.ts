@@ -70,13 +70,15 @@ test('a taken port is named', async () => {
 });
 
 test('metrics count runs and requests, by route and not by URL', async () => {
+  // Requests are counted for the whole process, which other test files share.
+  const notFound = (text) =>
+    Number(/_count\{method="GET",route="\/runs\/:id",status="404"\} (\d+)\n/.exec(text)?.[1] ?? 0);
+  const before = notFound((await app.api.get('/metrics')).text);
   await app.api.get('/runs/not-a-run');
   const { text, headers } = await app.api.get('/metrics');
   expect(headers.get('content-type')).toContain('text/plain; version=0.0.4');
   expect(text).toContain('seawall_runs{workflow="where",status="SUCCEEDED"} 2\n');
-  expect(text).toMatch(
-    /seawall_http_request_duration_seconds_count\{method="GET",route="\/runs\/:id",status="404"\} 1\n/,
-  );
+  expect(notFound(text)).toBe(before + 1);
   expect(text).toContain('process_resident_memory_bytes');
   expect(text + app.logs.join()).not.toContain('not-a-run');
 });
