@@ -26,8 +26,8 @@ test('an operator pauses a schedule, and starts a file once after fixing it', as
   const good = csv('invoice,amount\n007,19.99\n<b>8</b>,5\n');
   await page.getByRole('button', { name: 'More' }).click();
   await page.getByRole('menuitem', { name: 'Start runs from a file' }).click();
-  await dialog.getByLabel('File', { exact: true }).setInputFiles(csv('invoice,amount\n007,$19.99\n'));
-  await expect(dialog.getByRole('alert')).toContainText('line 2, amount: "$19.99" is not a plain number');
+  await dialog.getByLabel('File', { exact: true }).setInputFiles(csv('invoice,amount\n007,about 20\n'));
+  await expect(dialog.getByRole('alert')).toContainText('line 2, amount: "about 20" is not a plain number');
   await expect(dialog.getByRole('button', { name: 'Start runs' })).toBeDisabled();
 
   await dialog.getByLabel('File', { exact: true }).setInputFiles(good);
