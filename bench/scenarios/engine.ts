@@ -1,11 +1,14 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { publish, readRun, startMany, until } from '@/lib/testing/runs';
+import { countRuns } from '@/lib/contracts/monitor';
+import { startRun } from '@/lib/contracts/runs';
+import { loopOver, range } from '@/lib/testing/loops';
+import { publish, readRun, startMany, until, whenAllEnded } from '@/lib/testing/runs';
 import { publishChain3, seawallDrivers, startBackend } from '../chain3/seawall-driver';
 import { makeInputs } from '../chain3/workload';
 import { databasePids, queryDatabase } from '../support/database';
 import { seconds } from '../support/measure';
-import { coreShare, residentMiB } from '../support/processes';
+import { coreShare, peakResidentMiB, residentMiB } from '../support/processes';
 import type { Scenario } from '../support/scenario';
 import { startSeawall } from '../support/seawall';
 
@@ -30,6 +33,29 @@ const loop: Scenario = {
     report({ what: 'As a batch', value: batchSeconds, unit: 's' });
     report({ what: 'As a loop', value: loopSeconds, unit: 's' });
     report({ what: 'Loop against batch', value: loopSeconds / batchSeconds, unit: 'x', atMost: 2 });
+  },
+};
+
+const million: Scenario = {
+  name: 'engine:million',
+  summary: 'One run loops over 1,000 runs, and each of those over 1,000 children',
+  long: true,
+  async run({ size, report }) {
+    const { api, server } = await startSeawall();
+    const leaf = await publish(api, { pass: { type: 'TRANSFORM', config: { value: '{{ input }}' } } });
+    const middle = await publish(api, { each: loopOver(leaf, { items: range(1000) }) });
+    const workflow = await publish(api, { each: loopOver(middle) });
+    const middles = Math.ceil(1000 * size);
+    const took = await seconds(async () => {
+      await api(startRun, { body: { workflow, input: range(middles) } });
+      await whenAllEnded(api, workflow, 30 * 60_000);
+    });
+    const succeeded = async (name: string) =>
+      (await api(countRuns, { query: { workflow: [name] } })).SUCCEEDED;
+    assert.equal(await succeeded(workflow), 1);
+    report({ what: 'Children that succeeded', value: await succeeded(leaf), atLeast: 1000 * middles });
+    report({ what: 'The whole tree took', value: took, unit: 's' });
+    report({ what: 'Peak memory', value: peakResidentMiB(server.pid), unit: 'MiB' });
   },
 };
 
@@ -91,4 +117,4 @@ const stored: Scenario = {
   },
 };
 
-export const engineScenarios = [loop, sleepers('postgres'), sleepers('embedded'), stored];
+export const engineScenarios = [loop, million, sleepers('postgres'), sleepers('embedded'), stored];
