@@ -5,7 +5,7 @@ export default defineConfig({
   testDir: 'e2e',
   timeout: 90_000,
   expect: { timeout: 15_000 },
-  workers: 2,
+  workers: 3,
   forbidOnly: !!process.env.CI,
   use: {
     viewport: { width: 1440, height: 900 },

@@ -15,7 +15,7 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 90_000,
     // Most files spend their time waiting on real backoffs, so two cores have room for more.
-    maxWorkers: 4,
+    maxWorkers: 5,
     // Loading the server afresh for each file would take a third of the suite's CPU.
     isolate: false,
     projects: [

@@ -1,6 +1,6 @@
 // @ts-check
 // The files in this folder run before anything is installed, so they are JavaScript and import only Node.
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -12,20 +12,32 @@ export const inRoot = (path) => join(ROOT, path);
 process.env.NEXT_TELEMETRY_DISABLED = '1';
 process.env.CHECKPOINT_DISABLE = '1';
 
+/** @param {Record<string, string>} [env] */
+const inProject = (env) => ({
+  cwd: ROOT,
+  env: { ...process.env, PATH: `${inRoot('node_modules/.bin')}${delimiter}${process.env.PATH}`, ...env },
+});
+
 /**
  * Runs a tool of this project and says whether it succeeded.
  * @param {string[]} command
  * @param {{env?: Record<string, string>, stdio?: import('node:child_process').StdioOptions}} [options]
  */
 export function run([program = '', ...args], { env, stdio = 'inherit' } = {}) {
-  const PATH = `${inRoot('node_modules/.bin')}${delimiter}${process.env.PATH}`;
-  const { status, error } = spawnSync(program, args, {
-    cwd: ROOT,
-    stdio,
-    env: { ...process.env, PATH, ...env },
-  });
+  const { status, error } = spawnSync(program, args, { ...inProject(env), stdio });
   if (error) console.error(error.message);
   return status === 0;
+}
+
+/**
+ * Starts a tool that goes on beside the next ones, and says later whether it succeeded.
+ * @param {string[]} command
+ * @returns {Promise<boolean>}
+ */
+export function runInBackground([program = '', ...args]) {
+  const child = spawn(program, args, { ...inProject(), stdio: ['ignore', 'inherit', 'inherit'] });
+  child.on('error', (error) => console.error(error.message));
+  return new Promise((resolve) => child.on('close', (status) => resolve(status === 0)));
 }
 
 /**

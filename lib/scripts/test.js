@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { installChromium } from './chromium.js';
 import { make } from './make.js';
-import { run } from './run.js';
+import { run, runInBackground } from './run.js';
 
 await make(['client', 'server', 'console']);
 await installChromium();
@@ -19,7 +19,8 @@ const reports = mkdtempSync(join(tmpdir(), 'seawall-reports-'));
 const report = (name) =>
   existsSync(join(reports, name)) ? JSON.parse(readFileSync(join(reports, name), 'utf8')) : {};
 
-const checked = run(['npm', 'run', 'check']);
+// Many tests wait on real backoffs, which leaves room for the checks.
+const checking = runInBackground(['npm', 'run', 'check']);
 const succeeded = [
   run(['vitest', 'run', '--reporter=default', '--reporter=json', `--outputFile=${join(reports, 'vitest')}`]),
   run(['playwright', 'test', '--reporter=list,json'], {
@@ -31,7 +32,8 @@ const { expected = 0, unexpected = 0, skipped = 0 } = report('playwright').stats
 rmSync(reports, { recursive: true });
 
 run(['tsx', 'lib/testing/list-missing.ts']);
-if (!checked) console.log('`npm run check` failed: its output is above the tests');
+const checked = await checking;
+if (!checked) console.log('`npm run check` failed: run it alone to see why');
 // A runner can fail outside any test, as when a file does not load.
 const failed =
   Math.max(numFailedTests + unexpected, succeeded.filter((ok) => !ok).length) + (checked ? 0 : 1);
