@@ -100,7 +100,12 @@ export async function playTrees(seeds: number[]) {
       }
       await observer.whenCalm(500);
     }
-    throw new Error('The trees never came to rest');
+    const live = await pool.query('select * from live_run');
+    const open = await pool.query(
+      'select id, action, status, paused_reason from recovery where final_counts is null',
+    );
+    const left = { live: live.rows, recoveries: open.rows, lastCalls: bank.calls.slice(-5) };
+    throw new Error(`The trees never came to rest: ${JSON.stringify(left)}`);
   }
 
   try {
