@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs';
 import js from '@eslint/js';
 import reactHooks from 'eslint-plugin-react-hooks';
 import { defineConfig, globalIgnores } from 'eslint/config';
@@ -7,19 +8,33 @@ import typescript from 'typescript-eslint';
 const LAYERS = [
   ['lib/core'],
   ['lib/contracts'],
-  ['lib/db'],
+  ['lib/http'],
   ['lib/steps'],
-  ['lib/operations'],
+  ['lib/run'],
+  ['lib/db'],
   ['lib/engine'],
+  ['lib/features'],
   ['lib/server', 'lib/cli', 'lib/demo'],
 ];
 const CONSOLE = ['lib/client', 'components', 'app'];
+const FEATURES = readdirSync(new URL('lib/features', import.meta.url)).filter((name) => !name.includes('.'));
+
 const DRIVERS = {
-  regex: '^(pg$|@prisma/|@electric-sql/|@/lib/db/generated)',
+  regex: '^(pg$|@prisma/|@electric-sql/)',
   message: 'Only lib/db knows the database drivers.',
 };
 
-const restrict = (folder, forbidden) => ({
+const foldersBelow = (folder) => [
+  ...LAYERS.slice(LAYERS.findIndex((row) => row.includes(folder)) + 1).flat(),
+  ...CONSOLE,
+];
+
+const insidesOf = (features) => ({
+  regex: `^(@/lib/features|(\\.\\./)*\\.\\.)/(${features.join('|')})/`,
+  message: 'Use another feature through its index.',
+});
+
+const restrict = (folder, forbidden, ...more) => ({
   files: [`${folder}/**/*.{ts,tsx,js}`],
   ignores: ['**/*.test.ts'],
   rules: {
@@ -32,6 +47,7 @@ const restrict = (folder, forbidden) => ({
             message: `${folder} may not import that folder: see docs/architecture.md.`,
           },
           ...(folder === 'lib/db' ? [] : [DRIVERS]),
+          ...more,
         ],
       },
     ],
@@ -64,7 +80,7 @@ export default defineConfig(
     rules: { 'react-hooks/rules-of-hooks': 'error', 'react-hooks/exhaustive-deps': 'error' },
   },
   {
-    files: ['lib/{db,steps,operations,engine,server}/**/*.ts'],
+    files: ['lib/{http,steps,run,db,engine,features,server}/**/*.ts'],
     ignores: ['**/*.test.ts'],
     rules: {
       'no-restricted-syntax': [
@@ -79,9 +95,13 @@ export default defineConfig(
     },
   },
   { files: ['**/*.test.ts', 'e2e/**/*.ts'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },
-  LAYERS.flatMap((folders, row) =>
-    folders.map((folder) => restrict(folder, [...LAYERS.slice(row + 1).flat(), ...CONSOLE])),
+  LAYERS.flat().map((folder) => restrict(folder, foldersBelow(folder))),
+  FEATURES.map((feature) =>
+    restrict(
+      `lib/features/${feature}`,
+      foldersBelow('lib/features'),
+      insidesOf(FEATURES.filter((other) => other !== feature)),
+    ),
   ),
-  restrict('lib/steps', ['lib/db', ...LAYERS.slice(4).flat(), ...CONSOLE]),
   CONSOLE.map((folder) => restrict(folder, LAYERS.slice(2).flat())),
 );

@@ -1,5 +1,5 @@
 // Loaded ahead of the server, to measure it without admission: a fixed pool of calls, and no other rule.
-import { AdmissionController } from '@/lib/core/admission/controller';
+import { AdmissionController } from '@/lib/engine/admission/policy/controller';
 
 const POOL = 512;
 const TICKET = { sequence: 0, admittedAt: 0, departedAt: 0, load: 0, spacingMs: 0, paced: false };

@@ -1,8 +1,8 @@
 import { get } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BACKOFF_MS } from '@/lib/core/run/call-retry';
-import { tokenBucket, workerPool } from '@/lib/testing/limiters';
+import { BACKOFF_MS } from '@/lib/run/call-retry';
 import type { Destination } from '@/lib/testing/destination';
+import { tokenBucket, workerPool } from '@/lib/testing/limiters';
 import { call, publish, whenAllEnded, whenRecoveryStops } from '@/lib/testing/runs';
 import { inParallel } from '../support/measure';
 import { startMock } from '../support/mock';

@@ -1,6 +1,6 @@
 import { PEER_CASES, playCase, SEAWALL_CASES } from '../chain3/cases';
-import { compiledPath } from '../chain3/programs';
 import { installPeers, peerPath } from '../chain3/install-peers';
+import { compiledPath } from '../chain3/programs';
 import type { Chain3Result } from '../chain3/workload';
 import { startProcess } from '../support/processes';
 import type { Scenario } from '../support/scenario';

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { request } from 'undici';
+import { searchOf } from '@/lib/contracts/api-call';
 import { bearer } from '@/lib/contracts/call-route';
 import { countRuns, listIncidents, listRuns } from '@/lib/contracts/monitor';
 import { createRecovery, type RecoveryPreview } from '@/lib/contracts/recoveries';
 import { API_BASE } from '@/lib/contracts/route';
-import { searchOf } from '@/lib/contracts/api-call';
 import { formatCount } from '@/lib/core/words';
 import { TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
 import { seedRuns } from '../seed/seed-runs';

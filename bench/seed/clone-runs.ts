@@ -1,6 +1,6 @@
 import type { Database } from '@/lib/db/database';
-import { foldRunCounts } from '@/lib/db/monitor/fold-counts';
-import { sketchRuns } from '@/lib/db/search/sketch-runs';
+import { foldRunCounts } from '@/lib/features/monitor/queries/fold-counts';
+import { sketchRuns } from '@/lib/features/monitor/search/sketch-runs';
 import { inParallel } from '../support/measure';
 
 const CHUNK = 10_000;
@@ -28,7 +28,7 @@ const CHANGED: Record<string, string> = {
   output: renumbered('output'),
 };
 
-/** Copies runs that the engine made, with their journals, and leaves the database as the chores and autovacuum would. */
+/** Copies runs that the engine made, with their journals, and leaves the database as the background jobs and autovacuum would. */
 export async function cloneRuns(
   db: Database,
   { originals, originalOf, count, spanMs }: Cloning,

@@ -1,5 +1,5 @@
-import { setSecret } from '@/lib/contracts/secrets';
 import { startRun } from '@/lib/contracts/runs';
+import { setSecret } from '@/lib/contracts/secrets';
 import type { Json } from '@/lib/core/json';
 import { DAY_MS } from '@/lib/core/time-spans';
 import { openDatabase } from '@/lib/db/open-database';

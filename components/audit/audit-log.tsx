@@ -16,7 +16,7 @@ import type { Column } from '@/components/ui/table';
 import { formatExactTime, shortId } from '@/lib/client/format';
 import { useApiList } from '@/lib/client/hooks';
 import { listAudit, type AuditEntry } from '@/lib/contracts/audit';
-import { isId } from '@/lib/core/run/run-id';
+import { isId } from '@/lib/core/id';
 
 /** Where the subject has a page, by the first word of the action. */
 const PAGES: Record<string, string> = {

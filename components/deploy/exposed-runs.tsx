@@ -14,7 +14,7 @@ import { monitorHref } from '@/lib/client/run-filter';
 import type { Deployment } from '@/lib/contracts/deployments';
 import { countRuns, listRuns } from '@/lib/contracts/monitor';
 import { getWorkflow } from '@/lib/contracts/workflows';
-import { RUN_STATUSES, type RunStatus } from '@/lib/core/run/status';
+import { RUN_STATUSES, type RunStatus } from '@/lib/core/status';
 import { formatCount, plural } from '@/lib/core/words';
 import { runsDuring } from './runs-during';
 

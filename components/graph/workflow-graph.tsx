@@ -1,7 +1,7 @@
 'use client';
 import clsx from 'clsx';
 import dynamic from 'next/dynamic';
-import type { StepStatus } from '@/lib/core/run/status';
+import type { StepStatus } from '@/lib/core/status';
 
 export interface GraphVertex {
   name: string;

@@ -12,10 +12,10 @@ import {
 } from 'recharts';
 import { CHART, chartColor } from '@/components/ui/chart';
 import { STATUS_LOOKS } from '@/components/ui/status';
-import type { ApiOutput } from '@/lib/contracts/api-call';
 import { formatClock, formatDayAndTime } from '@/lib/client/format';
+import type { ApiOutput } from '@/lib/contracts/api-call';
 import type { getOutcomes } from '@/lib/contracts/monitor';
-import { RUN_STATUSES } from '@/lib/core/run/status';
+import { RUN_STATUSES } from '@/lib/core/status';
 
 const AXIS_WIDTH = 36;
 const compact = new Intl.NumberFormat('en-US', { notation: 'compact' });

@@ -16,7 +16,7 @@ import { searchOf } from '@/lib/contracts/api-call';
 import type { Incident, RunCounts } from '@/lib/contracts/monitor';
 import { rulesOf, type RecoveryAction } from '@/lib/core/recovery';
 import type { RunFilter } from '@/lib/core/run-filter';
-import { RUN_STATUSES } from '@/lib/core/run/status';
+import { RUN_STATUSES } from '@/lib/core/status';
 import { RunRows } from './run-rows';
 import { SelectionBar } from './selection-bar';
 import { totalOf } from './status-counts';

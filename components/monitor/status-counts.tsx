@@ -7,7 +7,7 @@ import { useApi } from '@/lib/client/hooks';
 import { pollEveryMs, toggled, type ChangeFilter } from '@/lib/client/run-filter';
 import { countRuns, type RunCounts } from '@/lib/contracts/monitor';
 import type { RunFilter } from '@/lib/core/run-filter';
-import { RUN_STATUSES, type RunStatus } from '@/lib/core/run/status';
+import { RUN_STATUSES, type RunStatus } from '@/lib/core/status';
 import { formatCount } from '@/lib/core/words';
 
 const ALWAYS: RunStatus[] = ['FAILED', 'RUNNING', 'SUCCEEDED'];

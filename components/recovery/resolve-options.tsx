@@ -7,7 +7,7 @@ import { JsonField, useJsonDraft } from '@/components/ui/json-field';
 import { outputSkeleton, valueAt } from '@/lib/client/read-fields';
 import type { RecoveryPreview } from '@/lib/contracts/recoveries';
 import { stringifyJson } from '@/lib/core/json';
-import { undoStepOf } from '@/lib/core/run/state';
+import { undoStepOf } from '@/lib/core/step-names';
 import type { Options } from './recovery-dialog';
 
 const MODES = [

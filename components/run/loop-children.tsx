@@ -6,7 +6,7 @@ import { STATUS_LOOKS } from '@/components/ui/status';
 import { useApi } from '@/lib/client/hooks';
 import { monitorHref, pollEveryMs } from '@/lib/client/run-filter';
 import { countRuns } from '@/lib/contracts/monitor';
-import { RUN_STATUSES, type RunStatus } from '@/lib/core/run/status';
+import { RUN_STATUSES, type RunStatus } from '@/lib/core/status';
 import { formatCount } from '@/lib/core/words';
 
 const ALWAYS: RunStatus[] = ['SUCCEEDED', 'FAILED', 'RUNNING'];

@@ -3,7 +3,7 @@ import { Note } from '@/components/ui/note';
 import { monitorHref } from '@/lib/client/run-filter';
 import type { Run } from '@/lib/contracts/runs';
 import type { Effect } from '@/lib/core/failure';
-import { UNDO_CHILDREN_STEP } from '@/lib/core/run/state';
+import { UNDO_CHILDREN_STEP } from '@/lib/core/step-names';
 import { failedStepWords, failureWords } from './run-summary';
 
 const EFFECT_ADVICE: Record<Effect, string> = {

@@ -10,7 +10,7 @@ import { listSignals } from '@/lib/contracts/run-parts';
 import type { Run } from '@/lib/contracts/runs';
 import { SKIP_REASONS, type RecoveryOutcome, type SkipReason } from '@/lib/core/recovery';
 import { actionName } from '@/lib/core/recovery-name';
-import type { SignalStatus } from '@/lib/core/run/status';
+import type { SignalStatus } from '@/lib/core/status';
 import { RunValue } from './run-value';
 import { useEarlier } from './use-earlier';
 

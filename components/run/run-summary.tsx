@@ -7,9 +7,9 @@ import type { RunSummary } from '@/lib/contracts/runs';
 import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
 import type { Effect, Failure } from '@/lib/core/failure';
 import { isJsonObject, stringifyJson, type Json } from '@/lib/core/json';
-import { UNDO_CHILDREN_STEP } from '@/lib/core/run/state';
-import { waitWords } from '@/lib/core/run/waits';
 import { FIELD_SEPARATOR } from '@/lib/core/search-terms';
+import { UNDO_CHILDREN_STEP } from '@/lib/core/step-names';
+import { waitWords } from '@/lib/core/waits';
 
 const GLIMPSE = 160;
 

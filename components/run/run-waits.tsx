@@ -7,7 +7,7 @@ import { Note } from '@/components/ui/note';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { monitorHref } from '@/lib/client/run-filter';
 import type { Run } from '@/lib/contracts/runs';
-import { type Wait, type WaitKind, waitWords } from '@/lib/core/run/waits';
+import { type Wait, type WaitKind, waitWords } from '@/lib/core/waits';
 import { SignalDialog } from './signal-dialog';
 
 const LINKS: Partial<Record<WaitKind, (run: Run, wait: Wait) => [words: string, href: string]>> = {

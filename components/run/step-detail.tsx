@@ -6,7 +6,7 @@ import { RelativeTime } from '@/components/ui/relative-time';
 import { Status, STATUS_LOOKS } from '@/components/ui/status';
 import { valueAt } from '@/lib/client/read-fields';
 import type { Step } from '@/lib/contracts/runs';
-import { undoStepOf } from '@/lib/core/run/state';
+import { undoStepOf } from '@/lib/core/step-names';
 import { formatCount } from '@/lib/core/words';
 import { Attempts } from './attempts';
 import { LoopChildren } from './loop-children';

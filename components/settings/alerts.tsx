@@ -12,7 +12,7 @@ import { Table, type Column } from '@/components/ui/table';
 import { useApi, useApiList, useApiMutation } from '@/lib/client/hooks';
 import { useFields } from '@/lib/client/use-fields';
 import * as routes from '@/lib/contracts/alerts';
-import { ALERT_FORMATS, type AlertFormat } from '@/lib/core/alerts/alert';
+import { ALERT_FORMATS, type AlertFormat } from '@/lib/core/alert';
 import { plural } from '@/lib/core/words';
 import { actionsColumn, RemoveButton, ShownOnceDialog } from './dialogs';
 import { SettingsPage } from './settings-page';

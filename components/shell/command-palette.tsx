@@ -15,7 +15,7 @@ import { useRoleRefusal } from '@/lib/client/role';
 import { monitorHref } from '@/lib/client/run-filter';
 import { listIncidents } from '@/lib/contracts/monitor';
 import { listWorkflows } from '@/lib/contracts/workflows';
-import { isId } from '@/lib/core/run/run-id';
+import { isId } from '@/lib/core/id';
 import { plural } from '@/lib/core/words';
 import { NAVIGATION, SETTINGS_PAGES } from './navigation';
 import { THEMES } from './user-menu';

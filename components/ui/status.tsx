@@ -12,7 +12,7 @@ import {
   Undo2,
   type LucideIcon,
 } from 'lucide-react';
-import type { RunStatus, StepStatus } from '@/lib/core/run/status';
+import type { RunStatus, StepStatus } from '@/lib/core/status';
 import { TONES, type Tone } from './badge';
 
 export interface StatusLook {

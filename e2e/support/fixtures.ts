@@ -2,7 +2,7 @@ import { test as base, expect } from '@playwright/test';
 import { listRuns } from '@/lib/contracts/monitor';
 import { startBatch } from '@/lib/contracts/runs';
 import type { JsonObject } from '@/lib/core/json';
-import type { RunStatus } from '@/lib/core/run/status';
+import type { RunStatus } from '@/lib/core/status';
 import { startDestination, type Destination } from '@/lib/testing/destination';
 import { call, publish } from '@/lib/testing/runs';
 import { startSeawall, type Seawall } from './seawall';

@@ -5,7 +5,7 @@ import type { Effect, FailureKind } from '@/lib/core/failure';
 import type { Problem } from '@/lib/core/problem';
 import { runFilter, type RunFilter } from '@/lib/core/run-filter';
 import { validate } from '@/lib/core/validation/validate';
-import type { WaitKind } from '@/lib/core/run/waits';
+import type { WaitKind } from '@/lib/core/waits';
 import { plural } from '@/lib/core/words';
 import { formatDayAndTime, shortId } from './format';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ALERT_FORMATS, ALERT_TYPES } from '@/lib/core/alerts/alert';
+import { ALERT_FORMATS, ALERT_TYPES } from '@/lib/core/alert';
 import { displayName } from './fields';
 import { byId, httpUrl, listOf, route, timestamp } from './route';
 

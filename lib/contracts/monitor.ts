@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { EFFECTS, FAILURE_KINDS } from '@/lib/core/failure';
 import { storableText } from '@/lib/core/fields';
 import { runFilter } from '@/lib/core/run-filter';
-import { RUN_STATUSES } from '@/lib/core/run/status';
+import { RUN_STATUSES } from '@/lib/core/status';
 import { listOf, numberedPageQuery, pageQuery, route, timestamp } from './route';
 import { runSummary } from './runs';
 

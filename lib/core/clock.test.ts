@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { Clock, clock } from './clock';
-import { newId, timeOfId } from './run/run-id';
+import { newId, timeOfId } from './id';
 
 const NOON = Date.UTC(2027, 0, 1, 12);
 

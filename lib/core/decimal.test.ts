@@ -4,8 +4,8 @@ import { writeDefinition } from '@/lib/client/definition-text';
 import { compareNumbers, numberText, parseNumber } from './decimal';
 import { readDefinition } from './definition/read-definition';
 import { createCompiler } from './expression/create-compiler';
-import { compileSchema } from './json-schema';
 import { canonicalJson, parseJson, parseUserJson, stringifyJson } from './json';
+import { compileSchema } from './json-schema';
 
 const SEEDED = { seed: 1, numRuns: 1000 };
 const numeral = fc.stringMatching(

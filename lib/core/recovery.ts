@@ -1,4 +1,4 @@
-import { ACTION_RULES, type ActionRules, type RunAction } from './run/actions';
+import { ACTION_RULES, type ActionRules, type RunAction } from './run-actions';
 
 export const RECOVERY_ACTIONS = ['retry', 'resolve', 'start_over', 'undo', 'cancel'] as const;
 export type RecoveryAction = (typeof RECOVERY_ACTIONS)[number];

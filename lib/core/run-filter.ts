@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { EFFECTS, FAILURE_KINDS } from './failure';
 import { instant, storableText, versionInUrl } from './fields';
 import { RECOVERY_OUTCOMES } from './recovery';
-import { RUN_STATUSES } from './run/status';
-import { WAIT_KINDS } from './run/waits';
+import { RUN_STATUSES } from './status';
 import type { TimeRange } from './time-spans';
+import { WAIT_KINDS } from './waits';
 
 /** One value, a comma-separated string or an array: a URL and a JSON body say the same thing. */
 const anyOf = <Item extends z.ZodType>(item: Item) =>

@@ -7,11 +7,11 @@ const FIRST_READINGS = 3;
 const NOTABLE_SKEW_MS = 2000;
 
 async function takeReading(sql: Sql): Promise<void> {
-  const askedAt = performance.now();
+  const askedAt = clock.monotonic();
   const [row] = await sql.query<{ time: number }>(
     'select extract(epoch from clock_timestamp()) * 1000 as time',
   );
-  if (row) clock.correct({ time: row.time, askedAt, answeredAt: performance.now() });
+  if (row) clock.correct({ time: row.time, askedAt, answeredAt: clock.monotonic() });
 }
 
 /** Sets this process's `clock` by PostgreSQL's. */

@@ -1,5 +1,5 @@
 import { getDemo, setDemoGateway } from '@/lib/contracts/demo';
-import { type Endpoint, handle } from '@/lib/server/http/handle';
+import { type Endpoint, handle } from '@/lib/features/endpoint';
 import type { MockGateway } from './mock/gateway';
 
 /** `due` is how many customers the story should end up charging. */

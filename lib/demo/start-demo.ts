@@ -3,7 +3,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { bearer, callRoute } from '@/lib/contracts/call-route';
-import { createSignInLink } from '@/lib/operations/access/links';
+import { createSignInLink } from '@/lib/features/access/links';
 import type { Config } from '@/lib/server/config';
 import { type RunningServer, type ServerOptions, startServer } from '@/lib/server/start';
 import { startMock } from './mock/mock';

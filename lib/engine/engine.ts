@@ -1,33 +1,30 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Run } from '@/lib/contracts/runs';
-import { StaleRouting } from '@/lib/db/engine/insert-runs';
-import { dismissAllOtherWorkers, dismissSilentWorkers, resignWorker } from '@/lib/db/engine/workers';
-import { readJobs } from '@/lib/db/recoveries/jobs';
-import type { Context, EnginePort, EngineStats } from '@/lib/operations/context';
-import { advanceJob } from '@/lib/operations/recoveries/advance-job';
-import { RECOVERY_CHORE } from '@/lib/operations/recoveries/recoveries';
-import type { RoutedRun } from '@/lib/operations/runs/route-run';
+import { clock, type Timer } from '@/lib/core/clock';
 import { DestinationSync } from './admission/destination-sync';
 import { Gates } from './admission/gates';
-import { Backpressure } from './backpressure';
-import { CHORES } from './chores';
-import { Rota } from './chores/rota';
-import { schedules } from './chores/schedules';
-import { Claimer } from './claimer';
-import { type CommitListener, Committer } from './committer';
-import type { PendingChange } from './held-run';
-import { Holdings } from './holdings';
-import { HEARTBEAT_MS, Lease, LEASE_MS } from './lease';
-import { SpawnLimiter } from './spawn-limiter';
-import { describeNewRun, Starts } from './starts';
-import { unrecordedChange } from './unrunnable';
-import { Waiters } from './waiters';
+import type { RoutedRun } from './catalog/route-run';
+import { Claimer } from './claims/claimer';
+import { unrecordedChange } from './claims/unrunnable';
+import { type CommitListener, Committer } from './commits/committer';
+import { StaleRouting } from './commits/insert-runs';
+import { describeNewRun, Starts } from './commits/starts';
+import type { BackgroundJob } from './jobs/background-job';
+import { databaseUpkeep } from './jobs/database-upkeep';
+import { Scheduler } from './jobs/scheduler';
+import { HEARTBEAT_MS, Lease, LEASE_MS } from './leases/lease';
+import { dismissAllOtherWorkers, dismissSilentWorkers, resignWorker } from './leases/workers';
+import { Backpressure } from './runs/backpressure';
+import type { PendingChange } from './runs/held-run';
+import { Holdings } from './runs/holdings';
+import { SpawnLimiter } from './runs/spawn-limiter';
+import { Waiters } from './runs/waiters';
+import type { EngineServices } from './services';
 
 const WAITER_POLL_MS = 250;
+const A_WORKER_IS_LATE = `exists (select from worker where heartbeat_at < now() - interval '5 seconds')`;
 
 /** One worker. The invariants that its parts keep together are in docs/architecture.md. */
-export class Engine implements EnginePort, CommitListener {
-  readonly context: Context;
+export class Engine implements CommitListener {
   private readonly lease = new Lease();
   private readonly starts = new Starts();
   private readonly waiters = new Waiters();
@@ -42,43 +39,49 @@ export class Engine implements EnginePort, CommitListener {
   private readonly holdings: Holdings;
   private readonly committer: Committer;
   private readonly claimer: Claimer;
-  private readonly rota: Rota;
+  private readonly scheduler: Scheduler;
+  /** By status, since this process started. */
   private readonly endedRuns: Record<string, number> = {};
-  private heartbeat: NodeJS.Timeout | undefined;
+  private heartbeat: Timer | undefined;
   private stopping: Promise<void> | undefined;
 
-  constructor(services: Omit<Context, 'engine'>) {
-    const context = (this.context = { ...services, engine: this });
+  constructor(private readonly services: EngineServices) {
     const { lease, gates } = this;
-    const committer = (this.committer = new Committer(context, lease, this));
-    const holdings = (this.holdings = new Holdings(context, gates, this.spawns, this.backpressure, (run) =>
+    const committer = (this.committer = new Committer(services, lease, this));
+    const holdings = (this.holdings = new Holdings(services, gates, this.spawns, this.backpressure, (run) =>
       committer.add(run),
     ));
-    this.claimer = new Claimer(context, { lease, gates, holdings, committer });
-    this.destinations = new DestinationSync(context, gates);
-    const isHeld = (id: string) => holdings.get(id) !== undefined;
-    this.rota = new Rota(context, [
-      { name: 'waiters', everyMs: WAITER_POLL_MS, run: ({ db }) => this.waiters.poll(db.engine, isHeld) },
-      { name: 'dismiss-workers', everyMs: 500, sign: 'lateWorkers', run: () => this.dismissOthers() },
-      ...CHORES,
-    ]);
+    this.claimer = new Claimer(services, { lease, gates, holdings, committer });
+    this.destinations = new DestinationSync(services, gates);
+    this.scheduler = new Scheduler(services);
   }
 
-  async open(): Promise<void> {
-    const { db } = this.context;
+  async open(featureJobs: BackgroundJob[]): Promise<void> {
+    const { db } = this.services;
     await this.lease.acquire(db.engine);
     // The folder's lock proves that every other worker of an embedded database is dead.
     if (db.kind === 'embedded') await dismissAllOtherWorkers(db.engine, this.lease.workerId);
     await this.destinations.start();
-    this.heartbeat = setInterval(() => {
-      if (this.lease.age >= HEARTBEAT_MS * 0.75) this.committer.heartbeat();
-      this.starts.giveUpOnOverdue();
-      for (const run of this.holdings.all()) if (run.checkCommitDue()) this.committer.add(run);
-    }, HEARTBEAT_MS / 2);
+    this.beat();
     this.claimer.refill();
-    this.rota.start();
+    const isHeld = (id: string) => this.holdings.get(id) !== undefined;
+    await this.scheduler.start([
+      { name: 'waiters', everyMs: WAITER_POLL_MS, run: () => this.waiters.poll(db.engine, isHeld) },
+      {
+        name: 'dismiss-workers',
+        everyMs: 500,
+        pendingWork: A_WORKER_IS_LATE,
+        run: () => this.dismissOthers(),
+      },
+      databaseUpkeep(db),
+      ...featureJobs,
+    ]);
   }
 
+  /**
+   * Stores a run and begins it in the same commit. Answers with the run as it is then or, if it ends here
+   * within `waitMs`, as it ended; `stored` if it must be read from the database. Throws StaleRouting.
+   */
   async start(routed: RoutedRun, waitMs: number): Promise<Run | 'stored' | 'duplicate'> {
     if (this.committer.trouble !== undefined) throw this.committer.trouble;
     const run = this.holdings.begin(routed);
@@ -92,32 +95,26 @@ export class Engine implements EnginePort, CommitListener {
     return isUntouched ? describeNewRun(run, routed.trigger, true) : 'stored';
   }
 
+  /** Resolves when the run is no longer RUNNING, on any worker, or after `waitMs`. */
   async waitForEnd(id: string, waitMs: number): Promise<void> {
     if (!this.stopping) await this.waiters.wait(id, waitMs);
   }
 
+  /** A hint that there are new runs or new mail in the database. */
   wake(): void {
     this.claimer.survey();
   }
 
-  runChoreSoon(name: string): void {
-    this.rota.runSoon(name);
+  runJobSoon(name: string): void {
+    this.scheduler.runSoon(name);
   }
 
-  async beginRecovery(id: string): Promise<void> {
-    const { db, log } = this.context;
-    try {
-      for (const job of await readJobs(db, id)) await advanceJob(this.context, job);
-    } catch (error) {
-      log.warn({ err: error, recovery: id }, 'A recovery could not begin at once');
-    }
-    this.rota.runSoon(RECOVERY_CHORE);
-  }
-
+  /** Resolves once the destinations' stored controls hold in this process. */
   syncDestinations(): Promise<void> {
     return this.destinations.now();
   }
 
+  /** Why runs are not moving in this process. Undefined while all is well. */
   trouble(): string | undefined {
     if (this.stopping) return 'The engine is stopping';
     if (this.committer.trouble !== undefined || !this.lease.isValid)
@@ -125,14 +122,14 @@ export class Engine implements EnginePort, CommitListener {
     if (this.claimer.isStuck) return 'The engine cannot take up runs, so batches, timers and signals wait';
     if (this.claimer.isStarved)
       return 'The engine has had no room for a minute, so batches, timers and signals wait';
-    if (this.rota.isStuck(schedules.name)) return 'The engine cannot fire schedules';
-    return undefined;
+    return this.scheduler.trouble;
   }
 
-  stats(): EngineStats {
+  stats() {
     return { heldRuns: this.holdings.size, commits: this.committer.commits, endedRuns: this.endedRuns };
   }
 
+  /** Lets calls in flight finish, records them, and hands every run back. */
   stop(): Promise<void> {
     return (this.stopping ??= this.drain());
   }
@@ -160,13 +157,13 @@ export class Engine implements EnginePort, CommitListener {
   }
 
   rejected(change: PendingChange, error: unknown): PendingChange {
-    this.context.log.error({ err: error, run: change.id }, "The database refused a run's progress");
+    this.services.log.error({ err: error, run: change.id }, "The database refused a run's progress");
     change.run.release();
     return unrecordedChange(change, error);
   }
 
   fenced(): void {
-    this.context.log.warn({ runs: this.holdings.size }, 'This worker lost its lease; others have its runs');
+    this.services.log.warn({ runs: this.holdings.size }, 'This worker lost its lease; others have its runs');
     const runs = this.holdings.all();
     // All first, so that none is admitted to a place that another gives up.
     for (const run of runs) run.released = true;
@@ -176,8 +173,15 @@ export class Engine implements EnginePort, CommitListener {
     }
   }
 
+  private readonly beat = (): void => {
+    this.heartbeat = clock.setTimeout(this.beat, HEARTBEAT_MS / 2);
+    if (this.lease.age >= HEARTBEAT_MS * 0.75) this.committer.heartbeat();
+    this.starts.giveUpOnOverdue();
+    for (const run of this.holdings.all()) if (run.checkCommitDue()) this.committer.add(run);
+  };
+
   private async dismissOthers(): Promise<void> {
-    const { db, log } = this.context;
+    const { db, log } = this.services;
     if (db.kind === 'embedded' || !this.lease.mayJudgeOthers) return;
     const workers = await dismissSilentWorkers(db.engine, this.lease.workerId, LEASE_MS);
     if (workers.length === 0) return;
@@ -189,22 +193,22 @@ export class Engine implements EnginePort, CommitListener {
     const { holdings, committer, lease } = this;
     holdings.draining = true;
     this.gates.close();
-    const loops = Promise.all([this.claimer.stop(), this.rota.stop()]);
+    const loops = Promise.all([this.claimer.stop(), this.scheduler.stop()]);
     let loopsStopped = false;
     void loops.then(() => (loopsStopped = true));
     for (const run of holdings.all()) run.drive();
     // Once the lease has run out, whatever is unrecorded is another worker's to settle.
-    while ((holdings.size > 0 || !loopsStopped) && lease.age < 3 * LEASE_MS) await sleep(10);
+    while ((holdings.size > 0 || !loopsStopped) && lease.age < 3 * LEASE_MS) await clock.sleep(10);
     await this.destinations.stop();
-    clearInterval(this.heartbeat);
+    clock.clearTimeout(this.heartbeat);
     this.backpressure.stop();
     this.waiters.wakeAll();
     if (committer.trouble !== undefined) return committer.abandon();
     await committer
       .betweenCommits(async () => {
         committer.abandon();
-        await resignWorker(this.context.db.engine, lease.workerId);
+        await resignWorker(this.services.db.engine, lease.workerId);
       })
-      .catch((error: unknown) => this.context.log.warn({ err: error }, 'The lease will have to run out'));
+      .catch((error: unknown) => this.services.log.warn({ err: error }, 'The lease will have to run out'));
   }
 }

@@ -1,5 +1,5 @@
 import { beforeAll, expect, test, vi } from 'vitest';
-import * as knownEvents from '@/lib/core/run/known-events';
+import * as knownEvents from '@/lib/run/known-events';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { call, publish, readRun, runToEnd, startMany, until, whenEnded } from '@/lib/testing/runs';

@@ -1,6 +1,4 @@
 import { beforeAll, expect, test } from 'vitest';
-import { loadMail, parseMail } from '@/lib/db/engine/load-runs';
-import { routeRun } from '@/lib/operations/runs/route-run';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { childrenOf, loopOver, range, waitFor, whenInStatus } from '@/lib/testing/loops';
@@ -15,7 +13,9 @@ import {
   whenEnded,
 } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
-import { routeChildAgain } from './spawn-children';
+import { routeRun } from './catalog/route-run';
+import { loadMail, parseMail } from './claims/load-runs';
+import { routeChildAgain } from './runs/spawn-children';
 
 const app = forThisFile(startTestApp);
 const backend = forThisFile(startDestination);

@@ -7,7 +7,6 @@ import { API_BASE } from '@/lib/contracts/route';
 import { startBatch, startRun } from '@/lib/contracts/runs';
 import type { Json, JsonObject } from '@/lib/core/json';
 import { MIB } from '@/lib/core/limits';
-import { overflowLaneOf } from '@/lib/core/run/overflow-lane';
 import { TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
@@ -23,6 +22,7 @@ import {
   whenAllEnded,
 } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
+import { overflowLaneOf } from './admission/overflow-lane';
 
 const app = forThisFile(startTestApp);
 const mock = forThisFile(startDestination);

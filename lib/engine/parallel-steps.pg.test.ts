@@ -3,7 +3,7 @@ import { controlDestination } from '@/lib/contracts/destinations';
 import { startRun } from '@/lib/contracts/runs';
 import { ByteBudget } from '@/lib/core/byte-budget';
 import { MIB } from '@/lib/core/limits';
-import { RunMachine } from '@/lib/steps/run-machine/run-machine';
+import { RunMachine } from '@/lib/run/machine/run-machine';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { range } from '@/lib/testing/loops';

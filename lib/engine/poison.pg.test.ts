@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
-import { GUILTY_AT } from '@/lib/db/engine/suspects';
-import { dismissAllOtherWorkers } from '@/lib/db/engine/workers';
 import { createPool, sqlOnPool } from '@/lib/db/pool';
 import { createTestDatabase } from '@/lib/testing/database';
 import { waitFor, whenInStatus } from '@/lib/testing/loops';
 import { publish, recover, startMany, until } from '@/lib/testing/runs';
 import { startServerProcess } from '@/lib/testing/server-process';
+import { GUILTY_AT } from './claims/suspects';
+import { dismissAllOtherWorkers } from './leases/workers';
 
 test('a run that keeps killing its worker is set aside, and those that died with it go on', async ({
   onTestFinished,

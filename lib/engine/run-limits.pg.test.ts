@@ -1,13 +1,13 @@
 import { expect, test } from 'vitest';
 import { startRun } from '@/lib/contracts/runs';
 import { LIMITS, MIB } from '@/lib/core/limits';
-import { loadRuns } from '@/lib/db/engine/load-runs';
-import { GUILTY_AT } from '@/lib/db/engine/suspects';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { loopOver, childrenOf, range, waitFor, whenInStatus } from '@/lib/testing/loops';
 import { call, publish, readRun, recover, until } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
+import { loadRuns } from './claims/load-runs';
+import { GUILTY_AT } from './claims/suspects';
 
 const app = forThisFile(startTestApp);
 const backend = forThisFile(startDestination);

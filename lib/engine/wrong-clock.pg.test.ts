@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { startRun } from '@/lib/contracts/runs';
-import { timeOfId } from '@/lib/core/run/run-id';
+import { timeOfId } from '@/lib/core/id';
 import { createTestDatabase } from '@/lib/testing/database';
 import { publish, readRun, runToEnd, until, whenEnded } from '@/lib/testing/runs';
 import { startServerProcess } from '@/lib/testing/server-process';

@@ -1,7 +1,7 @@
 import { Ajv2020 } from 'ajv/dist/2020';
 import { expect, test } from 'vitest';
+import { endpoints } from './features';
 import { openApiDocument } from './openapi';
-import { endpoints } from './routes';
 
 const { paths } = JSON.parse(JSON.stringify(openApiDocument(endpoints.map(({ route }) => route))));
 const operations = Object.entries(paths).flatMap(([path, methods]) =>

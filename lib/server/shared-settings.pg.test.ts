@@ -4,14 +4,15 @@ import { startRun } from '@/lib/contracts/runs';
 import { DAY_MS } from '@/lib/core/time-spans';
 import { inLongTransaction } from '@/lib/db/connect';
 import { migrate, readMigrations } from '@/lib/db/migrate';
-import { readConsoleUrl } from '@/lib/operations/access/links';
-import { keyCheckOf } from '@/lib/operations/secrets/change-key';
+import { readConsoleUrl } from '@/lib/features/access/links';
+import { Retention } from '@/lib/features/retention/retention';
+import { keyCheckOf } from '@/lib/features/secrets/change-key';
+import { deriveKey } from '@/lib/features/secrets/secret-key';
 import { createTestDatabase } from '@/lib/testing/database';
 import { startDestination } from '@/lib/testing/destination';
 import { call, publish } from '@/lib/testing/runs';
 import { storeRuns } from '@/lib/testing/stored-runs';
 import { startTestApp, type TestApp } from '@/lib/testing/test-app';
-import { deriveKey } from './secret-key';
 
 const SEAWALL_SECRET_KEY = 'the-key-of-this-installation';
 
@@ -27,7 +28,8 @@ async function createInstallation({ blank = false } = {}) {
 }
 
 async function sweep({ context }: TestApp) {
-  while (await context.retention.removeBatch(Date.now()));
+  const retention = new Retention(context.db);
+  while (await retention.removeBatch(Date.now()));
 }
 
 test('a second server with a shorter retention, or with none, keeps a keyed run and charges once', async () => {

@@ -4,12 +4,12 @@ import { expect, onTestFinished, test } from 'vitest';
 import { listAudit } from '@/lib/contracts/audit';
 import { listSecrets, listVariables } from '@/lib/contracts/secrets';
 import { openDatabase } from '@/lib/db/open-database';
-import { unseal } from '@/lib/operations/secrets/seal';
+import { unseal } from '@/lib/engine/vault/seal';
+import { changeSecretKey, openSecretKey } from '@/lib/features/secrets/secret-key';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { startTestApp } from '@/lib/testing/test-app';
 import { readConfig } from './config';
-import { changeSecretKey, openSecretKey } from './secret-key';
 
 const app = forThisFile(startTestApp);
 

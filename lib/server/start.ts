@@ -1,21 +1,19 @@
 import type { Logger } from 'pino';
-import { offerConsoleUrl } from '@/lib/db/access/installation';
 import { openDatabase } from '@/lib/db/open-database';
-import { openEngine } from '@/lib/engine/open-engine';
-import { createSetUpLink } from '@/lib/operations/access/links';
-import type { Context } from '@/lib/operations/context';
-import { offerRetention } from '@/lib/operations/retention/change-retention';
-import { Retention } from '@/lib/operations/retention/retention';
-import { Gate } from './access/gate';
+import { createSetUpLink, Gate } from '@/lib/features/access';
+import type { Context } from '@/lib/features/context';
+import type { Endpoint } from '@/lib/features/endpoint';
+import { offerConsoleUrl } from '@/lib/features/installation';
+import { offerRetention } from '@/lib/features/retention';
+import { openSecretKey } from '@/lib/features/secrets';
 import type { Config } from './config';
 import { openConsole, type Render } from './console/open-console';
 import { guardPages } from './console/pages';
+import { endpoints } from './features';
 import { createApi } from './http/api';
-import type { Endpoint } from './http/handle';
 import { listen } from './http/listener';
 import { createLog } from './log';
-import { endpoints } from './routes';
-import { openSecretKey } from './secret-key';
+import { openEngine } from './open-engine';
 import { tuneRuntime } from './tune-runtime';
 
 export interface RunningWorker {
@@ -58,7 +56,7 @@ async function openContext(config: Config, log: Logger): Promise<Context> {
   try {
     const secretKey = await openSecretKey(db, config);
     await offerRetention({ db, log }, config.retentionDays);
-    return await openEngine({ db, log, retention: new Retention(db), secretKey });
+    return await openEngine(db, log, secretKey);
   } catch (error) {
     await db.close();
     throw error;

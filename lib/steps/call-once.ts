@@ -1,4 +1,5 @@
-import type { CompiledCall, CompiledStep } from './step';
+import type { CompiledCall } from '@/lib/http/prepared-call';
+import type { CompiledStep } from './step';
 
 /** A step that is one call, and whose output is the answer. */
 export function callOnce(call: CompiledCall): CompiledStep {

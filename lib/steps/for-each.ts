@@ -3,12 +3,10 @@ import { json } from '@/lib/contracts/route';
 import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
 import { costSoFar, resetMeter } from '@/lib/core/expression/cost';
 import { type Json, stringifyJson } from '@/lib/core/json';
+import { LargeValue, type Recorded } from '@/lib/core/large-value';
 import { LIMITS } from '@/lib/core/limits';
-import type { ChildMail, RunEvent } from '@/lib/core/run/events';
-import { LargeValue, type Recorded } from '@/lib/core/run/large-value';
-import { type LoopState, outputsOf, type RunState } from '@/lib/core/run/state';
-import { plural } from '@/lib/core/words';
-import type { ChildRequest, CompiledStep, Decision, StepType } from './step';
+import { type LoopState, outputsOf } from './loop-state';
+import type { ChildRequest, Decision, StepType } from './step';
 
 const ITEMS_RULE = 'must be a list, or a {{ }} that gives one';
 
@@ -38,16 +36,9 @@ function firstOf(requests: Iterable<ChildRequest>): ChildRequest[] {
   return first;
 }
 
-function exactSizeOf(output: Recorded): number {
+export function exactSizeOf(output: Recorded): number {
   if (output instanceof LargeValue) return output.bytes;
   return output === null ? 0 : Buffer.byteLength(stringifyJson(output));
-}
-
-/** Past the limit a child still counts, so that every item has its run, but its output is not kept. */
-export function collectOutput({ collectedBytes }: RunState, mail: ChildMail): RunEvent {
-  const bytes = exactSizeOf(mail.output);
-  if (collectedBytes + bytes <= LIMITS.loopOutputBytes) return { ...mail, bytes };
-  return { ...mail, output: null, bytes: 0, dropped: true };
 }
 
 function outcomeOf(loop: LoopState): Decision {
@@ -87,21 +78,6 @@ function alwaysHasItems(items: Json, listOf: (scope: Scope) => Json[]): boolean 
 
 const repeatsItself = (items: Json, input: Json) =>
   /^"\{\{ *input *\}\}"$/.test(stringifyJson(input)) && !/\b(steps|run|vars)\b/.test(stringifyJson(items));
-
-export function countUnfinishedUndos({ steps }: RunState): number {
-  const outcomes = [...steps.values()].flatMap(({ loop }) => [...(loop?.outcomes.values() ?? [])]);
-  return outcomes.filter(({ undoing, status }) => undoing && status !== 'UNDONE').length;
-}
-
-/** Children are undone before their parent. As within one run, an undo that fails holds up those that follow it. */
-export const awaitUndoOfChildren = (state: RunState): CompiledStep => ({
-  next() {
-    const unfinished = countUnfinishedUndos(state);
-    if (unfinished === 0) return { type: 'done', output: null };
-    const message = `The undo of ${plural(unfinished, 'child run')} did not finish`;
-    return { type: 'fail', failure: { kind: 'child_failed', effect: 'none', message } };
-  },
-});
 
 /** One failed child does not stop the others: the step fails once every item has had its run. */
 export const forEach: StepType<z.infer<typeof config>> = {

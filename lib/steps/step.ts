@@ -1,16 +1,13 @@
 import type { z } from 'zod';
-import type { AdmitRedirect, CallPolicy, CallResponse, SendResult, ShownRequest } from '@/lib/core/call';
+import type { CallResponse } from '@/lib/core/call';
 import type { Compiler, Scope } from '@/lib/core/expression/compiler';
 import type { StepFailure } from '@/lib/core/failure';
 import type { Json, JsonObject } from '@/lib/core/json';
+import type { MaybeDeferred, Recorded } from '@/lib/core/large-value';
 import type { Issue } from '@/lib/core/problem';
-import type { HiddenValue, Mask } from '@/lib/core/masking/mask';
-import type { MaybeDeferred } from '@/lib/core/run/large-value';
-import type { LoopState, SignalState } from '@/lib/core/run/state';
-import type { AnswerRoom } from './http/answer-room';
-
-/** Decrypted values by name. A new object whenever one changes, so it can key a WeakMap. */
-export type Secrets = Readonly<Record<string, string>>;
+import type { SignalStatus } from '@/lib/core/status';
+import type { CallOutline, PreparedCall, Secrets } from '@/lib/http/prepared-call';
+import type { LoopState } from './loop-state';
 
 /** A new object whenever a secret or a variable changes. */
 export interface Settings {
@@ -18,48 +15,6 @@ export interface Settings {
   vars: JsonObject;
   /** Keyed by the installation's secret key, so that what is stored lets nobody test a guess. */
   digest(text: string): string;
-}
-
-export interface SendContext {
-  key: string;
-  traceparent: string;
-  /** Admits the request that follows a redirect, and answers how many milliseconds it should wait. */
-  admitRedirect?: AdmitRedirect;
-  /** The answer waits for room in it. The caller releases it once the answer is stored. */
-  room?: AnswerRoom;
-}
-
-export interface PreparedCall {
-  destination: string;
-  /** What its destination would be without the `destination` name that it has. Pausing that holds it too. */
-  origin?: string;
-  policy: CallPolicy;
-  shown: ShownRequest;
-  /** About the size of the request's body, if it has one. */
-  bodyBytes?: number;
-  /** The step's next request will likely begin with this much of `shown.body`, which is then stored only once. */
-  growsAt?: number;
-  /** Where it goes, if a secret keeps that out of `shown` and it could be resent. Never stored as it is. */
-  secretOrigin?: string;
-  /** The values in `shown` that the call names as sensitive. */
-  sensitive?: HiddenValue[];
-  /** One send, with no retry. Never rejects. It gives the real answer, and teaches `mask` what to hide in it. */
-  send(context: SendContext, mask?: Mask): Promise<SendResult>;
-}
-
-/** All that admission needs of a call. It stands in for one whose large request was dropped while it waits. */
-export type CallSummary = Pick<PreparedCall, 'destination' | 'origin' | 'policy' | 'bodyBytes'>;
-
-export const hasRequest = (call: PreparedCall | CallSummary): call is PreparedCall => 'send' in call;
-
-/** What is known of a call before any run: for previews, drills and the first queue of a batch. */
-export interface CallOutline {
-  method: string;
-  policy: CallPolicy;
-  /** How often one run of its step can make it, if more than once. Infinity where a model decides. */
-  mostTimes?: number;
-  /** Undefined when run data chooses the host. */
-  destination(vars: JsonObject): string | undefined;
 }
 
 /** What can be told of a loop's children from how its run starts, for previews. Undefined where nothing can. */
@@ -73,9 +28,12 @@ export interface ChildrenOutline {
   repeatsItself: boolean;
 }
 
-export interface CompiledCall extends CallOutline {
-  /** The same scope gives the same bytes. Throws `ExpressionError`. */
-  prepare(scope: Scope, secrets: Secrets): PreparedCall;
+export interface SignalState {
+  name: string;
+  payload: Recorded;
+  actor: string;
+  at: number;
+  status: SignalStatus;
 }
 
 export interface StepView {

@@ -1,7 +1,7 @@
-import { AdmissionController, type Ticket } from '@/lib/core/admission/controller';
 import type { SendResult } from '@/lib/core/call';
-import { paceRecovery, type Pace } from '@/lib/core/recovery-pace';
-import { BACKOFF_MS } from '@/lib/core/run/call-retry';
+import { AdmissionController, type Ticket } from '@/lib/engine/admission/policy/controller';
+import { paceRecovery, type Pace } from '@/lib/features/recoveries/pace';
+import { BACKOFF_MS } from '@/lib/run/call-retry';
 
 export interface Answer {
   status: number;

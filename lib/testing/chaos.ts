@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import type { JsonObject } from '@/lib/core/json';
-import { LEASE_MS } from '@/lib/engine/lease';
+import { LEASE_MS } from '@/lib/engine/leases/lease';
 import type { ApiAnswer } from './api-client';
 import { judge, type Ledger, WATCH_FOR_STALE_WRITES } from './chaos-judge';
 import { startDestination } from './destination';

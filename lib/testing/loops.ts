@@ -1,6 +1,6 @@
 import { listRuns } from '@/lib/contracts/monitor';
 import type { JsonObject } from '@/lib/core/json';
-import type { RunStatus } from '@/lib/core/run/status';
+import type { RunStatus } from '@/lib/core/status';
 import type { ApiClient } from './api-client';
 import { readRun, until } from './runs';
 

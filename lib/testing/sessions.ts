@@ -1,6 +1,6 @@
 import { inviteUser } from '@/lib/contracts/access';
 import type { Role } from '@/lib/contracts/route';
-import { createSignInLink } from '@/lib/operations/access/links';
+import { createSignInLink } from '@/lib/features/access/links';
 import { createApiClient, type ApiAnswer } from './api-client';
 import type { TestApp } from './test-app';
 

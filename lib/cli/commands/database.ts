@@ -1,11 +1,11 @@
 import { open } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
 import { plural } from '@/lib/core/words';
-import type { OnProgress } from '@/lib/db/backup/format';
-import type { Loaded } from '@/lib/db/backup/load';
 import type { DatabaseOptions } from '@/lib/db/connect';
 import type { Database } from '@/lib/db/database';
 import { requireCluster } from '@/lib/db/embedded/layout';
+import type { OnProgress } from '@/lib/features/backup/format';
+import type { Loaded } from '@/lib/features/backup/queries/load';
 import { readConfig } from '@/lib/server/config';
 import { filled, readSecret } from '../arguments';
 import { CliError } from '../exit';
@@ -44,7 +44,7 @@ export function addDatabaseCommands(program: Command): void {
     .description('write everything but the secret key to a file; servers may keep running')
     .argument('<file>', 'or - for standard output', filled)
     .action(async (file: string) => {
-      const { backUpToFile, backUpToStream } = await import('@/lib/operations/backup/back-up');
+      const { backUpToFile, backUpToStream } = await import('@/lib/features/backup/back-up');
       if (file === '-') {
         if (process.stdout.isTTY) throw new CliError('A backup is binary. Send it to a file or a pipe.');
         return backUpToStream(readDatabase(), () => process.stdout, onProgress);
@@ -67,7 +67,7 @@ export function addDatabaseCommands(program: Command): void {
       ]),
     )
     .action(async (file: string, { unfinished }: { unfinished?: 'resume' | 'cancel' }) => {
-      const { restore } = await import('@/lib/operations/backup/restore');
+      const { restore } = await import('@/lib/features/backup/restore');
       const input = file === '-' ? process.stdin : (await open(file)).createReadStream();
       const loaded = await restore(readDatabase(), input, { unfinished, onProgress });
       reportLoaded(
@@ -80,7 +80,7 @@ export function addDatabaseCommands(program: Command): void {
     .command('move')
     .description('move the embedded database into the empty PostgreSQL at DATABASE_URL')
     .action(async () => {
-      const { moveToPostgres } = await import('@/lib/operations/backup/move');
+      const { moveToPostgres } = await import('@/lib/features/backup/move');
       const loaded = await moveToPostgres(readDatabase(), onProgress);
       reportLoaded(
         loaded,
@@ -93,7 +93,7 @@ export function addDatabaseCommands(program: Command): void {
     .description('make an address an admin, and print a link to choose its password')
     .argument('<email>')
     .action(async (email: string) => {
-      const { recoverAdmin } = await import('@/lib/operations/access/links');
+      const { recoverAdmin } = await import('@/lib/features/access/links');
       const link = await withDatabase((db) => recoverAdmin({ db }, email));
       printResult(
         { link },
@@ -109,7 +109,7 @@ export function addDatabaseCommands(program: Command): void {
       'the present key is gone: delete the secrets, the alert channels and the originals of masked values',
     )
     .action(async ({ lost }: { lost?: boolean }) => {
-      const { changeSecretKey } = await import('@/lib/server/secret-key');
+      const { changeSecretKey } = await import('@/lib/features/secrets/secret-key');
       const newKey = await readSecret();
       const deleted = await withDatabase((db) => changeSecretKey(db, readConfig(process.env), newKey, lost));
       const lines = [

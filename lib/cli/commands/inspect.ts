@@ -3,7 +3,7 @@ import { listIncidents, listRuns } from '@/lib/contracts/monitor';
 import { getRunValue } from '@/lib/contracts/run-parts';
 import { getRun, type Run, type RunSummary, type Step } from '@/lib/contracts/runs';
 import { stringifyJson } from '@/lib/core/json';
-import { waitWords } from '@/lib/core/run/waits';
+import { waitWords } from '@/lib/core/waits';
 import { plural } from '@/lib/core/words';
 import { api } from '../api';
 import { addFilterOptions, filled, number } from '../arguments';

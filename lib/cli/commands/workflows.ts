@@ -9,7 +9,7 @@ import { EXIT } from '../exit';
 import { printResult } from '../output';
 
 async function findIssues(bytes: Uint8Array): Promise<Issue[]> {
-  const { checkSource } = await import('@/lib/operations/workflows/check-source');
+  const { checkSource } = await import('@/lib/features/workflows/check-source');
   try {
     await checkSource(decodeText(bytes));
     return [];

@@ -1,10 +1,10 @@
 import { Composer, isMap, isScalar, isSeq, Lexer, Parser, type CST, type Document } from 'yaml';
 import { parseUserJson, TOO_DEEP, type Json } from '../json';
 import { LIMITS } from '../limits';
-import { positionAt, refusalAt } from '../text-position';
 import { refusePreamble } from '../preamble';
 import { formatPath, Problem, type Issue } from '../problem';
 import { atOnce, type Stepwise } from '../stepwise';
+import { positionAt, refusalAt } from '../text-position';
 import { yamlToJson, YamlFault } from './yaml-to-json';
 
 export interface ReadDefinition {

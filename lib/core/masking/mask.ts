@@ -1,8 +1,8 @@
 import { isJsonObject, type Json, type JsonObject, stringifyJson } from '../json';
 import type { Stepwise } from '../stepwise';
-import { isManySteps } from './step-size';
 import { PLACEHOLDER, secretPlaceholder } from './placeholder';
 import { DISTINCTIVE, isPlain } from './spellings';
+import { isManySteps } from './step-size';
 import { ANCHOR_LENGTH, type HiddenValue, type Occurrence, ValueFinder } from './value-finder';
 
 export type { HiddenValue };

@@ -1,5 +1,5 @@
 import { isJsonObject, type Json, type JsonObject, setKey } from '../json';
-import { LargeValue } from '../run/large-value';
+import { LargeValue } from '../large-value';
 import { credentialsIn } from './credentials';
 import type { Found, Mask } from './mask';
 

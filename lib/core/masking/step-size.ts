@@ -1,5 +1,5 @@
 import { isContainer, type Json, type JsonObject } from '../json';
-import { roughSize } from '../run/large-value';
+import { roughSize } from '../large-value';
 
 /** About a millisecond of masking. */
 const STEP_LENGTH = 16 * 1024;

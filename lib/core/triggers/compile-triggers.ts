@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { timeZoneName } from '../fields';
 import { checkShape } from '../definition/check-shape';
 import { memberName } from '../definition/fields';
 import { ExpressionError, type Compiler, type Scope } from '../expression/compiler';
 import { createCompiler } from '../expression/create-compiler';
 import { formatTimestamp, nanosOf } from '../expression/nanoseconds';
+import { timeZoneName } from '../fields';
 import { isJsonObject, type Json } from '../json';
 import type { Issue } from '../problem';
 import { misreadingOf, type Misreading } from './cron-dialects';

@@ -1,5 +1,5 @@
-import { TokenBucket } from '@/lib/core/admission/token-bucket';
 import type { JsonObject } from '@/lib/core/json';
+import { TokenBucket } from '@/lib/engine/admission/policy/token-bucket';
 import { type MockAnswer, type MockRequest, type MockRoutes, ok, refuse } from './serve';
 
 export const GATEWAY_KEY = 'demo-payments-key';

@@ -6,7 +6,7 @@ import {
   listDestinations,
 } from '@/lib/contracts/destinations';
 import { countRuns } from '@/lib/contracts/monitor';
-import { pruneDestinations } from '@/lib/db/destinations/prune';
+import { pruneDestinations } from '@/lib/features/destinations/queries/prune';
 import { createTestDatabase } from '@/lib/testing/database';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';

@@ -1,7 +1,8 @@
-import { addSamples, readAdmissionState, reportGates, type SampleReport } from '@/lib/db/destinations/sync';
-import type { Context } from '@/lib/operations/context';
-import { Loop } from '../loop';
+import { clock } from '@/lib/core/clock';
+import { Repeater } from '../jobs/repeater';
+import type { EngineServices } from '../services';
 import type { Gates } from './gates';
+import { addSamples, readAdmissionState, reportGates, type SampleReport } from './queries';
 
 const EVERY_MS = 250;
 /** With nothing to report it reads less often, but still hears of an operator's change within a second. */
@@ -15,17 +16,17 @@ const weightOf = (sample: SampleReport) =>
 
 /** Tells the database what this worker's gates have seen, and the gates what operators and other workers did. */
 export class DestinationSync {
-  private readonly loop: Loop;
+  private readonly loop: Repeater;
   private latest: Promise<unknown> = Promise.resolve();
   private readAt = -Infinity;
   private droppedAt = 0;
 
   constructor(
-    private readonly context: Context,
+    private readonly services: EngineServices,
     private readonly gates: Gates,
   ) {
-    this.loop = new Loop('destinations', EVERY_MS, context.log, async () => {
-      if (gates.active.size > 0 || performance.now() - this.readAt > IDLE_READ_MS) await this.now();
+    this.loop = new Repeater('destinations', EVERY_MS, services.log, async () => {
+      if (gates.active.size > 0 || clock.monotonic() - this.readAt > IDLE_READ_MS) await this.now();
     });
   }
 
@@ -54,7 +55,7 @@ export class DestinationSync {
 
   private async sync(): Promise<void> {
     const { gates } = this;
-    const sql = this.context.db.engine;
+    const sql = this.services.db.engine;
     const taken = Array.from(gates.active, (gate) => gate.takeReport());
     const reports = taken.flatMap(({ report }) => report ?? []);
     const samples = taken.flatMap((each) => each.samples);
@@ -62,7 +63,7 @@ export class DestinationSync {
     const { workers, restrictions } = await readAdmissionState(sql);
     gates.workers = workers;
     gates.restrict(restrictions);
-    this.readAt = performance.now();
+    this.readAt = clock.monotonic();
     if (samples.length > 0) {
       const busiest = samples.sort((a, b) => weightOf(b) - weightOf(a)).slice(0, MOST_SAMPLES);
       await addSamples(sql, gates.workerId, busiest);

@@ -1,8 +1,8 @@
-import type { HeldRoutes, Installation, RoutedCall } from '@/lib/core/admission/circuit-breakers';
-import { AdmissionController, type SendOutcome, type Ticket } from '@/lib/core/admission/controller';
-import { clock } from '@/lib/core/clock';
+import { clock, type Timer } from '@/lib/core/clock';
 import type { Outage } from '@/lib/core/failure';
-import type { GateReport, Restriction, SampleReport } from '@/lib/db/destinations/sync';
+import type { HeldRoutes, Installation, RoutedCall } from './policy/circuit-breakers';
+import { AdmissionController, type SendOutcome, type Ticket } from './policy/controller';
+import type { GateReport, Restriction, SampleReport } from './queries';
 import { isOrphaned, Standing } from './standing';
 import type { ThreadLoad } from './thread-load';
 import { Traffic } from './traffic';
@@ -34,7 +34,7 @@ const ASIDE_POLL_MS = 100;
 
 const within = (value: number, { least, most }: typeof QUEUE) => Math.min(Math.max(value, least), most);
 /** Steps of the wall clock must not stall or flood a destination. */
-const monotonic = () => performance.now();
+const monotonic = () => clock.monotonic();
 /** A time of the database's clock, as admission counts time. */
 export const toMonotonic = (time: number) => monotonic() - (clock.now() - time);
 
@@ -48,10 +48,10 @@ export class Gate {
   private readonly standing: Standing;
   private traffic = new Traffic();
   private isBacklogged = false;
-  private laneTimer: NodeJS.Timeout | undefined;
+  private laneTimer: Timer | undefined;
   private wasBusy = false;
   private wasDown = false;
-  private timer: NodeJS.Timeout | undefined;
+  private timer: Timer | undefined;
   private timerAt = Infinity;
   private pumping = false;
 
@@ -244,11 +244,13 @@ export class Gate {
 
   private watchLane(): void {
     if (monotonic() - this.usedAt > BUSY_LANE.forMs) return;
-    clearTimeout(this.laneTimer);
-    this.laneTimer = setTimeout(() => {
-      this.host.lanes.add(this);
-      if (this.room > 0) this.host.onRoom();
-    }, BUSY_LANE.everyMs).unref();
+    clock.clearTimeout(this.laneTimer);
+    this.laneTimer = clock
+      .setTimeout(() => {
+        this.host.lanes.add(this);
+        if (this.room > 0) this.host.onRoom();
+      }, BUSY_LANE.everyMs)
+      .unref();
   }
 
   private schedule(): void {
@@ -259,11 +261,13 @@ export class Gate {
 
   private pumpAt(at: number, now: number): void {
     if (at >= this.timerAt) return;
-    clearTimeout(this.timer);
+    clock.clearTimeout(this.timer);
     this.timerAt = at;
-    this.timer = setTimeout(() => {
-      this.timerAt = Infinity;
-      this.pump();
-    }, at - now).unref();
+    this.timer = clock
+      .setTimeout(() => {
+        this.timerAt = Infinity;
+        this.pump();
+      }, at - now)
+      .unref();
   }
 }

@@ -1,7 +1,8 @@
-import type { Restriction } from '@/lib/db/destinations/sync';
-import type { PreparedCall } from '@/lib/steps/step';
-import type { Lease } from '../lease';
+import { clock } from '@/lib/core/clock';
+import type { PreparedCall } from '@/lib/http/prepared-call';
+import type { Lease } from '../leases/lease';
 import { Gate, type GateHost } from './gate';
+import type { Restriction } from './queries';
 import { isOrphaned } from './standing';
 import { StepOutcomes } from './step-outcomes';
 import { ThreadLoad } from './thread-load';
@@ -84,7 +85,7 @@ export class Gates implements GateHost {
   }
 
   dropIdle(): void {
-    const idleSince = performance.now() - (this.gates.size > IDLE.crowd ? IDLE.crowdedMs : IDLE.ms);
+    const idleSince = clock.monotonic() - (this.gates.size > IDLE.crowd ? IDLE.crowdedMs : IDLE.ms);
     for (const gate of this.gates.values()) {
       if (gate.usedAt < idleSince && !this.active.has(gate) && !this.lanes.has(gate))
         this.gates.delete(gate.name);

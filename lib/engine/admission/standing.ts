@@ -1,4 +1,4 @@
-import type { Restriction } from '@/lib/db/destinations/sync';
+import type { Restriction } from './queries';
 
 type Terms = Omit<Restriction, 'name' | 'heldForMs' | 'failedAgoMs' | 'down'>;
 

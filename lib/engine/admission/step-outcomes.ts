@@ -4,7 +4,7 @@ import {
   recordStepSuccesses,
   type StepFailureReport,
   type StepSuccess,
-} from '@/lib/db/monitor/incident-steps';
+} from './incident-steps';
 
 /**
  * Which steps have turned runs red in this worker, and which have succeeded, since it last told the database. They

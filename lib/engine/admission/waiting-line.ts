@@ -1,5 +1,5 @@
-import type { RoutedCall } from '@/lib/core/admission/circuit-breakers';
-import type { Ticket } from '@/lib/core/admission/controller';
+import type { RoutedCall } from './policy/circuit-breakers';
+import type { Ticket } from './policy/controller';
 
 /** A step that waits in memory for its turn. */
 export interface Waiter {

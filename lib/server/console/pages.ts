@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
-import type { Gate } from '../access/gate';
-import { asProblem } from '../http/problems';
-import { content, Reply } from '../http/reply';
+import type { Gate } from '@/lib/features/access';
+import { asProblem } from '@/lib/features/problems';
+import { content, Reply } from '@/lib/features/reply';
 import { send } from '../http/send';
 import type { Render } from './open-console';
 

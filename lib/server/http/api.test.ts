@@ -4,12 +4,12 @@ import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { json, route } from '@/lib/contracts/route';
 import { MIB } from '@/lib/core/limits';
+import { handle } from '@/lib/features/endpoint';
+import { content, withStatus } from '@/lib/features/reply';
 import { createApiClient } from '@/lib/testing/api-client';
 import { createLog } from '../log';
 import { createApi } from './api';
-import { handle } from './handle';
 import { listen } from './listener';
-import { content, withStatus } from './reply';
 
 const open = (method, path, shape = {}) => route({ method, path, summary: '', access: 'public', ...shape });
 const byId = { params: z.object({ id: z.string() }) };

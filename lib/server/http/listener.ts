@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Problem } from '@/lib/core/problem';
-import { problemReply } from './problems';
+import { problemReply } from '@/lib/features/problems';
 import { send } from './send';
 
 export type Serve = (request: IncomingMessage, response: ServerResponse) => unknown;

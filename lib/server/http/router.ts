@@ -1,5 +1,5 @@
 import { Problem } from '@/lib/core/problem';
-import type { Endpoint } from './handle';
+import type { Endpoint } from '@/lib/features/endpoint';
 
 interface Branch {
   named: Map<string, Branch>;

@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
-import type { Reply } from './reply';
+import type { Reply } from '@/lib/features/reply';
 
 const API_HEADERS = {
   'cache-control': 'no-store',

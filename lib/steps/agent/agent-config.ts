@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { json } from '@/lib/contracts/route';
-import { callConfig } from '../http/call-config';
+import { callConfig } from '@/lib/http/call-config';
 
 const toolConfig = callConfig.extend({ description: z.string().optional(), parameters: json.optional() });
 export type ToolConfig = z.infer<typeof toolConfig>;

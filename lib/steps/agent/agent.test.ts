@@ -1,9 +1,9 @@
 import { afterAll, describe, expect, test } from 'vitest';
 import { parseJson } from '@/lib/core/json';
+import { compileWorkflow } from '@/lib/run/graph/compile-workflow';
 import { scopeWith, SEND_IDENTITY } from '@/lib/testing/calls';
 import { startDestination } from '@/lib/testing/destination';
 import { modelSays } from '@/lib/testing/model-replies';
-import { compileWorkflow } from '../compile-workflow';
 import { jsonIn } from './final-value';
 
 const server = await startDestination();

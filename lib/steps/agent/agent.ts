@@ -2,7 +2,7 @@ import type { CallResponse } from '@/lib/core/call';
 import { stringifyJson, type Json, type JsonObject } from '@/lib/core/json';
 import { compileSchema } from '@/lib/core/json-schema';
 import { Problem, type Issue } from '@/lib/core/problem';
-import { shortenBody } from '../http/send';
+import { shortenBody } from '@/lib/http/send';
 import type { Decision, StepType, StepView } from '../step';
 import { agentConfig, type AgentConfig } from './agent-config';
 import { anthropic } from './anthropic';

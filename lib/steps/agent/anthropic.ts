@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { parseShape } from '@/lib/core/validation/validate';
 import type { Json, JsonObject } from '@/lib/core/json';
+import { parseShape } from '@/lib/core/validation/validate';
 import { refused, stoppedFor, TRUNCATED, type Provider } from './provider';
 
 /** The API has no default of its own. */

@@ -1,10 +1,10 @@
 import type { Compiler } from '@/lib/core/expression/compiler';
-import { assembleCall } from '../http/assemble-call';
-import { KEY_HEADER, policyOf } from '../http/call-config';
-import { jsonBody } from '../http/request-body';
-import { compileHeaders } from '../http/request-parts';
-import { compileUrl, type UrlTemplate } from '../http/url-template';
-import type { CompiledCall } from '../step';
+import { assembleCall } from '@/lib/http/assemble-call';
+import { KEY_HEADER, policyOf } from '@/lib/http/call-config';
+import type { CompiledCall } from '@/lib/http/prepared-call';
+import { jsonBody } from '@/lib/http/request-body';
+import { compileHeaders } from '@/lib/http/request-parts';
+import { compileUrl, type UrlTemplate } from '@/lib/http/url-template';
 import type { AgentConfig } from './agent-config';
 import type { Provider } from './provider';
 

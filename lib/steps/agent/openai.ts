@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { parseShape } from '@/lib/core/validation/validate';
 import { parseUserJson, type Json, type JsonObject } from '@/lib/core/json';
+import { parseShape } from '@/lib/core/validation/validate';
 import { refused, stoppedFor, TRUNCATED, type Provider } from './provider';
 
 const toolCall = z.looseObject({

@@ -2,8 +2,9 @@ import { ExpressionError, type Compiler } from '@/lib/core/expression/compiler';
 import { isJsonObject, stringifyJson, type Json } from '@/lib/core/json';
 import { compileSchema } from '@/lib/core/json-schema';
 import { Problem, type Issue } from '@/lib/core/problem';
-import { compileCall } from '../http/compile-call';
-import type { CompiledCall, PreparedCall, StepView } from '../step';
+import { compileCall } from '@/lib/http/compile-call';
+import type { CompiledCall, PreparedCall } from '@/lib/http/prepared-call';
+import type { StepView } from '../step';
 import type { ToolConfig } from './agent-config';
 import type { ToolOffer, ToolRequest, ToolResult } from './provider';
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { RunEvent } from '@/lib/core/run/events';
 import type { Sql } from '@/lib/db/database';
-import { parseJournal } from '@/lib/db/engine/load-runs';
+import { parseJournal } from '@/lib/engine/claims/load-runs';
+import type { RunEvent } from '@/lib/run/events';
 import type { Call } from './bank';
 import type { Order, RunRow } from './model';
 

@@ -1,0 +1,298 @@
+import type { SendResult } from '@/lib/core/call';
+import { AdaptiveRate, type PacedSend } from './adaptive-rate';
+import { BackgroundFailures } from './background-failures';
+import { type BreakerTicket, CircuitBreakers, type Installation, type RoutedCall } from './circuit-breakers';
+import { Health, RouteHealth } from './health';
+import { InFlightBound, type BoundedSend } from './in-flight-bound';
+import { signalOf, type Signal } from './signal';
+import { TokenBucket } from './token-bucket';
+
+export interface Controls {
+  paused: boolean;
+  maxRate: number | null;
+  maxConcurrency: number | null;
+}
+
+export interface Ticket extends PacedSend, BoundedSend, BreakerTicket {
+  admittedAt: number;
+  /** Later than `admittedAt` by its commit, which is no part of the destination's latency. */
+  departedAt: number;
+}
+
+export interface SendOutcome {
+  route: string;
+  timeoutMs: number;
+  result: SendResult;
+}
+
+/** So few calls in flight cannot overshoot a limit by much, so an uncut destination does not pace them. */
+const UNPACED_CALLS = 8;
+/** How much unused rate is kept, to make up for timers that fire late. */
+const OPEN_BURST_MS = 50;
+const CUT_BURST_MS = 10;
+const MAX_SPREAD_MS = 50;
+/** Well within the time for which a commit proves the worker's lease. */
+const MAX_DELAY_MS = 1000;
+/** First sends to a destination that is down: soon red, but no flood. */
+const DOWN_RATE = 500;
+/** So many rejections of a route that has never worked, while another works, are that route's own trouble. */
+const ROUTE_AT_FAULT = 3;
+const AGE_EVERY_MS = 1000;
+const MAX_ROUTES = 1000;
+
+/** Decides when a send to one destination may leave. Times are in milliseconds. See docs/admission.md. */
+export class AdmissionController {
+  /** The worker's thread has no time to spare. */
+  threadIsSaturated = false;
+  readonly breakers: CircuitBreakers;
+  private controls: Controls = { paused: false, maxRate: null, maxConcurrency: null };
+  private readonly rate = new AdaptiveRate();
+  private readonly bound = new InFlightBound();
+  private readonly background = new BackgroundFailures();
+  private health = new Health();
+  private readonly routes = new Map<string, RouteHealth>();
+  private readonly tokens: TokenBucket;
+  private sequence = 0;
+  private inFlight = 0;
+  private heldUntil = -Infinity;
+  /** When the newest send that was served had been admitted. */
+  private servedSendAt = -Infinity;
+  private nextDepartureAt = -Infinity;
+  /** Whether a route that works had a part in the present cut. */
+  private isCutFounded = false;
+  private lastCutBy: RouteHealth | undefined;
+  private agedAt: number;
+  private agedSequence = 0;
+  private peakLoad = 0;
+
+  constructor(
+    private now: number,
+    installation: Installation = { workers: 1 },
+  ) {
+    this.breakers = new CircuitBreakers(this, installation);
+    this.tokens = new TokenBucket(1, now);
+    this.agedAt = now;
+  }
+
+  setControls(controls: Controls): void {
+    this.controls = controls;
+  }
+
+  /** Goes on from the rate that another worker had found. */
+  adopt(rate: number, now: number): void {
+    this.rate.adopt(rate, now);
+    this.isCutFounded = true;
+  }
+
+  /** An operator who resumes it expects the outage to be over, so nothing is held back until that is tested. */
+  onResumed(at: number): void {
+    this.breakers.resumedAt = at;
+    for (const route of this.routes.values()) route.discountFailuresBefore(at);
+  }
+
+  hold(until: number): void {
+    this.heldUntil = Math.max(this.heldUntil, until);
+  }
+
+  /** Drops what it has learned about the destination. */
+  forget(): void {
+    this.rate.reopen();
+    this.health = new Health();
+    this.routes.clear();
+  }
+
+  get isCut(): boolean {
+    return this.rate.isCut;
+  }
+
+  get isDown(): boolean {
+    // Writes that are held back give no more failures to count.
+    return this.health.isDown(this.now) || (this.breakers.isOut && !this.health.servedAround(this.now));
+  }
+
+  get perSecond(): number {
+    return Math.min(this.rate.perSecond, this.controls.maxRate ?? Infinity);
+  }
+
+  /** Cut, down, holding writes back, paused or capped, as of the last call that gave the time. */
+  get constrained(): boolean {
+    const { paused, maxRate, maxConcurrency } = this.controls;
+    const isControlled = paused || maxRate !== null || maxConcurrency !== null;
+    return isControlled || this.isCut || this.isDown || this.breakers.isHolding;
+  }
+
+  /** For a call that `breakers` lets through. Every ticket must be settled. */
+  tryAdmit(call: RoutedCall, now: number): Ticket | undefined {
+    if (this.nextAdmitAt(now) > now) return undefined;
+    this.tokens.take();
+    this.inFlight += 1;
+    this.peakLoad = Math.max(this.peakLoad, this.inFlight);
+    const perSecond = this.perSecond;
+    const ticket: Ticket = {
+      sequence: ++this.sequence,
+      admittedAt: now,
+      departedAt: now,
+      load: this.inFlight,
+      spacingMs: 1000 / perSecond,
+      paced: perSecond === this.rate.perSecond && this.tokens.isRunningLow,
+      breaker: undefined,
+    };
+    this.breakers.onAdmitted(ticket, call);
+    return ticket;
+  }
+
+  /** Infinity while it is paused or waits for a slot: ask again after `settle` or `setControls`. */
+  nextAdmitAt(now: number): number {
+    this.advance(now);
+    if (this.controls.paused || this.inFlight >= this.maxInFlight) return Infinity;
+    if (now < this.heldUntil) return this.heldUntil;
+    if (this.isOpen && this.inFlight < UNPACED_CALLS) return now;
+    return Math.max(now + this.tokens.msUntilToken(this.perSecond), this.nextDepartureAt - MAX_SPREAD_MS);
+  }
+
+  /**
+   * Notes that its commit is done, and answers how long the send should still wait. Sends that share a commit
+   * would otherwise leave together, which a limiter with little burst allowance rejects at any rate.
+   */
+  departureDelay(ticket: Ticket, now: number): number {
+    ticket.departedAt = now;
+    if (this.isOpen) return 0;
+    const departsAt = Math.max(now, this.nextDepartureAt);
+    this.nextDepartureAt = departsAt + Math.min(MAX_SPREAD_MS, 0.9 * ticket.spacingMs);
+    const delayMs = departsAt - now;
+    if (delayMs < 1) return 0;
+    ticket.departedAt += Math.min(delayMs, MAX_DELAY_MS);
+    return ticket.departedAt - now;
+  }
+
+  /** Counts the request that follows a redirect against the cap on the rate, and answers how long it should wait. */
+  admitRedirect(now: number): number {
+    if (this.controls.maxRate === null) return 0;
+    this.advance(now);
+    return this.tokens.borrow(this.perSecond);
+  }
+
+  /** Without an outcome, the send was admitted but never left. */
+  settle(ticket: Ticket, outcome: SendOutcome | undefined, now: number): void {
+    this.advance(now);
+    this.inFlight -= 1;
+    if (!outcome) return this.breakers.onNeverLeft(ticket);
+    const route = this.routeHealth(outcome.route);
+    this.breakers.onOutcome(ticket, outcome.route, outcome.result, route.failingSince < Infinity, now);
+    const signal = signalOf(outcome.result);
+    if (signal === 'served') this.onServed(ticket, route, outcome.timeoutMs, now);
+    else this.onFailed(ticket, route, signal, outcome, now);
+  }
+
+  /** False while the route is plainly down, but for a few probes. Ask once for each resend. */
+  allowsResend(call: RoutedCall, now: number): boolean {
+    // An open breaker chooses its own probes.
+    if (this.breakers.holds(call)) return true;
+    const health = this.routes.get(call.route);
+    return !health?.isDown(now) || health.takeProbe(now);
+  }
+
+  snapshot(now: number): { inFlight: number; heldUntil: number | null } {
+    this.advance(now);
+    return { inFlight: this.inFlight, heldUntil: this.heldUntil > now ? this.heldUntil : null };
+  }
+
+  private get isOpen(): boolean {
+    return !this.rate.isCut && this.controls.maxRate === null;
+  }
+
+  private get maxInFlight(): number {
+    return Math.min(Math.floor(this.bound.size), this.controls.maxConcurrency ?? Infinity);
+  }
+
+  private advance(now: number): void {
+    if (now === this.now) return;
+    this.now = now;
+    const elapsedMs = now - this.agedAt;
+    if (elapsedMs >= AGE_EVERY_MS) {
+      const fade = 0.5 ** (elapsedMs / AGE_EVERY_MS);
+      this.rate.age(((this.sequence - this.agedSequence) * 1000) / elapsedMs, fade, now);
+      this.bound.age(this.peakLoad, fade);
+      this.breakers.age(now);
+      this.agedAt = now;
+      this.agedSequence = this.sequence;
+      this.peakLoad = this.inFlight;
+    }
+    const perSecond = this.perSecond;
+    const burstMs = this.isOpen ? OPEN_BURST_MS : CUT_BURST_MS;
+    this.tokens.refill(perSecond, 1 + (perSecond * burstMs) / 1000, now);
+  }
+
+  private onServed(ticket: Ticket, route: RouteHealth, timeoutMs: number, now: number): void {
+    const latencyMs = now - ticket.admittedAt;
+    // What comes back from an outage may be weaker than what went down.
+    if (this.health.isDown(now) && !this.rate.isCut) this.rate.reopen();
+    this.health.onServed(now);
+    route.onServed(now);
+    if (route === this.lastCutBy) this.isCutFounded = true;
+    else if (this.isCut && !this.isCutFounded && (this.lastCutBy?.loadFailures ?? 0) >= ROUTE_AT_FAULT)
+      this.rate.reopen();
+    this.servedSendAt = Math.max(this.servedSendAt, ticket.admittedAt);
+    this.background.onServed();
+    this.rate.onServed(ticket, latencyMs);
+    const callMs = now - ticket.departedAt;
+    this.bound.onTiming(latencyMs - callMs, callMs, this.threadIsSaturated);
+    this.bound.onAnswer(ticket, route.slackUsed(callMs, timeoutMs, ticket.load));
+  }
+
+  private onFailed(
+    ticket: Ticket,
+    route: RouteHealth,
+    signal: Exclude<Signal, 'served'>,
+    { result, timeoutMs }: SendOutcome,
+    now: number,
+  ): void {
+    const wasDown = this.health.wasDown;
+    this.health.onFailed(signal === 'overloaded', now);
+    route.onFailed(signal === 'overloaded', now);
+    const isDown = this.health.isDown(now);
+    // The cuts at the start of an outage were not about a limit.
+    if (isDown && !wasDown) this.rate.reopen();
+
+    const amongSuccesses = route.servedAround(signal === 'timeout' ? ticket.admittedAt : now);
+    const failsAlone =
+      !route.workedLately(now) &&
+      this.servedSendAt > route.failingSince &&
+      now - this.health.servedAt < 10_000;
+    if (signal === 'timeout' && !failsAlone) {
+      this.bound.onTimeout(ticket, route.workedLately(ticket.admittedAt), this.sequence);
+    }
+
+    const latencyMs = now - ticket.admittedAt;
+    const isAboutLoad =
+      signal === 'overloaded'
+        ? !failsAlone
+        : signal !== 'broken' && amongSuccesses && !this.background.explains();
+    if (!isAboutLoad) {
+      if (failsAlone && this.rate.isCut && !this.isCutFounded) this.rate.reopen();
+      this.rate.onUnrelatedFailure(ticket, latencyMs, isDown ? DOWN_RATE : Infinity);
+      if (signal !== 'timeout') this.bound.onAnswer(ticket, (now - ticket.departedAt) / timeoutMs);
+      return;
+    }
+
+    const holdMs = result.ok ? 0 : (result.retryAfterMs ?? 0);
+    this.hold(now + holdMs);
+    this.isCutFounded = (this.rate.isCut && this.isCutFounded) || route.workedLately(now);
+    this.lastCutBy = route;
+    const followsSuccess = route.loadFailures++ === 0;
+    const rejection = { latencyMs, holdMs, followsSuccess, lastSequence: this.sequence };
+    const measured = this.rate.onRejected(ticket, rejection, now);
+    if (measured) this.tokens.drain();
+    if (measured && signal !== 'overloaded' && this.background.isFutile(this.rate.perSecond))
+      this.rate.reopen();
+  }
+
+  private routeHealth(route: string): RouteHealth {
+    let health = this.routes.get(route);
+    if (!health) {
+      if (this.routes.size >= MAX_ROUTES) this.routes.clear();
+      this.routes.set(route, (health = new RouteHealth()));
+    }
+    return health;
+  }
+}

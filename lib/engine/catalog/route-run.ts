@@ -1,0 +1,109 @@
+import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
+import { newId } from '@/lib/core/id';
+import { type Json, type JsonObject, stringifyJson } from '@/lib/core/json';
+import { LIMITS } from '@/lib/core/limits';
+import { formatPath, type Path, Problem } from '@/lib/core/problem';
+import type { Graph } from '@/lib/run/graph/graph';
+import { type NewRun, type RunLinks, StaleRouting } from '../commits/insert-runs';
+import type { Vault } from '../vault/vault';
+import type { Catalog } from './catalog';
+import type { Routing } from './queries';
+
+export interface RunRequest {
+  workflow: string;
+  input: Json;
+  trigger: string;
+  key?: string;
+  /** Without it, the live version, or the one being deployed for its share of runs. */
+  version?: number | 'live';
+  item?: Json;
+  links?: RunLinks;
+  /** Of the run that the input comes from, whose sensitive values stay masked in this one. */
+  vault?: Vault;
+}
+
+export interface RoutedRun extends NewRun {
+  graph: Graph;
+  input: Json;
+}
+
+function firstDestination({ roots }: Graph, vars: JsonObject): string | undefined {
+  const [root] = roots;
+  return roots.length === 1 && !root?.when ? root?.step.calls?.[0]?.destination(vars) : undefined;
+}
+
+function checkInput(graph: Graph, input: Json, text: string, place: Path): void {
+  const path = formatPath(place);
+  // No character takes more than three bytes for each UTF-16 unit, so most inputs need no count.
+  if (text.length * 3 > LIMITS.inputBytes && Buffer.byteLength(text) > LIMITS.inputBytes) {
+    throw Problem.of([{ path, message: 'is larger than the limit of 1 MiB' }], 413);
+  }
+  const issues = graph.checkInput(input);
+  if (issues.length === 0) return;
+  const below = (inner: string) =>
+    inner === '' || inner.startsWith('[') ? path + inner : `${path}.${inner}`;
+  throw Problem.of(issues.map((issue) => ({ ...issue, path: below(issue.path) })));
+}
+
+function chooseVersion({ liveVersion, candidateVersion, candidatePercent }: Routing) {
+  const onCandidate = candidateVersion !== null && Math.random() * 100 < candidatePercent;
+  return onCandidate ? candidateVersion : liveVersion;
+}
+
+/** Every run, from any trigger, gets its version and has its input checked here. `place` names the input. */
+export async function routeRun(
+  catalog: Catalog,
+  request: RunRequest,
+  place: Path = ['input'],
+): Promise<RoutedRun> {
+  const { workflow, input, trigger, key, item, vault = catalog.newVault() } = request;
+  let { links } = request;
+  if (workflow === DEPLOY_WORKFLOW && trigger !== 'deploy') {
+    throw Problem.of([{ path: 'workflow', message: `${workflow} is started by creating a deployment` }]);
+  }
+  const routing = await catalog.routing(workflow);
+  const { epoch } = routing;
+  let version =
+    request.version === 'live' ? routing.liveVersion : (request.version ?? chooseVersion(routing));
+  let graph = await catalog.graph(workflow, version);
+  // A version on trial must not turn away callers that the live one serves.
+  if (
+    request.version === undefined &&
+    version !== routing.liveVersion &&
+    graph.checkInput(input).length > 0
+  ) {
+    links = { ...links, refusedByVersion: version };
+    version = routing.liveVersion;
+    graph = await catalog.graph(workflow, version);
+  }
+  const inputText = stringifyJson(input);
+  checkInput(graph, input, inputText, place);
+  return {
+    id: newId(),
+    workflow,
+    version,
+    epoch,
+    trigger,
+    key,
+    input,
+    ...vault.sealStart({ input, item }, inputText),
+    lane: firstDestination(graph, catalog.settings.vars),
+    links,
+    graph,
+  };
+}
+
+/** Repeats `routeAndStore` while the database answers that the routing has changed under it. */
+export async function withFreshRouting<Result>(
+  catalog: Catalog,
+  routeAndStore: () => Promise<Result>,
+): Promise<Result> {
+  for (;;) {
+    try {
+      return await routeAndStore();
+    } catch (error) {
+      if (!(error instanceof StaleRouting)) throw error;
+      await catalog.refresh();
+    }
+  }
+}

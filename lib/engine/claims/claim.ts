@@ -1,0 +1,154 @@
+import type { Sql } from '@/lib/db/database';
+import { INDEX_PLANS_ONLY, probe } from '@/lib/db/plans';
+import { routine } from '@/lib/db/routine';
+import { UPGRADE_LANE_PREFIX } from '@/lib/run/known-events';
+import { FILL_FREE_SLOTS } from '../tree/loop-slots';
+import { ANY_ABANDONMENT, awaitingCancel, CANCEL_MAIL } from '../tree/unmarked';
+import { ROOT_QUEUE } from './queues';
+import { SUSPECT_AT, WAITING_SUSPECTS } from './suspects';
+
+export interface ClaimRequest {
+  workerId: number;
+  dueBy: number;
+  /** How many roots to take whose time comes by then. The other queues share as many again. */
+  due: number;
+  /** Take none from these queues. */
+  blockedQueues?: string[];
+  /** How many to take from each destination's lane. */
+  lanes: Map<string, number>;
+  maxBytes: number;
+  /** Also look for mail, for free slots in loops, and for lanes that have runs. */
+  survey: boolean;
+}
+
+export interface Claim {
+  /** Null once the worker has lost its lease. */
+  epoch: number | null;
+  ids: string[] | null;
+  /** For each id, the lane whose turn it got. */
+  turns: (string | null)[] | null;
+  bytes: number | null;
+  /** Runs that this worker already holds and that have mail. */
+  mailed: string[] | null;
+  lanes: string[] | null;
+  /** The queues that still have runs that are due. */
+  backlogs: string[] | null;
+  /** Runs wait for `claimSuspects`. */
+  suspects: boolean | null;
+}
+
+const LEAST_SHARE = 8;
+
+const hasDueRun = (queue: string) => `(select true from live_run l
+  where l.queue = ${queue} and l.wake_at <= to_timestamp(due_by) order by l.wake_at limit 1)`;
+
+/** Mail to a run that is woken, or that has ended, is read when the run is next loaded. No survey need see it again. */
+const SURVEY_MAIL = `
+declare
+  parked uuid[] := array(
+    select l.run_id from live_run l
+    where l.run_id = any(array(select m.run_id from mail m where not m.dormant))
+      and l.owner is null and l.awaits_slot_of is null and l.crashes < ${SUSPECT_AT}
+      and (l.lane is null or not starts_with(l.lane, '${UPGRADE_LANE_PREFIX}'))
+    for update skip locked);
+begin
+  update live_run set wake_at = 'epoch'
+  where run_id = any(parked) and (wake_at is null or wake_at > to_timestamp(due_by));
+  update mail set dormant = true where not dormant and id = any(array(
+    select m.id from mail m
+    where not m.dormant and (m.run_id in (select unnest(parked))
+      or not exists (select from live_run l where l.run_id = m.run_id and l.awaits_slot_of is null offset 0))
+    for update skip locked));
+  select array_agg(l.run_id) into mailed from live_run l
+  where l.run_id = any(array(select m.run_id from mail m where not m.dormant)) and l.owner = worker_id;
+end;`;
+
+/** It answers with ids alone: a frozen worker that was sent large rows would keep the locks held. */
+export const claimRoutine = routine<Claim>({
+  name: 'claim_runs',
+  args: `worker_id int, due_by float8, due_limit int, lane_names text[], lane_limits int[], max_bytes bigint,
+    survey boolean, blocked_queues text[], out epoch int, out ids uuid[], out turns text[], out bytes bigint, out mailed uuid[],
+    out lanes text[], out backlogs text[], out suspects boolean`,
+  returns: 'record',
+  settings: INDEX_PLANS_ONLY,
+  body: `
+declare
+  sharers int;
+begin
+  perform from worker where id = worker_id for key share;
+  if not found then return; end if;
+  select c.epoch into epoch from catalog c where c.id = 1;
+
+  if survey then ${FILL_FREE_SLOTS} end if;
+
+  if survey and exists (select from mail where not dormant) then ${SURVEY_MAIL} end if;
+
+  with recursive distinct_queue(name) as (
+    select '${ROOT_QUEUE}'
+    union all
+    select (select min(l.queue) from live_run l where l.wake_at is not null and l.queue > d.name)
+    from distinct_queue d where d.name is not null
+  )
+  select array_agg(name), count(*) filter (where name <> '${ROOT_QUEUE}' and name <> all(blocked_queues))
+  into backlogs, sharers from distinct_queue where ${hasDueRun('name')};
+
+  with due as (
+    select q.*, null as turn from unnest(backlogs) as ready(name), lateral (
+      select row_number() over () as place, * from (
+        select l.run_id, l.bytes from live_run l where l.queue = ready.name and l.wake_at <= to_timestamp(due_by)
+        order by l.wake_at
+        limit case when ready.name = '${ROOT_QUEUE}' then due_limit
+          else least(due_limit, greatest(${LEAST_SHARE}, due_limit / sharers)) end
+        for update skip locked) first) q
+    where ready.name <> all(blocked_queues)
+  ), queued as (
+    select q.* from unnest(lane_names, lane_limits) as wanted(name, most), lateral (
+      select row_number() over () as place, * from (
+        select l.run_id, l.bytes, l.lane from live_run l where l.lane = wanted.name
+        order by l.run_id limit wanted.most for update skip locked) first) q
+  ), picked as (
+    -- Queues and lanes take turns at the bytes, so that the large runs of one cannot crowd out the others.
+    select p.*, sum(p.bytes) over (order by p.place, p.bytes rows unbounded preceding) - p.bytes as bytes_before
+    from (select * from due union all select * from queued) p
+  ), taken as (
+    update live_run l set owner = worker_id, lane = null, wake_at = null from picked p
+    where ${probe('l.run_id', 'p.run_id')} and p.bytes_before < max_bytes returning l.run_id, p.turn, p.bytes
+  )
+  select array_agg(t.run_id), array_agg(t.turn), sum(t.bytes) into ids, turns, bytes from taken t;
+
+  if backlogs is not null then
+    select array_agg(name) into backlogs from unnest(backlogs) as name where ${hasDueRun('name')};
+  end if;
+
+  if ids is not null and ${ANY_ABANDONMENT} then
+    insert into mail (run_id, dormant, message) select id, true, ${CANCEL_MAIL} from (${awaitingCancel('ids')}) r;
+  end if;
+
+  if survey then
+    suspects := (select true from ${WAITING_SUSPECTS} order by crashes limit 1);
+    with recursive distinct_lane(name) as (
+      select min(l.lane) from live_run l where l.lane is not null
+      union all
+      select (select min(l.lane) from live_run l where l.lane > d.name) from distinct_lane d where d.name is not null
+    )
+    select array_agg(name) into lanes from distinct_lane where name is not null;
+  end if;
+end`,
+});
+
+export async function claimRuns(sql: Sql, request: ClaimRequest): Promise<Claim | undefined> {
+  const { workerId, dueBy, due, lanes, maxBytes, survey, blockedQueues = [] } = request;
+  const values = [workerId, dueBy / 1000, due, [...lanes.keys()], [...lanes.values()], maxBytes, survey];
+  const [claim] = await claimRoutine.call(sql, [...values, blockedQueues]);
+  return claim;
+}
+
+/** Frees claimed runs that proved too large for their load, and notes their size for the next claim. */
+export async function putBackRuns(sql: Sql, workerId: number, runs: { id: string; bytes: number }[]) {
+  await sql.query(
+    `update live_run l set owner = null, bytes = least(r.bytes, 2 ^ 31 - 1),
+       wake_at = case when crashes < ${SUSPECT_AT} then 'epoch'::timestamptz end
+     from unnest($2::uuid[], $3::bigint[]) as r(id, bytes) where l.run_id = any($2) and l.run_id = r.id and owner = $1`,
+    [workerId, runs.map(({ id }) => id), runs.map(({ bytes }) => bytes)],
+  );
+}

@@ -1,0 +1,168 @@
+import { timeOfId } from '@/lib/core/id';
+import { parseJson } from '@/lib/core/json';
+import { LIMITS } from '@/lib/core/limits';
+import type { Sql } from '@/lib/db/database';
+import { INDEX_PLANS_ONLY } from '@/lib/db/plans';
+import { routine } from '@/lib/db/routine';
+import type { Mail, RunEvent } from '@/lib/run/events';
+import type { RunFacts } from '@/lib/run/facts';
+import { withLargeValues } from '@/lib/run/large-fields';
+import type { RunLinks } from '../commits/insert-runs';
+import { GUILTY_AT } from './suspects';
+
+export interface RunOrigin {
+  id: string;
+  workflow: string;
+  version: number;
+  key: string | null;
+  input: string;
+  item: string | null;
+  /** What masking changed in those two. */
+  sealed: string | null;
+  rootId: string | null;
+  parentId: string | null;
+  parentVertex: string | null;
+  itemIndex: number | null;
+  loopConcurrency: number | null;
+  depth: number | null;
+  traceId: string | null;
+}
+
+/** Of `run r`; selects a `RunOrigin`. */
+export const ORIGIN_COLUMNS = `r.id, r.workflow, r.version, r.key, r.input, r.item, r.sealed, r.root_id as "rootId",
+  r.parent_id as "parentId", r.parent_vertex as "parentVertex", r.item_index as "itemIndex",
+  r.loop_concurrency as "loopConcurrency", r.depth, r.trace_id as "traceId"`;
+
+export interface StoredRun extends RunOrigin {
+  /** An operator has acted on it, or it is a Start over. */
+  recovered: boolean;
+  /** Its `live_run` says that it waits for something. */
+  hasWaits: boolean;
+  isUndoing: boolean;
+  /** See suspects.ts. */
+  crashes: number;
+  journalBytes: number;
+  /** All that loading it reads. */
+  bytes: number;
+  /** False if the next two were left out: it may never be loaded, or the load had no room for it. */
+  isLoaded: boolean;
+  journal: string | null;
+  mail: string | null;
+}
+
+export interface StoredMail {
+  id: number;
+  message: Mail;
+}
+
+/** Of `run r`: one commit's events to a line. */
+export const JOURNAL_TEXT = `(select string_agg(j.events, E'\\n' order by j.seq) from journal j where j.run_id = r.id)`;
+
+/** A value's length is in its row, so this reads none of the text. */
+const JOURNAL_BYTES =
+  '(select coalesce(sum(octet_length(j.events)), 0) from journal j where j.run_id = r.id)';
+
+/**
+ * Children's outputs pile up while their parent is red. Those far past what it may keep are cut off here, so
+ * that loading it stays bounded. `output` is the last key of a child's message, but for its `sealed`.
+ */
+const mailOf = (id: string) =>
+  `(select '[' || string_agg('{"id":' || m.id || ',"message":' ||
+      case when m.is_child and m.child_bytes > ${2 * LIMITS.loopOutputBytes}
+        then split_part(left(m.message, 1000), ',"output":', 1) || ',"output":null,"dropped":true}'
+        else m.message end || '}', ',' order by m.id) || ']'
+    from (select a.id, a.message, is_child,
+        sum(octet_length(a.message)) filter (where is_child) over (order by a.id) as child_bytes
+      from mail a, starts_with(a.message, '{"type":"child"') as is_child where a.run_id = ${id}) m)`;
+
+/** Runs whose sizes differ by less than about this are loaded in the order in which they began. */
+const ALIKE_BYTES = 4096;
+
+export const loadRunsRoutine = routine<StoredRun>({
+  name: 'load_runs',
+  args: 'run_ids uuid[], max_bytes bigint',
+  returns: `table (id uuid, workflow text, version int, key text, input text, item text, sealed text, "rootId" uuid,
+    "parentId" uuid, "parentVertex" text, "itemIndex" int, "loopConcurrency" int, depth int, "traceId" text,
+    recovered boolean, "hasWaits" boolean, "isUndoing" boolean, crashes int, "journalBytes" bigint, bytes bigint,
+    "isLoaded" boolean, journal text, mail text)`,
+  settings: INDEX_PLANS_ONLY,
+  body: `begin return query
+    select ${ORIGIN_COLUMNS}, r.generation > 0 or r.supersedes is not null,
+      r.has_waits, r.phase = 'undo', r.crashes, r.journal_bytes, r.bytes, r.fits,
+      case when r.fits and r.journal_bytes > 0 then ${JOURNAL_TEXT} end,
+      case when r.fits and r.mail_bytes > 0 then ${mailOf('r.id')} end
+    from (
+      select w.*, w.may_load
+        and coalesce(sum(w.bytes) filter (where w.may_load) over smallest_first, 0) - w.bytes < max_bytes as fits
+      from (
+        select s.*, octet_length(s.input) + s.journal_bytes + s.mail_bytes as bytes,
+          s.journal_bytes <= ${LIMITS.loadBytes} and s.crashes < ${GUILTY_AT} as may_load
+        from (
+          select r.*, l.waits is not null as has_waits, coalesce(l.crashes, 0) as crashes,
+            ${JOURNAL_BYTES} as journal_bytes,
+            (select coalesce(sum(octet_length(m.message)), 0) from mail m where m.run_id = r.id) as mail_bytes
+          from run r left join lateral (select * from live_run l where l.run_id = r.id offset 0) l on true
+          where r.id = any(run_ids) offset 0) s) w
+      window smallest_first as (order by w.bytes / ${ALIKE_BYTES}, w.id rows unbounded preceding)) r;
+  end`,
+});
+
+/**
+ * Reads runs until it has passed `maxBytes`, and gives the rest without journal and mail. Small runs go first, or
+ * a backlog of large ones would crowd them out of every load. A claim is bounded too, but by sizes that miss a run's
+ * mail, and what it added under a worker that was lost.
+ */
+export const loadRuns = (sql: Sql, ids: string[], maxBytes = Number.MAX_SAFE_INTEGER) =>
+  loadRunsRoutine.call(sql, [ids, maxBytes]);
+
+export function loadMail(sql: Sql, ids: string[]) {
+  return sql.query<Pick<StoredRun, 'id' | 'mail'>>(
+    `select held.id, ${mailOf('held.id')} as mail from unnest($1::uuid[]) as held(id)`,
+    [ids],
+  );
+}
+
+export function factsOf({ id, workflow, version, key, input, item }: RunOrigin): RunFacts {
+  const createdAt = timeOfId(id);
+  return {
+    id,
+    workflow,
+    version,
+    key,
+    createdAt,
+    input: parseJson(input),
+    item: item === null ? undefined : parseJson(item),
+  };
+}
+
+export function linksOf(run: RunOrigin): RunLinks {
+  return {
+    rootId: run.rootId ?? undefined,
+    parentId: run.parentId ?? undefined,
+    parentVertex: run.parentVertex ?? undefined,
+    itemIndex: run.itemIndex ?? undefined,
+    loopConcurrency: run.loopConcurrency ?? undefined,
+    depth: run.depth ?? undefined,
+    traceId: run.traceId ?? undefined,
+  };
+}
+
+/** One entry for each commit. */
+export function parseJournal(journal: string | null): RunEvent[][] {
+  return (
+    journal?.split('\n').map((line) => (parseJson(line) as unknown as RunEvent[]).map(withLargeValues)) ?? []
+  );
+}
+
+export function parseMail(mail: string | null): StoredMail[] {
+  const stored = mail === null ? [] : (parseJson(mail) as unknown as StoredMail[]);
+  return stored.map(({ id, message }) => ({ id, message: withLargeValues(message) }));
+}
+
+export async function findRunStatuses(sql: Sql, ids: string[]): Promise<Map<string, string>> {
+  const rows = await sql.query<{ id: string; status: string }>(
+    'select id, status from run where id = any($1::uuid[])',
+    [ids],
+  );
+  return new Map(rows.map(({ id, status }) => [id, status]));
+}

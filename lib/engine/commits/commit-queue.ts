@@ -1,0 +1,112 @@
+import { clock } from '@/lib/core/clock';
+import { MIB } from '@/lib/core/limits';
+import type { HeldRun, PendingChange } from '../runs/held-run';
+import { valueRowsOf } from './commit-parts';
+
+const MOST_CHANGES = 1000;
+const MOST_BYTES = 8 * MIB;
+/** A change of this size is large. A commit takes large ones until it has `LARGE_BYTES_IN_COMMIT` of them. */
+const LARGE_BYTES = 32 * 1024;
+const LARGE_BYTES_IN_COMMIT = 2 * MIB;
+/** After a commit that large changes made this slow, they wait as long again, up to a limit. */
+const REST = { afterMs: 100, mostMs: 1000 };
+/** Resting helps nobody unless another workflow has had a change this recently. */
+const COMPANY_MS = 2000;
+
+function bytesOf(change: PendingChange): number {
+  const { journal, start, children } = change;
+  let bytes = (journal?.events.length ?? 0) + (start?.inputText.length ?? 0);
+  for (const { json } of valueRowsOf(change)) bytes += json.length;
+  for (const { inputText } of children ?? []) bytes += inputText.length;
+  return bytes;
+}
+
+/**
+ * The runs that have something to commit. Small changes go first, in the order in which they came. Large ones follow
+ * a few to a commit, workflow by workflow, so that a small change never waits for a backlog of them.
+ */
+export class CommitQueue {
+  private readonly changed = new Set<HeldRun>();
+  /** Those whose change is large. Each is in `ready` once its values are masked. */
+  private readonly large = new Set<HeldRun>();
+  /** By workflow, in the order in which they are served. */
+  private readonly ready = new Map<string, HeldRun[]>();
+  private largeTakenAt: number | undefined;
+  private isResting = false;
+  private lastWorkflow: string | undefined;
+  private workflowChangedAt = -Infinity;
+
+  constructor(private readonly onReady: () => void) {}
+
+  get hasChanges(): boolean {
+    return this.changed.size > 0 || (this.ready.size > 0 && !this.isResting);
+  }
+
+  add(run: HeldRun): void {
+    if (!this.large.has(run)) this.changed.add(run);
+  }
+
+  /** The changes for the next commit. Call `noteCommitted` when it is over. */
+  take(): PendingChange[] {
+    const changes: PendingChange[] = [];
+    let bytes = 0;
+    for (const run of this.changed) {
+      this.changed.delete(run);
+      if (!run.mayCommit) continue;
+      if (run.uncommittedBytes >= LARGE_BYTES) this.addLarge(run);
+      else bytes += this.takeFrom(run, changes);
+      if (changes.length >= MOST_CHANGES || bytes >= MOST_BYTES) break;
+    }
+    if (this.ready.size > 0 && !this.isResting) this.takeLarge(changes);
+    return changes;
+  }
+
+  /** A light run needs several statements in a row, and would otherwise wait for a slow commit at each of them. */
+  noteCommitted(): void {
+    if (this.largeTakenAt === undefined) return;
+    const now = clock.monotonic();
+    const tookMs = now - this.largeTakenAt;
+    this.largeTakenAt = undefined;
+    if (tookMs < REST.afterMs || now - this.workflowChangedAt > COMPANY_MS) return;
+    this.isResting = true;
+    const wake = () => {
+      this.isResting = false;
+      this.onReady();
+    };
+    clock.setTimeout(wake, Math.min(tookMs, REST.mostMs));
+  }
+
+  private takeFrom(run: HeldRun, changes: PendingChange[]): number {
+    if (run.workflow !== this.lastWorkflow && this.lastWorkflow !== undefined)
+      this.workflowChangedAt = clock.monotonic();
+    this.lastWorkflow = run.workflow;
+    const change = run.takeChange();
+    changes.push(change);
+    return bytesOf(change);
+  }
+
+  private addLarge(run: HeldRun): void {
+    this.large.add(run);
+    void run.maskLargeValues().finally(() => {
+      const runs = this.ready.get(run.workflow);
+      if (runs) runs.push(run);
+      else this.ready.set(run.workflow, [run]);
+      this.onReady();
+    });
+  }
+
+  /** A workflow that is served goes to the back, where this loop reaches it again. */
+  private takeLarge(changes: PendingChange[]): void {
+    let bytes = 0;
+    for (const [workflow, runs] of this.ready) {
+      const run = runs.shift()!;
+      this.large.delete(run);
+      this.ready.delete(workflow);
+      if (runs.length > 0) this.ready.set(workflow, runs);
+      if (!run.mayCommit) continue;
+      this.largeTakenAt ??= clock.monotonic();
+      bytes += this.takeFrom(run, changes);
+      if (bytes >= LARGE_BYTES_IN_COMMIT) return;
+    }
+  }
+}

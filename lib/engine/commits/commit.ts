@@ -1,0 +1,90 @@
+import type { Sql } from '@/lib/db/database';
+import { INDEX_PLANS_ONLY } from '@/lib/db/plans';
+import { routine } from '@/lib/db/routine';
+import { ENDS, JOURNALS, type Part, PARTS, type RunChange, SENDS, STARTS } from './commit-parts';
+
+export interface StoredCommit {
+  /** New runs that were left out, because their key is known. */
+  duplicates: string[] | null;
+  /** Runs whose announced sends must not leave. */
+  cancelled: string[] | null;
+  /** Roots under which no more runs may start. */
+  fullTrees?: string[] | null;
+}
+
+export type CommitResult =
+  | ({ verdict: 'stored' } & StoredCommit)
+  /** `repeat`: a commit with this number is already stored. `stale`: see StaleRouting. */
+  | { verdict: 'repeat' | 'stale' | 'fenced' };
+
+function commitOf(parts: Part[]) {
+  const ifAny = (phase: 'check' | 'write') =>
+    parts
+      .map((part) => (part[phase] ? `if ${part.ids} is not null then ${part[phase]} end if;` : ''))
+      .join('\n');
+  const { install, call } = routine<CommitResult>({
+    name: 'commit_runs',
+    args: `worker_id int, batch bigint, ${parts.map(({ args }) => args).join(', ')},
+      out verdict text, out duplicates uuid[], out cancelled uuid[], out "fullTrees" uuid[]`,
+    returns: 'record',
+    settings: INDEX_PLANS_ONLY,
+    compresses: true,
+    body: `
+begin
+  ${ifAny('check')}
+  update worker set last_batch = batch, heartbeat_at = clock_timestamp()
+  where id = worker_id and last_batch = batch - 1;
+  if not found then
+    verdict := case when exists (select from worker where id = worker_id) then 'repeat' else 'fenced' end;
+    return;
+  end if;
+  ${ifAny('write')}
+  verdict := 'stored';
+end`,
+  });
+  return { parts, install, call };
+}
+
+const FULL_COMMIT = commitOf(PARTS);
+
+/** Each parameter costs time even when it is null, so the commits of a lone run have routines without the rest. */
+const SMALL_COMMITS = [
+  [JOURNALS, SENDS],
+  [JOURNALS, ENDS],
+  [STARTS, JOURNALS],
+].map(commitOf);
+
+export const commitRoutines = [...SMALL_COMMITS, FULL_COMMIT];
+
+/** One round trip and one transaction, which also renews the worker's lease. `batch` counts up from 1. */
+export async function commitIfLeased(
+  sql: Sql,
+  workerId: number,
+  batch: number,
+  changes: readonly RunChange[],
+): Promise<CommitResult> {
+  const rows = rowsByPart(changes, workerId);
+  const { parts, call } = smallestCommitOf(rows);
+  const values: unknown[] = [workerId, batch];
+  for (const part of parts) values.push(...part.values(rows.get(part) ?? []));
+  const [result] = await call(sql, values);
+  return result ?? { verdict: 'fenced' };
+}
+
+function rowsByPart(changes: readonly RunChange[], workerId: number): Map<Part, unknown[]> {
+  const byPart = new Map<Part, unknown[]>();
+  for (const part of PARTS) {
+    const rows = part.rowsOf(changes, workerId);
+    if (rows.length > 0) byPart.set(part, rows);
+  }
+  return byPart;
+}
+
+function smallestCommitOf(rows: Map<Part, unknown[]>) {
+  for (const commit of SMALL_COMMITS) {
+    let covered = 0;
+    for (const part of commit.parts) if (rows.has(part)) covered++;
+    if (covered === rows.size) return commit;
+  }
+  return FULL_COMMIT;
+}

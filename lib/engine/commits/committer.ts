@@ -1,0 +1,217 @@
+import { setImmediate as afterIo } from 'node:timers/promises';
+import { clock } from '@/lib/core/clock';
+import { databaseErrorKind } from '@/lib/db/errors';
+import { findRunStatuses } from '../claims/load-runs';
+import type { Lease } from '../leases/lease';
+import { findUnreadCancels } from '../mail/mail';
+import type { HeldRun, PendingChange } from '../runs/held-run';
+import { routeChildAgain } from '../runs/spawn-children';
+import type { EngineServices } from '../services';
+import { commitIfLeased, type CommitResult, type StoredCommit } from './commit';
+import { CommitQueue } from './commit-queue';
+import { StaleRouting } from './insert-runs';
+
+const RECONNECT = { firstMs: 25, longestMs: 1000 };
+
+export interface CommitListener {
+  stored(change: PendingChange): void;
+  /** As many runs are stored under this root as it may have. */
+  treeFilled(rootId: string): void;
+  /** A new run was not stored: `reason` is an error, or `duplicate` for a known key. */
+  refused(change: PendingChange, reason: unknown): void;
+  /** The database will never take this change of a stored run. Answers with one to store instead. */
+  rejected(change: PendingChange, error: unknown): PendingChange;
+  /** The lease was lost, and a new one taken: no run that was held is held any more. */
+  fenced(): void;
+}
+
+function cancelSends({ sends }: PendingChange): void {
+  for (const { gate, ticket } of sends.splice(0)) gate.settle(ticket);
+}
+
+/**
+ * Group commit. Whatever has changed goes out at once if no commit is in flight, and otherwise gathers for
+ * the next. A change is never dropped: it is sent until the database has answered.
+ */
+export class Committer {
+  commits = 0;
+  /** Why commits are failing, while they are. */
+  trouble: unknown;
+  private readonly queue = new CommitQueue(() => void this.run());
+  private readonly interludes: (() => Promise<void>)[] = [];
+  private running = false;
+  private wantsHeartbeat = false;
+  private abandoned = false;
+
+  constructor(
+    private readonly services: EngineServices,
+    private readonly lease: Lease,
+    private readonly listener: CommitListener,
+  ) {}
+
+  add(run: HeldRun): void {
+    this.queue.add(run);
+    void this.run();
+  }
+
+  heartbeat(): void {
+    this.wantsHeartbeat = true;
+    void this.run();
+  }
+
+  /** Runs `work` while no commit is in flight, so that memory and the database agree on what is held. */
+  betweenCommits(work: () => Promise<void> = async () => {}): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.interludes.push(() => work().then(resolve, reject));
+      void this.run();
+    });
+  }
+
+  /** Stops waiting for a database that is gone. */
+  abandon(): void {
+    this.abandoned = true;
+  }
+
+  private async run(): Promise<void> {
+    if (this.running) return;
+    this.running = true;
+    await afterIo();
+    while (this.queue.hasChanges || this.interludes.length > 0 || this.wantsHeartbeat) {
+      for (const interlude of this.interludes.splice(0)) await interlude();
+      const changes = this.queue.take();
+      if (changes.length > 0 || this.wantsHeartbeat) await this.store([...changes]);
+      for (const { answerRooms } of changes) answerRooms?.forEach((room) => room.release());
+      this.queue.noteCommitted();
+    }
+    this.running = false;
+  }
+
+  private async store(changes: PendingChange[]): Promise<void> {
+    this.wantsHeartbeat = false;
+    let inDoubt = false;
+    for (let waitMs = RECONNECT.firstMs; !this.abandoned;) {
+      try {
+        if (inDoubt) {
+          if (await this.settleDoubt(changes)) return;
+          inDoubt = false;
+          changes = this.withoutStarts(changes, () => this.trouble);
+        }
+        const result = await this.commit(changes);
+        if (result.verdict === 'stored') return await this.announce(changes, result);
+        if (result.verdict !== 'stale') return await this.rejoin(changes);
+        changes = await this.routeAgain(changes);
+      } catch (error) {
+        const kind = databaseErrorKind(error);
+        if (kind === 'retry') continue;
+        // A RangeError is a string too long to build.
+        if (!inDoubt && changes.length > 0 && (kind === 'data' || error instanceof RangeError)) {
+          return this.isolate(changes, error);
+        }
+        if (this.trouble === undefined)
+          this.services.log.error({ err: error }, 'Commits are failing; retrying');
+        this.trouble = error;
+        if (kind === 'disk_full' && !inDoubt) changes = this.withoutStarts(changes, () => error);
+        else inDoubt = true;
+        await clock.sleep(waitMs);
+        waitMs = Math.min(waitMs * 2, RECONNECT.longestMs);
+      }
+    }
+  }
+
+  private async commit(changes: PendingChange[]): Promise<CommitResult> {
+    const { lease } = this;
+    const askedAt = clock.monotonic();
+    const result = await commitIfLeased(this.services.db.commits, lease.workerId, lease.batch + 1, changes);
+    if (result.verdict === 'stored') {
+      lease.renew(askedAt);
+      this.commits++;
+    }
+    return result;
+  }
+
+  /** An empty commit under the same number finds the lost one stored, or makes sure that it never will be. */
+  private async settleDoubt(changes: PendingChange[]): Promise<boolean> {
+    const { verdict } = await this.commit([]);
+    if (verdict === 'stored') return false;
+    if (verdict === 'fenced') {
+      await this.rejoin(changes, true);
+      return true;
+    }
+    const starts = changes.filter((change) => change.start).map((change) => change.id);
+    const found = await findRunStatuses(this.services.db.engine, starts);
+    const senders = changes.filter((change) => change.sendsNext).map((change) => change.id);
+    const cancelled = await findUnreadCancels(this.services.db.engine, senders);
+    this.lease.batch++;
+    await this.announce(changes, { duplicates: starts.filter((id) => !found.has(id)), cancelled });
+    return true;
+  }
+
+  private async announce(
+    changes: PendingChange[],
+    { duplicates, cancelled, fullTrees }: StoredCommit,
+  ): Promise<void> {
+    if (this.trouble !== undefined) this.services.log.info('Commits succeed again');
+    this.trouble = undefined;
+    const { workerId } = this.lease;
+    const stored = this.withoutStarts(changes, ({ id }) => duplicates?.includes(id) && 'duplicate');
+    for (const rootId of fullTrees ?? []) this.listener.treeFilled(rootId);
+    for (const change of stored) this.listener.stored(change);
+    // After a long stall the runs may be another worker's by now, so nothing may be sent unconfirmed.
+    while (!this.lease.isValid && !this.abandoned) await this.store([]);
+    for (const change of stored) {
+      if (workerId !== this.lease.workerId || this.abandoned) cancelSends(change);
+      if (cancelled?.includes(change.id)) change.run.noteCancel();
+      for (const send of change.sends) void change.run.sends.send(send);
+    }
+  }
+
+  private withoutStarts(
+    changes: PendingChange[],
+    reasonFor: (change: PendingChange) => unknown,
+  ): PendingChange[] {
+    return changes.filter((change) => {
+      const reason = change.start && reasonFor(change);
+      if (reason) this.refuse(change, reason);
+      return !reason;
+    });
+  }
+
+  private refuse(change: PendingChange, reason: unknown): void {
+    this.listener.refused(change, reason);
+    cancelSends(change);
+  }
+
+  private async routeAgain(changes: PendingChange[]): Promise<PendingChange[]> {
+    const { catalog } = this.services;
+    await catalog.refresh();
+    for (const child of changes.flatMap((change) => change.children ?? []))
+      await routeChildAgain(catalog, child);
+    return this.withoutStarts(changes, ({ start }) => start?.epoch !== catalog.epoch && new StaleRouting());
+  }
+
+  /** One bad row must not fail its batch. */
+  private async isolate(changes: PendingChange[], error: unknown): Promise<void> {
+    const [only] = changes;
+    if (only && changes.length === 1) {
+      if (only.start) return this.refuse(only, error);
+      cancelSends(only);
+      return this.store([this.listener.rejected(only, error)]);
+    }
+    const { workerId } = this.lease;
+    const half = changes.splice(0, changes.length >> 1);
+    await this.store(half);
+    if (workerId === this.lease.workerId) await this.store(changes);
+    else changes.forEach(cancelSends);
+  }
+
+  /** The lease is lost, and every run with it. */
+  private async rejoin(changes: PendingChange[], inDoubt = false): Promise<void> {
+    const starts = inDoubt ? changes.filter((change) => change.start).map((change) => change.id) : [];
+    const found = await findRunStatuses(this.services.db.engine, starts);
+    await this.lease.acquire(this.services.db.engine);
+    this.trouble = undefined;
+    for (const change of changes) if (found.has(change.id)) this.listener.stored(change);
+    this.listener.fenced();
+    changes.forEach(cancelSends);
+  }
+}

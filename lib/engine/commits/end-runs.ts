@@ -1,0 +1,78 @@
+import { stringifyJson } from '@/lib/core/json';
+import { probe } from '@/lib/db/plans';
+import type { RunEnding } from '@/lib/run/ending';
+import { jsonLines, jsonTexts, plain, table, texts } from './columns';
+
+/** What the repeat-write guard and the filters need. The usual success has none. */
+function detailOf(end: RunEnding): string | undefined {
+  if (end.status === 'SUCCEEDED' && end.undoable.length === 0) return undefined;
+  const names = (list: string[]) => list.join(' ') || undefined;
+  return JSON.stringify({
+    incident: end.incident,
+    kind: end.failure?.kind,
+    effect: end.failure?.effect,
+    destination: end.failure?.destination,
+    sent: end.failure && end.sent,
+    safeUntil: end.retrySafeUntil === Infinity ? undefined : end.retrySafeUntil / 1000,
+    failedVertices: names(end.failedVertices),
+    writes: names(end.writes),
+    undoable: names(end.undoable),
+    undoUncertain: end.undoUncertain || undefined,
+  });
+}
+
+export const ENDED_RUNS = table<{ id: string; end: RunEnding }>({
+  end_ids: plain('uuid', ({ id }) => id),
+  end_times: plain('float8', ({ end }) => end.at / 1000),
+  end_statuses: texts(({ end }) => end.status),
+  end_outputs: jsonTexts(({ end }) => (end.output === null ? undefined : stringifyJson(end.output))),
+  end_errors: jsonTexts(({ end }) => end.failure && stringifyJson(end.failure)),
+  end_details: jsonTexts(({ end }) => detailOf(end)),
+});
+
+/** Also settles their recoveries. An abandoned run that failed before it had read its cancel ends as cancelled. */
+export const END_RUNS = `
+declare
+  recovered_ids uuid[];
+  unwanted_ids uuid[];
+begin
+  with ended as (
+    update run r set status = e.status, ended_at = to_timestamp(e.time), output = e.output, error = e.error,
+      first_outcome = coalesce(r.first_outcome, e.status), incident = e.detail->>'incident',
+      kind = e.detail->>'kind', effect = e.detail->>'effect', destination = e.detail->>'destination',
+      sent = (e.detail->'sent')::boolean, retry_safe_until = to_timestamp((e.detail->>'safeUntil')::float8),
+      failed_vertices = string_to_array(e.detail->>'failedVertices', ' '),
+      writes = string_to_array(e.detail->>'writes', ' '), undoable = string_to_array(e.detail->>'undoable', ' '),
+      undo_uncertain = (e.detail->'undoUncertain')::boolean
+    from unnest(end_ids, end_times, end_statuses, ${jsonLines('end_outputs')}, ${jsonLines('end_errors')},
+      ${jsonLines('end_details')}::jsonb[]) as e(id, time, status, output, error, detail)
+    where ${probe('r.id', 'e.id')}
+    returning r.id, r.generation > 0 or r.supersedes is not null as recovered,
+      r.abandoned_by is not null and r.phase = 'forward' and r.status = 'FAILED' as unwanted
+  )
+  select array_agg(id) filter (where recovered), array_agg(id) filter (where unwanted)
+  into recovered_ids, unwanted_ids from ended;
+
+  if unwanted_ids is not null then
+    update run set status = 'CANCELLED', error = null, incident = null, kind = null, effect = null,
+      destination = null, sent = null, failed_vertices = null
+    where id = any(unwanted_ids);
+  end if;
+
+  delete from live_run where run_id = any(end_ids);
+
+  if recovered_ids is not null then
+    update recovery_item i set (state, skip_reason) = (
+      select state, case when state = 'skipped' then 'already_handled' end from (
+        select case
+          when (v.action = 'cancel') <> (r.status = 'CANCELLED') then 'skipped'
+          when r.status <> 'FAILED' then 'succeeded'
+          when i.state = 'issued' and (i.incident is null or i.incident = r.incident
+            -- An outage that has changed its answer is still the outage.
+            or r.effect = 'unknown' or (not r.sent and r.destination is not null)) then 'relapsed'
+          else 'failed' end as state
+        from recovery v where v.id = i.recovery_id) s)
+    from run r
+    where r.id = any(recovered_ids) and ${probe('i.run_id', 'r.id', 'r.supersedes')} and i.state || '' in ('issued', 'passed');
+  end if;
+end;`;

@@ -1,0 +1,138 @@
+import { timeOfId } from '@/lib/core/id';
+import type { Sql } from '@/lib/db/database';
+import { INDEX_PLANS_ONLY } from '@/lib/db/plans';
+import { routine } from '@/lib/db/routine';
+import { batchQueueOf, queueOf, ROOT_QUEUE } from '../claims/queues';
+import { jsonLines, jsonTexts, plain, table, texts } from './columns';
+
+export interface RunLinks {
+  rootId?: string;
+  parentId?: string;
+  parentVertex?: string;
+  itemIndex?: number;
+  loopConcurrency?: number;
+  /** How many loops it is inside. */
+  depth?: number;
+  supersedes?: string;
+  traceId?: string;
+  /** The version on trial that it was meant for, and whose `inputSchema` refused its input. */
+  refusedByVersion?: number;
+}
+
+export interface NewRun {
+  id: string;
+  workflow: string;
+  version: number;
+  /** The catalog epoch under which `version` was chosen. */
+  epoch: number;
+  trigger: string;
+  key?: string;
+  /** These two are masked, and `sealed` holds the originals. */
+  inputText: string;
+  itemText?: string;
+  sealed?: string;
+  /** The destination of its first call, where that is certain, so that it can wait there unloaded. */
+  lane?: string;
+  links?: RunLinks;
+  /** The worker that holds it from the start. */
+  owner?: number;
+}
+
+export const NEW_RUNS = table<NewRun>({
+  routed_epoch: {
+    type: 'int',
+    encode: (runs) => runs.reduce((oldest, run) => Math.min(oldest, run.epoch), Infinity),
+  },
+  new_ids: plain('uuid', (run) => run.id),
+  new_times: plain('float8', (run) => timeOfId(run.id) / 1000),
+  new_workflows: texts((run) => run.workflow),
+  new_versions: plain('int', (run) => run.version),
+  new_triggers: texts((run) => run.trigger),
+  new_keys: texts((run) => run.key),
+  new_lanes: texts((run) => (run.owner ? undefined : run.lane)),
+  new_queues: texts(({ workflow, trigger, links }) => {
+    if (links?.depth !== undefined) return queueOf(workflow, links.depth);
+    return trigger === 'batch' || trigger === 'file' ? batchQueueOf(workflow) : undefined;
+  }),
+  new_owners: plain('int', (run) => run.owner),
+  new_inputs: jsonTexts((run) => run.inputText),
+  new_items: jsonTexts((run) => run.itemText),
+  new_sealed: jsonTexts((run) => run.sealed),
+  new_links: jsonTexts((run) => run.links && JSON.stringify(run.links)),
+});
+
+/** Sets `stale`. The lock is the one that a change of routing takes exclusively. */
+export const CHECK_ROUTING = `
+  perform pg_advisory_xact_lock_shared(7301, 1);
+  select c.epoch <> routed_epoch into stale from catalog c where c.id = 1;`;
+
+/** Sets `duplicates` to the runs that were left out because their key is known. */
+export const INSERT_NEW_RUNS = `
+  with offered as (
+    select * from unnest(new_ids, new_times, new_workflows, new_versions, new_triggers, new_keys, new_lanes,
+      new_owners, ${jsonLines('new_inputs')}, ${jsonLines('new_items')}, ${jsonLines('new_sealed')},
+      ${jsonLines('new_links')}::jsonb[])
+      as n(id, time, workflow, version, trigger, key, lane, owner, input, item, sealed, links)
+  ), inserted as (
+    insert into run (id, created_at, workflow, version, trigger, key, input, item, sealed, parent_id, parent_vertex,
+      item_index, depth, root_id, loop_concurrency, supersedes, trace_id, refused_by_version)
+    select id, to_timestamp(time), workflow, version, trigger, key, input, item, sealed, (links->>'parentId')::uuid,
+      links->>'parentVertex', (links->>'itemIndex')::int, (links->>'depth')::int, (links->>'rootId')::uuid,
+      (links->>'loopConcurrency')::int, (links->>'supersedes')::uuid, links->>'traceId',
+      (links->>'refusedByVersion')::int
+    from offered
+    on conflict (workflow, key) where key is not null do nothing
+    returning id
+  )
+  select case when count(*) < cardinality(new_ids)
+    then array(select unnest(new_ids) except select id from inserted) end
+  into duplicates from inserted;
+
+  -- A run that begins with a loop brings its first children along, and they must be left out with it.
+  if duplicates is not null then
+    with orphans as (delete from run where parent_id = any(duplicates) returning id)
+    select duplicates || array_agg(id) into duplicates from orphans;
+  end if;
+
+  insert into live_run (run_id, owner, lane, wake_at, bytes, queue)
+  select n.id, n.owner, n.lane, case when n.owner is null and n.lane is null then to_timestamp(n.time) end,
+    octet_length(n.input), coalesce(n.queue, '${ROOT_QUEUE}')
+  from unnest(new_ids, new_times, new_lanes, new_queues, new_owners, ${jsonLines('new_inputs')})
+    as n(id, time, lane, queue, owner, input)
+  where duplicates is null or n.id not in (select unnest(duplicates));`;
+
+export const insertRunsRoutine = routine<{ stale: boolean; duplicates: string[] | null }>({
+  name: 'insert_runs',
+  args: `${NEW_RUNS.args}, out stale boolean, out duplicates uuid[]`,
+  returns: 'record',
+  settings: INDEX_PLANS_ONLY,
+  compresses: true,
+  body: `begin ${CHECK_ROUTING} if stale then return; end if; ${INSERT_NEW_RUNS} end`,
+});
+
+/** The routing changed after the runs were routed. Nothing was stored. */
+export class StaleRouting extends Error {}
+
+/** Stores all of the runs or none, and answers with each one's id: its own, or that of the run with its key. */
+export async function insertRuns(sql: Sql, runs: readonly NewRun[]): Promise<string[]> {
+  if (runs.length === 0) return [];
+  const [result] = await insertRunsRoutine.call(sql, NEW_RUNS.values(runs));
+  if (!result || result.stale) throw new StaleRouting();
+  const duplicates = new Set(result.duplicates);
+  const known = await findByKeys(
+    sql,
+    runs.filter((run) => duplicates.has(run.id)),
+  );
+  return runs.map((run) => known.get(run.id) ?? run.id);
+}
+
+/** Maps the id of each offered run to that of the stored run with its key. */
+async function findByKeys(sql: Sql, runs: readonly NewRun[]): Promise<Map<string, string>> {
+  if (runs.length === 0) return new Map();
+  const rows = await sql.query<{ offered: string; stored: string }>(
+    `select n.id as offered, r.id as stored from unnest($1::uuid[], $2::text[], $3::text[]) as n(id, workflow, key),
+     lateral (select id from run where workflow = n.workflow and key = n.key limit 1) r`,
+    [runs.map(({ id }) => id), runs.map(({ workflow }) => workflow), runs.map(({ key }) => key)],
+  );
+  return new Map(rows.map(({ offered, stored }) => [offered, stored]));
+}

@@ -1,0 +1,76 @@
+import type { Run } from '@/lib/contracts/runs';
+import { clock } from '@/lib/core/clock';
+import { isoTime } from '@/lib/core/iso-time';
+import { Problem } from '@/lib/core/problem';
+import { describeSteps } from '@/lib/run/machine/describe-steps';
+import { describeWaits } from '@/lib/run/machine/describe-waits';
+import type { HeldRun } from '../runs/held-run';
+
+/** How long a caller waits while a lost connection leaves it unknown whether its run was stored. */
+const DOUBT_MS = 10_000;
+
+interface Start {
+  resolve(outcome: 'stored' | 'duplicate'): void;
+  reject(reason: unknown): void;
+  since: number;
+}
+
+/** Callers that wait for their new run to be on disk. */
+export class Starts {
+  private readonly pending = new Map<string, Start>();
+
+  expect(id: string): Promise<'stored' | 'duplicate'> {
+    return new Promise((resolve, reject) => this.pending.set(id, { resolve, reject, since: clock.now() }));
+  }
+
+  settle(id: string, outcome: unknown): void {
+    const start = this.pending.get(id);
+    this.pending.delete(id);
+    if (outcome === 'stored' || outcome === 'duplicate') start?.resolve(outcome);
+    else start?.reject(outcome);
+  }
+
+  giveUpOnOverdue(): void {
+    for (const [id, { since }] of this.pending) {
+      if (clock.now() - since < DOUBT_MS) return;
+      const detail = `The database did not answer, so run ${id} may or may not be stored. Send it again with a key`;
+      this.settle(id, new Problem(503, detail));
+    }
+  }
+}
+
+/**
+ * A run that was started here and that no operator has touched, without reading it back. Memory holds real values,
+ * so this answers `stored` unless the vault has seen all of them and found nothing to mask, and none is large.
+ */
+export function describeNewRun({ machine, vault }: HeldRun, trigger: string, ended: boolean): Run | 'stored' {
+  if (vault.hasMasked || machine.weight.hasLargeValues || machine.unsaved.length > 0) return 'stored';
+  const { facts, graph, state } = machine;
+  const ending = ended ? machine.ending : undefined;
+  const { steps, signals } = describeSteps(graph, state, !ending);
+  return {
+    id: facts.id,
+    workflow: facts.workflow,
+    version: facts.version,
+    status: ending?.status ?? 'RUNNING',
+    key: facts.key,
+    originalKey: null,
+    waits: describeWaits(machine, clock.now()),
+    input: facts.input,
+    output: ending?.output ?? null,
+    error: ending?.failure ?? null,
+    retrySafe: ending?.status === 'FAILED' && clock.now() < ending.retrySafeUntil,
+    incident: ending?.incident ?? null,
+    trigger,
+    createdAt: isoTime(facts.createdAt),
+    endedAt: ending ? isoTime(ending.at) : null,
+    parentId: null,
+    supersedes: null,
+    supersededBy: null,
+    phase: 'forward',
+    abandonedBy: null,
+    steps,
+    signals,
+    history: [],
+  };
+}

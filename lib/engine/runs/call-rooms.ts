@@ -1,0 +1,96 @@
+import { type Reservation, SMALL_BYTES } from '@/lib/core/byte-budget';
+import { changesSomething } from '@/lib/core/call';
+import { AnswerRoom } from '@/lib/http/answer-room';
+import type { CallSummary, PreparedCall } from '@/lib/http/prepared-call';
+import type { RunMachine } from '@/lib/run/machine/run-machine';
+import type { Backpressure } from './backpressure';
+
+/** The room that one run's calls hold for their requests' bodies and for their answers. */
+export class CallRooms {
+  /** By step. */
+  private bodies: Map<string, Reservation> | undefined;
+  /** Of the calls in flight that change nothing. */
+  private reads: Set<AnswerRoom> | undefined;
+  private uncommittedAnswers: Reservation[] | undefined;
+  private isClosed = false;
+
+  constructor(
+    private readonly backpressure: Backpressure,
+    private readonly workflow: string,
+    private readonly onRoom: () => void,
+  ) {}
+
+  /**
+   * Whether a call may go on to admission. `waiting`: `onRoom` is called when it may. `full`: others of its workflow
+   * wait already, so it should be parked.
+   */
+  admit(step: string, route: string, { bodyBytes = 0 }: CallSummary): 'ready' | 'waiting' | 'full' {
+    const { answers, requestBodies } = this.backpressure;
+    const held = this.bodies?.get(step);
+    if (held?.isWaiting) return 'waiting';
+    // Its answer would have to wait too, and a destination waits only so long for us to read.
+    if (answers.keepsWaiting(this.workflow, route)) return 'full';
+    if (bodyBytes <= SMALL_BYTES) return 'ready';
+    const room = held ?? requestBodies.reserve(this.workflow, { label: route });
+    (this.bodies ??= new Map()).set(step, room);
+    if (room.tryGrow(bodyBytes)) return 'ready';
+    if (requestBodies.keepsWaiting(this.workflow, route)) return 'full';
+    void room.grow(bodyBytes).then((hasRoom) => hasRoom && this.onRoom());
+    return 'waiting';
+  }
+
+  /** Whether the step's body may be in memory. */
+  hasRoomForBody(step: string, { bodyBytes = 0 }: CallSummary): boolean {
+    return bodyBytes <= (this.bodies?.get(step)?.bytes ?? SMALL_BYTES);
+  }
+
+  releaseBody(step: string): void {
+    this.bodies?.get(step)?.release();
+    this.bodies?.delete(step);
+  }
+
+  releaseUnwantedBodies(machine: RunMachine): void {
+    if (!this.bodies) return;
+    for (const step of this.bodies.keys()) {
+      const type = machine.wants.get(step)?.type;
+      if (type !== 'call' && type !== 'busy' && !machine.isRebuilding(step)) this.releaseBody(step);
+    }
+  }
+
+  /** The answer to a call that cannot be repeated goes first, since it is lost if its destination gives up on us. */
+  reserveForAnswer(route: string, { policy, shown }: PreparedCall): AnswerRoom {
+    const { backpressure, workflow } = this;
+    const purpose = { label: route, isUrgent: policy.repeat === 'never' };
+    const room = new AnswerRoom(
+      backpressure.answers.reserve(workflow, purpose),
+      backpressure.parsedAnswers.reserve(workflow, purpose),
+    );
+    if (!changesSomething(policy, shown.method)) (this.reads ??= new Set()).add(room);
+    return room;
+  }
+
+  /** For a cancelled run. The answer to a write is still read, since an Undo may need it. */
+  stopWaitingForReads(): void {
+    this.reads?.forEach((room) => room.stopWaiting());
+  }
+
+  keepUntilCommitted(room: AnswerRoom): void {
+    this.reads?.delete(room);
+    room.raw.release();
+    if (this.isClosed) room.parsed.release();
+    else if (room.parsed.bytes > SMALL_BYTES) (this.uncommittedAnswers ??= []).push(room.parsed);
+  }
+
+  /** Whoever commits the run's answers releases these afterwards. */
+  takeAnswers(): Reservation[] | undefined {
+    const rooms = this.uncommittedAnswers;
+    this.uncommittedAnswers = undefined;
+    return rooms;
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.bodies?.forEach((room) => room.release());
+    for (const room of this.takeAnswers() ?? []) room.release();
+  }
+}

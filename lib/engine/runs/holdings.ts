@@ -1,0 +1,172 @@
+import { clock } from '@/lib/core/clock';
+import type { StepFailure } from '@/lib/core/failure';
+import { timeOfId } from '@/lib/core/id';
+import { MIB } from '@/lib/core/limits';
+import { Problem } from '@/lib/core/problem';
+import type { Graph } from '@/lib/run/graph/graph';
+import { HistorySize } from '@/lib/run/history-size';
+import { RunMachine } from '@/lib/run/machine/run-machine';
+import type { Gates } from '../admission/gates';
+import type { RoutedRun } from '../catalog/route-run';
+import { linksOf, type StoredRun } from '../claims/load-runs';
+import { unreadable, whyNotLoaded } from '../claims/quarantine';
+import { SUSPECT_AT } from '../claims/suspects';
+import { doubtfulEnding, unrunnableGraph } from '../claims/unrunnable';
+import { graphWithoutOriginals } from '../claims/without-originals';
+import type { EngineServices } from '../services';
+import { ValueLoader } from '../values/value-loader';
+import type { Backpressure } from './backpressure';
+import { HeldRun, type RunHost } from './held-run';
+import { openRun } from './open-run';
+import type { SpawnLimiter } from './spawn-limiter';
+
+const MOST_RUNS = 20_000;
+const MOST_BYTES = 256 * MIB;
+
+const versionOf = ({ workflow, version }: StoredRun) => `${version} ${workflow}`;
+
+/** The runs that this worker has in memory. */
+export class Holdings implements RunHost {
+  draining = false;
+  readonly loader: ValueLoader;
+  private readonly runs = new Map<string, { run: HeldRun; bytes: number }>();
+  private bytes = 0;
+
+  constructor(
+    readonly services: EngineServices,
+    readonly gates: Gates,
+    readonly spawns: SpawnLimiter,
+    readonly backpressure: Backpressure,
+    readonly markChanged: (run: HeldRun) => void,
+  ) {
+    this.loader = new ValueLoader(services.db);
+  }
+
+  get size(): number {
+    return this.runs.size;
+  }
+
+  get isFull(): boolean {
+    return this.runs.size >= MOST_RUNS || this.bytes >= MOST_BYTES;
+  }
+
+  get wantsRoom(): boolean {
+    return this.draining || this.runs.size >= MOST_RUNS / 2 || this.bytes >= MOST_BYTES / 2;
+  }
+
+  get(id: string): HeldRun | undefined {
+    return this.runs.get(id)?.run;
+  }
+
+  ids(): string[] {
+    return [...this.runs.keys()];
+  }
+
+  all(): HeldRun[] {
+    return Array.from(this.runs.values(), ({ run }) => run);
+  }
+
+  /** Holds a run before it is stored, so that its first commit also announces its first send. */
+  begin(routed: RoutedRun): HeldRun {
+    const { id, workflow, version, key = null, input, links = {}, inputText } = routed;
+    const createdAt = timeOfId(id);
+    const machine = new RunMachine(
+      routed.graph,
+      { id, workflow, version, key, createdAt, input },
+      [],
+      createdAt,
+    );
+    const vault = this.services.catalog.newVault();
+    vault.recall(routed.sealed);
+    return this.hold(
+      new HeldRun(this, machine, { vault, links, bytes: inputText.length, seq: 0, unstored: routed }),
+    );
+  }
+
+  async graphsOf(runs: StoredRun[]): Promise<Map<string, Graph>> {
+    const graphs = new Map<string, Graph>();
+    for (const run of runs) {
+      if (graphs.has(versionOf(run))) continue;
+      const graph = await this.services.catalog.graph(run.workflow, run.version).catch((error: unknown) => {
+        if (!(error instanceof Problem)) throw error;
+        return unrunnableGraph(run.workflow, error.message);
+      });
+      graphs.set(versionOf(run), graph);
+    }
+    return graphs;
+  }
+
+  adopt(stored: StoredRun, graphs: Map<string, Graph>, turn: string | undefined): void {
+    const graph = graphs.get(versionOf(stored));
+    if (!graph || this.runs.has(stored.id)) return;
+    const cause = whyNotLoaded(stored);
+    if (cause) return this.quarantine(stored, graph, cause);
+    try {
+      this.resume(stored, graph, turn);
+    } catch (error) {
+      const run = this.get(stored.id);
+      if (run) this.drop(run);
+      this.quarantine(stored, graph, unreadable(error));
+    }
+  }
+
+  private quarantine(stored: StoredRun, graph: Graph, cause: StepFailure): void {
+    const { id, workflow, version, key } = stored;
+    this.services.log.error({ run: id, workflow, reason: cause.message }, 'A run was set aside');
+    const facts = { id, workflow, version, key, createdAt: timeOfId(id), input: null };
+    const machine = new RunMachine(unrunnableGraph(workflow, cause.message), facts, [], clock.now());
+    machine.state.undoing = stored.isUndoing;
+    machine.ending = doubtfulEnding(graph, cause);
+    const vault = this.services.catalog.newVault();
+    const arrival = { vault, links: linksOf(stored), bytes: 0, seq: 0, isQuarantined: true, isUrgent: true };
+    this.hold(new HeldRun(this, machine, arrival)).drive();
+  }
+
+  private resume(stored: StoredRun, graph: Graph, turn: string | undefined): void {
+    const { recovered } = stored;
+    const { vault, facts, journal, mail } = openRun(this.services.catalog, stored);
+    const bytes =
+      stored.input.length +
+      (stored.item?.length ?? 0) +
+      (stored.sealed?.length ?? 0) +
+      (stored.journal?.length ?? 0);
+    const usable = vault.hasLostOriginals ? graphWithoutOriginals(graph) : graph;
+    const events = journal.flat();
+    const machine = new RunMachine(usable, facts, events, clock.now());
+    const run = new HeldRun(this, machine, {
+      vault,
+      links: linksOf(stored),
+      bytes,
+      seq: journal.length,
+      history: new HistorySize().add(events, stored.journalBytes),
+      isUrgent: stored.crashes >= SUSPECT_AT,
+      recovered,
+      hasWaits: stored.hasWaits,
+      turn,
+    });
+    this.hold(run).receive(mail);
+  }
+
+  /** Counts what the run has grown by. */
+  reweigh(run: HeldRun): void {
+    const entry = this.runs.get(run.id);
+    if (entry?.run !== run) return;
+    const bytes = run.bytes + run.machine.loadedBytes;
+    this.bytes += bytes - entry.bytes;
+    entry.bytes = bytes;
+  }
+
+  drop(run: HeldRun): void {
+    run.release();
+    const entry = this.runs.get(run.id);
+    if (entry?.run !== run) return;
+    this.bytes -= entry.bytes;
+    this.runs.delete(run.id);
+  }
+
+  private hold(run: HeldRun): HeldRun {
+    this.runs.set(run.id, { run, bytes: run.bytes });
+    this.bytes += run.bytes;
+    return run;
+  }
+}

@@ -1,0 +1,15 @@
+import type { Catalog } from '../catalog/catalog';
+import { factsOf, parseJournal, parseMail, type RunOrigin, type StoredRun } from '../claims/load-runs';
+
+/** A stored run with its real data, for what computes with it. None of this may be shown or stored but by `vault`. */
+export function openRun(catalog: Catalog, stored: RunOrigin & Partial<Pick<StoredRun, 'journal' | 'mail'>>) {
+  const vault = catalog.newVault();
+  const facts = factsOf(stored);
+  return {
+    vault,
+    facts: stored.sealed ? vault.open({ ...facts, sealed: stored.sealed }) : facts,
+    /** One entry for each commit. */
+    journal: parseJournal(stored.journal ?? null).map((events) => events.map((event) => vault.open(event))),
+    mail: parseMail(stored.mail ?? null).map(({ id, message }) => ({ id, message: vault.open(message) })),
+  };
+}

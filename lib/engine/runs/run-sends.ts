@@ -1,0 +1,203 @@
+import type { AdmitRedirect } from '@/lib/core/call';
+import { clock } from '@/lib/core/clock';
+import type { Mask } from '@/lib/core/masking/mask';
+import { hasRequest, type PreparedCall } from '@/lib/http/prepared-call';
+import { traceparent } from '@/lib/http/traceparent';
+import type { RunEnding } from '@/lib/run/ending';
+import type { RunMachine, Want } from '@/lib/run/machine/run-machine';
+import { type Gate, toMonotonic } from '../admission/gate';
+import type { Gates } from '../admission/gates';
+import type { Recovered } from '../admission/policy/circuit-breaker';
+import type { RoutedCall } from '../admission/policy/circuit-breakers';
+import type { Ticket } from '../admission/policy/controller';
+import type { Waiter } from '../admission/waiting-line';
+import type { CallRooms } from './call-rooms';
+
+type CallWant = Extract<Want, { type: 'call' }>;
+
+/**
+ * `blocked`: it must wait in its destination's lane. `overflow`: in its workflow's, for room. `ended`: the try ended
+ * with no send, so the machine must advance.
+ */
+type Outcome = 'sending' | 'blocked' | 'overflow' | 'ended';
+
+const TOOL_CALL = / tool \d+ (\S+)$/;
+
+/** A step's place at a gate: in its queue, or admitted. */
+interface Place extends Waiter {
+  gate: Gate;
+  ticket?: Ticket;
+  queued: boolean;
+}
+
+/** A send that the journal announces, and that may leave once that is committed. */
+export interface AnnouncedSend {
+  step: string;
+  route: string;
+  call: PreparedCall;
+  key: string;
+  gate: Gate;
+  ticket: Ticket;
+}
+
+/** Takes one run's calls through admission and out to their destinations. */
+export class RunSends {
+  announced: AnnouncedSend[] = [];
+  private readonly places = new Map<string, Place>();
+  private isUnderWay = false;
+
+  constructor(
+    private readonly machine: RunMachine,
+    private readonly gates: Gates,
+    private readonly rooms: CallRooms,
+    private readonly traceId: string,
+    private readonly mask: Mask,
+    /** The destination whose turn the run last had. */
+    private lastTurn: string | undefined,
+    private readonly onChange: () => void,
+    /** An operator has acted on the run, or it is a Start over. */
+    private readonly isRecovered = false,
+  ) {}
+
+  request(step: string, want: CallWant, now: number, mustStay: boolean): Outcome {
+    if (hasRequest(want.call) && want.call.sensitive) this.mask.learn(want.call.sensitive);
+    const place = this.places.get(step);
+    if (place?.queued) return 'sending';
+    this.places.delete(step);
+    const routed = place?.call ?? this.routed(step, want);
+    const room = this.rooms.admit(step, routed.route, want.call);
+    if (room !== 'ready' && place?.ticket) place.gate.settle(place.ticket);
+    if (room === 'waiting') return 'sending';
+    const outcome = room === 'full' ? 'overflow' : this.admit(step, want, routed, place, now, mustStay);
+    if (outcome !== 'sending') this.rooms.releaseBody(step);
+    return outcome;
+  }
+
+  private admit(
+    step: string,
+    want: CallWant,
+    routed: RoutedCall,
+    place: Place | undefined,
+    now: number,
+    mustStay: boolean,
+  ): Outcome {
+    const gate = this.gates.forCall(want.call);
+    const outage = place?.ticket ? undefined : gate.outageFor(routed);
+    // The journal shows the request that was kept out of an outage.
+    if (outage && !hasRequest(want.call)) return this.rebuild(step);
+    if (outage || (!place && want.isResend && !gate.allowsResend(routed))) {
+      this.machine.holdBack(step, now, outage);
+      return 'ended';
+    }
+    const ticket = place?.ticket ?? gate.tryAdmit(routed);
+    if (!ticket) return this.queue(step, routed, gate, mustStay) ? 'sending' : 'blocked';
+    if (!hasRequest(want.call)) {
+      this.places.set(step, { gate, call: routed, ticket, queued: false, leave() {} });
+      return this.rebuild(step);
+    }
+    this.lastTurn = gate.name;
+    this.isUnderWay = true;
+    const send = this.machine.beginSend(step, now);
+    if (send)
+      this.announced.push({ step, route: routed.route, call: send.call, key: send.key, gate, ticket });
+    else gate.settle(ticket);
+    return send ? 'sending' : 'ended';
+  }
+
+  /** The step keeps its room and its ticket meanwhile, so it does not lose its turn. */
+  private rebuild(step: string): Outcome {
+    this.machine.rebuildRequest(step);
+    this.onChange();
+    return 'sending';
+  }
+
+  /** A call that waits without room, whether for room, for a destination or to be sent again, keeps no large body. */
+  dropBodiesWithoutRoom(): void {
+    for (const [step, want] of this.machine.wants) {
+      if (want.type === 'call' && !this.rooms.hasRoomForBody(step, want.call)) this.machine.dropRequest(step);
+    }
+  }
+
+  /** Gives up the places of steps that no longer want them, or of every step. */
+  withdraw(all = false): void {
+    for (const [step, place] of this.places) {
+      const want = this.machine.wants.get(step);
+      const isWanted =
+        want?.type === 'call'
+          ? this.gates.forCall(want.call) === place.gate
+          : this.machine.isRebuilding(step);
+      // A ticket can be old by the time that its request is rebuilt, and must not carry a call through a pause.
+      if (!all && isWanted && !place.gate.isPaused) continue;
+      this.places.delete(step);
+      place.gate.leave(place);
+      if (place.ticket) place.gate.settle(place.ticket);
+    }
+    this.rooms.releaseUnwantedBodies(this.machine);
+    if (this.machine.state.cancelled) this.rooms.stopWaitingForReads();
+  }
+
+  async send({ step, route, call, key, gate, ticket }: AnnouncedSend): Promise<void> {
+    const delayMs = gate.departureDelay(ticket);
+    if (delayMs > 0) await clock.sleep(delayMs);
+    if (this.machine.state.cancelled) {
+      this.machine.recall(step, clock.now());
+      gate.settle(ticket);
+      return this.onChange();
+    }
+    const admitRedirect: AdmitRedirect = (otherOrigin) =>
+      (otherOrigin === undefined ? gate : this.gates.find(otherOrigin))?.admitRedirect() ?? 0;
+    const room = this.rooms.reserveForAnswer(route, call);
+    const sent = await call.send(
+      { key, traceparent: traceparent(this.traceId), admitRedirect, room },
+      this.mask,
+    );
+    this.rooms.releaseBody(step);
+    this.rooms.keepUntilCommitted(room);
+    // Our own wait for room says nothing about how fast the destination is.
+    ticket.departedAt += room.waitedMs;
+    const now = clock.now();
+    const result = this.machine.finishSend(step, sent, now);
+    if (result.ok) this.gates.stepOutcomes.noteSuccess(call.destination, route, now);
+    gate.settle(ticket, { route, timeoutMs: call.policy.timeoutMs, result });
+    this.onChange();
+  }
+
+  /** If a call turned the run red, its incident is over only when that step succeeds. */
+  noteEnding({ incident, failure, at }: RunEnding): void {
+    if (!incident || !failure?.destination) return;
+    const { vertex, destination } = failure;
+    const route = this.routeOf(vertex, this.machine.state.steps.get(vertex)?.calls.at(-1)?.name ?? '');
+    this.gates.stepOutcomes.noteFailure({ incident, destination, route, at });
+  }
+
+  /** An agent's tools fail apart from one another and from its model, so each is a route. */
+  private routeOf(step: string, callName: string): string {
+    const tool = TOOL_CALL.exec(callName)?.[1];
+    return `${this.machine.facts.workflow}/${step}${tool ? `/${tool}` : ''}`;
+  }
+
+  private routed(step: string, { name, call }: CallWant): RoutedCall {
+    const route = this.routeOf(step, name);
+    return { route, repeatable: call.policy.repeat !== 'never', recovered: this.recovered() };
+  }
+
+  private recovered(): Recovered | undefined {
+    if (!this.isRecovered) return undefined;
+    const { facts, state } = this.machine;
+    const isOnTrial = state.undoing || state.retried?.size !== 0;
+    return { at: toMonotonic(state.resumedAt ?? facts.createdAt), isOnTrial };
+  }
+
+  private queue(step: string, call: RoutedCall, gate: Gate, mustStay: boolean): boolean {
+    const leave = (ticket?: Ticket) => {
+      place.queued = false;
+      place.ticket = ticket;
+      this.onChange();
+    };
+    const place: Place = { gate, call, queued: true, leave };
+    const { isUnderWay, lastTurn } = this;
+    if (!gate.tryQueue(place, { hadTurn: lastTurn === gate.name, isUnderWay, mustStay })) return false;
+    this.places.set(step, place);
+    return true;
+  }
+}

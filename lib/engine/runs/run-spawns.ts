@@ -1,0 +1,99 @@
+import { clock } from '@/lib/core/clock';
+import type { StepFailure } from '@/lib/core/failure';
+import { LIMITS } from '@/lib/core/limits';
+import type { Pace } from '@/lib/core/turns';
+import type { RunMachine, Want } from '@/lib/run/machine/run-machine';
+import type { ChildRequest } from '@/lib/steps/step';
+import type { Catalog } from '../catalog/catalog';
+import type { RoutedRun } from '../catalog/route-run';
+import { queueOf } from '../claims/queues';
+import { routeChildren } from './spawn-children';
+import type { SpawnLimiter, SpawnPlace } from './spawn-limiter';
+
+type Parent = Omit<Parameters<typeof routeChildren>[1], 'vertex'>;
+
+const TREE_IS_FULL: StepFailure = {
+  kind: 'limit',
+  effect: 'none',
+  message: `The loops under its topmost run have reached the limit of ${LIMITS.treeRuns.toLocaleString('en-US')} runs, so it starts no more`,
+};
+
+/** Takes the children of one run's loops through the limiter and into a commit. */
+export class RunSpawns {
+  private children: RoutedRun[] = [];
+  /** The places of those children. */
+  private readonly routed: SpawnPlace[] = [];
+  private readonly unrouted = new Set<SpawnPlace>();
+  private isClosed = false;
+
+  constructor(
+    private readonly machine: RunMachine,
+    private readonly parent: Parent,
+    private readonly limiter: SpawnLimiter,
+    private readonly catalog: Catalog,
+  ) {}
+
+  /** Of the children's inputs. */
+  get bytes(): number {
+    return this.children.reduce((sum, { inputText }) => sum + inputText.length, 0);
+  }
+
+  /** Reports to the machine, unless it throws. */
+  async spawn(step: string, want: Extract<Want, { type: 'spawn' }>, pace: Pace): Promise<void> {
+    const { machine, parent, limiter } = this;
+    const place = limiter.enter(
+      queueOf(machine.facts.workflow, parent.depth),
+      queueOf(want.children[0]?.workflow ?? '', parent.depth + 1),
+      want.children.length,
+    );
+    this.unrouted.add(place);
+    try {
+      await place.admitted;
+      if (this.isClosed) return;
+      if (machine.state.cancelled) return machine.finishTask(step, { type: 'sleep', until: 0 }, clock.now());
+      if (limiter.isFull(parent.rootId))
+        return machine.finishTask(step, { type: 'fail', failure: TREE_IS_FULL }, clock.now());
+      parent.vault.learn(machine.unsaved);
+      const later = want.later && this.untilCancelled(want.later);
+      const children = await routeChildren(
+        this.catalog,
+        { ...parent, vertex: step },
+        { ...want, later },
+        pace,
+      );
+      if (!machine.finishSpawn(step, children.length, clock.now())) return;
+      this.children.push(...children);
+      if (this.unrouted.delete(place)) this.routed.push(place);
+    } finally {
+      if (this.unrouted.delete(place)) place.leave();
+    }
+  }
+
+  /** The children for the next commit. A run that has been cancelled also stops waiting to start more. */
+  take(): RoutedRun[] | undefined {
+    const { children } = this;
+    this.children = [];
+    this.leave(this.machine.state.cancelled);
+    return children.length > 0 ? children : undefined;
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.leave(true);
+  }
+
+  /** Checking every item can take minutes, and a cancelled run starts none of them. */
+  private *untilCancelled(requests: Iterable<ChildRequest>): Generator<ChildRequest> {
+    for (const request of requests) {
+      if (this.machine.state.cancelled) return;
+      yield request;
+    }
+  }
+
+  private leave(all: boolean): void {
+    for (const place of this.routed.splice(0)) place.leave();
+    if (!all) return;
+    for (const place of this.unrouted) place.leave();
+    this.unrouted.clear();
+  }
+}

@@ -1,0 +1,83 @@
+import { ExpressionError } from '@/lib/core/expression/compiler';
+import { LIMITS, MIB } from '@/lib/core/limits';
+import { Problem } from '@/lib/core/problem';
+import type { Pace } from '@/lib/core/turns';
+import type { ChildRequest, Decision } from '@/lib/steps/step';
+import type { Catalog } from '../catalog/catalog';
+import { type RoutedRun, routeRun } from '../catalog/route-run';
+import type { Vault } from '../vault/vault';
+
+const MOST_BYTES_AT_ONCE = 2 * MIB;
+
+const placeOf = (index: number) => ['items', index, 'input'];
+
+/** Throws unless the live version takes every input. That is enough: a run that a version on trial refuses goes to it. */
+async function checkChildren(catalog: Catalog, children: Iterable<ChildRequest>, pace: Pace): Promise<void> {
+  try {
+    for (const { index, workflow, input } of children) {
+      await routeRun(catalog, { workflow, input, trigger: 'loop', version: 'live' }, placeOf(index));
+      await pace();
+    }
+  } catch (error) {
+    throw error instanceof ExpressionError ? new Problem(400, error.message) : error;
+  }
+}
+
+/**
+ * Routes the first of `children`, as many as suit one commit. Throws a Problem if the very first is refused, or
+ * if any item of a loop that is only beginning is: the items after it would be stranded.
+ */
+export async function routeChildren(
+  catalog: Catalog,
+  parent: { id: string; rootId: string; vertex: string; depth: number; traceId: string; vault: Vault },
+  { children, later, concurrency: loopConcurrency }: Extract<Decision, { type: 'spawn' }>,
+  pace: Pace,
+): Promise<RoutedRun[]> {
+  const depth = parent.depth + 1;
+  if (depth > LIMITS.loopDepth)
+    throw new Problem(400, `Loops may be nested at most ${LIMITS.loopDepth} deep`);
+  const { id: parentId, rootId, vertex: parentVertex, traceId, vault } = parent;
+  const routed: RoutedRun[] = [];
+  let bytes = 0;
+  for (const { index, workflow, input, item } of children) {
+    const links = { rootId, parentId, parentVertex, itemIndex: index, loopConcurrency, depth, traceId };
+    try {
+      const run = await routeRun(
+        catalog,
+        { workflow, input, item, links, vault, trigger: 'loop' },
+        placeOf(index),
+      );
+      routed.push(run);
+      bytes += run.inputText.length + (run.itemText?.length ?? 0) + (run.sealed?.length ?? 0);
+    } catch (error) {
+      if (routed.length === 0) throw error;
+      break;
+    }
+    if (bytes > MOST_BYTES_AT_ONCE) break;
+    await pace();
+  }
+  if (later && routed[0]) {
+    const { liveVersion } = await catalog.routing(routed[0].workflow);
+    const unchecked = children.filter((_, index) => routed[index]?.version !== liveVersion);
+    await checkChildren(catalog, unchecked, pace);
+    await checkChildren(catalog, later, pace);
+  }
+  return routed;
+}
+
+/**
+ * For a child whose routing went stale before it was stored. Its parent's journal already counts it, so if the
+ * version that is live now refuses its input, it keeps the version that accepted it a moment ago.
+ */
+export async function routeChildAgain(catalog: Catalog, child: RoutedRun): Promise<void> {
+  const { workflow, input, trigger } = child;
+  const { epoch } = await catalog.routing(workflow);
+  const { version, graph, lane, links } = await routeRun(catalog, { workflow, input, trigger }).catch(
+    (error: unknown) => {
+      if (!(error instanceof Problem)) throw error;
+      return child;
+    },
+  );
+  const { refusedByVersion } = links ?? {};
+  Object.assign(child, { epoch, version, graph, lane, links: { ...child.links, refusedByVersion } });
+}

@@ -1,0 +1,50 @@
+import { clock } from '@/lib/core/clock';
+import { describeWaits } from '@/lib/run/machine/describe-waits';
+import type { RunMachine } from '@/lib/run/machine/run-machine';
+
+const NONE = '[]';
+const UNKNOWN = '';
+
+/**
+ * Keeps `live_run.waits` true of a run that this worker holds. Most waits in memory are over within moments, so one
+ * is stored only if it lasts from one `check` to the next, or if the run parks.
+ */
+export class StoredWaits {
+  private stored: string;
+  private lastSeen = NONE;
+  private isDue = false;
+
+  constructor(
+    private readonly machine: RunMachine,
+    hasStoredWaits = false,
+  ) {
+    this.stored = hasStoredWaits ? UNKNOWN : NONE;
+  }
+
+  /** Says whether a commit is needed. */
+  check(): boolean {
+    const waits = this.describe();
+    this.isDue = waits === this.lastSeen && waits !== this.stored;
+    this.lastSeen = waits;
+    return this.isDue;
+  }
+
+  /** The JSON to store with a commit after which the run stays in memory, if it has changed. */
+  takeChange(): string | undefined {
+    if (!this.isDue && this.stored === NONE) return undefined;
+    this.isDue = false;
+    const waits = this.describe();
+    return waits === this.stored ? undefined : (this.stored = waits);
+  }
+
+  /** The JSON to park with. The lane itself names the destination, and a claim ends that wait with no further write. */
+  whileParked(): string {
+    return JSON.stringify(
+      describeWaits(this.machine, clock.now()).filter(({ kind }) => kind !== 'destination'),
+    );
+  }
+
+  private describe(): string {
+    return JSON.stringify(describeWaits(this.machine, clock.now()));
+  }
+}

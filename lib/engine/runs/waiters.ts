@@ -1,0 +1,46 @@
+import { clock } from '@/lib/core/clock';
+import type { Sql } from '@/lib/db/database';
+import { findRunStatuses } from '../claims/load-runs';
+import type { HeldRun } from './held-run';
+
+type Wake = (endedHere?: HeldRun) => void;
+
+/** Callers that wait for a run to end. */
+export class Waiters {
+  private readonly waiting = new Map<string, Wake[]>();
+
+  /** Answers with the held run if it ended in this worker. */
+  wait(id: string, waitMs: number): Promise<HeldRun | undefined> {
+    return new Promise((resolve) => {
+      const wake: Wake = (run) => {
+        clock.clearTimeout(timer);
+        resolve(run);
+      };
+      const timer = clock.setTimeout(() => {
+        const others = this.waiting.get(id)?.filter((other) => other !== wake) ?? [];
+        if (others.length > 0) this.waiting.set(id, others);
+        else this.waiting.delete(id);
+        resolve(undefined);
+      }, waitMs);
+      this.waiting.set(id, [...(this.waiting.get(id) ?? []), wake]);
+    });
+  }
+
+  ended(id: string, endedHere?: HeldRun): void {
+    const wakes = this.waiting.get(id);
+    if (!wakes) return;
+    this.waiting.delete(id);
+    for (const wake of wakes) wake(endedHere);
+  }
+
+  /** Finds the runs that ended in other workers. */
+  async poll(sql: Sql, isHeld: (id: string) => boolean): Promise<void> {
+    const ids = [...this.waiting.keys()].filter((id) => !isHeld(id));
+    if (ids.length === 0) return;
+    for (const [id, status] of await findRunStatuses(sql, ids)) if (status !== 'RUNNING') this.ended(id);
+  }
+
+  wakeAll(): void {
+    for (const id of this.waiting.keys()) this.ended(id);
+  }
+}

@@ -1,0 +1,59 @@
+import { createHmac, randomBytes } from 'node:crypto';
+import type { Sql } from '@/lib/db/database';
+import { insertDataKeyIfAbsent, readDataKeys } from './queries';
+import { seal, unseal } from './seal';
+
+const ORIGINALS = 'originals';
+
+/** No secret can have this name. */
+export const dataKeySealName = (id: number | string) => `data key ${id}`;
+
+/** Makes the key with this id, unless another process just has. */
+export function addDataKey(sql: Sql, secretKey: Buffer, id: number): Promise<void> {
+  const key = randomBytes(32).toString('base64');
+  return insertDataKeyIfAbsent(sql, id, seal(secretKey, dataKeySealName(id), key));
+}
+
+/** AES-GCM allows one key 2^32 random nonces, which a busy installation would reach. So each text gets its own key. */
+const keyFor = (dataKey: Buffer, salt: string) => createHmac('sha256', dataKey).update(salt).digest();
+
+/** The keys of masked values' originals. They change only while no worker runs, so a process reads them once. */
+export class DataKeys {
+  private readonly newestId: number;
+
+  private constructor(private readonly keys: Map<number, Buffer>) {
+    this.newestId = Math.max(...keys.keys());
+  }
+
+  static async open(sql: Sql, secretKey: Buffer): Promise<DataKeys> {
+    if ((await readDataKeys(sql)).length === 0) await addDataKey(sql, secretKey, 1);
+    const keys = (await readDataKeys(sql)).map(
+      ({ id, sealed }) =>
+        [id, Buffer.from(unseal(secretKey, dataKeySealName(id), sealed), 'base64')] as const,
+    );
+    return new DataKeys(new Map(keys));
+  }
+
+  /** The result is stored, so its form is part of the data format. */
+  seal(text: string): string {
+    const salt = randomBytes(12).toString('base64');
+    return `${this.newestId}.${salt}.${seal(keyFor(this.keys.get(this.newestId)!, salt), ORIGINALS, text)}`;
+  }
+
+  /** Equal for equal texts while the newest key stays, and no help in guessing a text without that key. */
+  digest(text: string): string {
+    // A salt has no colon, so no digest is the key of a sealed text.
+    return keyFor(this.keys.get(this.newestId)!, `digest:${text}`).toString('base64', 0, 18);
+  }
+
+  /** Undefined if its key was lost, or if it is damaged: neither must keep a worker from loading other runs. */
+  unseal(sealed: string): string | undefined {
+    const [id, salt = '', text = ''] = sealed.split('.');
+    const key = this.keys.get(Number(id));
+    try {
+      return key && unseal(keyFor(key, salt), ORIGINALS, text);
+    } catch {
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,34 @@
+import type { Me } from '@/lib/contracts/access';
+import { hasRole, type Role, type Route, type TokenScope } from '@/lib/contracts/route';
+import { Problem } from '@/lib/core/problem';
+import type { Issuer } from './issuer';
+
+export interface Caller extends Me, Issuer {
+  /** Unlike a name or an email, never passed on to another caller. */
+  id: string;
+  scopes: readonly TokenScope[] | null;
+}
+
+/** By a path's first segment. No scope reaches the rest, so a scoped token cannot make users or tokens. */
+const SCOPE_OF: Record<string, TokenScope> = {
+  runs: 'runs',
+  recoveries: 'recoveries',
+  incidents: 'recoveries',
+  workflows: 'workflows',
+  deployments: 'workflows',
+  destinations: 'destinations',
+  secrets: 'secrets',
+  variables: 'secrets',
+  metrics: 'metrics',
+};
+
+export function authorize(caller: Caller, least: Role, route: Route): void {
+  if (!hasRole(caller.role, least)) {
+    throw new Problem(403, `This needs the ${least} role; ${caller.name} has the ${caller.role} role`);
+  }
+  if (!caller.scopes || route.path === '/me') return;
+  const scope = SCOPE_OF[route.path.split('/', 2)[1] ?? ''];
+  if (scope && caller.scopes.includes(scope)) return;
+  const needed = scope ? `the scope ${scope}` : 'a token without scopes';
+  throw new Problem(403, `This needs ${needed}; ${caller.name} is limited to ${caller.scopes.join(', ')}`);
+}

@@ -1,0 +1,39 @@
+import type { Sql } from '@/lib/db/database';
+import type { Context } from '@/lib/features/context';
+import { hashToken } from './one-way';
+import { countAttempt, deleteCountersOf, uncountAttempt } from './queries/sign-in-counters';
+
+const WINDOW_SECONDS = 300;
+
+interface Limit {
+  key: string;
+  attempts: number;
+  /** The user whose new password lifts it. */
+  email?: string;
+}
+
+/** Narrowest first: one address that keeps guessing is stopped before it can lock the account for everyone. */
+export const passwordLimits = (address: string, email: string): Limit[] => [
+  { key: `pair ${address} ${email}`, attempts: 5, email },
+  { key: `address ${address}`, attempts: 30 },
+  { key: `email ${email}`, attempts: 50, email },
+];
+
+/** Each start stores a row, so strangers must not make them freely. */
+export const singleSignOnLimits = (address: string): Limit[] => [{ key: `oidc ${address}`, attempts: 300 }];
+
+/** Counted before it is made, so that parallel guesses cannot slip past. Gives the seconds to wait, or 0. */
+export async function admitAttempt({ db }: Context, limits: Limit[]): Promise<number> {
+  for (const { key, attempts, email } of limits) {
+    const counter = await countAttempt(db, hashToken(key), email ? hashToken(email) : null, WINDOW_SECONDS);
+    if (counter.attempts > attempts) return counter.secondsLeft;
+  }
+  return 0;
+}
+
+export async function forgiveAttempt({ db }: Context, limits: Limit[]): Promise<void> {
+  for (const { key } of limits) await uncountAttempt(db, hashToken(key));
+}
+
+/** Guesses at an old password say nothing about a new one. */
+export const liftLockout = (sql: Sql, email: string) => deleteCountersOf(sql, hashToken(email));

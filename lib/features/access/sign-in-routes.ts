@@ -1,0 +1,124 @@
+import * as routes from '@/lib/contracts/access';
+import { Problem } from '@/lib/core/problem';
+import { plural } from '@/lib/core/words';
+import { handle, type Call } from '@/lib/features/endpoint';
+import { problemReply } from '@/lib/features/problems';
+import { Reply, withStatus } from '@/lib/features/reply';
+import { clientAddress } from './client-address';
+import type { Gate } from './gate';
+import { checkLink, followSignInLink, needsSetUp } from './links';
+import { changePassword, createFirstAdmin, setPasswordWithLink } from './passwords';
+import { admitAttempt, forgiveAttempt, passwordLimits, singleSignOnLimits } from './sign-in-limits';
+
+type Visit = Pick<Call, 'context' | 'gate' | 'headers' | 'peer'>;
+
+const addressOf = ({ peer, headers, gate }: Visit) =>
+  clientAddress(peer, headers['x-forwarded-for'], gate.config.proxyHops);
+
+const withCookies = (cookies: string[]) => new Reply(204, { 'set-cookie': cookies });
+const redirect = (location: string, cookies: string[] = []) =>
+  new Reply(303, { location, 'set-cookie': cookies });
+
+function tooManyAttempts(seconds: number): Reply {
+  const problem = new Problem(
+    429,
+    `Too many attempts. Try again in ${plural(Math.ceil(seconds / 60), 'minute')}`,
+  );
+  return problemReply(problem, { 'retry-after': String(seconds) });
+}
+
+/** `guess` gives the new session's cookies, or nothing for a wrong password. */
+async function tryPassword(
+  visit: Visit,
+  email: string,
+  wrong: Problem,
+  guess: () => Promise<string[] | undefined>,
+) {
+  const address = addressOf(visit);
+  const limits = passwordLimits(address, email);
+  const wait = await admitAttempt(visit.context, limits);
+  if (wait) return tooManyAttempts(wait);
+  const cookies = await guess();
+  visit.context.log.info({ email, address }, cookies ? 'password accepted' : 'password refused');
+  if (!cookies) throw wrong;
+  await forgiveAttempt(visit.context, limits);
+  return withCookies(cookies);
+}
+
+async function openSession(gate: Gate, userId: string): Promise<string[]> {
+  gate.forget();
+  return (await gate.sessions()).open(userId);
+}
+
+async function singleSignOn(gate: Gate) {
+  const provider = (await gate.sessions()).singleSignOn;
+  if (!provider) throw new Problem(404, 'Single sign-on is not set up. See SEAWALL_OIDC_ISSUER');
+  return provider;
+}
+
+export const signInRoutes = [
+  handle(routes.getMe, ({ caller: { name, role, email } }) => ({ name, role, email })),
+
+  handle(routes.getSignInMethods, async ({ context, gate }) => ({
+    oidc: gate.config.oidc !== undefined,
+    needsSetUp: await needsSetUp(context),
+  })),
+
+  handle(routes.signIn, (call) => {
+    const { email, password } = call.body;
+    const wrong = new Problem(401, 'The email or the password is wrong');
+    return tryPassword(call, email, wrong, async () => (await call.gate.sessions()).signIn(email, password));
+  }),
+
+  handle(routes.signOut, async ({ gate, headers }) => {
+    const cookies = await (await gate.sessions()).signOut(headers);
+    gate.forget();
+    return withCookies(cookies);
+  }),
+
+  handle(routes.changePassword, (call) => {
+    const { context, gate, caller, body } = call;
+    const { email } = caller;
+    if (!email) throw new Problem(409, 'A token has no password');
+    return tryPassword(
+      call,
+      email,
+      Problem.of([{ path: 'currentPassword', message: 'is wrong' }]),
+      async () => {
+        const userId = await changePassword(context, email, body.currentPassword, body.password);
+        return userId ? openSession(gate, userId) : undefined;
+      },
+    );
+  }),
+
+  handle(routes.checkLink, ({ context, body }) => checkLink(context, body.purpose, body.token)),
+
+  handle(routes.setUp, async ({ context, gate, body }) =>
+    withCookies(await openSession(gate, await createFirstAdmin(context, body))),
+  ),
+
+  handle(routes.setPassword, async ({ context, gate, body }) =>
+    withCookies(await openSession(gate, await setPasswordWithLink(context, body))),
+  ),
+
+  handle(routes.followSignInLink, async ({ context, gate, params }) => {
+    const userId = await followSignInLink(context, params.token);
+    // The sign-in page passes on whoever already has a session, as after a second click on the link.
+    return userId ? redirect('/', await openSession(gate, userId)) : redirect('/sign-in?error=link_spent');
+  }),
+
+  handle(routes.startOidcSignIn, async (call) => {
+    const provider = await singleSignOn(call.gate);
+    const wait = await admitAttempt(call.context, singleSignOnLimits(addressOf(call)));
+    if (wait) return tooManyAttempts(wait);
+    const { url, cookies } = await provider.start(call.body.next);
+    const reply = withStatus(200, { url });
+    reply.headers['set-cookie'] = cookies;
+    return reply;
+  }),
+
+  handle(routes.finishOidcSignIn, async ({ gate, query, headers }) => {
+    const { location, cookies } = await (await singleSignOn(gate)).finish(query, headers.cookie);
+    return redirect(location, cookies);
+  }),
+];

@@ -1,0 +1,23 @@
+import { MINUTE_MS } from '@/lib/core/time-spans';
+import type { BackgroundJob } from '@/lib/engine/jobs/background-job';
+import type { Context } from '@/lib/features/context';
+import { deliverAlerts } from './deliveries';
+import { deleteOldDeliveries } from './queries/deliveries';
+import { queueAlerts } from './queue-alerts';
+
+export const alertJobs = (context: Context): BackgroundJob[] => [
+  {
+    name: 'queue-alerts',
+    everyMs: 2000,
+    pendingWork: 'exists (select from alert_channel)',
+    run: () => queueAlerts(context),
+  },
+  {
+    name: 'deliver-alerts',
+    // One message a second is what Slack allows a webhook.
+    everyMs: 1000,
+    pendingWork: `exists (select from alert_delivery where status = 'PENDING' and due_at <= now())`,
+    run: () => deliverAlerts(context),
+  },
+  { name: 'expire-alerts', everyMs: 10 * MINUTE_MS, run: () => deleteOldDeliveries(context.db) },
+];

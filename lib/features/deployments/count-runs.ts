@@ -1,0 +1,45 @@
+import { isDeepStrictEqual } from 'node:util';
+import { overdueRule } from '@/lib/core/deploy/plan';
+import type { Sql } from '@/lib/db/database';
+import type { Context } from '@/lib/features/context';
+import { addCounts } from './progress';
+import { markDelayedRuns } from './queries/delays';
+import { selectIdsStillCounting, updateDeployment, type StoredDeployment } from './queries/deployments';
+import { isWatchingRuns, observeRuns } from './queries/evidence';
+import { readClock } from './queries/routing';
+import { lockDeployment } from './read';
+
+/** A run's id is taken before its commit, so the newest runs are counted afresh at each look. */
+const RECOUNTED_MS = 5000;
+
+/** Brings a deployment's counts up to `now`. The caller holds its lock, and stores them if they have `changed`. */
+export async function countRuns(sql: Sql, deployment: StoredDeployment, now: number) {
+  const { progress, plan, countingUntil } = deployment;
+  const until = countingUntil?.getTime() ?? Math.max(progress.countedUntil, now - RECOUNTED_MS);
+  const delays = await markDelayedRuns(sql, deployment, now);
+  const seen = await observeRuns(sql, deployment, { now, until, overdue: overdueRule(plan) });
+  const counted = addCounts(progress, seen.counts);
+  return {
+    progress: {
+      ...counted,
+      countedUntil: until,
+      baseline: { ...progress.baseline, slowMs: seen.liveSlowMs },
+    },
+    pausedWaits: delays.pausedWaits,
+    runsRead: seen.counts.reduce((sum, { runs }) => sum + runs, delays.runsRead),
+    changed: seen.wasPassed || !isDeepStrictEqual(counted, progress),
+  };
+}
+
+/** Goes on counting the runs that ended deployments left unfinished, until the last has ended. */
+export async function countRunsOfEndedDeployments({ db }: Context): Promise<void> {
+  for (const id of await selectIdsStillCounting(db)) {
+    await db.transaction(async (sql) => {
+      const deployment = await lockDeployment(sql, id);
+      if (!deployment.countingUntil) return;
+      const { progress, changed } = await countRuns(sql, deployment, await readClock(sql));
+      const countingUntil = (await isWatchingRuns(sql, id)) ? deployment.countingUntil : null;
+      if (changed || !countingUntil) await updateDeployment(sql, { ...deployment, progress, countingUntil });
+    });
+  }
+}

@@ -1,0 +1,40 @@
+import type { Destination } from '@/lib/contracts/destinations';
+import { Problem } from '@/lib/core/problem';
+import type { Controls } from '@/lib/engine/admission/policy/controller';
+import { recordAudit } from '@/lib/features/audit';
+import type { Context } from '@/lib/features/context';
+import { destinationName, findDestination } from './find-destination';
+import { updateControls } from './queries/controls';
+import { selectDestinations } from './queries/list';
+
+/** Errors name a destination by its host. A pause under that name would answer 200 and hold nothing back. */
+async function refuseBareHost({ db }: Context, name: string): Promise<void> {
+  for (const known of [name, `https://${name}`, `http://${name}`]) {
+    const [found] = await selectDestinations(db.reports, { name: known, limit: 1 });
+    if (!found) continue;
+    if (known === name) return;
+    throw new Problem(400, `Nothing is sent under the name "${name}". Its destination is "${known}"`);
+  }
+}
+
+/** It holds in this process once it answers, and in other workers within a second. */
+export async function setControls(
+  context: Context,
+  actor: string,
+  typedName: string,
+  { reason, ...change }: Partial<Controls> & { reason: string },
+): Promise<Destination> {
+  if (Object.keys(change).length === 0) throw new Problem(400, 'Give paused, maxRate or maxConcurrency');
+  const name = destinationName(typedName);
+  if (/^https?:\/\/[^/]*\//.test(name)) {
+    throw new Problem(400, `A destination is a whole origin, without a path: "${name}" has one`);
+  }
+  await refuseBareHost(context, name);
+  const verb = change.paused === undefined ? 'cap' : change.paused ? 'pause' : 'resume';
+  await context.db.transaction(async (sql) => {
+    await updateControls(sql, name, change);
+    await recordAudit(sql, { actor, action: `destination.${verb}`, subject: name, reason, detail: change });
+  });
+  await context.engine.syncDestinations();
+  return findDestination(context, name);
+}

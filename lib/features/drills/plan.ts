@@ -1,0 +1,173 @@
+import type { DrilledCall } from '@/lib/contracts/drills';
+import { changesSomething } from '@/lib/core/call';
+import { isNumeric } from '@/lib/core/decimal';
+import { isJsonObject, type Json, type JsonObject } from '@/lib/core/json';
+import { Problem } from '@/lib/core/problem';
+import type { CallOutline } from '@/lib/http/prepared-call';
+import type { Graph, Vertex } from '@/lib/run/graph/graph';
+import { memberOf } from './data-paths';
+import { ReadFinder, type Read } from './find-reads';
+import { MadeUpData } from './made-up-data';
+import { exampleOf } from './schema-example';
+
+/** Every call costs four runs of the whole graph. */
+const MAX_VERTICES = 1000;
+
+/** A workflow version, and a successful run of that workflow to borrow data from. */
+export interface DrillSource {
+  graph: Graph;
+  version: number;
+  definition: Json;
+  sample?: { runId: string; input: Json; outputs: Map<string, Json> };
+}
+
+export interface PlannedCall extends Omit<DrilledCall, 'reachedBy' | 'forced' | 'assumed' | 'cases'> {
+  policy: CallOutline['policy'];
+  acceptStatus: number[];
+  /** What it answers unless the scenario says otherwise. */
+  status: number;
+}
+
+/** A vertex in its place in the drill. A workflow that two loops start is planned twice. */
+export interface PlannedVertex {
+  /** `VERTEX`, or `LOOP/VERTEX` in a loop's child. */
+  path: string;
+  vertex: Vertex;
+  workflow: PlannedWorkflow;
+  /** What its `when` reads. */
+  conditionReads: Read[];
+  /** Its own call first, then an agent's tools. */
+  calls: PlannedCall[];
+  /** Of a loop. Absent when that workflow is not published, or is already on the way here. */
+  child?: PlannedWorkflow;
+  /** Of a loop whose list comes from made-up data, which lacks the fields that only its child reads. */
+  hasMadeUpItems: boolean;
+  /** What it gives in place of the real thing. */
+  output: Json;
+  outputSource: 'given' | 'sample' | 'made up';
+}
+
+export interface PlannedWorkflow {
+  source: DrillSource;
+  madeUp: MadeUpData;
+  vertices: Map<string, PlannedVertex>;
+  /** The loop that starts it. */
+  loop?: PlannedVertex;
+}
+
+interface PlanOptions {
+  /** The workflows that loops start, by name. */
+  sources: Map<string, DrillSource>;
+  vars: JsonObject;
+  /** Outputs that the caller gave, by path. */
+  outputs: Map<string, Json>;
+  isInputGiven: boolean;
+}
+
+const writtenVertex = (definition: Json, name: string) => memberOf(memberOf(definition, 'vertices'), name);
+
+const OUTPUT_SHAPES: Record<string, JsonObject> = {
+  GATEWAY: { status: 200, headers: {} },
+  AGENT: { text: 'text', usage: { inputTokens: 0, outputTokens: 0, turns: 1 } },
+};
+
+function outputOf(
+  { name, type, step }: Vertex,
+  { source, madeUp }: PlannedWorkflow,
+  given: Json | undefined,
+): Pick<PlannedVertex, 'output' | 'outputSource'> {
+  const shape = OUTPUT_SHAPES[type];
+  const known = given === undefined ? source.sample?.outputs.get(name) : given;
+  if (known === undefined) {
+    const output = madeUp.complete(['steps', name], shape ?? exampleOf(step.signal?.schema));
+    return { output, outputSource: 'made up' };
+  }
+  const output = shape && isJsonObject(known) ? { ...shape, ...known } : known;
+  return { output, outputSource: given === undefined ? 'sample' : 'given' };
+}
+
+/** Whether a call that answers with this status gives its step an output. */
+export const isAccepted = (status: Json | undefined, acceptStatus: number[]) =>
+  isNumeric(status) && (/^2\d\d$/.test(String(Number(status))) || acceptStatus.includes(Number(status)));
+
+function callsOf(path: string, vertex: Vertex, config: Json | undefined, output: Json, vars: JsonObject) {
+  const status = vertex.type === 'GATEWAY' ? memberOf(output, 'status') : undefined;
+  const tools = Object.entries((memberOf(config, 'tools') ?? {}) as JsonObject);
+  return (vertex.step.calls ?? []).map((call, index): PlannedCall => {
+    const [tool, toolConfig] = tools[index - 1] ?? [];
+    const { method, policy } = call;
+    const acceptStatus = ((memberOf(toolConfig ?? config, 'acceptStatus') ?? []) as Json[]).map(Number);
+    return {
+      vertex: tool === undefined ? path : `${path}/${tool}`,
+      method,
+      destination: call.destination(vars) ?? null,
+      write: changesSomething(policy, method),
+      idempotent: policy.repeat !== 'never',
+      undo: vertex.undo !== undefined,
+      policy,
+      acceptStatus,
+      status: isAccepted(status, acceptStatus) ? Number(status) : 200,
+    };
+  });
+}
+
+function readsMadeUpData(
+  template: Json | undefined,
+  workflow: PlannedWorkflow,
+  options: PlanOptions,
+): boolean {
+  const { source, loop, vertices } = workflow;
+  const isInputMadeUp = loop ? loop.hasMadeUpItems : !source.sample && !options.isInputGiven;
+  const finder = new ReadFinder();
+  finder.template(template);
+  return finder.reads.some(({ path: [root, name] }) =>
+    root === 'steps'
+      ? vertices.get(String(name))?.outputSource === 'made up'
+      : root === 'input' && isInputMadeUp,
+  );
+}
+
+function planVertex(vertex: Vertex, workflow: PlannedWorkflow, options: PlanOptions): PlannedVertex {
+  const path = workflow.loop ? `${workflow.loop.path}/${vertex.name}` : vertex.name;
+  const written = writtenVertex(workflow.source.definition, vertex.name);
+  const when = memberOf(written, 'when');
+  const { output, outputSource } = outputOf(vertex, workflow, options.outputs.get(path));
+  return {
+    path,
+    vertex,
+    workflow,
+    conditionReads: typeof when === 'string' ? new ReadFinder().condition(when).reads : [],
+    calls: callsOf(path, vertex, memberOf(written, 'config'), output, options.vars),
+    hasMadeUpItems:
+      vertex.step.children !== undefined && readsMadeUpData(memberOf(written, 'config'), workflow, options),
+    output,
+    outputSource,
+  };
+}
+
+/** `vertices` has those of a workflow and of the children that its loops start, each loop before its child's. */
+export function planDrill(source: DrillSource, options: PlanOptions) {
+  const vertices: PlannedVertex[] = [];
+
+  function planWorkflow(source: DrillSource, loop: PlannedVertex | undefined, ancestors: string[]) {
+    const madeUp = new MadeUpData(source.definition, source.graph);
+    const workflow: PlannedWorkflow = { source, madeUp, vertices: new Map(), loop };
+    for (const vertex of source.graph.vertices.values()) {
+      if (vertices.length === MAX_VERTICES) {
+        throw new Problem(
+          422,
+          `A drill takes at most ${MAX_VERTICES} vertices, loops' children included. Drill the children one by one`,
+        );
+      }
+      const planned = planVertex(vertex, workflow, options);
+      workflow.vertices.set(vertex.name, planned);
+      vertices.push(planned);
+      const name = vertex.step.children?.workflow;
+      const child = name !== undefined && !ancestors.includes(name) && options.sources.get(name);
+      if (child) planned.child = planWorkflow(child, planned, [...ancestors, name]);
+    }
+    return workflow;
+  }
+
+  return { root: planWorkflow(source, undefined, [source.graph.name]), vertices };
+}

@@ -1,0 +1,9 @@
+import * as routes from '@/lib/contracts/drills';
+import { handle } from '@/lib/features/endpoint';
+import { runDrill } from './run-drill';
+
+export const drillRoutes = [
+  handle(routes.runDrill, ({ context, params, body, signal }) =>
+    runDrill(context, params.name, body, signal),
+  ),
+];

@@ -1,0 +1,114 @@
+import type { SendResult } from '@/lib/core/call';
+import { interruption, refusal } from '@/lib/http/classify';
+import { DEADLINE } from '@/lib/http/exchange';
+import type { RunEnding } from '@/lib/run/ending';
+import { RunMachine } from '@/lib/run/machine/run-machine';
+import type { CallState } from '@/lib/run/state';
+import type { TaskDecision } from '@/lib/steps/step';
+import type { PlannedCall, PlannedVertex, PlannedWorkflow } from './plan';
+import type { RunData, Scenario } from './scenario';
+import { stubbedGraph } from './stub-steps';
+
+/** What a simulated run and its children did. */
+export interface Trace {
+  reached: Set<PlannedVertex>;
+  /** In the order in which they went through. */
+  written: Set<PlannedCall>;
+  /** In the first run to meet the injected fault. */
+  faultedCall?: { state: CallState; seconds: number; retrySafe: boolean };
+}
+
+interface PendingSend {
+  step: string;
+  call: PlannedCall;
+  result: SendResult;
+  endsAt: number;
+}
+
+const answer = (status: number) => ({ status, headers: {}, body: null });
+
+function resultOf(call: PlannedCall, { injected, detour }: Scenario, now: number): SendResult {
+  if (injected?.call !== call)
+    return {
+      ok: true,
+      response: answer(detour?.vertex === call.vertex ? Number(detour.status) : call.status),
+    };
+  if (injected.fault === 'timeout') return interruption(DEADLINE, 'unknown', '', call.policy.timeoutMs);
+  const response = answer(Number(injected.fault));
+  return call.acceptStatus.includes(response.status)
+    ? { ok: true, response }
+    : refusal(response, '', now, call.policy.refusedStatus);
+}
+
+function send(step: string, call: PlannedCall, scenario: Scenario, now: number): PendingSend {
+  const result = resultOf(call, scenario, now);
+  const timesOut = !result.ok && result.kind === 'timeout';
+  return { step, call, result, endsAt: timesOut ? now + call.policy.timeoutMs : now };
+}
+
+/** Drives the real run machine in virtual time. Yields after each round, so that its caller can pause. */
+export function* simulate(root: PlannedWorkflow, scenario: Scenario): Generator<void, Trace> {
+  const { settings, injected } = scenario;
+  const trace: Trace = { reached: new Set(), written: new Set() };
+
+  function addToTrace(workflow: PlannedWorkflow, machine: RunMachine, ending: RunEnding): void {
+    for (const [name, { status, calls, attempts }] of machine.state.steps) {
+      const planned = workflow.vertices.get(name);
+      if (planned && status !== 'SKIPPED') trace.reached.add(planned);
+      if (trace.faultedCall || !injected || !planned?.calls.includes(injected.call)) continue;
+      const { vertex } = injected.call;
+      const state = calls.find((made) => made.name === vertex);
+      const own = attempts.filter((attempt) => attempt.call === vertex);
+      if (!state) continue;
+      const seconds = (own.at(-1)!.endedAt! - own[0]!.startedAt) / 1000;
+      trace.faultedCall = { state, seconds, retrySafe: ending.at < ending.retrySafeUntil };
+    }
+  }
+
+  function* runLoop(loop: PlannedVertex, children: RunData[], now: number): Generator<void, TaskDecision> {
+    const endings: RunEnding[] = [];
+    for (const data of children) endings.push(yield* run(loop.child!, data, now));
+    if (endings.some(({ status }) => status === 'FAILED'))
+      return { type: 'fail', failure: { kind: 'child_failed', effect: 'none', message: '' } };
+    const outputs = endings.map(({ output }) => output);
+    return { type: 'done', output: loop.outputSource === 'made up' ? outputs : loop.output };
+  }
+
+  function* run(workflow: PlannedWorkflow, data: RunData, startedAt: number): Generator<void, RunEnding> {
+    const { graph, version } = workflow.source;
+    const facts = { id: 'drill', workflow: graph.name, version, key: null, createdAt: startedAt, ...data };
+    const machine = new RunMachine(stubbedGraph(workflow, scenario), facts, [], startedAt);
+    let sends: PendingSend[] = [];
+    let now = startedAt;
+
+    for (machine.advance(now, settings); !machine.ending; machine.advance(now, settings)) {
+      let next = Infinity;
+      for (const [step, want] of [...machine.wants]) {
+        const planned = workflow.vertices.get(step)!;
+        if (want.type === 'sleep') next = Math.min(next, want.until);
+        else if (want.type === 'call' && want.notBefore > now) next = Math.min(next, want.notBefore);
+        else if (want.type === 'call') {
+          const call = planned.calls.find(({ vertex }) => vertex === want.name)!;
+          if (machine.beginSend(step, now)) sends.push(send(step, call, scenario, now));
+          else next = now;
+        } else if (want.type === 'task') {
+          machine.finishTask(step, yield* runLoop(planned, want.args as RunData[], now), now);
+          next = now;
+        }
+      }
+      now = sends.reduce((soonest, { endsAt }) => Math.min(soonest, endsAt), next);
+      for (const { step, call, result, endsAt } of sends) {
+        if (endsAt > now) continue;
+        machine.finishSend(step, result, now);
+        if (call.write && result.ok && result.response.status < 400) trace.written.add(call);
+      }
+      sends = sends.filter(({ endsAt }) => endsAt > now);
+      yield;
+    }
+    addToTrace(workflow, machine, machine.ending);
+    return machine.ending;
+  }
+
+  yield* run(root, { input: scenario.input }, scenario.startedAt);
+  return trace;
+}

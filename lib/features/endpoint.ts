@@ -1,0 +1,43 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { z } from 'zod';
+import type { Route } from '@/lib/contracts/route';
+import type { Caller, Gate } from '@/lib/features/access';
+import type { Context } from './context';
+import type { Reply } from './reply';
+
+type Parsed<Shape extends Route, Part extends keyof Route> =
+  Shape extends Record<Part, infer Schema extends z.ZodType> ? z.output<Schema> : undefined;
+
+export interface Call<Shape extends Route = Route> {
+  params: Parsed<Shape, 'params'>;
+  query: Parsed<Shape, 'query'>;
+  body: Parsed<Shape, 'body'>;
+  /** The body as it arrived. */
+  raw: Buffer;
+  headers: IncomingHttpHeaders;
+  /** Who to name in the audit log. */
+  actor: string;
+  caller: Shape['access'] extends 'public' ? undefined : Caller;
+  context: Context;
+  gate: Gate;
+  /** The address of the other end of the socket. */
+  peer: string;
+  /** Aborts when the client goes away. Made only if it is read. */
+  signal: AbortSignal;
+}
+
+type Answer<Shape extends Route> =
+  Reply | (Shape extends { response: z.ZodType } ? Parsed<Shape, 'response'> : void);
+
+export interface Endpoint {
+  route: Route;
+  answer(call: never): unknown;
+}
+
+/** Binds a route to its code. The caller is allowed and the request is valid before `answer` runs. */
+export function handle<Shape extends Route>(
+  route: Shape,
+  answer: (call: Call<Shape>) => Answer<Shape> | Promise<Answer<Shape>>,
+): Endpoint {
+  return { route, answer };
+}

@@ -1,0 +1,36 @@
+import type { Sql } from '@/lib/db/database';
+
+const SPARKLINE_SPANS = 24;
+
+export interface IncidentHistory {
+  id: string;
+  firstSeen: Date;
+  lastSeen: Date;
+  /** Of the newest failure, unless that says "not sent" while other runs' writes may have gone through. */
+  error: string;
+  doubtful: number;
+  sparkline: number[];
+}
+
+const FAILURES = `from run where status = 'FAILED' and incident = incidents.id`;
+const IS_DOUBTFUL = `effect = 'unknown' and retry_safe_until <= now()`;
+
+/** Leaves out an incident that has no open failure. */
+export function readIncidentHistories(sql: Sql, ids: string[]): Promise<IncidentHistory[]> {
+  return sql.query(
+    `select id, oldest.at as "firstSeen", newest.at as "lastSeen",
+       coalesce((select error ${FAILURES} and not newest.sent and ${IS_DOUBTFUL} limit 1), newest.error) as error,
+       (select count(*) ${FAILURES} and ${IS_DOUBTFUL}) as doubtful,
+       array(
+         select (
+           select count(*)::int ${FAILURES}
+             and ended_at >= oldest.at + span * n and ended_at < oldest.at + span * (n + 1)
+         ) from generate_series(0, ${SPARKLINE_SPANS - 1}) n
+       ) as sparkline
+     from unnest($1::text[]) incidents(id),
+       lateral (select ended_at as at ${FAILURES} order by ended_at limit 1) oldest,
+       lateral (select ended_at as at, error, sent ${FAILURES} order by ended_at desc limit 1) newest,
+       lateral (select (newest.at - oldest.at + '1 ms') / ${SPARKLINE_SPANS} as span) spans`,
+    [ids],
+  );
+}

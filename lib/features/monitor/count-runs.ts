@@ -1,0 +1,62 @@
+import type { Facet, RunCounts } from '@/lib/contracts/monitor';
+import { clock } from '@/lib/core/clock';
+import { groupBy } from '@/lib/core/group-by';
+import { type RunFilter, startTimes } from '@/lib/core/run-filter';
+import { RUN_STATUSES } from '@/lib/core/status';
+import { chartBuckets } from '@/lib/core/time-spans';
+import type { Context } from '@/lib/features/context';
+import { type Counted, countRunsBy, countRunsOverTime, readStartTimes } from './queries/count-runs';
+import { countWaits } from './queries/count-waits';
+import { sumBy, totals } from './sums';
+
+const FACETS = ['workflow', 'version', 'kind', 'effect', 'destination'] as const;
+type FacetName = (typeof FACETS)[number];
+
+const FACET_VALUES = 1000;
+
+const byStatus = (rows: Counted<'status'>[]): RunCounts => totals(RUN_STATUSES, sumBy(rows, 'status'));
+
+export async function countRuns({ db }: Pick<Context, 'db'>, filter: RunFilter): Promise<RunCounts> {
+  return byStatus(await countRunsBy(db.reports, filter, ['status']));
+}
+
+/** Each facet ignores its own part of the filter, so that a second value can be added to the first. */
+export async function getRunFacets(
+  { db }: Pick<Context, 'db'>,
+  filter: RunFilter,
+): Promise<Record<FacetName | 'waitingFor' | 'waitingOn', Facet>> {
+  const unfaceted = { ...filter };
+  for (const name of FACETS) delete unfaceted[name];
+  const cells = await countRunsBy(db.reports, unfaceted, FACETS);
+
+  const passes = (cell: Counted<FacetName>, name: FacetName) =>
+    filter[name] === undefined || [filter[name]].flat().some((value) => value === cell[name]);
+  const facet = (name: FacetName) => {
+    const matching = cells.filter((cell) => FACETS.every((other) => other === name || passes(cell, other)));
+    return [name, sumBy(matching, name).slice(0, FACET_VALUES)];
+  };
+  const waits = await countWaits(db.reports, filter);
+  return {
+    ...(Object.fromEntries(FACETS.map(facet)) as Record<FacetName, Facet>),
+    waitingFor: sumBy(waits, 'kind'),
+    waitingOn: sumBy(waits, 'name').slice(0, FACET_VALUES),
+  };
+}
+
+/** An open end of the range is the oldest stored run, or now. */
+export async function getOutcomes({ db }: Pick<Context, 'db'>, filter: RunFilter) {
+  const { oldest, newest } = await readStartTimes(db.reports);
+  const range = startTimes(filter);
+  if (!filter.to) range.to = Math.max(clock.now(), Number(newest)) + 1;
+  if (!filter.from) range.from = oldest?.getTime() ?? range.to;
+
+  const { bucketSeconds, starts } = chartBuckets(range);
+  const rows = groupBy(await countRunsOverTime(db.reports, filter, bucketSeconds), (row) => +row.bucket);
+  return {
+    bucketSeconds,
+    buckets: starts.map((start) => ({
+      from: new Date(start).toISOString(),
+      counts: byStatus(rows.get(start) ?? []),
+    })),
+  };
+}

@@ -1,0 +1,72 @@
+import { stringify } from 'csv-stringify/sync';
+import { stringifyJson } from '@/lib/core/json';
+import type { RunFilter } from '@/lib/core/run-filter';
+import type { Context } from '@/lib/features/context';
+import { findRunIds } from './queries/find-run-ids';
+import { readSummaries } from './queries/read-summaries';
+import { parseFailure, type RunSummaryRow, toRunSummary } from './queries/summary';
+
+const PAGE = 1000;
+
+const CSV_COLUMNS = [
+  ...['id', 'workflow', 'version', 'status', 'key', 'trigger', 'createdAt', 'endedAt'],
+  ...[
+    'vertex',
+    'kind',
+    'effect',
+    'destination',
+    'httpStatus',
+    'message',
+    'input',
+    'output',
+    'originalKey',
+    'waits',
+  ],
+];
+
+const FORMATS = {
+  csv: {
+    contentType: 'text/csv; charset=utf-8',
+    // Without the mark, Excel reads the file in the machine's own code page.
+    head: `\uFEFF${CSV_COLUMNS.join()}\r\n`,
+    lines: (rows: RunSummaryRow[]) =>
+      stringify(
+        rows.map((row) => ({ ...(row.error !== null && parseFailure(row.error)), ...row })),
+        {
+          columns: CSV_COLUMNS,
+          cast: { date: (date) => date.toISOString() },
+          escape_formulas: true,
+          quoted_string: true,
+          record_delimiter: 'windows',
+        },
+      ),
+  },
+  jsonl: {
+    contentType: 'application/x-ndjson',
+    head: '',
+    lines: (rows: RunSummaryRow[]) => rows.map((row) => `${stringifyJson(toRunSummary(row))}\n`).join(''),
+  },
+};
+
+/** Newest first, a page at a time, so a slow reader holds no connection and no snapshot. */
+export async function exportRuns(
+  { db }: Pick<Context, 'db'>,
+  { format, ...filter }: RunFilter & { format: keyof typeof FORMATS },
+): Promise<{ contentType: string; chunks: AsyncIterable<string> }> {
+  const { contentType, head, lines } = FORMATS[format];
+  // Found before the answer starts, while a failure can still be told as one.
+  let ids = await findRunIds(db.reports, filter, PAGE);
+
+  async function* chunks() {
+    yield head;
+    while (ids.length > 0) {
+      for (let unread = ids; unread.length > 0;) {
+        const { rows, used } = await readSummaries(db.reports, unread, filter);
+        yield lines(rows);
+        unread = unread.slice(used);
+      }
+      ids = ids.length < PAGE ? [] : await findRunIds(db.reports, filter, PAGE, ids.at(-1));
+    }
+  }
+  return { contentType, chunks: chunks() };
+}

@@ -1,0 +1,17 @@
+import type { BackgroundJob } from '@/lib/engine/jobs/background-job';
+import { inBatches } from '@/lib/engine/jobs/in-batches';
+import { RUNS_HAVE_CHANGED } from '@/lib/engine/jobs/pending-work';
+import type { Context } from '@/lib/features/context';
+import { foldRunCounts } from './queries/fold-counts';
+import { sketchRuns } from './search/sketch-runs';
+
+/** Keeps counts and search quick. Both are right without it. */
+export const indexRuns = ({ db }: Context): BackgroundJob => ({
+  name: 'index-runs',
+  everyMs: 2000,
+  pendingWork: RUNS_HAVE_CHANGED,
+  async run() {
+    const countsAreBehind = await inBatches(() => foldRunCounts(db));
+    return (await inBatches(() => sketchRuns(db))) || countsAreBehind;
+  },
+});

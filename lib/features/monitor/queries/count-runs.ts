@@ -1,0 +1,67 @@
+import type { Effect, FailureKind } from '@/lib/core/failure';
+import type { RunFilter } from '@/lib/core/run-filter';
+import type { RunStatus } from '@/lib/core/status';
+import type { Sql } from '@/lib/db/database';
+import { searchSlices } from '../search/search-slices';
+import { tallySql } from './tally';
+
+interface Cell {
+  workflow: string;
+  version: number;
+  status: RunStatus;
+  kind: FailureKind | null;
+  effect: Effect | null;
+  destination: string | null;
+  incident: string | null;
+}
+
+export type Counted<Column extends keyof Cell> = Pick<Cell, Column> & { runs: number };
+
+/** `query` groups a tally, and selects `runs` last. The sums of a search's slices are added up. */
+async function sumTally<Row extends { runs: number }>(
+  sql: Sql,
+  filter: RunFilter,
+  bucketSeconds: number,
+  query: (tally: string) => string,
+): Promise<Row[]> {
+  const sums = new Map<string, Row>();
+  for await (const slice of searchSlices(sql, filter)) {
+    const values: unknown[] = [];
+    const tally = tallySql(slice.filter, values, bucketSeconds, slice.runs);
+    for (const row of await sql.query<Row>(query(tally), values)) {
+      const group = JSON.stringify(Object.values(row).slice(0, -1));
+      sums.set(group, { ...row, runs: row.runs + (sums.get(group)?.runs ?? 0) });
+    }
+  }
+  return [...sums.values()];
+}
+
+export function countRunsBy<Column extends keyof Cell>(
+  sql: Sql,
+  filter: RunFilter,
+  columns: readonly Column[],
+): Promise<Counted<Column>[]> {
+  const query = (tally: string) =>
+    `select ${columns.join()}, sum(runs) as runs from ${tally} tally group by ${columns.join()} having sum(runs) > 0`;
+  return sumTally(sql, filter, 0, query);
+}
+
+export function countRunsOverTime(
+  sql: Sql,
+  filter: RunFilter,
+  bucketSeconds: number,
+): Promise<(Counted<'status'> & { bucket: Date })[]> {
+  const query = (tally: string) =>
+    `select date_bin('${bucketSeconds} seconds', at, 'epoch') as bucket, status, sum(runs) as runs
+     from ${tally} tally group by 1, 2`;
+  return sumTally(sql, filter, bucketSeconds, query);
+}
+
+/** The start times of the oldest and the newest stored run. */
+export async function readStartTimes(sql: Sql): Promise<{ oldest: Date | null; newest: Date | null }> {
+  const [row] = await sql.query<{ oldest: Date | null; newest: Date | null }>(
+    `select (select created_at from run order by id limit 1) as oldest,
+            (select created_at from run order by id desc limit 1) as newest`,
+  );
+  return row!;
+}

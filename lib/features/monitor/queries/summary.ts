@@ -1,0 +1,54 @@
+import type { RunSummary } from '@/lib/contracts/runs';
+import type { Failure } from '@/lib/core/failure';
+import { parseJson } from '@/lib/core/json';
+import type { Wait } from '@/lib/core/waits';
+import { WAITS_OF_RUN } from './waits';
+
+/** Of `run r`, without the input and output, which may be large. */
+export const RUN_HEADER_COLUMNS = `r.id, r.workflow, r.version, r.status, r.key, r.error, r.incident, r.trigger,
+  r.created_at as "createdAt", r.ended_at as "endedAt", r.parent_id as "parentId", r.supersedes,
+  r.superseded_by as "supersededBy", r.original_key as "originalKey", r.phase, r.abandoned_by as "abandonedBy",
+  ${WAITS_OF_RUN} as waits,
+  r.status = 'FAILED' and coalesce(r.retry_safe_until > now(), true)
+    and (r.abandoned_by is null or r.phase = 'undo') as "retrySafe"`;
+
+export type RunSummaryRow = Omit<
+  RunSummary,
+  'input' | 'output' | 'error' | 'waits' | 'createdAt' | 'endedAt'
+> & {
+  waits: string | null;
+  input: string;
+  output: string | null;
+  error: string | null;
+  createdAt: Date;
+  endedAt: Date | null;
+};
+
+export function parseFailure(text: string): Failure {
+  return parseJson(text) as unknown as Failure;
+}
+
+export function toRunSummary(row: RunSummaryRow): RunSummary {
+  return {
+    id: row.id,
+    workflow: row.workflow,
+    version: row.version,
+    status: row.status,
+    key: row.key,
+    originalKey: row.originalKey,
+    waits: JSON.parse(row.waits ?? '[]') as Wait[],
+    input: parseJson(row.input),
+    output: row.output === null ? null : parseJson(row.output),
+    error: row.error === null ? null : parseFailure(row.error),
+    retrySafe: row.retrySafe,
+    incident: row.incident,
+    trigger: row.trigger,
+    createdAt: row.createdAt.toISOString(),
+    endedAt: row.endedAt?.toISOString() ?? null,
+    parentId: row.parentId,
+    supersedes: row.supersedes,
+    supersededBy: row.supersededBy,
+    phase: row.phase,
+    abandonedBy: row.abandonedBy,
+  };
+}

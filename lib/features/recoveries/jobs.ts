@@ -1,0 +1,62 @@
+import { clock } from '@/lib/core/clock';
+import type { BackgroundJob } from '@/lib/engine/jobs/background-job';
+import { existsByIndex } from '@/lib/engine/jobs/pending-work';
+import { resumeRuns } from '@/lib/engine/mail/mail';
+import type { Context } from '@/lib/features/context';
+import { advanceJob } from './advance-job';
+import { readJobs } from './queries/jobs';
+import { skipOvertakenItems } from './queries/overtaken';
+import { lockUnblockedParents } from './tree/unblocked-parents';
+
+export const RECOVERIES_JOB = 'recoveries';
+const BUSY_PAUSE_MS = 25;
+
+/** Resolves once a new recovery has had its first turn, so that a Cancel holds by the time it is answered. */
+export async function beginRecovery(context: Context, id: string): Promise<void> {
+  try {
+    for (const job of await readJobs(context.db, id)) await advanceJob(context, job);
+  } catch (error) {
+    context.log.warn({ err: error, recovery: id }, 'A recovery could not begin at once');
+  }
+  context.engine.runJobSoon(RECOVERIES_JOB);
+}
+
+async function advanceRecoveries(context: Context): Promise<void> {
+  const failures: unknown[] = [];
+  let isBusy = false;
+  for (const job of await readJobs(context.db)) {
+    // One recovery's trouble must not hold up the others.
+    if (await advanceJob(context, job).catch((error: unknown) => void failures.push(error))) isBusy = true;
+  }
+  if (failures.length > 0) throw failures[0];
+  if (!isBusy) return;
+  await clock.sleep(BUSY_PAUSE_MS);
+  context.engine.runJobSoon(RECOVERIES_JOB);
+}
+
+/** Lets a loop's parent go on once its last failed child has been recovered. */
+async function resumeParents({ db, engine }: Context): Promise<void> {
+  const resumed = await db.transaction(async (sql) => {
+    const ids = await lockUnblockedParents(sql);
+    if (ids.length === 0) return 0;
+    await resumeRuns(sql, ids, { type: 'retry', at: clock.now(), allowRepeat: false });
+    await skipOvertakenItems(sql, ids);
+    return ids.length;
+  });
+  if (resumed > 0) engine.wake();
+}
+
+export const recoveryJobs = (context: Context): BackgroundJob[] => [
+  {
+    name: RECOVERIES_JOB,
+    everyMs: 500,
+    pendingWork: existsByIndex('recovery where final_counts is null', 'id'),
+    run: () => advanceRecoveries(context),
+  },
+  {
+    name: 'resume-parents',
+    everyMs: 1000,
+    pendingWork: existsByIndex(`run where status = 'FAILED' and kind = 'child_failed'`, 'id'),
+    run: () => resumeParents(context),
+  },
+];

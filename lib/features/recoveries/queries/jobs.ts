@@ -1,0 +1,165 @@
+import type { RecoveryRequest } from '@/lib/contracts/recoveries';
+import { clock } from '@/lib/core/clock';
+import { ITEM_STATES, type RecoveryStatus } from '@/lib/core/recovery';
+import type { Sql } from '@/lib/db/database';
+import { hasAbandonments } from '@/lib/engine/tree/unmarked';
+import type { Pace } from '../pace';
+import { queuedItemsSql } from './items';
+import { ITEM_COUNTS, parseRequest } from './read';
+
+export interface Progress {
+  /** How many runs it has acted on. */
+  acted: number;
+  pace: Pace | null;
+}
+
+/** A recovery that still has pending runs, or has not yet been seen to have none. */
+export interface Job {
+  id: string;
+  name: string | null;
+  status: RecoveryStatus;
+  request: RecoveryRequest;
+  progress: Progress;
+  /** As stored; a turn is taken only if it has not changed. */
+  progressText: string | null;
+  /** Those that can have their turn, counted up to MOST_AT_ONCE. */
+  queued: number;
+  issued: number;
+  /** The parent of each issued run that still waits for a slot in its loop. */
+  fullLoops: string[];
+  relapsed: number;
+  failed: number;
+  hasParents: boolean;
+  hasPassed: boolean;
+  /** It has abandoned runs that it has yet to mark. */
+  isMarking: boolean;
+}
+
+export const MOST_AT_ONCE = 2000;
+
+const items = (state: string) => `select from recovery_item where recovery_id = v.id and state = '${state}'`;
+
+/** Counts nothing that grows with a recovery that goes well, since it is asked many times a second. */
+export async function readJobs(sql: Sql, onlyId?: string): Promise<Job[]> {
+  const rows = await sql.query<Omit<Job, 'request' | 'progress'> & { request: string }>(
+    `select v.id, v.name, v.status, v.request, v.pace as "progressText", w.parents as "fullLoops",
+       (select count(*) from (${queuedItemsSql('v.id', 'w.parents')} limit ${MOST_AT_ONCE}) i) as queued,
+       (select count(*) from (${items('issued')}) i) as issued,
+       (select count(*) from (${items('relapsed')}) i) as relapsed,
+       (select count(*) from (${items('failed')}) i) as failed,
+       (select count(*) > 0 from (${items('after_children')} order by run_id limit 1) i) as "hasParents",
+       (select count(*) > 0 from (${items('passed')} order by run_id limit 1) i) as "hasPassed",
+       ${hasAbandonments('v.id')} as "isMarking"
+     from recovery v, lateral (select array(
+       select l.awaits_slot_of from live_run l where l.awaits_slot_of is not null and exists (
+         select from run r, recovery_item i
+         where r.id = l.run_id and i.run_id in (r.id, r.supersedes) and i.recovery_id = v.id
+           and i.state || '' = 'issued' offset 0)) as parents offset 0) w
+     where v.final_counts is null and v.id = coalesce($1, v.id) order by v.id`,
+    [onlyId ?? null],
+  );
+  return rows.map((row) => ({
+    ...row,
+    request: parseRequest(row.request),
+    progress: JSON.parse(row.progressText ?? '{"acted":0,"pace":null}') as Progress,
+  }));
+}
+
+/** Locks the job for this transaction. False if it was paused meanwhile, or another worker took the turn. */
+export async function takeTurn(sql: Sql, job: Job): Promise<boolean> {
+  const rows = await sql.query(
+    `select from recovery where id = $1 and status = 'RUNNING' and pace is not distinct from $2 for update`,
+    [job.id, job.progressText],
+  );
+  return rows.length > 0;
+}
+
+/** Locks the job for this transaction, whatever its status, and gives that. Undefined if another worker has it. */
+export async function lockIdleJob(sql: Sql, id: string): Promise<RecoveryStatus | undefined> {
+  const [row] = await sql.query<{ status: RecoveryStatus }>(
+    'select status from recovery where id = $1 for update skip locked',
+    [id],
+  );
+  return row?.status;
+}
+
+export async function saveProgress(sql: Sql, id: string, progress: Progress): Promise<void> {
+  await sql.query('update recovery set pace = $2 where id = $1', [id, JSON.stringify(progress)]);
+}
+
+/** Resuming forgets the pace, so that it probes again. Answers whether the status was one of `from`. */
+export async function changeStatus(
+  sql: Sql,
+  id: string,
+  change: { from: RecoveryStatus[]; to: RecoveryStatus; pausedReason?: string },
+): Promise<boolean> {
+  const rows = await sql.query(
+    `update recovery set status = $3, paused_reason = $4, ended_at = case when $3 = 'ABORTED' then now() end,
+       pace = jsonb_set(pace::jsonb, '{pace}', 'null')::text
+     where id = $1 and status = any($2) returning 1`,
+    [id, change.from, change.to, change.pausedReason ?? null],
+  );
+  return rows.length > 0;
+}
+
+export async function skipUnissued(sql: Sql, id: string): Promise<void> {
+  await sql.query(
+    `update recovery_item set state = 'skipped', skip_reason = 'aborted'
+     where recovery_id = $1 and state in ('queued', 'after_children')`,
+    [id],
+  );
+}
+
+export async function finishIfNonePending(sql: Sql, id: string): Promise<void> {
+  await sql.query(
+    `update recovery v set status = case when status = 'ABORTED' then status else 'DONE' end, paused_reason = null,
+       ended_at = coalesce(ended_at, now()), final_counts = ${ITEM_COUNTS}
+     where id = $1 and not exists (select from recovery_item where recovery_id = $1 and state = any($2))
+       and not ${hasAbandonments('$1')}`,
+    [id, ITEM_STATES.pending],
+  );
+}
+
+/** Judging a parent reads all of its children, who may be few or thousands. So pages are sized by the time they take. */
+const PARENTS_PAGE = { least: 8, most: 1024, ms: 50 };
+
+/** Queues the waiting runs that have ended, and whose children have all had their turn and ended. Says if any. */
+export async function queueReadyParents(sql: Sql, id: string): Promise<boolean> {
+  let hasQueued = false;
+  let after = '00000000-0000-0000-0000-000000000000';
+  for (let size = PARENTS_PAGE.least; ;) {
+    const startedAt = clock.monotonic();
+    const page = await sql.query<{ id: string; isQueued: boolean }>(
+      `with page as (
+         select run_id from recovery_item where recovery_id = $1 and state = 'after_children' and run_id > $2
+           and not ${hasAbandonments('$1')} order by run_id limit $3
+       ), queued as (
+         update recovery_item i set state = 'queued'
+         where run_id = any(array(select run_id from page)) and recovery_id = $1 and state = 'after_children'
+           and not exists (select from run where id = i.run_id and status = 'RUNNING' and i.brought offset 0)
+           and not exists (select from run c where c.parent_id = i.run_id and c.status = 'RUNNING' offset 0)
+           and not exists (
+             select from run c, lateral (select state from recovery_item where run_id = c.id and recovery_id = $1 offset 0) ci
+             where c.parent_id = i.run_id and ci.state in ('queued', 'after_children') offset 0)
+         returning 1
+       )
+       select run_id as id, exists (select from queued) as "isQueued" from page order by run_id`,
+      [id, after, size],
+    );
+    const last = page.at(-1);
+    hasQueued ||= last?.isQueued ?? false;
+    if (!last || page.length < size) return hasQueued;
+    after = last.id;
+    const factor = clock.monotonic() - startedAt < PARENTS_PAGE.ms ? 2 : 0.5;
+    size = Math.min(Math.max(size * factor, PARENTS_PAGE.least), PARENTS_PAGE.most);
+  }
+}
+
+export async function readRelapseError(sql: Sql, id: string): Promise<string | undefined> {
+  const [row] = await sql.query<{ error: string }>(
+    `select r.error from recovery_item i join run r on r.id = coalesce(i.successor_id, i.run_id)
+     where i.recovery_id = $1 and i.state = 'relapsed' and r.error is not null order by i.run_id desc limit 1`,
+    [id],
+  );
+  return row?.error;
+}

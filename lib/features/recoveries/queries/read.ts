@@ -1,0 +1,85 @@
+import type { Recovery, RecoveryRequest } from '@/lib/contracts/recoveries';
+import { type Json, parseJson } from '@/lib/core/json';
+import { type ItemState, outcomeOfItem, SKIP_REASONS, type SkipReason } from '@/lib/core/recovery';
+import { recoveryTitle } from '@/lib/core/recovery-name';
+import type { Sql } from '@/lib/db/database';
+
+type ItemCount = { state: ItemState; skip_reason: SkipReason | null; count: number };
+
+interface RecoveryRow extends Pick<
+  Recovery,
+  'id' | 'action' | 'mode' | 'status' | 'pausedReason' | 'actor' | 'reason'
+> {
+  name: string | null;
+  request: string;
+  counts: string | null;
+  createdAt: Date;
+  endedAt: Date | null;
+}
+
+/** Over `recovery v`. The index alone counts the states; only skipped runs need their rows read. */
+export const ITEM_COUNTS = `(select coalesce(json_agg(c), '[]')::text from (
+  select state, null as skip_reason, count(*) from recovery_item
+  where recovery_id = v.id and state <> 'skipped' group by state
+  union all
+  select state, skip_reason, count(*) from recovery_item
+  where recovery_id = v.id and state = 'skipped' group by state, skip_reason) c)`;
+
+const COLUMNS = `v.id, v.name, v.action, v.mode, v.status, v.paused_reason as "pausedReason", v.actor, v.reason, v.request,
+  v.created_at as "createdAt", v.ended_at as "endedAt", coalesce(v.final_counts, ${ITEM_COUNTS}) as counts`;
+
+type StoredRequest = RecoveryRequest & { exceptRuns?: number };
+
+/** The items fix the runs, so the lists of ids are dropped. A job needs them only to know whether there was just one. */
+export const toStoredRequest = ({ runIds, exceptRunIds, ...request }: RecoveryRequest): StoredRequest => ({
+  ...request,
+  runIds: runIds?.length === 1 ? runIds : undefined,
+  exceptRuns: exceptRunIds && new Set(exceptRunIds).size,
+});
+
+export const parseRequest = (text: string) => parseJson(text) as unknown as StoredRequest;
+
+export const describeSkip = (reason: SkipReason, count: number) => ({
+  reason,
+  explanation: SKIP_REASONS[reason],
+  count,
+});
+
+function toRecovery({ request, counts, createdAt, endedAt, ...row }: RecoveryRow): Recovery {
+  const items = JSON.parse(counts ?? '[]') as ItemCount[];
+  const sum = (isCounted: (state: ItemState) => boolean) =>
+    items.reduce((total, { state, count }) => total + (isCounted(state) ? count : 0), 0);
+  const { allowRepeat, filter, exceptRuns = 0 } = parseRequest(request);
+  const total = sum(() => true);
+  return {
+    ...row,
+    name: row.name ?? recoveryTitle({ ...row, total }),
+    exceptRuns,
+    allowRepeat,
+    filter: (filter ?? null) as Json,
+    createdAt: createdAt.toISOString(),
+    endedAt: endedAt?.toISOString() ?? null,
+    total,
+    pending: sum((state) => outcomeOfItem(state) === 'pending'),
+    underWay: sum((state) => state === 'issued' || state === 'passed'),
+    succeeded: sum((state) => state === 'succeeded'),
+    failedAgain: sum((state) => outcomeOfItem(state) === 'failed_again'),
+    skipped: sum((state) => state === 'skipped'),
+    skips: items.flatMap(({ skip_reason, count }) => (skip_reason ? [describeSkip(skip_reason, count)] : [])),
+  };
+}
+
+export async function readRecovery(sql: Sql, id: string): Promise<Recovery | undefined> {
+  const [row] = await sql.query<RecoveryRow>(`select ${COLUMNS} from recovery v where v.id = $1`, [id]);
+  return row && toRecovery(row);
+}
+
+export async function readRecoveries(sql: Sql, page: { limit: number; before?: string; open?: boolean }) {
+  const rows = await sql.query<RecoveryRow>(
+    `select ${COLUMNS} from recovery v
+     where ($1::uuid is null or v.id < $1) and ($2::boolean is null or (v.status in ('RUNNING', 'PAUSED')) = $2)
+     order by v.id desc limit $3`,
+    [page.before ?? null, page.open ?? null, page.limit],
+  );
+  return rows.map(toRecovery);
+}

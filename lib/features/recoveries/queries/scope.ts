@@ -1,0 +1,35 @@
+import type { RecoveryScope } from '@/lib/core/recovery-name';
+import { shorten } from '@/lib/core/words';
+import type { Sql } from '@/lib/db/database';
+import { parseFailure } from '@/lib/features/monitor';
+
+const MOST_CAUSES = 10;
+const MOST_KEYS = 20;
+const CAUSE_LENGTH = 300;
+
+/** What a new recovery's runs are, for people. Read it before the first turn, which clears their errors. */
+export async function readScope(sql: Sql, id: string): Promise<RecoveryScope> {
+  const [row] = await sql.query<{ total: number; workflows: string[]; errors: string[]; keys: string[] }>(
+    `with groups as (
+       select r.workflow, r.incident, count(*) as runs, max(r.id::text) filter (where r.error is not null) as example
+       from recovery_item i join run r on r.id = i.run_id where i.recovery_id = $1 group by 1, 2
+     )
+     select (select coalesce(sum(runs), 0) from groups) as total,
+       array(select workflow from groups group by 1 order by sum(runs) desc, 1) as workflows,
+       array(select (select error from run where id = example::uuid) from groups where example is not null
+         order by runs desc limit ${MOST_CAUSES}) as errors,
+       array(select coalesce(r.key, r.original_key)
+         from (select run_id from recovery_item where recovery_id = $1 limit ${MOST_KEYS}) i join run r on r.id = i.run_id
+         where coalesce(r.key, r.original_key) is not null order by r.id) as keys`,
+    [id],
+  );
+  const { errors, ...scope } = row!;
+  const causes = errors.map((error) =>
+    shorten(parseFailure(error).message.replaceAll('\0', ''), CAUSE_LENGTH),
+  );
+  return { ...scope, causes: [...new Set(causes)] };
+}
+
+export async function nameRecovery(sql: Sql, id: string, name: string): Promise<void> {
+  await sql.query('update recovery set name = $2 where id = $1', [id, name]);
+}

@@ -1,0 +1,80 @@
+import type { Recovery, RecoveryRequest } from '@/lib/contracts/recoveries';
+import { isId, newId } from '@/lib/core/id';
+import { Problem } from '@/lib/core/problem';
+import type { RecoveryStatus } from '@/lib/core/recovery';
+import { recoveryName } from '@/lib/core/recovery-name';
+import { recordAudit } from '@/lib/features/audit';
+import type { Context } from '@/lib/features/context';
+import { pageOf } from '@/lib/features/page-of';
+import { beginRecovery, RECOVERIES_JOB } from './jobs';
+import { checkInputTellsRunsApart } from './new-start';
+import { insertRecovery } from './queries/create';
+import { changeStatus, skipUnissued } from './queries/jobs';
+import { readRecoveries, readRecovery } from './queries/read';
+import { nameRecovery, readScope } from './queries/scope';
+
+const CONTROLS: Record<'pause' | 'resume' | 'abort', { from: RecoveryStatus[]; to: RecoveryStatus }> = {
+  pause: { from: ['RUNNING'], to: 'PAUSED' },
+  resume: { from: ['PAUSED'], to: 'RUNNING' },
+  abort: { from: ['RUNNING', 'PAUSED'], to: 'ABORTED' },
+};
+
+export async function createRecovery(context: Context, request: RecoveryRequest, actor: string) {
+  const { db, catalog } = context;
+  const created = await db.transaction(async (sql) => {
+    const id = newId();
+    const { eligible } = await insertRecovery(sql, id, catalog.newVault().seal(request), actor);
+    checkInputTellsRunsApart(request, eligible);
+    const { action, reason, mode, filter, version, allowRepeat } = request;
+    const scope = await readScope(sql, id);
+    const subjectName = recoveryName(request, scope);
+    await nameRecovery(sql, id, subjectName);
+    const detail = { ...scope, mode, filter, exceptRuns: request.exceptRunIds?.length, version, allowRepeat };
+    await recordAudit(sql, { actor, action: `recovery.${action}`, subject: id, subjectName, reason, detail });
+    return { id };
+  });
+  await beginRecovery(context.idempotency?.withoutKey ?? context, created.id);
+  return created;
+}
+
+export async function getRecovery({ db }: Context, id: string): Promise<Recovery> {
+  const recovery = isId(id) ? await readRecovery(db.reports, id) : undefined;
+  if (!recovery) throw new Problem(404, `No recovery has the id "${id}"`);
+  return recovery;
+}
+
+export async function listRecoveries(
+  { db }: Context,
+  query: { limit: number; cursor?: string; open?: boolean },
+) {
+  const { limit, cursor, open } = query;
+  if (cursor !== undefined && !isId(cursor))
+    throw Problem.of([{ path: 'cursor', message: 'is not a nextCursor' }]);
+  const found = await readRecoveries(db.reports, { limit: limit + 1, before: cursor, open });
+  return pageOf(found, limit, ({ id }) => id);
+}
+
+/** Asking for the status that it already has changes nothing, so a second click is harmless. */
+export async function controlRecovery(
+  context: Context,
+  id: string,
+  control: keyof typeof CONTROLS,
+  actor: string,
+) {
+  const { from, to } = CONTROLS[control];
+  const { name } = await getRecovery(context, id);
+  await context.db.transaction(async (sql) => {
+    const pausedReason = control === 'pause' ? `Paused by ${actor}` : undefined;
+    if (!(await changeStatus(sql, id, { from, to, pausedReason }))) return;
+    if (control === 'abort') await skipUnissued(sql, id);
+    await recordAudit(sql, { actor, action: `recovery.${control}`, subject: id, subjectName: name });
+  });
+  context.engine.runJobSoon(RECOVERIES_JOB);
+  const recovery = await getRecovery(context, id);
+  if (recovery.status !== to && control !== 'resume') {
+    throw new Problem(409, `The recovery is already ${recovery.status}`);
+  }
+  if (recovery.status === 'ABORTED' && control === 'resume')
+    throw new Problem(409, 'The recovery was aborted');
+  return recovery;
+}

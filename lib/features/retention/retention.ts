@@ -1,0 +1,26 @@
+import { DAY_MS, HOUR_MS } from '@/lib/core/time-spans';
+import type { Database } from '@/lib/db/database';
+import { expireSketches } from '@/lib/features/monitor';
+import { removeClosedRuns, SWEEP_START } from './queries/remove-runs';
+import { readRetention } from './queries/setting';
+
+/** A sweep moves forward only. It starts again now and then, for runs that were still needed when it passed. */
+export class Retention {
+  private place = SWEEP_START;
+  private startedAt = 0;
+
+  constructor(private readonly db: Database) {}
+
+  /** Removes one batch. Says whether more may be due. */
+  async removeBatch(now: number): Promise<boolean> {
+    const { days } = await readRetention(this.db);
+    if (days === null) return false;
+    const keepMs = days * DAY_MS;
+    const { place, more } = await removeClosedRuns(this.db, new Date(now - keepMs), this.place);
+    this.place = place;
+    if (more) return true;
+    if (now - this.startedAt >= Math.min(keepMs, HOUR_MS)) [this.place, this.startedAt] = [SWEEP_START, now];
+    // A run that outlives its sketch is sketched again, which should not happen every minute.
+    return expireSketches(this.db, new Date(now - Math.max(keepMs, HOUR_MS)));
+  }
+}

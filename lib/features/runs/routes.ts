@@ -1,0 +1,34 @@
+import * as parts from '@/lib/contracts/run-parts';
+import * as routes from '@/lib/contracts/runs';
+import { handle } from '@/lib/features/endpoint';
+import { withStatus } from '@/lib/features/reply';
+import { traceIdOf } from '@/lib/http/traceparent';
+import { getRun } from './get-run';
+import { getRunValue, listAttempts, listSignals } from './get-run-parts';
+import { sendSignal } from './send-signal';
+import { startBatch } from './start-batch';
+import { hasSameInput, startRun } from './start-run';
+
+export const runRoutes = [
+  handle(routes.startRun, async ({ context, body, query, headers, caller }) => {
+    const traceId = traceIdOf(headers.traceparent);
+    const request = { ...body, trigger: 'api', links: traceId ? { traceId } : undefined };
+    // People's starts are audited. A program's, made with a token, would drown the log.
+    const person = caller.email === null ? undefined : caller.actor;
+    const { run, created } = await startRun(context, request, (query.wait ?? 0) * 1000, person);
+    if (created) return run;
+    return withStatus(200, { ...run, alreadyStarted: { sameInput: await hasSameInput(context, request) } });
+  }),
+  handle(routes.startBatch, async ({ context, body }) => ({
+    ids: await startBatch(context, body),
+  })),
+  handle(routes.getRun, ({ context, params, query }) => getRun(context, params.id, query)),
+  handle(routes.sendSignal, ({ context, params, body, actor }) =>
+    sendSignal(context, { ...params, payload: body, actor }),
+  ),
+  handle(parts.listAttempts, ({ context, params, query }) => listAttempts(context, params.id, query)),
+  handle(parts.listSignals, ({ context, params, query }) => listSignals(context, params.id, query)),
+  handle(parts.getRunValue, async ({ context, params }) => ({
+    value: await getRunValue(context, params.id, params.valueId),
+  })),
+];

@@ -1,0 +1,28 @@
+import type { RunSummary } from '@/lib/contracts/runs';
+import type { JsonObject } from '@/lib/core/json';
+import { applyEvent } from '@/lib/run/apply-event';
+import type { RunSoFar } from '@/lib/run/signals/look-ahead';
+import type { RunState } from '@/lib/run/state';
+import type { OperatorMail } from './queries/read-run';
+
+/** Takes `state` on to where it will be once the run's holder has read `mail`. */
+export function runAfterMail(
+  summary: RunSummary,
+  state: RunState,
+  mail: OperatorMail[],
+  vars: JsonObject,
+): RunSoFar {
+  for (const message of mail) {
+    if (message.type !== 'resolve') {
+      applyEvent(state, message);
+      continue;
+    }
+    const { at, step = [...state.failed][0] } = message;
+    if (step === undefined || !state.failed.has(step)) continue;
+    applyEvent(state, { type: 'resolved', at, step, output: null });
+    // The output is a template, which only the holder fills in.
+    delete state.outputs[step];
+  }
+  const { id, workflow, version, key, createdAt: startedAt, input } = summary;
+  return { state, scope: { input, vars, run: { id, workflow, version, key, startedAt } } };
+}

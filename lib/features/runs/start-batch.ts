@@ -1,0 +1,53 @@
+import { Problem } from '@/lib/core/problem';
+import { turns } from '@/lib/core/turns';
+import type { Sql } from '@/lib/db/database';
+import { type RoutedRun, routeRun, type RunRequest, withFreshRouting } from '@/lib/engine/catalog/route-run';
+import { insertRuns } from '@/lib/engine/commits/insert-runs';
+import type { Context } from '@/lib/features/context';
+import { readIdsByKeys } from './queries/read-by-keys';
+
+export interface BatchRequest extends Pick<RunRequest, 'workflow'> {
+  runs: Pick<RunRequest, 'input' | 'key'>[];
+}
+
+/** All or none. A known key gives the id of the run that has it, whatever the input. */
+export async function startBatch(
+  { catalog, db, engine, idempotency }: Context,
+  { workflow, runs }: BatchRequest,
+): Promise<string[]> {
+  db.requireSpace();
+  const ids = await withFreshRouting(catalog, async () => {
+    await catalog.routing(workflow);
+    const routed: RoutedRun[] = [];
+    let known: Map<string, string> | undefined;
+    const refusedButKnown = new Map<number, string>();
+    const pace = turns.pacer(workflow);
+    for (const [index, { input, key }] of runs.entries()) {
+      await pace();
+      try {
+        routed.push(
+          await routeRun(catalog, { workflow, trigger: 'batch', input, key }, ['runs', index, 'input']),
+        );
+      } catch (error) {
+        if (!(error instanceof Problem) || !key) throw error;
+        known ??= await readIdsByKeys(
+          db,
+          workflow,
+          runs.flatMap((run) => run.key ?? []),
+        );
+        const id = known.get(key);
+        if (!id) throw error;
+        refusedButKnown.set(index, id);
+      }
+    }
+    const store = async (sql: Sql) => {
+      const inOrder = await insertRuns(sql, routed);
+      for (const [index, id] of refusedButKnown) inOrder.splice(index, 0, id);
+      return inOrder;
+    };
+    // The one statement needs a transaction only to be stored together with an idempotency key.
+    return idempotency ? db.transaction(store) : store(db);
+  });
+  engine.wake();
+  return ids;
+}

@@ -1,0 +1,55 @@
+import { Problem } from '@/lib/core/problem';
+import type { Database } from '@/lib/db/database';
+import { addDataKey, dataKeySealName } from '@/lib/engine/vault/data-keys';
+import { deleteDataKeysBefore, readDataKeys } from '@/lib/engine/vault/queries';
+import { seal, unseal } from '@/lib/engine/vault/seal';
+import { channelSealName } from '@/lib/features/alerts';
+import { ACTORS, recordAudit } from '@/lib/features/audit';
+import { forgetFingerprints } from '@/lib/features/batch-files';
+import { setKeyCheck } from '@/lib/features/installation';
+import { deleteSealed, lockOutWorkersIfNoneIsAlive, rewriteSealed } from './queries/sealed';
+
+/** No secret can have this name. */
+export const KEY_CHECK = 'key check';
+
+export const keyCheckOf = (key: Buffer) => seal(key, KEY_CHECK, KEY_CHECK);
+
+/** Seals everything anew. Without `oldKey`, what it sealed cannot be read and is deleted: the result names it. */
+export function changeKey(db: Database, oldKey: Buffer | undefined, newKey: Buffer) {
+  return db.transaction(async (sql) => {
+    if (!(await lockOutWorkersIfNoneIsAlive(sql))) {
+      throw new Problem(409, 'Stop every server and worker first. One that was killed counts for 10 s more');
+    }
+    if (oldKey) {
+      const reseal = (name: string, sealed: string) => seal(newKey, name, unseal(oldKey, name, sealed));
+      await rewriteSealed(sql, 'secret', reseal);
+      await rewriteSealed(sql, 'alert_channel', (id, sealed) => reseal(channelSealName(id), sealed));
+      await rewriteSealed(sql, 'data_key', (id, sealed) => reseal(dataKeySealName(id), sealed));
+      await rewriteSealed(sql, 'idempotency_key', (id, sealed) => {
+        try {
+          return reseal(id, sealed);
+        } catch {
+          // It outlived a lost key. Unreadable, it still keeps its request from being carried out again.
+          return sealed;
+        }
+      });
+    }
+    // Whoever has the old key and an old backup has the old data keys, so nothing new is sealed under those.
+    const dataKeyId = ((await readDataKeys(sql)).at(-1)?.id ?? 0) + 1;
+    await addDataKey(sql, newKey, dataKeyId);
+    await forgetFingerprints(sql);
+    if (!oldKey) await deleteDataKeysBefore(sql, dataKeyId);
+    const deleted = {
+      secrets: oldKey ? [] : await deleteSealed(sql, 'secret'),
+      alertChannels: oldKey ? [] : await deleteSealed(sql, 'alert_channel'),
+    };
+    await setKeyCheck(sql, keyCheckOf(newKey));
+    await recordAudit(sql, {
+      actor: ACTORS.commandLine,
+      action: 'secret_key.change',
+      subject: 'secret key',
+      detail: { deleted },
+    });
+    return deleted;
+  });
+}

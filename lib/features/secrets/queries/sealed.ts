@@ -1,0 +1,31 @@
+import type { Sql } from '@/lib/db/database';
+
+/** The tables with a `sealed` column, and what names a row. */
+const ROW_KEY = { secret: 'name', alert_channel: 'id', data_key: 'id', idempotency_key: 'id' } as const;
+export type SealedTable = keyof typeof ROW_KEY;
+
+/** Keeps a new worker from registering until the transaction ends. */
+export async function lockOutWorkersIfNoneIsAlive(sql: Sql): Promise<boolean> {
+  await sql.query('lock table worker in exclusive mode');
+  return (await sql.query(`select from worker where heartbeat_at > now() - interval '10 s'`)).length === 0;
+}
+
+export async function rewriteSealed(
+  sql: Sql,
+  table: SealedTable,
+  rewrite: (key: string, sealed: string) => string,
+) {
+  const rows = await sql.query<{ key: string; sealed: string }>(
+    `select ${ROW_KEY[table]}::text as key, sealed from ${table}`,
+  );
+  await sql.query(
+    `update ${table} set sealed = fresh.sealed from unnest($1::text[], $2::text[]) fresh(key, sealed)
+     where ${ROW_KEY[table]}::text = fresh.key`,
+    [rows.map(({ key }) => key), rows.map(({ key, sealed }) => rewrite(key, sealed))],
+  );
+}
+
+/** Gives the names of what was deleted. */
+export async function deleteSealed(sql: Sql, table: SealedTable): Promise<string[]> {
+  return (await sql.query<{ name: string }>(`delete from ${table} returning name`)).map(({ name }) => name);
+}

@@ -1,0 +1,6 @@
+import type { Feature } from '@/lib/features/feature';
+import { serviceRoutes } from './routes';
+
+export { recordRequest } from './metrics';
+
+export const service: Feature = { routes: serviceRoutes };

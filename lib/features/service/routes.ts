@@ -1,0 +1,27 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { getHealth, getMetrics } from '@/lib/contracts/service';
+import { Problem } from '@/lib/core/problem';
+import { handle } from '@/lib/features/endpoint';
+import { readInstallation } from '@/lib/features/installation';
+import { content } from '@/lib/features/reply';
+import { renderMetrics } from './metrics';
+
+const HEALTH_DEADLINE_MS = 3000;
+
+export const serviceRoutes = [
+  handle(getHealth, async ({ context: { db, engine } }) => {
+    const answered = await Promise.race([
+      readInstallation(db).catch(() => undefined),
+      sleep(HEALTH_DEADLINE_MS, undefined, { ref: false }),
+    ]);
+    if (!answered) throw new Problem(503, 'The database is not answering');
+    const trouble = engine.trouble();
+    if (trouble) throw new Problem(503, trouble);
+    return { status: 'ok' as const };
+  }),
+
+  handle(getMetrics, async ({ context }) => {
+    const { text, type } = await renderMetrics(context);
+    return content(text, type);
+  }),
+];

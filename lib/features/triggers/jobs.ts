@@ -1,0 +1,17 @@
+import type { BackgroundJob } from '@/lib/engine/jobs/background-job';
+import type { Context } from '@/lib/features/context';
+import { fireSchedules } from './fire-schedules';
+import { syncSchedules } from './sync-schedules';
+
+export const runSchedules = (context: Context): BackgroundJob => ({
+  name: 'schedules',
+  everyMs: 500,
+  pendingWork: `exists (select from schedule where last_result = 'starting' or (next_at <= now() and not paused))
+    or exists (select from workflow w left join schedule_source o on o.workflow = w.name
+               where o.version is distinct from w.live_version)`,
+  troubleIfStuck: 'The engine cannot fire schedules',
+  async run() {
+    await syncSchedules(context);
+    await fireSchedules(context);
+  },
+});

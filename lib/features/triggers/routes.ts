@@ -1,0 +1,22 @@
+import * as routes from '@/lib/contracts/triggers';
+import { handle } from '@/lib/features/endpoint';
+import { withStatus } from '@/lib/features/reply';
+import { listTriggers } from './list-triggers';
+import { pauseSchedule } from './pause-schedule';
+import { receiveWebhook } from './receive-webhook';
+
+export const triggerRoutes = [
+  handle(routes.listTriggers, ({ context, params, gate }) => listTriggers(context, params.name, gate.url)),
+  handle(routes.pauseSchedule, ({ context, params, body, actor }) =>
+    pauseSchedule(context, { workflow: params.name, name: params.trigger }, body.paused, actor),
+  ),
+  handle(routes.receiveWebhook, async ({ context, params, headers, raw }) => {
+    const { id, created } = await receiveWebhook(context, {
+      workflow: params.name,
+      name: params.trigger,
+      headers,
+      raw,
+    });
+    return withStatus(created ? 201 : 200, { id });
+  }),
+];

@@ -1,0 +1,174 @@
+import type { CallPolicy, ShownRequest } from '@/lib/core/call';
+import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
+import { toText } from '@/lib/core/expression/value';
+import type { Json } from '@/lib/core/json';
+import { Mask } from '@/lib/core/masking/mask';
+import { sensitiveValuesIn } from '@/lib/core/masking/sensitive-paths';
+import { AnswerRoom } from './answer-room';
+import type { WireRequest } from './exchange';
+import type { CompiledCall, PreparedCall } from './prepared-call';
+import { type BodyTemplate, bytesOf, inDeclaredCharset } from './request-body';
+import {
+  encodeFields,
+  headerBytes,
+  textsIn,
+  Unsendable,
+  type Fill,
+  type HeaderTemplate,
+} from './request-parts';
+import { readablePlaceholders, SecretUse } from './secret-use';
+import { send, type SendRules } from './send';
+import type { UrlTemplate } from './url-template';
+
+export interface CallTemplate {
+  method: string;
+  policy: CallPolicy;
+  target: UrlTemplate;
+  query?: Fill;
+  headers: HeaderTemplate[];
+  body?: BodyTemplate;
+  /** Carries the engine's key, unless `headers` gives it a value of the definition's own. */
+  keyHeader?: string;
+  sensitivePaths?: string[][];
+  acceptStatus?: number[];
+  destination?: string;
+}
+
+const withQuery = (url: string, query: string) =>
+  query ? `${url}${url.includes('?') ? '&' : '?'}${query}` : url;
+
+/** Apart from `prepare`, where it would keep all that the request was made from in memory until the answer came. */
+function senderOf(
+  request: WireRequest,
+  rules: Omit<SendRules, 'mask' | 'admitRedirect' | 'room'>,
+  { keyHeader, traced }: { keyHeader: string | undefined; traced: boolean },
+): PreparedCall['send'] {
+  return (
+    { key, traceparent, admitRedirect, room = AnswerRoom.unbounded(request.origin) },
+    mask = new Mask(),
+  ) => {
+    const headers = [...request.headers];
+    if (keyHeader) headers.push(keyHeader, key);
+    if (traced) headers.push('traceparent', traceparent);
+    return send({ ...request, headers }, { ...rules, mask, admitRedirect, room });
+  };
+}
+
+export function assembleCall(template: CallTemplate): CompiledCall {
+  const { method, policy, target, body, sensitivePaths = [] } = template;
+  const accepted = new Set(template.acceptStatus);
+  const namedDestination = template.destination ?? target.secretHost;
+  const tracksOrigin = target.secretHost !== undefined && policy.repeat !== 'never';
+
+  const given = (wanted = '') =>
+    template.headers.find(({ name }) => name.toLowerCase() === wanted.toLowerCase());
+  const ownKey = given(template.keyHeader);
+  const keyHeader = ownKey ? undefined : template.keyHeader;
+  const traced = !given('traceparent');
+  const ownType = given('content-type');
+  const defaults = Object.entries({ accept: 'application/json, */*;q=0.5', 'user-agent': 'Seawall' })
+    .filter(([name]) => !given(name))
+    .flat();
+
+  function prepare(scope: Scope, use: SecretUse): PreparedCall {
+    const { url, shown: shownUrl } = target.fill(scope, use);
+    const query = template.query?.(scope, use.onHole);
+    const ownHeaders = template.headers.map((header) => [header, header.fill(scope, use.onHole)] as const);
+    const content = body?.fill(scope, use.onHole) ?? null;
+    const layout = body?.layOut(content);
+    // Only what the call itself reads of the secrets is masked here. A resend is compared with `shown`, so it must
+    // not depend on any other secret. The rest is masked when the run is stored.
+    const { own: mask, all: secrets } = use.masks();
+
+    const typeHeader = layout && !ownType ? { 'content-type': layout.contentType } : undefined;
+    const headers = typeHeader ? ['content-type', typeHeader['content-type'], ...defaults] : [...defaults];
+    const shown: ShownRequest = { method, url: shownUrl, headers: { ...typeHeader } };
+    for (const [header, value] of ownHeaders) {
+      if (header === ownKey && (value === null || value === '')) {
+        throw new Unsendable(
+          `headers.${header.name} is empty, so the destination could not tell a resend`,
+          /^(null)?$/,
+          header.name,
+        );
+      }
+      if (value === null) continue;
+      headers.push(header.name, headerBytes(header.name, use.trimSecretsIn(toText(value))));
+      shown.headers[header.name] = mask.text(toText(use.shown(value)));
+    }
+    if (keyHeader) shown.keyHeader = keyHeader;
+
+    let path = url.pathname + url.search;
+    if (query !== undefined) {
+      path = withQuery(path, encodeFields(query, 'query'));
+      shown.url = withQuery(shown.url, readablePlaceholders(encodeFields(use.shown(query), 'query')));
+    }
+    shown.url = mask.text(shown.url);
+
+    let payload: string | Buffer | undefined;
+    if (body && layout) {
+      const written = layout.write(content);
+      const hidden = use.shown(content);
+      const shownBody = mask.json(hidden === content ? written : layout.write(hidden)) as typeof written;
+      if (typeof shownBody === 'string') shown.body = shownBody;
+      else shown.bytes = shownBody;
+      const type = ownType
+        ? toText(ownHeaders.find(([header]) => header === ownType)![1])
+        : layout.contentType;
+      payload =
+        typeof written === 'string' ? inDeclaredCharset(written, type, body.setting) : bytesOf(written);
+    }
+
+    const { origin } = url;
+    const host = namedDestination ?? secrets.text(url.host);
+    const shownOrigin = target.secretHost ?? secrets.text(origin);
+    return {
+      destination: template.destination ?? shownOrigin,
+      origin: template.destination === undefined ? undefined : shownOrigin,
+      policy,
+      shown,
+      sensitive: sensitivePaths.length > 0 ? sensitiveValuesOf(shown, use.shown(content)) : undefined,
+      secretOrigin: tracksOrigin ? origin : undefined,
+      bodyBytes: payload?.length,
+      send: senderOf(
+        { origin, path, method, headers, body: payload, publicOnly: target.dynamicHost },
+        { policy, accepted, host, secrets, sensitivePaths },
+        { keyHeader, traced },
+      ),
+    };
+  }
+
+  /** `body` stands for whichever setting the call sends. */
+  function sensitiveValuesOf({ url, headers }: ShownRequest, content: Json) {
+    const inLowerCase = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value] as const);
+    const request = { query: url, headers: Object.fromEntries(inLowerCase), body: content };
+    return sensitiveValuesIn({ ...request, [body?.setting ?? 'body']: content }, sensitivePaths);
+  }
+
+  /** Fills the refused part again, so that a call that goes well keeps no record of its holes. */
+  function rootsBehind({ culprit, header }: Unsendable, scope: Scope): string[] {
+    const roots: string[] = [];
+    for (const fill of header ? [given(header)?.fill] : [template.query, body?.fill]) {
+      fill?.(scope, (hole, value) => {
+        const texts = header ? [toText(value)] : textsIn(value);
+        if (texts.some((text) => culprit.test(text))) roots.push(...hole.roots);
+      });
+    }
+    return roots;
+  }
+
+  return {
+    method,
+    policy,
+    destination: (vars) => namedDestination ?? target.origin(vars),
+    prepare(scope, secrets) {
+      const use = new SecretUse(secrets);
+      try {
+        return prepare({ ...scope, secrets }, use);
+      } catch (error) {
+        if (!(error instanceof ExpressionError)) throw error;
+        const roots = error instanceof Unsendable ? rootsBehind(error, { ...scope, secrets }) : error.roots;
+        throw new ExpressionError(use.masks().all.text(error.message), roots);
+      }
+    },
+  };
+}

@@ -1,0 +1,55 @@
+import type { AdmitRedirect, CallPolicy, SendResult, ShownRequest } from '@/lib/core/call';
+import type { Scope } from '@/lib/core/expression/compiler';
+import type { JsonObject } from '@/lib/core/json';
+import type { HiddenValue, Mask } from '@/lib/core/masking/mask';
+import type { AnswerRoom } from './answer-room';
+
+/** Decrypted values by name. A new object whenever one changes, so it can key a WeakMap. */
+export type Secrets = Readonly<Record<string, string>>;
+
+export interface SendContext {
+  key: string;
+  traceparent: string;
+  /** Admits the request that follows a redirect, and answers how many milliseconds it should wait. */
+  admitRedirect?: AdmitRedirect;
+  /** The answer waits for room in it. The caller releases it once the answer is stored. */
+  room?: AnswerRoom;
+}
+
+export interface PreparedCall {
+  destination: string;
+  /** What its destination would be without the `destination` name that it has. Pausing that holds it too. */
+  origin?: string;
+  policy: CallPolicy;
+  shown: ShownRequest;
+  /** About the size of the request's body, if it has one. */
+  bodyBytes?: number;
+  /** The step's next request will likely begin with this much of `shown.body`, which is then stored only once. */
+  growsAt?: number;
+  /** Where it goes, if a secret keeps that out of `shown` and it could be resent. Never stored as it is. */
+  secretOrigin?: string;
+  /** The values in `shown` that the call names as sensitive. */
+  sensitive?: HiddenValue[];
+  /** One send, with no retry. Never rejects. It gives the real answer, and teaches `mask` what to hide in it. */
+  send(context: SendContext, mask?: Mask): Promise<SendResult>;
+}
+
+/** All that admission needs of a call. It stands in for one whose large request was dropped while it waits. */
+export type CallSummary = Pick<PreparedCall, 'destination' | 'origin' | 'policy' | 'bodyBytes'>;
+
+export const hasRequest = (call: PreparedCall | CallSummary): call is PreparedCall => 'send' in call;
+
+/** What is known of a call before any run: for previews, drills and the first queue of a batch. */
+export interface CallOutline {
+  method: string;
+  policy: CallPolicy;
+  /** How often one run of its step can make it, if more than once. Infinity where a model decides. */
+  mostTimes?: number;
+  /** Undefined when run data chooses the host. */
+  destination(vars: JsonObject): string | undefined;
+}
+
+export interface CompiledCall extends CallOutline {
+  /** The same scope gives the same bytes. Throws `ExpressionError`. */
+  prepare(scope: Scope, secrets: Secrets): PreparedCall;
+}

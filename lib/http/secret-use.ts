@@ -1,0 +1,99 @@
+import type { Hole } from '@/lib/core/expression/compiler';
+import { toText } from '@/lib/core/expression/value';
+import { isContainer, isJsonObject, type Json } from '@/lib/core/json';
+import { Mask, maskOfSecrets } from '@/lib/core/masking/mask';
+import { secretPlaceholder } from '@/lib/core/masking/placeholder';
+import { DISTINCTIVE } from '@/lib/core/masking/spellings';
+import type { Secrets } from './prepared-call';
+
+const CACHED_MASKS = 200;
+const cache = new WeakMap<Secrets, Map<string, CallMasks>>();
+
+interface CallMasks {
+  /** What this call makes secret beyond the installation's distinctive secrets. */
+  own: Mask;
+  all: Mask;
+}
+
+/** The secrets that a hole's source names. */
+export function secretsNamedBy(hole: Hole): string[] {
+  const references = hole.source.matchAll(/\bsecrets\s*(?:\.\??\s*(\w+)|\[\??\s*["']([^"']+)["'])/g);
+  return [...references].map((match) => match[1] ?? match[2]!);
+}
+
+/** Watches the holes of one request as they are filled, to learn what must be hidden. */
+export class SecretUse {
+  /** What holes that read secrets gave, and the name to show for each. */
+  private readonly filled = new Map<Json, string>();
+  /** The values of `CallMasks.own`, and the name to show for each. */
+  private readonly extra = new Map<string, string>();
+
+  constructor(private readonly secrets: Secrets) {}
+
+  readonly onHole = (hole: Hole, value: Json): void => {
+    if (!hole.roots.has('secrets')) return;
+    const names = secretsNamedBy(hole);
+    const name = names[0] ?? 'value';
+    this.filled.set(value, name);
+    for (const used of names) {
+      const secret = this.secrets[used];
+      if (secret !== undefined && secret.length < DISTINCTIVE) this.extra.set(secret, used);
+    }
+    if (value !== this.secrets[name] && value !== null && !isContainer(value)) this.hide(toText(value), name);
+  };
+
+  /** Also hides a value made from a secret, unless it is so short that answers would hold it by chance. */
+  hide(value: string, name: string): void {
+    if (value.length >= 4 && value !== 'true' && value !== 'false') this.extra.set(value, name);
+  }
+
+  /** A secret is often saved with the line break that ended its file, which a header cannot carry. */
+  trimSecretsIn(text: string): string {
+    for (const value of this.filled.keys()) {
+      if (typeof value === 'string' && value !== value.trim()) text = text.split(value).join(value.trim());
+    }
+    return text;
+  }
+
+  /** What to show for a part of the request. The same value comes back when it holds no secret hole. */
+  shown(value: Json): Json {
+    if (this.filled.size === 0) return value;
+    const name = this.filled.get(value);
+    if (name !== undefined) return secretPlaceholder(name);
+    if (Array.isArray(value)) return value.map((item) => this.shown(item));
+    if (isJsonObject(value)) {
+      return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.shown(item)]));
+    }
+    if (typeof value !== 'string') return value;
+    let text = value;
+    for (const [part, partName] of this.filled) {
+      if (part !== '') text = text.split(toText(part)).join(secretPlaceholder(partName));
+    }
+    return text;
+  }
+
+  /** Complete once every hole is filled. */
+  masks(): CallMasks {
+    const { secrets, extra } = this;
+    let cached = cache.get(secrets);
+    if (!cached) cache.set(secrets, (cached = new Map()));
+    const key = extra.size === 0 ? '' : JSON.stringify([...extra]);
+    let masks = cached.get(key);
+    if (!masks) {
+      if (cached.size >= CACHED_MASKS) cached.clear();
+      const values = [...extra].map(([value, name]) => [value, secretPlaceholder(name)] as const);
+      masks = { own: new Mask(values), all: new Mask(values, () => maskOfSecrets(secrets)) };
+      cached.set(key, masks);
+    }
+    return masks;
+  }
+}
+
+export function maskOfHole(hole: Hole): string {
+  return secretPlaceholder(secretsNamedBy(hole)[0] ?? 'value');
+}
+
+/** Undoes the percent-encoding of placeholders in a shown query or form. */
+export function readablePlaceholders(encoded: string): string {
+  return encoded.replace(/%5Bsecret%3A([\w.-]+)%5D/g, secretPlaceholder('$1'));
+}

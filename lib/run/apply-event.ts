@@ -1,0 +1,293 @@
+import type { Outage } from '@/lib/core/failure';
+import { isDeferred, type MaybeDeferred } from '@/lib/core/large-value';
+import type { StepStatus } from '@/lib/core/status';
+import { childEndedWell, type LoopState, outputsOf } from '@/lib/steps/loop-state';
+import type { NewCall, RunEvent } from './events';
+import { isKnownType } from './known-events';
+import { type RecordedRequest, responseAsOutput } from './recorded-call';
+import { type CallState, endedWell, openCall, type RunState, type StepState } from './state';
+
+type Event<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
+
+/** The only code that changes a run's state, for a new event and for a stored one alike. */
+export function applyEvent(state: RunState, event: RunEvent): void {
+  // Any event may change what the later ones mean, so the fold stops at one that it does not know.
+  if (!isKnownType(event.type)) state.unknownEvent ??= event.type;
+  if (state.unknownEvent !== undefined) return;
+  switch (event.type) {
+    case 'signal':
+      state.signals.push({ ...event, status: 'unread' });
+      return markLateSignals(state);
+    case 'cancel':
+      state.cancelled = true;
+      state.restored ??= event.restored;
+      return;
+    case 'restored':
+      state.restored = true;
+      return;
+    case 'retry':
+      if (!state.undoing) failExpiredWaits(state, event.at);
+      return resume(state, event);
+    case 'undo':
+      state.undoing = true;
+      return resume(state, event);
+    default:
+      return applyToStep(state, stepOf(state, event.step), event);
+  }
+}
+
+function applyToStep(state: RunState, step: StepState, event: Extract<RunEvent, { step: string }>): void {
+  switch (event.type) {
+    case 'wait':
+      step.status = 'WAITING';
+      step.startedAt = event.at;
+      step.waitingFor = { until: event.until, signal: event.signal, hasOnTimeout: event.hasOnTimeout };
+      return;
+    case 'send':
+      return send(step, event);
+    case 'answer':
+      return answer(step, event);
+    case 'held':
+      return holdBack(step, event);
+    case 'unsent':
+      step.status = 'RUNNING';
+      step.startedAt ??= event.at;
+      if (event.call) step.calls.push(newCall(event.call, event.at));
+      return holdBack(step, event, event.outage);
+    case 'recalled':
+      return recall(step, event);
+    case 'altered':
+      lastCall(step).altered = true;
+      return;
+    case 'items':
+      loopOf(step).items = event.items;
+      return;
+    case 'spawn':
+      loopOf(step).started += event.count;
+      return;
+    case 'child':
+      state.collectedBytes += event.bytes;
+      return childEnded(step, event);
+    case 'done': {
+      const signal = state.signals.find(
+        ({ name, status }, index) =>
+          index === event.signalIndex || (name === event.usedSignal && status !== 'used'),
+      );
+      if (signal) signal.status = 'used';
+      const output = event.output === undefined ? storedOutput(step) : event.output;
+      return endWell(state, step, event, 'SUCCEEDED', output);
+    }
+    case 'resolved':
+      state.cancelled = false;
+      state.resumedAt = event.at;
+      state.retried = undefined;
+      return endWell(state, step, event, 'RESOLVED', event.output);
+    case 'skip':
+      return endWell(state, step, event, 'SKIPPED');
+    case 'fail':
+      // In a journal of release 0.1.0, a timeout can follow the Retry at which `failExpiredWaits` has ended the wait.
+      step.missed = event.failure.kind === 'timeout' ? (step.waitingFor ?? step.missed) : undefined;
+      end(step, 'FAILED', event.at);
+      step.failure = event.failure;
+      step.calls = step.calls.filter((call) => call.name !== event.forget);
+      state.failed.add(event.step);
+      return markLateSignals(state);
+    case 'stop':
+      return end(step, 'CANCELLED', event.at);
+  }
+}
+
+/** Release 0.1.0 accepted signals for a WAIT that had timed out. A Retry must not take one for a fresh answer. */
+function markLateSignals({ failed, steps, signals }: RunState): void {
+  for (const step of failed) {
+    const { signal: name, until = Infinity } = steps.get(step)?.missed ?? {};
+    for (const signal of signals) {
+      if (signal.name === name && signal.status === 'unread' && signal.at > until) signal.status = 'late';
+    }
+  }
+}
+
+/** No worker looks at a red run, so nothing has recorded the WAITs that timed out meanwhile. A Retry takes them too. */
+function failExpiredWaits(state: RunState, now: number): void {
+  for (const [name, step] of state.steps) {
+    const { signal, until = Infinity, hasOnTimeout } = step.waitingFor ?? {};
+    if (signal === undefined || hasOnTimeout || now <= until) continue;
+    if (state.signals.some((sent) => sent.name === signal && sent.status === 'unread' && sent.at <= until))
+      continue;
+    step.missed = step.waitingFor;
+    end(step, 'FAILED', until);
+    state.failed.add(name);
+  }
+  markLateSignals(state);
+}
+
+function stepOf(state: RunState, name: string): StepState {
+  let step = state.steps.get(name);
+  if (!step) state.steps.set(name, (step = { status: 'PENDING', calls: [], attempts: [] }));
+  return step;
+}
+
+function lastCall(step: StepState): CallState {
+  const call = step.calls.at(-1);
+  if (!call) throw new Error('The journal speaks of a call that it never announced');
+  return call;
+}
+
+function loopOf(step: StepState): LoopState {
+  return (step.loop ??= { started: 0, succeeded: 0, failed: 0, outcomes: new Map() });
+}
+
+function storedOutput(step: StepState): MaybeDeferred {
+  if (step.loop) return outputsOf(step.loop);
+  const { response } = lastCall(step);
+  return response ? responseAsOutput(response) : null;
+}
+
+function linkOpening(step: StepState, request: RecordedRequest): RecordedRequest {
+  const { opening } = request;
+  if (!opening) return request;
+  step.opening = { ...opening, previous: opening.continues && step.opening };
+  return { ...request, opening: step.opening };
+}
+
+function newCall({ name, destination, policy, request }: NewCall, at: number): CallState {
+  return {
+    name,
+    destination,
+    policy,
+    request,
+    key: undefined,
+    keyAt: at,
+    effect: 'none',
+    everUnknown: false,
+    altered: false,
+    repeatAllowed: false,
+    tries: 0,
+    sends: 0,
+    interruptions: 0,
+    inFlight: false,
+  };
+}
+
+function holdBack(step: StepState, { at, retryAt }: Event<'held' | 'unsent'>, outage?: Outage): void {
+  const call = lastCall(step);
+  call.tries++;
+  call.retryAt = retryAt;
+  call.outage = outage ?? call.outage;
+  step.attempts.push({
+    call: call.name,
+    sent: false,
+    startedAt: at,
+    endedAt: at,
+    waitedMs: 0,
+    retryAt,
+    outage,
+  });
+}
+
+function send(step: StepState, event: Event<'send'>): void {
+  const { at, call: name, key, destination, policy, waitedMs } = event;
+  const request = event.request && linkOpening(step, event.request);
+  step.status = 'RUNNING';
+  step.startedAt ??= at;
+  if (request && destination && policy && openCall(step)?.name !== name) {
+    step.calls.push(newCall({ name, request, destination, policy }, at));
+  }
+  const call = lastCall(step);
+  if (key !== call.key) call.keyAt = at;
+  call.key = key;
+  call.request = request ?? call.request;
+  call.destination = destination ?? call.destination;
+  if (event.originDigest) call.originDigest = event.originDigest;
+  call.tries++;
+  call.sends++;
+  call.inFlight = true;
+  call.retryAt = call.outage = undefined;
+  step.attempts.push({ call: name, sent: true, startedAt: at, waitedMs, key, request: call.request });
+}
+
+function recall(step: StepState, { at }: Event<'recalled'>): void {
+  const call = lastCall(step);
+  call.inFlight = false;
+  call.sends--;
+  const attempt = step.attempts.at(-1);
+  if (attempt) Object.assign(attempt, { sent: false, endedAt: at });
+}
+
+function answer(step: StepState, { at, result, effect, retryAt }: Event<'answer'>): void {
+  const call = lastCall(step);
+  call.inFlight = false;
+  call.effect = effect;
+  call.retryAt = retryAt;
+  const attempt = step.attempts.at(-1);
+  if (attempt) {
+    attempt.endedAt = at;
+    attempt.result = result;
+    attempt.retryAt = retryAt;
+  }
+  if (result.ok) {
+    call.response = result.response;
+    return;
+  }
+  call.lastFailure = result;
+  call.everUnknown ||= result.effect === 'unknown';
+  call.repeatAllowed &&= result.effect === 'none';
+  if (result.kind === 'interrupted') {
+    // Our own crash is no verdict on the destination, so it has a budget of its own.
+    call.tries--;
+    call.interruptions++;
+  }
+}
+
+function childEnded({ loop }: StepState, outcome: Event<'child'>): void {
+  if (!loop) return;
+  const earlier = loop.outcomes.get(outcome.index);
+  if (earlier) loop[childEndedWell(earlier) ? 'succeeded' : 'failed']--;
+  loop[childEndedWell(outcome) ? 'succeeded' : 'failed']++;
+  loop.outcomes.set(outcome.index, outcome);
+  loop.overflowed ||= outcome.dropped;
+}
+
+function end(step: StepState, status: StepStatus, at: number): void {
+  step.status = status;
+  step.startedAt ??= at;
+  step.endedAt = at;
+  step.waitingFor = undefined;
+}
+
+function endWell(
+  state: RunState,
+  step: StepState,
+  event: { step: string; at: number },
+  status: StepStatus,
+  output?: MaybeDeferred,
+): void {
+  end(step, status, event.at);
+  step.output = output;
+  if (isDeferred(output)) state.deferredOutputs.set(event.step, output);
+  else if (output !== undefined) state.outputs[event.step] = output;
+  state.failed.delete(event.step);
+  state.retried?.delete(event.step);
+}
+
+function resume(state: RunState, { at, allowRepeat }: Event<'retry' | 'undo'>): void {
+  // A cancel that came too late to stop the run is read just before this, and is void.
+  state.cancelled = false;
+  state.resumedAt = at;
+  state.retried = new Set();
+  for (const [name, step] of state.steps) {
+    // A pending step was retried before, and another failed before its turn came.
+    if (endedWell(step) || step.status === 'RUNNING' || step.status === 'WAITING') continue;
+    state.failed.delete(name);
+    // An undo leaves the steps that failed on the way forward as they are.
+    if (state.undoing !== name.startsWith('undo:')) continue;
+    state.retried.add(name);
+    step.status = 'PENDING';
+    step.startedAt = step.endedAt = step.failure = undefined;
+    const call = openCall(step);
+    if (!call) continue;
+    call.tries = call.sends = call.interruptions = 0;
+    call.retryAt = undefined;
+    call.repeatAllowed = allowRepeat;
+  }
+}

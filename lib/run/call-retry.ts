@@ -1,0 +1,102 @@
+import type { CallPolicy, SendFailure } from '@/lib/core/call';
+import type { Effect } from '@/lib/core/failure';
+import type { CallState } from './state';
+
+export const BACKOFF_MS = [1000, 2000, 4000];
+const SENDS_PER_DISPATCH = BACKOFF_MS.length + 1;
+const REDISPATCH_MS = 1000;
+const MAX_INTERRUPTIONS = 20;
+
+/** Answers that turn a request away without looking at it, so they say nothing of an earlier send. */
+const GATEKEEPER_STATUSES = new Set([401, 403, 404, 407, 408, 421, 425, 429]);
+/** What destinations answer while an earlier send of the same key is in progress. Adyen uses 422. */
+const IN_PROGRESS_STATUSES = new Set([409, 422]);
+/** Refusals that invite the very same request again. */
+const COME_BACK_STATUSES = new Set([408, 425, 429]);
+
+export const INTERRUPTED: SendFailure = {
+  ok: false,
+  kind: 'interrupted',
+  effect: 'unknown',
+  transient: true,
+  message: 'The worker stopped while the call was in flight',
+};
+
+export const settlesNothing = (status: number) =>
+  status >= 500 || GATEKEEPER_STATUSES.has(status) || IN_PROGRESS_STATUSES.has(status);
+
+function refusalStatus(failure: SendFailure | undefined): number | undefined {
+  const status = failure?.response?.status;
+  return status !== undefined && status >= 400 && status < 500 ? status : undefined;
+}
+
+function repeatableUntil({ policy, keyAt, altered }: CallState): number {
+  if (policy.repeat === 'keyed') return altered ? 0 : keyAt + policy.keyTtlMs;
+  return policy.repeat === 'always' ? Infinity : 0;
+}
+
+/** Until when another send cannot repeat a write. */
+export function safeToSendUntil(call: CallState): number {
+  return call.effect === 'none' ? Infinity : repeatableUntil(call);
+}
+
+export function maySend(call: CallState, now: number): boolean {
+  return call.repeatAllowed || now < safeToSendUntil(call);
+}
+
+/** A send of the HTTP layer, as against the first of a dispatch. */
+export function isResend(call: CallState): boolean {
+  return call.tries % SENDS_PER_DISPATCH !== 0;
+}
+
+/** Destinations replay a refusal under its key, so a Retry after one needs a new key to be heard. */
+export function needsNewKey(call: CallState): boolean {
+  const status = refusalStatus(call.lastFailure);
+  if (status === undefined || COME_BACK_STATUSES.has(status)) return false;
+  return call.sends === 0 && call.effect === 'none' && !call.everUnknown;
+}
+
+/** The effect of all of a call's sends, once one more has failed. */
+export function effectAfter(call: CallState, failure: SendFailure, now: number): Effect {
+  if (call.effect === 'applied' || failure.effect === 'applied') return 'applied';
+  if (call.effect === 'none' || failure.effect === 'unknown') return failure.effect;
+  const status = refusalStatus(failure);
+  const isRealAnswer = status !== undefined && !call.altered && !settlesNothing(status);
+  return isRealAnswer && now < repeatableUntil(call) ? 'none' : 'unknown';
+}
+
+/** When the call's next try is due after this failed one; undefined if there is none. */
+export function nextTryAt(
+  call: CallState,
+  failure: SendFailure,
+  { now, mayRedispatch }: { now: number; mayRedispatch: boolean },
+): number | undefined {
+  const delay = delayAfter(call, failure, mayRedispatch);
+  if (delay === undefined) return undefined;
+  const at = now + Math.max(delay, failure.retryAfterMs ?? 0);
+  const isSafe =
+    effectAfter(call, failure, now) === 'none' ||
+    at < repeatableUntil(call) ||
+    (call.repeatAllowed && failure.effect === 'none');
+  return isSafe ? at : undefined;
+}
+
+/** A write that is kept out of an outage has its tries at the times of the resends, and no further dispatch. */
+export function delayAfterUnsent({ maxAutoRetries }: CallPolicy, earlierTries: number): number | undefined {
+  return maxAutoRetries === 0 ? undefined : BACKOFF_MS[earlierTries % SENDS_PER_DISPATCH];
+}
+
+function delayAfter(call: CallState, failure: SendFailure, mayRedispatch: boolean): number | undefined {
+  const { maxAutoRetries } = call.policy;
+  if (maxAutoRetries === 0 || failure.forbidsRetry) return undefined;
+  if (failure.kind === 'interrupted') return call.interruptions < MAX_INTERRUPTIONS ? 0 : undefined;
+  const isSameKeyedRequest = !call.altered && (call.key !== undefined || call.policy.repeat === 'keyed');
+  const stillWorking =
+    isSameKeyedRequest &&
+    call.effect === 'unknown' &&
+    IN_PROGRESS_STATUSES.has(failure.response?.status ?? 0);
+  if (!failure.transient && !stillWorking) return undefined;
+  if (isResend(call)) return BACKOFF_MS[(call.tries % SENDS_PER_DISPATCH) - 1];
+  const hasBudget = call.tries / SENDS_PER_DISPATCH <= maxAutoRetries;
+  return failure.kind === 'external_overload' && hasBudget && mayRedispatch ? REDISPATCH_MS : undefined;
+}

@@ -1,0 +1,28 @@
+import { LIMITS } from '@/lib/core/limits';
+import { plural } from '@/lib/core/words';
+import { exactSizeOf } from '@/lib/steps/for-each';
+import type { CompiledStep } from '@/lib/steps/step';
+import type { ChildMail, RunEvent } from './events';
+import type { RunState } from './state';
+
+/** Past the limit a child still counts, so that every item has its run, but its output is not kept. */
+export function collectOutput({ collectedBytes }: RunState, mail: ChildMail): RunEvent {
+  const bytes = exactSizeOf(mail.output);
+  if (collectedBytes + bytes <= LIMITS.loopOutputBytes) return { ...mail, bytes };
+  return { ...mail, output: null, bytes: 0, dropped: true };
+}
+
+export function countUnfinishedUndos({ steps }: RunState): number {
+  const outcomes = [...steps.values()].flatMap(({ loop }) => [...(loop?.outcomes.values() ?? [])]);
+  return outcomes.filter(({ undoing, status }) => undoing && status !== 'UNDONE').length;
+}
+
+/** Children are undone before their parent. As within one run, an undo that fails holds up those that follow it. */
+export const awaitUndoOfChildren = (state: RunState): CompiledStep => ({
+  next() {
+    const unfinished = countUnfinishedUndos(state);
+    if (unfinished === 0) return { type: 'done', output: null };
+    const message = `The undo of ${plural(unfinished, 'child run')} did not finish`;
+    return { type: 'fail', failure: { kind: 'child_failed', effect: 'none', message } };
+  },
+});

@@ -1,0 +1,18 @@
+import type { Failure } from '@/lib/core/failure';
+import type { Json } from '@/lib/core/json';
+
+/** How a run ended, with all that the repeat-write guard needs to judge it without reading its journal. */
+export interface RunEnding {
+  status: 'SUCCEEDED' | 'FAILED' | 'CANCELLED' | 'UNDONE';
+  at: number;
+  output: Json;
+  failure?: Failure;
+  incident?: string;
+  /** The failed step's request reached its destination. */
+  sent: boolean;
+  retrySafeUntil: number;
+  failedVertices: string[];
+  writes: string[];
+  undoable: string[];
+  undoUncertain: boolean;
+}

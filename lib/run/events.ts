@@ -1,0 +1,77 @@
+import type { CallPolicy } from '@/lib/core/call';
+import type { Effect, Outage, StepFailure } from '@/lib/core/failure';
+import type { Json } from '@/lib/core/json';
+import type { Recorded } from '@/lib/core/large-value';
+import type { ChildOutcome } from '@/lib/steps/loop-state';
+import type { RecordedRequest, RecordedResult } from './recorded-call';
+
+export type ChildMail = { type: 'child'; at: number; step: string; dropped?: true } & ChildOutcome;
+
+/** What reaches a run from outside. It is stored, so its shape is part of the data format. */
+export type Mail =
+  | { type: 'signal'; at: number; name: string; payload: Recorded; actor: string }
+  | ChildMail
+  | { type: 'retry'; at: number; allowRepeat: boolean }
+  | { type: 'undo'; at: number; allowRepeat: boolean }
+  /** `restored`: by the restore of a backup, after which the run may have gone on. */
+  | { type: 'cancel'; at: number; restored?: true }
+  /** A backup was restored in which the run had ended. It may have been recovered after that backup. */
+  | { type: 'restored'; at: number }
+  /** `output` is a template. Without `step`, the one step that failed. */
+  | { type: 'resolve'; at: number; step?: string; output: Json };
+
+/** What the journal says of a call when it first speaks of it. */
+export interface NewCall {
+  name: string;
+  request: RecordedRequest;
+  destination: string;
+  policy: CallPolicy;
+}
+
+/**
+ * The journal's entries, and so part of the data format. They record what was decided (`effect`, `retryAt`),
+ * so that a later change of the rules cannot change what an old journal means.
+ */
+export type RunEvent =
+  | Exclude<Mail, { type: 'resolve' | 'child' }>
+  | (ChildMail & { bytes: number })
+  | { type: 'resolved'; at: number; step: string; output: Recorded }
+  | { type: 'wait'; at: number; step: string; until?: number; signal?: string; hasOnTimeout?: true }
+  | {
+      type: 'send';
+      at: number;
+      step: string;
+      call: string;
+      waitedMs: number;
+      key?: string;
+      /** These are left out while they are the same as in the call's previous send. */
+      request?: RecordedRequest;
+      destination?: string;
+      policy?: CallPolicy;
+      /** Of an origin that a secret supplies. Journals of release 0.1.0 have none. */
+      originDigest?: string;
+    }
+  | { type: 'answer'; at: number; step: string; result: RecordedResult; effect: Effect; retryAt?: number }
+  /** A resend that was not sent, because its destination is down. */
+  | { type: 'held'; at: number; step: string; retryAt?: number }
+  /** A try of a write that is not repeatable, kept out of an outage. `call` is given if this was its first try. */
+  | { type: 'unsent'; at: number; step: string; outage: Outage; retryAt?: number; call?: NewCall }
+  /** The send that was just announced never left, because the run had been cancelled. */
+  | { type: 'recalled'; at: number; step: string }
+  | { type: 'altered'; at: number; step: string }
+  | { type: 'items'; at: number; step: string; items: Recorded<Json[]> }
+  | { type: 'spawn'; at: number; step: string; count: number }
+  /** Without `output`, the output is a loop's outputs, or the answer to the step's last call. */
+  | {
+      type: 'done';
+      at: number;
+      step: string;
+      output?: Recorded;
+      /** The signal that it used, by its place among the run's signals. */
+      signalIndex?: number;
+      /** Release 0.1.0 gave the name instead, and meant the oldest unused signal of that name. */
+      usedSignal?: string;
+    }
+  | { type: 'skip'; at: number; step: string }
+  | { type: 'fail'; at: number; step: string; failure: StepFailure; forget?: string }
+  | { type: 'stop'; at: number; step: string };

@@ -1,0 +1,39 @@
+import type { Scope } from '@/lib/core/expression/compiler';
+import type { Expression } from '@/lib/core/expression/create-compiler';
+import type { Json } from '@/lib/core/json';
+import type { Issue } from '@/lib/core/problem';
+import type { Trigger } from '@/lib/core/triggers/compile-triggers';
+import type { CompiledCall } from '@/lib/http/prepared-call';
+import type { CompiledStep } from '@/lib/steps/step';
+import type { OutputReads } from './output-reads';
+
+export interface Vertex {
+  name: string;
+  type: string;
+  after: string[];
+  successors: Vertex[];
+  when?: (scope: Scope) => boolean;
+  step: CompiledStep;
+  undo?: CompiledCall;
+  /** What its `when` and `config` name, and what its `undo` does. */
+  reads?: OutputReads;
+  undoReads?: OutputReads;
+  /** The fields of its output that later steps, undo calls and the run's output read: `body.id`. */
+  readFields: string[];
+  /** Of a step that waits for a signal: the expressions that read its output whenever their own step is reached. */
+  readers?: Expression[];
+}
+
+/** A checked and compiled workflow version. */
+export interface Graph {
+  name: string;
+  /** Every vertex comes after its ancestors. */
+  vertices: Map<string, Vertex>;
+  roots: Vertex[];
+  output?: (scope: Scope) => Json;
+  outputReads?: OutputReads;
+  triggers: Map<string, Trigger>;
+  inputSchema?: Json;
+  /** What `inputSchema` finds wrong, with paths that begin below the input. */
+  checkInput(input: Json): Issue[];
+}

@@ -1,0 +1,149 @@
+import { hash } from 'node:crypto';
+import type { SendFailure, SendResult } from '@/lib/core/call';
+import type { Outage, StepFailure } from '@/lib/core/failure';
+import { refusal } from '@/lib/http/classify';
+import type { PreparedCall } from '@/lib/http/prepared-call';
+import { shortenBody } from '@/lib/http/send';
+import type { Settings } from '@/lib/steps/step';
+import {
+  delayAfterUnsent,
+  effectAfter,
+  INTERRUPTED,
+  needsNewKey,
+  nextTryAt,
+  settlesNothing,
+} from '../call-retry';
+import type { RunEvent } from '../events';
+import { type CallState, openCall, type StepState } from '../state';
+import { isSameRequest, recordRequest } from './record-request';
+
+export interface Moment {
+  step: string;
+  now: number;
+  mayRedispatch: boolean;
+}
+
+/** Derived rather than random, so that a run restored from a backup sends the key that it sent before. */
+function deriveKey(runId: string, step: string, ordinal: number): string {
+  const hex = hash('sha1', `${runId}/${step}/${ordinal}`);
+  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-5${hex.slice(13, 16)}-8${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
+}
+
+export function sendEvent(
+  runId: string,
+  state: StepState | undefined,
+  send: { step: string; name: string; call: PreparedCall; readyAt: number; digest: Settings['digest'] },
+  now: number,
+): Extract<RunEvent, { type: 'send' }> {
+  const { step, name, call, digest } = send;
+  const open = openCall(state);
+  const earlier = open?.name === name ? open : undefined;
+  let key = earlier?.key;
+  if (call.shown.keyHeader && (earlier?.key === undefined || needsNewKey(earlier))) {
+    // A run that is restored from a backup may meet no outage the second time, and must send the same key.
+    key = deriveKey(runId, step, state?.attempts.filter(({ outage }) => !outage).length ?? 0);
+  }
+  return {
+    type: 'send',
+    at: now,
+    step,
+    call: name,
+    waitedMs: Math.max(0, now - send.readyAt),
+    key,
+    request:
+      earlier && isSameRequest(earlier.request, call, digest)
+        ? undefined
+        : recordRequest(call, state?.opening, digest),
+    destination: earlier?.destination === call.destination ? undefined : call.destination,
+    policy: earlier ? undefined : call.policy,
+  };
+}
+
+/** A destination de-duplicates only the same request, and none knows what another origin was sent. */
+export function alters(
+  call: CallState,
+  { request, originDigest }: Extract<RunEvent, { type: 'send' }>,
+): boolean {
+  return request !== undefined || (call.originDigest !== undefined && call.originDigest !== originDigest);
+}
+
+/** `acceptStatus` must not pick a branch on an answer that leaves open what became of an earlier send of a write. */
+export function afterEarlierSend(call: CallState, result: SendResult, now: number): SendResult {
+  if (!result.ok || !call.policy.write || !settlesNothing(result.response.status)) return result;
+  const failure = refusal(result.response, call.destination, now, call.policy.refusedStatus);
+  return {
+    ...failure,
+    message: `${failure.message}, which does not say what became of an earlier send`,
+    response: { ...result.response, body: shortenBody(result.response.body) },
+  };
+}
+
+export function answerEvent(call: CallState, result: SendResult, moment: Moment) {
+  const { step, now } = moment;
+  const effect = result.ok ? 'applied' : effectAfter(call, result, now);
+  const retryAt = result.ok ? undefined : nextTryAt(call, result, moment);
+  return { type: 'answer', at: now, step, result, effect, retryAt } satisfies RunEvent;
+}
+
+export function heldEvent(call: CallState, moment: Moment) {
+  const unsent: SendFailure = {
+    ...(call.lastFailure ?? INTERRUPTED),
+    effect: 'none',
+    retryAfterMs: undefined,
+    response: undefined,
+    transient: true,
+  };
+  // The schedule is the HTTP layer's, whatever ended the last real send.
+  if (unsent.kind === 'interrupted') unsent.kind = 'network';
+  const retryAt = nextTryAt({ ...call, tries: call.tries + 1 }, unsent, moment);
+  return { type: 'held', at: moment.now, step: moment.step, retryAt } satisfies RunEvent;
+}
+
+export function unsentEvent(
+  open: CallState | undefined,
+  { step, name, call }: { step: string; name: string; call: PreparedCall },
+  outage: Outage,
+  now: number,
+): Extract<RunEvent, { type: 'unsent' }> {
+  const { shown: request, destination, policy } = call;
+  const delay = delayAfterUnsent(policy, open?.tries ?? 0);
+  return {
+    type: 'unsent',
+    at: now,
+    step,
+    outage,
+    retryAt: delay && now + delay,
+    call: open ? undefined : { name, request, destination, policy },
+  };
+}
+
+/** Of a call that was due again, and that could have repeated a write. */
+export function failureOfUnsent(call: CallState): StepFailure {
+  const failure = failureOfCall(call);
+  if (call.policy.repeat !== 'keyed') return failure;
+  const why = call.altered
+    ? 'a variable, a secret or an upgrade has changed the request'
+    : 'its key has expired';
+  return { ...failure, message: `${failure.message}, and it was not sent again because ${why}` };
+}
+
+/** With the outage's own kind and status, so that the run joins the outage's incident. */
+function failureInOutage({ effect, destination, sends }: CallState, outage: Outage): StepFailure {
+  const what = sends > 0 || effect !== 'none' ? 'Not sent again' : 'Not sent';
+  const message = `${what}, to keep it out of an outage: ${outage.message}`;
+  return { ...outage, effect, message, destination, sends };
+}
+
+export function failureOfCall(call: CallState): StepFailure {
+  if (call.outage) return failureInOutage(call, call.outage);
+  const { kind, message, response } = call.lastFailure ?? INTERRUPTED;
+  return {
+    kind,
+    effect: call.effect,
+    message,
+    httpStatus: response?.status,
+    body: response?.body,
+    destination: call.destination,
+    sends: call.sends,
+  };
+}

@@ -1,0 +1,30 @@
+import { isoTime } from '@/lib/core/iso-time';
+import type { Wait } from '@/lib/core/waits';
+import type { StepState } from '../state';
+import type { RunMachine, Want } from './run-machine';
+
+function waitOf(want: Want, step: StepState | undefined, now: number): Wait | undefined {
+  // These two are read from the step, whose wait goes on while it spawns a child or reads its mail.
+  if (step?.loop) return { kind: 'children' };
+  const { signal: name, until } = step?.waitingFor ?? {};
+  if (name) return { kind: 'signal', name, until: until === undefined ? undefined : isoTime(until) };
+
+  if (want.type === 'sleep' && want.until < Infinity) return { kind: 'timer', until: isoTime(want.until) };
+  if (want.type !== 'call') return undefined;
+  return want.notBefore > now
+    ? { kind: 'timer', until: isoTime(want.notBefore) }
+    : { kind: 'destination', name: want.call.destination };
+}
+
+/** What the run's steps wait for. Of several waits for the same thing, this gives the one that ends first. */
+export function describeWaits({ wants, state }: RunMachine, now: number): Wait[] {
+  const waits: Wait[] = [];
+  for (const [step, want] of wants) {
+    const wait = waitOf(want, state.steps.get(step), now);
+    if (!wait) continue;
+    const same = waits.find(({ kind, name }) => kind === wait.kind && name === wait.name);
+    if (!same) waits.push(wait);
+    else if (wait.until && (!same.until || wait.until < same.until)) same.until = wait.until;
+  }
+  return waits;
+}

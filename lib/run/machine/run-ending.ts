@@ -1,0 +1,135 @@
+import { hash } from 'node:crypto';
+import { changesSomething } from '@/lib/core/call';
+import { EFFECTS, type Failure } from '@/lib/core/failure';
+import { ENGINE_STEP, OUTPUT_STEP, undoStepOf } from '@/lib/core/step-names';
+import { safeToSendUntil } from '../call-retry';
+import type { RunEnding } from '../ending';
+import type { Graph, Vertex } from '../graph/graph';
+import { endedWell, openCall, type RunState, type StepState } from '../state';
+
+/** A loop's children are not known here, so it counts unless all of them ran and can speak for themselves. */
+export function couldWrite({ step }: Vertex, state?: StepState): boolean {
+  return step.children ? !state?.loop?.overflowed : (step.calls?.some(({ policy }) => policy.write) ?? false);
+}
+
+function hasWritten(name: string, step: StepState, vertex: Vertex | undefined, undoing: boolean): boolean {
+  const { calls, loop, status } = step;
+  // An operator who resolves a write may have done it by hand, even one that was never sent.
+  if (
+    status === 'RESOLVED' &&
+    (vertex ? couldWrite(vertex, step) : name !== OUTPUT_STEP && name !== ENGINE_STEP)
+  ) {
+    return true;
+  }
+  const wrote = calls.some((call) => call.policy.write && call.effect !== 'none');
+  if (wrote || !loop) return wrote;
+  // A child that has not succeeded can still be recovered, and write then, unless an Undo has abandoned it.
+  const settled = undoing ? loop.outcomes.size : loop.succeeded;
+  return settled < loop.started || [...loop.outcomes.values()].some((child) => child.wrote);
+}
+
+/** A resolved step that was refused or never sent may just have been skipped, and its undo would be a wrong write. */
+function wasApplied({ calls, status }: StepState): boolean {
+  if (status === 'SUCCEEDED' && calls.length === 0) return true;
+  return calls.some((call) => {
+    if (status !== 'SUCCEEDED' && !changesSomething(call.policy, call.request.method)) return false;
+    if (call.effect === 'unknown') return status === 'RESOLVED';
+    // An accepted refusal, such as a declined card, left nothing to undo.
+    return call.effect === 'applied' && (call.response?.status ?? 200) < 400;
+  });
+}
+
+/** The vertices whose undo calls are still due, last first. */
+export function undoableVertices(graph: Graph, state: RunState): string[] {
+  const due: { name: string; at: number }[] = [];
+  for (const [name, step] of state.steps) {
+    if (!graph.vertices.get(name)?.undo || endedWell(state.steps.get(undoStepOf(name)))) continue;
+    if (wasApplied(step)) due.unshift({ name, at: step.endedAt ?? Number.MAX_SAFE_INTEGER });
+  }
+  return due.sort((a, b) => b.at - a.at).map(({ name }) => name);
+}
+
+/** Of several failures, the one that asks for the most care. */
+function gravestFailure(state: RunState): Failure | undefined {
+  let gravest: Failure | undefined;
+  for (const vertex of state.failed) {
+    const failure = state.steps.get(vertex)?.failure;
+    if (!failure) continue;
+    if (!gravest || EFFECTS.indexOf(failure.effect) > EFFECTS.indexOf(gravest.effect)) {
+      gravest = { vertex, ...failure };
+    }
+  }
+  return gravest;
+}
+
+/**
+ * The setting that an expression's error begins with, such as `config.body.amount`. The rest of the message holds the
+ * run's data, as does the index of a loop's item, and would give each run an incident of its own.
+ */
+const settingAtFault = (message: string) => /^(?:items\[\d+\]: )?([^\s:]+): /.exec(message)?.[1] ?? '';
+
+/**
+ * Workflows share a destination's troubles, but nothing else: two vertices of one name have no cause in common.
+ * A loop's parent has no incident, so that each failure counts once, in the child that had it.
+ */
+function incidentOf(workflow: string, failure: Failure): string | undefined {
+  const { destination, vertex, kind, httpStatus, message } = failure;
+  if (kind === 'child_failed') return undefined;
+  const setting = kind === 'expression' ? settingAtFault(message) : '';
+  const place = destination ? `destination ${destination}` : `vertex ${workflow} ${vertex} ${setting}`;
+  return hash('sha1', `${kind} ${httpStatus ?? ''} ${place}`).slice(0, 16);
+}
+
+/** Whatever was unfinished at the backup may have been done since. */
+function doubtUnfinished(graph: Graph, { steps, undoing }: RunState, ending: RunEnding): void {
+  if (undoing && ending.undoable.length > 0) ending.undoUncertain = true;
+  for (const [name, vertex] of graph.vertices) {
+    const step = steps.get(name);
+    if (endedWell(step)) continue;
+    if (vertex.undo) ending.undoUncertain = true;
+    if ((name === ENGINE_STEP || couldWrite(vertex, step)) && !ending.writes.includes(name))
+      ending.writes.push(name);
+  }
+}
+
+export function describeEnding(
+  graph: Graph,
+  state: RunState,
+  { status, at, output }: Pick<RunEnding, 'status' | 'at' | 'output'>,
+): RunEnding {
+  const failure = status === 'FAILED' ? gravestFailure(state) : undefined;
+  const failedCall = failure && openCall(state.steps.get(failure.vertex));
+  const ending: RunEnding = {
+    status,
+    at,
+    output,
+    failure,
+    incident: failure && incidentOf(graph.name, failure),
+    sent: failure?.effect !== 'none' || failedCall?.lastFailure?.response !== undefined,
+    retrySafeUntil: Infinity,
+    failedVertices: failure ? [...state.failed] : [],
+    writes: [],
+    undoable: undoableVertices(graph, state),
+    undoUncertain: false,
+  };
+  for (const [name, step] of state.steps) {
+    const vertex = graph.vertices.get(name);
+    // The stand-in for a version that no longer compiles has none of the vertices that wrote.
+    const isForward = vertex !== undefined || !name.startsWith('undo:');
+    if (
+      isForward &&
+      hasWritten(name, step, vertex, state.undoing) &&
+      !endedWell(state.steps.get(undoStepOf(name)))
+    )
+      ending.writes.push(name);
+    const call = endedWell(step) ? undefined : openCall(step);
+    if (!call) continue;
+    if (vertex?.undo && call.effect === 'unknown' && changesSomething(call.policy, call.request.method))
+      ending.undoUncertain = true;
+    // Once a run is being undone, only its undo calls are ever sent again.
+    if (state.undoing && vertex) continue;
+    ending.retrySafeUntil = Math.min(ending.retrySafeUntil, safeToSendUntil(call));
+  }
+  if (state.restored) doubtUnfinished(graph, state, ending);
+  return ending;
+}

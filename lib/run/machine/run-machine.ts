@@ -1,0 +1,502 @@
+import type { CallResponse, SendResult } from '@/lib/core/call';
+import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
+import type { Outage, StepFailure } from '@/lib/core/failure';
+import type { Json } from '@/lib/core/json';
+import { Composite, isDeferred, type LargeValue } from '@/lib/core/large-value';
+import { LIMITS } from '@/lib/core/limits';
+import { OUTPUT_STEP } from '@/lib/core/step-names';
+import { type CallSummary, hasRequest, type PreparedCall } from '@/lib/http/prepared-call';
+import type { CompiledStep, Decision, Settings, StepView, TaskDecision } from '@/lib/steps/step';
+import { applyEvent } from '../apply-event';
+import { INTERRUPTED, isResend, maySend } from '../call-retry';
+import { collectOutput } from '../children';
+import type { RunEnding } from '../ending';
+import type { Mail, RunEvent } from '../events';
+import { type RunFacts, scopeOf } from '../facts';
+import type { Graph } from '../graph/graph';
+import { compileOutputTemplate, type OutputReads } from '../graph/output-reads';
+import { isKnownType } from '../known-events';
+import { emptyRunState, endedWell, openCall } from '../state';
+import {
+  afterEarlierSend,
+  alters,
+  answerEvent,
+  failureOfCall,
+  failureOfUnsent,
+  heldEvent,
+  type Moment,
+  sendEvent,
+  unsentEvent,
+} from './call-events';
+import { Frontier, type Runnable } from './frontier';
+import { describeEnding } from './run-ending';
+import { JournalWeight } from './set-aside';
+import { NotLoaded, ValueReader } from './value-reader';
+
+/** What a step needs from whoever drives the machine. */
+export type Want =
+  /**
+   * Send it no earlier than `notBefore`: `beginSend`, then `finishSend`; or `holdBack` this try. After `dropRequest`
+   * it is a summary, and needs `rebuildRequest` first.
+   */
+  | { type: 'call'; name: string; call: PreparedCall | CallSummary; notBefore: number; isResend: boolean }
+  | { type: 'sleep'; until: number }
+  /** `begin` it, then report with `finishSpawn`, `finishTask` or `finishReadMail`. */
+  | Extract<Decision, { type: 'spawn' | 'task' | 'readMail' }>
+  /** `begin` it, read these values back, and report with `finishLoad`. */
+  | { type: 'load'; values: LargeValue[] }
+  /** Store `unsaved`, and report with `noteSaved`. */
+  | { type: 'save' }
+  | { type: 'busy' };
+
+const BUSY: Want = { type: 'busy' };
+const SAVE: Want = { type: 'save' };
+
+/**
+ * Walks one run through its graph, with no I/O and no clock. The driver calls `advance`, serves `wants`,
+ * stores `unsaved`, and repeats until there is an `ending`.
+ */
+export class RunMachine {
+  readonly state = emptyRunState();
+  readonly wants = new Map<string, Want>();
+  /** Events that the driver has yet to take and store. */
+  unsaved: RunEvent[] = [];
+  ending: RunEnding | undefined;
+  /** All mail accepted before this time has been received. A driver whose mail takes time to arrive starts it at 0. */
+  mailReadAt = Infinity;
+  /**
+   * The type of an event or of mail that a later release wrote. The machine then takes no more mail, wants nothing
+   * new and never ends, so that a worker of that release finds the run as it was.
+   */
+  stoppedAt: string | undefined;
+  /** Set by the driver. A step that would begin a call or start children fails with this, unless it is an undo. */
+  pastLimit: StepFailure | undefined;
+  readonly weight = new JournalWeight();
+  /** With more new large values than this, steps wait until they are saved. */
+  mostUnsavedBytes = Infinity;
+
+  private readonly frontier: Frontier;
+  /** By step, for those that have touched a large value. */
+  private readonly readers = new Map<string, ValueReader>();
+  /** A Resolve waits for the values that its template reads, and all else waits for it. */
+  private isResolving = false;
+  /** The steps whose dropped request is wanted back, until they have decided again. */
+  private rebuilding: Set<string> | undefined;
+  /**
+   * Only while the run is halted: the steps that were asked and may do nothing. Asking them at every advance would
+   * read their large values back each time, and two such steps would keep each other from ever ending.
+   */
+  private idle: Set<string> | undefined;
+  private frontierIsStale = true;
+  private settings: Settings | undefined;
+  private scope: Scope;
+
+  constructor(
+    readonly graph: Graph,
+    readonly facts: RunFacts,
+    history: Iterable<RunEvent>,
+    now: number,
+  ) {
+    this.frontier = new Frontier(graph, this.state);
+    this.scope = scopeOf(facts, this.state.outputs, {});
+    for (const event of history) applyEvent(this.state, event);
+    this.stoppedAt = this.state.unknownEvent;
+    if (this.stoppedAt !== undefined) return;
+    for (const [step, state] of this.state.steps) {
+      if (openCall(state)?.inFlight) this.finishSend(step, INTERRUPTED, now);
+    }
+  }
+
+  /** False if the mail must stay unread: for good at `stoppedAt`, and otherwise until a `load` is finished. */
+  receive(mail: Mail, settings: Settings): boolean {
+    this.ending = undefined;
+    if (!isKnownType(mail.type)) this.stoppedAt ??= mail.type;
+    if (this.stoppedAt !== undefined) return false;
+    this.use(settings);
+    if (mail.type !== 'resolve') this.record(mail.type === 'child' ? collectOutput(this.state, mail) : mail);
+    else if ((this.isResolving = !this.resolve(mail))) return false;
+    if (mail.type !== 'signal' && mail.type !== 'child') this.frontierIsStale = true;
+    for (const [step, want] of this.wants) if (want.type === 'sleep') this.wants.delete(step);
+    this.idle?.clear();
+    return true;
+  }
+
+  /** False if it stopped between two steps because `shouldPause`. It must then be called again. */
+  advance(now: number, settings: Settings, shouldPause?: () => boolean): boolean {
+    if (this.ending || this.isResolving) return true;
+    if (this.stoppedAt !== undefined) {
+      this.forgetWants();
+      return true;
+    }
+    this.use(settings);
+    if (this.frontierIsStale) this.frontier.rebuild();
+    // What the steps wanted before a failure, a Cancel or a Retry was decided under other rules.
+    if (this.frontierIsStale || this.halted !== Boolean(this.idle)) this.forgetWants();
+    this.frontierIsStale = false;
+    // A Map's iteration reaches entries added on the way, so this runs until nothing more can happen.
+    let hasConsidered = false;
+    for (const [name, runnable] of this.frontier.steps) {
+      if (!this.isDue(name, now)) continue;
+      if (hasConsidered && shouldPause?.()) return false;
+      this.consider(name, runnable, now);
+      hasConsidered = true;
+      if (!this.halted) continue;
+      if (!this.idle) return this.advance(now, settings, shouldPause);
+      if (!this.wants.has(name)) this.idle.add(name);
+    }
+    if (this.wants.size === 0) this.end(now);
+    return true;
+  }
+
+  /** Announces a wanted call. Undefined if it could repeat a write; the step has then failed. */
+  beginSend(step: string, now: number): { call: PreparedCall; key: string } | undefined {
+    const want = this.wants.get(step);
+    if (want?.type !== 'call' || !hasRequest(want.call)) return undefined;
+    const state = this.state.steps.get(step);
+    const open = openCall(state);
+    const readyAt = open?.retryAt ?? this.frontier.readyAt(step, this.facts.createdAt);
+    const { digest } = this.settings!;
+    const event = sendEvent(
+      this.facts.id,
+      state,
+      { step, name: want.name, call: want.call, readyAt, digest },
+      now,
+    );
+    const { secretOrigin } = want.call;
+    // With the run's id, so that no other run's digest can be compared with it.
+    if (secretOrigin) event.originDigest = digest(`${this.facts.id} ${secretOrigin}`);
+    if (open && open.effect !== 'none' && alters(open, event))
+      this.record({ type: 'altered', at: now, step });
+    if (open && !maySend(open, now)) {
+      this.fail(step, failureOfUnsent(open), now);
+      return undefined;
+    }
+    this.record(event);
+    this.wants.set(step, BUSY);
+    return { call: want.call, key: event.key ?? '' };
+  }
+
+  /** Frees the memory of a wanted call's request. */
+  dropRequest(step: string): void {
+    const want = this.wants.get(step);
+    if (want?.type !== 'call' || !hasRequest(want.call)) return;
+    const { destination, origin, policy, bodyBytes } = want.call;
+    this.wants.set(step, { ...want, call: { destination, origin, policy, bodyBytes } });
+  }
+
+  /** The step is asked again, and may want a `load` or a `save` before it wants its call. */
+  rebuildRequest(step: string): void {
+    this.wants.delete(step);
+    (this.rebuilding ??= new Set()).add(step);
+  }
+
+  isRebuilding(step: string): boolean {
+    return this.rebuilding?.has(step) ?? false;
+  }
+
+  /** In place of `finishSend`, for a send that never left. */
+  recall(step: string, now: number): void {
+    this.record({ type: 'recalled', at: now, step });
+    this.wants.delete(step);
+  }
+
+  /** Answers with the result as the step took it. */
+  finishSend(step: string, sent: SendResult, now: number): SendResult {
+    const call = openCall(this.state.steps.get(step));
+    if (!call) return sent;
+    const result = call.effect === 'none' ? sent : afterEarlierSend(call, sent, now);
+    const event = answerEvent(call, result, this.moment(step, now));
+    this.record(event);
+    this.wants.delete(step);
+    if (!result.ok && event.retryAt === undefined) this.fail(step, failureOfCall(call), now);
+    return result;
+  }
+
+  /** Spends a try without sending: a resend to a route that is down, or any try of a write in an `outage`. */
+  holdBack(step: string, now: number, outage?: Outage): void {
+    const want = this.wants.get(step);
+    if (want?.type !== 'call') return;
+    const open = openCall(this.state.steps.get(step));
+    const event = outage
+      ? hasRequest(want.call) && unsentEvent(open, { step, name: want.name, call: want.call }, outage, now)
+      : open && heldEvent(open, this.moment(step, now));
+    if (!event) return;
+    this.record(event);
+    this.wants.delete(step);
+    const call = openCall(this.state.steps.get(step));
+    if (call && event.retryAt === undefined) this.fail(step, failureOfCall(call), now);
+  }
+
+  begin(step: string): void {
+    this.wants.set(step, BUSY);
+  }
+
+  /** False if the run has failed or been cancelled meanwhile, so that the children must not start. */
+  finishSpawn(step: string, count: number, now: number): boolean {
+    this.wants.delete(step);
+    if (this.halted || this.stoppedAt !== undefined) return false;
+    this.record({ type: 'spawn', at: now, step, count });
+    return true;
+  }
+
+  finishTask(step: string, decision: TaskDecision, now: number): void {
+    this.follow(step, decision, now);
+  }
+
+  /** Then `receive` the mail that was there at `readAt`, before the next `advance`. */
+  finishReadMail(step: string, readAt: number): void {
+    this.mailReadAt = readAt;
+    this.wants.delete(step);
+  }
+
+  /** Then `receive` any mail that was left unread, before the next `advance`. */
+  finishLoad(step: string, contents: ReadonlyMap<LargeValue, Json>): void {
+    this.readerOf(step).add(contents);
+    this.wants.delete(step);
+  }
+
+  /** In place of `finishLoad`, for values that can never be read. */
+  failLoad(step: string, message: string): void {
+    this.readerOf(step).refuse(message);
+    this.wants.delete(step);
+  }
+
+  /** These values are in the database now, so the run lets go of them. */
+  noteSaved(values: LargeValue[]): void {
+    for (const value of values) {
+      if (value.unsaved !== undefined) this.weight.unsavedBytes -= value.bytes;
+      value.unsaved = undefined;
+    }
+    for (const [step, want] of this.wants) if (want.type === 'save') this.wants.delete(step);
+  }
+
+  hasValues(step: string): boolean {
+    return this.readers.has(step);
+  }
+
+  /** Of the large values that its steps have in hand. Only loops keep theirs once they have decided. */
+  get loadedBytes(): number {
+    let bytes = 0;
+    for (const reader of this.readers.values()) bytes += reader.bytes;
+    return bytes;
+  }
+
+  private get halted(): boolean {
+    return this.state.cancelled || this.state.failed.size > 0;
+  }
+
+  private moment(step: string, now: number): Moment {
+    return { step, now, mayRedispatch: !this.halted };
+  }
+
+  private record(event: RunEvent): void {
+    const recorded = this.weight.setAside(event);
+    applyEvent(this.state, recorded);
+    this.unsaved.push(recorded);
+  }
+
+  private readerOf(step: string): ValueReader {
+    let reader = this.readers.get(step);
+    if (!reader) this.readers.set(step, (reader = new ValueReader(this.state)));
+    return reader;
+  }
+
+  private scopeFor(step: string, reads: OutputReads | undefined): Scope {
+    if (this.state.deferredOutputs.size === 0) return this.scope;
+    return this.readerOf(step).scopeFor(this.scope, reads);
+  }
+
+  /** A call that waits for its turn must send the current secret, so it is prepared again. */
+  private use(settings: Settings): void {
+    if (settings === this.settings) return;
+    this.settings = settings;
+    this.scope = { ...this.scope, vars: settings.vars };
+    for (const [step, want] of this.wants) if (want.type === 'call') this.wants.delete(step);
+  }
+
+  /** Every step that is not busy will be asked again. */
+  private forgetWants(): void {
+    for (const [step, want] of this.wants) if (want.type !== 'busy') this.wants.delete(step);
+    this.rebuilding = undefined;
+    this.idle = this.halted ? new Set() : undefined;
+  }
+
+  private isDue(name: string, now: number): boolean {
+    const want = this.wants.get(name);
+    return want ? want.type === 'sleep' && want.until <= now : !this.idle?.has(name);
+  }
+
+  private consider(name: string, runnable: Runnable, now: number): void {
+    if (this.halted && this.state.steps.get(name)?.startedAt === undefined)
+      return void this.readers.delete(name);
+    if (this.weight.unsavedBytes > this.mostUnsavedBytes) return void this.wants.set(name, SAVE);
+    try {
+      const scope = this.scopeFor(name, runnable.reads);
+      if (this.frontier.isSkipped(name, runnable, scope)) this.endWell({ type: 'skip', at: now, step: name });
+      else this.follow(name, this.ask(name, runnable.step, scope, now), now);
+    } catch (error) {
+      if (error instanceof NotLoaded) {
+        if (this.state.cancelled) this.readers.delete(name);
+        else this.wantLoad(name, error);
+        return;
+      }
+      this.failOnExpression(name, error, now);
+    }
+    this.rebuilding?.delete(name);
+    if (!this.keepsValues(name, runnable)) this.readers.delete(name);
+  }
+
+  /** A loop is asked again whenever a child ends, and would otherwise read its list back each time. */
+  private keepsValues(name: string, { step }: Runnable): boolean {
+    if (!step.children || !this.wants.has(name)) return false;
+    return !this.readers.get(name)?.bytes || this.loadedBytes <= LIMITS.stepReadBytes;
+  }
+
+  /** The step may wait long for room, so it lets go of what it has, and has that read again with the rest. */
+  private wantLoad(step: string, { values }: NotLoaded): void {
+    this.wants.set(step, { type: 'load', values: [...this.readerOf(step).savedValues, ...values] });
+    this.readers.delete(step);
+  }
+
+  private answerTo(step: string, name: string | undefined): CallResponse | undefined {
+    const calls = this.state.steps.get(step)?.calls ?? [];
+    const call = calls.find((made) => made.name === name);
+    if (!isDeferred(call?.response?.body)) return call?.response as CallResponse | undefined;
+    return this.readerOf(step).answerTo(call, calls);
+  }
+
+  private ask(name: string, step: CompiledStep, scope: Scope, now: number): Decision {
+    const state = this.state.steps.get(name);
+    const view: StepView = {
+      scope,
+      secrets: this.settings?.secrets ?? {},
+      now,
+      startedAt: state?.startedAt ?? now,
+      answerTo: (call) => this.answerTo(name, call),
+      read: (value) => this.readerOf(name).read(value),
+      until: state?.waitingFor?.until,
+      signals: this.state.signals,
+      mailReadAt: this.mailReadAt,
+      loop: state?.loop,
+    };
+    return step.next(view);
+  }
+
+  private follow(step: string, decision: Decision, now: number): void {
+    const state = this.state.steps.get(step);
+    this.wants.delete(step);
+    if (decision.type === 'done') {
+      const given = decision.output;
+      const isStored =
+        state?.loop?.started ||
+        given instanceof Composite ||
+        given === this.answerTo(step, state?.calls.at(-1)?.name);
+      const output = isStored ? undefined : (this.readers.get(step)?.sourceOf(given) ?? given);
+      return this.endWell({ type: 'done', at: now, step, output, signalIndex: decision.signalIndex });
+    }
+    if (decision.type === 'fail') return this.fail(step, decision.failure, now, decision.forget);
+    if (decision.type === 'call') {
+      const open = openCall(state);
+      const resend = open !== undefined && isResend(open);
+      // After a failure elsewhere a call may finish its resends, which can settle an unknown effect.
+      const underWay = (resend && open.sends > 0) || open?.lastFailure?.kind === 'interrupted';
+      if (this.state.cancelled) return;
+      if (!underWay && this.stopsAtLimit(step, now)) return;
+      if (!this.halted || underWay) {
+        this.wants.set(step, { ...decision, notBefore: open?.retryAt ?? 0, isResend: resend });
+      } else if (open) {
+        this.fail(step, failureOfCall(open), now);
+      }
+      return;
+    }
+    if (this.halted || (decision.type === 'spawn' && this.stopsAtLimit(step, now))) return;
+    if (decision.type === 'spawn' && decision.later) this.readers.get(step)?.readAllNamed();
+    if (state?.startedAt === undefined) {
+      const { until, signal } =
+        decision.type === 'sleep' || decision.type === 'readMail'
+          ? decision
+          : { until: undefined, signal: undefined };
+      const hasOnTimeout = this.graph.vertices.get(step)?.step.signal?.onTimeout && true;
+      this.record({ type: 'wait', at: now, step, until, signal, hasOnTimeout });
+    }
+    if (decision.type === 'spawn' && decision.items) {
+      this.record({ type: 'items', at: now, step, items: decision.items });
+    }
+    this.wants.set(
+      step,
+      decision.type === 'sleep' ? { type: 'sleep', until: decision.until ?? Infinity } : decision,
+    );
+  }
+
+  private stopsAtLimit(step: string, now: number): boolean {
+    if (!this.pastLimit || this.halted || this.state.undoing) return false;
+    this.fail(step, this.pastLimit, now);
+    return true;
+  }
+
+  private endWell(event: Extract<RunEvent, { type: 'done' | 'skip' }>): void {
+    this.record(event);
+    this.frontier.pass(event.step);
+  }
+
+  private fail(step: string, failure: StepFailure, now: number, forget?: string): void {
+    // A step that fails before it can send again still carries what its earlier sends did.
+    const effect = openCall(this.state.steps.get(step))?.effect ?? failure.effect;
+    this.record({ type: 'fail', at: now, step, failure: { ...failure, effect }, forget });
+    this.frontier.steps.delete(step);
+    this.wants.delete(step);
+  }
+
+  private failOnExpression(step: string, error: unknown, now: number): void {
+    const message = error instanceof ExpressionError ? error.message : `Could not evaluate: ${String(error)}`;
+    this.fail(step, { kind: 'expression', effect: 'none', message }, now);
+  }
+
+  /** False if it must first read large values. */
+  private resolve({
+    at,
+    step = [...this.state.failed][0],
+    output,
+  }: Extract<Mail, { type: 'resolve' }>): boolean {
+    if (step === undefined || !this.state.failed.has(step)) return true;
+    if (this.wants.has(step)) return false;
+    try {
+      const { fill, reads } = compileOutputTemplate(output);
+      this.record({ type: 'resolved', at, step, output: fill(this.scopeFor(step, reads)) });
+    } catch (error) {
+      if (error instanceof NotLoaded) {
+        this.wantLoad(step, error);
+        return false;
+      }
+      this.state.cancelled = false;
+      this.failOnExpression(step, error, at);
+    }
+    this.readers.delete(step);
+    return true;
+  }
+
+  private end(now: number): void {
+    const { state } = this;
+    let output: Json = null;
+    if (!this.halted && !state.undoing) {
+      try {
+        const step = state.steps.get(OUTPUT_STEP);
+        output =
+          step?.output === undefined
+            ? (this.graph.output?.(this.scopeFor(OUTPUT_STEP, this.graph.outputReads)) ?? null)
+            : this.readerOf(OUTPUT_STEP).read(step.output);
+        if (step && !endedWell(step)) this.record({ type: 'done', at: now, step: OUTPUT_STEP, output });
+      } catch (error) {
+        if (error instanceof NotLoaded) return this.wantLoad(OUTPUT_STEP, error);
+        this.failOnExpression(OUTPUT_STEP, error, now);
+      }
+    }
+    this.readers.clear();
+    for (const step of state.cancelled ? this.frontier.steps.keys() : []) {
+      if (state.steps.get(step)?.startedAt !== undefined) this.record({ type: 'stop', at: now, step });
+    }
+    const well = state.undoing ? 'UNDONE' : 'SUCCEEDED';
+    const status = state.cancelled ? 'CANCELLED' : state.failed.size > 0 ? 'FAILED' : well;
+    this.ending = describeEnding(this.graph, state, { status, at: now, output });
+  }
+}

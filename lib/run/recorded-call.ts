@@ -1,0 +1,43 @@
+/** A call's request and answer as the journal has them. These shapes are part of the data format. */
+import type { BodyChunk, CallResponse, SendFailure, ShownRequest } from '@/lib/core/call';
+import { Composite, joined, LargeValue, type MaybeDeferred, type Recorded } from '@/lib/core/large-value';
+
+/**
+ * The start of a body that grows from request to request, as an agent's conversation does. Each request stores only
+ * what it added, so that a step's history grows with its turns and not with their square.
+ */
+export interface Opening {
+  added: Recorded<string>;
+  /** `added` follows the opening of the step's previous request. */
+  continues?: true;
+  /** These two are of the whole opening, so that the next request can tell whether it begins the same. */
+  length: number;
+  digest: string;
+  /** Not stored: the fold links it to the opening that it continues. */
+  previous?: Opening;
+}
+
+export interface RecordedRequest extends Omit<ShownRequest, 'body' | 'bytes'> {
+  opening?: Opening;
+  /** With an `opening`, only what follows that. */
+  body?: Recorded<string>;
+  bytes?: Recorded<BodyChunk[]>;
+}
+
+export type RecordedResponse = Omit<CallResponse, 'body'> & { body: Recorded };
+
+export type RecordedResult = { ok: true; response: RecordedResponse } | SendFailure;
+
+export function wholeBodyOf({ opening, body }: RecordedRequest): MaybeDeferred<string> | undefined {
+  if (!opening) return body;
+  const pieces = [body ?? ''];
+  for (let link: Opening | undefined = opening; link; link = link.previous) pieces.push(link.added);
+  // Added up and not joined, so that the requests of one conversation share their text in memory.
+  return joined(pieces, (texts) => texts.reduce((later, text) => text + later));
+}
+
+export function responseAsOutput(response: RecordedResponse): MaybeDeferred {
+  const { status, headers, body } = response;
+  if (!(body instanceof LargeValue)) return response as CallResponse;
+  return new Composite([body], (read) => ({ status, headers, body: read(body) }), { status, headers });
+}

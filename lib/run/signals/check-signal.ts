@@ -1,0 +1,100 @@
+import type { PayloadNeeds } from '@/lib/contracts/runs';
+import { isoTime } from '@/lib/core/iso-time';
+import type { Json } from '@/lib/core/json';
+import { LargeValue, type Recorded } from '@/lib/core/large-value';
+import { type Issue, Problem } from '@/lib/core/problem';
+import type { SignalState } from '@/lib/steps/step';
+import type { Graph, Vertex } from '../graph/graph';
+import { endedWell, type RunState } from '../state';
+import { lookAhead, type RunSoFar } from './look-ahead';
+
+type Signal = Pick<SignalState, 'name' | 'at'> & { payload: Json };
+
+/** A large payload that waits unread was checked when it was accepted, and is not read back for this. */
+const schemaIssues = ({ step }: Vertex, payload: Recorded) =>
+  payload instanceof LargeValue ? [] : (step.signal?.check(payload) ?? []);
+
+/** By the deadline and not by the step's status, which its worker may not have recorded yet. */
+function deadlineOf({ steps }: RunState, { name }: Vertex): number {
+  const step = steps.get(name);
+  return (step?.status === 'FAILED' ? step.missed : step?.waitingFor)?.until ?? Infinity;
+}
+
+/** Of `waits`, those that come after none of the others. */
+function foremost(waits: Vertex[]): Vertex[] {
+  const later = new Set(waits.flatMap(({ successors }) => successors));
+  for (const { successors } of later) for (const successor of successors) later.add(successor);
+  return waits.filter((wait) => !later.has(wait));
+}
+
+/** The WAITs of a name that are still to get a signal, once each unread signal has gone to its own. */
+function unanswered(waits: Vertex[], state: RunState, name: string): Vertex[] {
+  let open = waits.filter((wait) => !endedWell(state.steps.get(wait.name)));
+  for (const signal of state.signals) {
+    if (signal.name !== name || signal.status !== 'unread') continue;
+    const [taker] = takersOf(signal, nextAt(signal.at, open, state), state);
+    open = open.filter((wait) => wait !== taker);
+  }
+  return open;
+}
+
+function nextAt(time: number, open: Vertex[], state: RunState): Vertex[] {
+  return foremost(open.filter((wait) => time <= deadlineOf(state, wait)));
+}
+
+/** Several only where it is not yet known which of them the run gets to first. */
+function takersOf({ payload }: Pick<SignalState, 'payload'>, next: Vertex[], state: RunState): Vertex[] {
+  const fitting = next.filter((wait) => schemaIssues(wait, payload).length === 0);
+  const waiting = fitting.filter(({ name }) => state.steps.get(name)?.status === 'WAITING');
+  return waiting.length > 0 ? waiting : fitting;
+}
+
+/** A mistyped name would be kept for ever, and the approval that it carries lost. */
+function waitsNamed(graph: Graph, name: string): Vertex[] {
+  const vertices = [...graph.vertices.values()];
+  const waits = vertices.filter(({ step }) => step.signal?.name === name);
+  if (waits.length > 0) return waits;
+  const names = new Set(vertices.flatMap(({ step }) => step.signal?.name ?? []));
+  const instead = names.size > 0 ? `It waits for: ${[...names].join(', ')}` : 'It has no WAIT';
+  const message = `this run's version of ${graph.name} waits for no signal "${name}". ${instead}`;
+  throw Problem.of([{ path: 'name', message }]);
+}
+
+const refusal = (issues: Issue[]) =>
+  Problem.of(issues.map(({ path, message }) => ({ path: path || 'body', message })));
+
+/** Throws a Problem unless a WAIT of the run can use the signal, and the run go on with it. */
+export function checkSignal(graph: Graph, run: RunSoFar, signal: Signal): void {
+  const { state } = run;
+  const { name, payload, at } = signal;
+  const open = unanswered(waitsNamed(graph, name), state, name);
+  const timedOut = open.find((wait) => at > deadlineOf(state, wait) && !wait.step.signal?.onTimeout);
+  if (timedOut) {
+    const when = isoTime(deadlineOf(state, timedOut));
+    throw new Problem(
+      409,
+      `The step ${timedOut.name} timed out at ${when}. Retry the run, then send the signal`,
+    );
+  }
+  const next = nextAt(at, open, state);
+  const [first] = next;
+  if (!first) {
+    throw new Problem(
+      409,
+      `Nothing can use another signal "${name}": each WAIT for it has had one, timed out or was skipped`,
+    );
+  }
+  const takers = takersOf(signal, next, state);
+  if (takers.length === 0) throw refusal(schemaIssues(first, payload));
+  for (const wait of takers) {
+    const issues = lookAhead(graph, run, wait, payload);
+    if (issues.length > 0) throw refusal(issues);
+  }
+}
+
+/** For a form. The required fields are those that an empty payload would be refused for. */
+export function payloadNeeds(graph: Graph, run: RunSoFar, wait: Vertex): PayloadNeeds {
+  const issues = [...schemaIssues(wait, {}), ...lookAhead(graph, run, wait, {})];
+  const requiredFields = [...new Set(issues.map(({ path }) => path))].filter(Boolean);
+  return { schema: wait.step.signal?.schema, requiredFields, readFields: wait.readFields.filter(Boolean) };
+}

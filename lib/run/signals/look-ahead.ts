@@ -1,0 +1,166 @@
+/**
+ * Tries a payload on the steps after a WAIT, with their own expressions. A run cannot take a signal back, so one that
+ * makes a later expression fail would stop it for good. Only what is certain counts: a step in a branch that the
+ * payload does not choose, or whose `when` depends on a call yet to be made, asks nothing of it.
+ */
+import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
+import type { Expression } from '@/lib/core/expression/create-compiler';
+import { groupBy } from '@/lib/core/group-by';
+import { type Json, type JsonObject, setKey } from '@/lib/core/json';
+import { contentOf } from '@/lib/core/large-value';
+import { formatPath, type Issue } from '@/lib/core/problem';
+import { OUTPUT_STEP } from '@/lib/core/step-names';
+import type { StepView } from '@/lib/steps/step';
+import type { Graph, Vertex } from '../graph/graph';
+import type { OutputReads } from '../graph/output-reads';
+import { endedWell, type RunState } from '../state';
+
+/** What is known of a run. Whatever `scope` leaves out is unknown. */
+export interface RunSoFar {
+  state: RunState;
+  scope: Partial<Pick<Scope, 'input' | 'run' | 'vars'>>;
+}
+
+/** `stops`: the run may end here, by the payload's own choice, as at an ASSERT that it was approved. */
+type Fate = 'runs' | 'skipped' | 'unsure' | 'stops';
+
+const NOT_KNOWN_YET = new Error('This value is not known yet');
+
+function notKnownYet(): never {
+  throw NOT_KNOWN_YET;
+}
+
+/** Reading any of `names` then ends the evaluation. An absent name would instead make `has()` answer false. */
+function withUnknown<Known extends object>(known: Known, names: Iterable<string>): Known {
+  for (const name of names) {
+    if (!Object.hasOwn(known, name))
+      Object.defineProperty(known, name, { get: notKnownYet, configurable: true });
+  }
+  return known;
+}
+
+export function scopeSoFar({ vertices }: Graph, { state, scope }: RunSoFar): Scope {
+  const steps = withUnknown<JsonObject>({ ...state.outputs }, vertices.keys());
+  return withUnknown({ ...scope, steps }, ['input', 'run', 'vars', 'item', 'secrets']) as Scope;
+}
+
+/** Gives neither a value nor an error where the outcome is not known yet. */
+export function attempt<Result>(evaluate: () => Result): { value?: Result; error?: ExpressionError } {
+  try {
+    return { value: evaluate() };
+  } catch (error) {
+    // Any other error would fail its step in a real run, but must not keep the run from being shown or signalled.
+    return error instanceof ExpressionError ? { error } : {};
+  }
+}
+
+const stepOf = ({ place: [section, vertex] }: Expression) =>
+  section === 'output' ? OUTPUT_STEP : String(vertex);
+
+/** Nothing if the failure could be down to other data. */
+function blame(
+  wait: string,
+  reader: Expression,
+  { missing = [], message }: ExpressionError,
+): Issue | undefined {
+  const step = stepOf(reader);
+  const who = step === OUTPUT_STEP ? "the run's output" : `the step ${step}`;
+  const [root, vertex, ...field] = missing;
+  if (root === 'steps' && vertex === wait)
+    return { path: formatPath(field), message: `is required, because ${who} reads it` };
+  if (!reader.references.every(({ root, fields }) => root === 'steps' && fields[0] === wait))
+    return undefined;
+  const [path = '', ...others] = new Set(reader.references.map(({ fields }) => formatPath(fields.slice(1))));
+  return { path: others.length > 0 ? '' : path, message: `would make ${who} fail: ${message}` };
+}
+
+class LookAhead {
+  readonly issues = new Map<string, Issue>();
+  private readonly fates = new Map<string, Fate>();
+  private readonly readers: Map<string, Expression[]>;
+  private readonly scope: Scope;
+
+  constructor(
+    graph: Graph,
+    private readonly run: RunSoFar,
+    private readonly wait: Vertex,
+    payload: Json,
+  ) {
+    this.readers = groupBy(wait.readers ?? [], stepOf);
+    this.scope = scopeSoFar(graph, run);
+    this.setOutput(wait.name, payload);
+    for (const vertex of graph.vertices.values()) {
+      const fate = this.fateOf(vertex);
+      this.fates.set(vertex.name, fate);
+      if (fate === 'skipped') delete this.scope.steps[vertex.name];
+    }
+    if (![...this.fates.values()].includes('stops')) this.tryReaders(OUTPUT_STEP);
+  }
+
+  private fateOf(vertex: Vertex): Fate {
+    const { name, after, when } = vertex;
+    const status = this.run.state.steps.get(name)?.status ?? 'PENDING';
+    if (status === 'SKIPPED') return 'skipped';
+    if (status !== 'PENDING' || vertex === this.wait) return 'runs';
+
+    const before = after.map((parent) => this.fates.get(parent));
+    if (before.includes('stops')) return 'stops';
+    if (before.length > 0 && before.every((fate) => fate === 'skipped')) return 'skipped';
+    const isReached = before.length === 0 || before.includes('runs');
+    if (isReached) this.tryReaders(name, 'when');
+    const holds = when ? attempt(() => when(this.scope)).value : true;
+    if (holds === false) return 'skipped';
+    const runs = isReached && holds === true;
+    if (runs) this.tryReaders(name, 'config');
+    return this.mayStop(vertex, runs) ? 'stops' : runs ? 'runs' : 'unsure';
+  }
+
+  /** A step that makes no call can be asked what it would do. */
+  private mayStop({ name, step }: Vertex, runs: boolean): boolean {
+    if (step.calls) return false;
+    const view: StepView = {
+      scope: this.scope,
+      secrets: {},
+      now: 0,
+      startedAt: 0,
+      until: undefined,
+      answerTo: () => undefined,
+      read: (value) => contentOf(value, notKnownYet),
+      signals: [],
+      mailReadAt: 0,
+      loop: undefined,
+    };
+    const decision = attempt(() => step.next(view)).value;
+    if (runs && decision?.type === 'done') this.setOutput(name, view.read(decision.output));
+    return decision ? decision.type === 'fail' : this.readers.has(name);
+  }
+
+  private setOutput(name: string, output: Json): void {
+    delete this.scope.steps[name];
+    setKey(this.scope.steps, name, output);
+  }
+
+  private tryReaders(step: string, part?: 'when' | 'config'): void {
+    for (const reader of this.readers.get(step) ?? []) {
+      if (part && reader.place[2] !== part) continue;
+      const { error } = attempt(() => reader.evaluate(this.scope));
+      const issue = error && blame(this.wait.name, reader, error);
+      if (issue && !this.issues.has(issue.path)) this.issues.set(issue.path, issue);
+    }
+  }
+}
+
+/** The outputs that a look ahead may read. A large one that is not put in `state.outputs` first counts as unknown. */
+export function readsAhead({ vertices, outputReads }: Graph, { steps }: RunState): OutputReads {
+  const reads: OutputReads = new Map(outputReads);
+  for (const vertex of vertices.values()) {
+    if (endedWell(steps.get(vertex.name))) continue;
+    for (const [name, part] of vertex.reads ?? []) if (reads.get(name) !== 'whole') reads.set(name, part);
+  }
+  return reads;
+}
+
+/** What would fail later, were `payload` the output of `wait`. The paths begin below the payload. */
+export function lookAhead(graph: Graph, run: RunSoFar, wait: Vertex, payload: Json): Issue[] {
+  return wait.readers ? [...new LookAhead(graph, run, wait, payload).issues.values()] : [];
+}
