@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { z } from 'zod';
 import type { Route } from '@/lib/contracts/route';
-import type { Caller, Gate } from '@/lib/features/access';
+import type { Caller, Authenticator } from '@/lib/features/access';
 import type { Context } from './context';
 import type { Reply } from './reply';
 
@@ -19,7 +19,7 @@ export interface Call<Shape extends Route = Route> {
   actor: string;
   caller: Shape['access'] extends 'public' ? undefined : Caller;
   context: Context;
-  gate: Gate;
+  authenticator: Authenticator;
   /** The address of the other end of the socket. */
   peer: string;
   /** Aborts when the client goes away. Made only if it is read. */

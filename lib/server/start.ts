@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { openDatabase } from '@/lib/db/open-database';
-import { createSetUpLink, Gate } from '@/lib/features/access';
+import { createSetUpLink, Authenticator } from '@/lib/features/access';
 import type { Context } from '@/lib/features/context';
 import type { Endpoint } from '@/lib/features/endpoint';
 import { offerConsoleUrl } from '@/lib/features/installation';
@@ -93,14 +93,14 @@ export async function startServer(config: Config, options: ServerOptions = {}): 
   });
 
   try {
-    const gate = new Gate(context, config, config.publicUrl ?? listener.url);
-    if (!(await offerConsoleUrl(context.db, gate.url, config.publicUrl !== undefined))) {
+    const authenticator = new Authenticator(context, config, config.publicUrl ?? listener.url);
+    if (!(await offerConsoleUrl(context.db, authenticator.url, config.publicUrl !== undefined))) {
       log.warn("SEAWALL_PUBLIC_URL is not set here, so links keep the installation's public address");
     }
     const setUpLink = await createSetUpLink(context);
-    const api = createApi([...endpoints, ...extraRoutes], context, gate);
+    const api = createApi([...endpoints, ...extraRoutes], context, authenticator);
     const render = options.console === false ? noConsole : openConsole({ ...listener, dev, log });
-    const pages = guardPages(render, gate, log, dev);
+    const pages = guardPages(render, authenticator, log, dev);
     listener.serve((request, response) =>
       (request.url?.startsWith('/api/') ? api : pages)(request, response),
     );

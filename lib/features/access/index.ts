@@ -6,7 +6,7 @@ import { signInRoutes } from './sign-in-routes';
 
 export { authorize, type Caller } from './caller';
 export { refuseCrossSite } from './cross-site';
-export { Gate } from './gate';
+export { Authenticator } from './authenticator';
 export { createSetUpLink, readConsoleUrl } from './links';
 export { randomToken } from './one-way';
 

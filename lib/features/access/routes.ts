@@ -9,17 +9,17 @@ import { listUsers } from './users';
 export const accessRoutes = [
   handle(routes.listUsers, async ({ context }) => onePage(await listUsers(context))),
   handle(routes.inviteUser, ({ context, body, caller }) => inviteUser(context, body, caller)),
-  handle(routes.changeRole, async ({ context, gate, params, body, caller }) => {
-    await changeUser(context, { ...params, ...body, hasSingleSignOn: !!gate.config.oidc }, caller);
-    gate.forget();
+  handle(routes.changeRole, async ({ context, authenticator, params, body, caller }) => {
+    await changeUser(context, { ...params, ...body, hasSingleSignOn: !!authenticator.config.oidc }, caller);
+    authenticator.forget();
   }),
-  handle(routes.removeUser, async ({ context, gate, params, query, caller }) => {
+  handle(routes.removeUser, async ({ context, authenticator, params, query, caller }) => {
     await changeUser(
       context,
-      { ...params, ...query, role: null, hasSingleSignOn: !!gate.config.oidc },
+      { ...params, ...query, role: null, hasSingleSignOn: !!authenticator.config.oidc },
       caller,
     );
-    gate.forget();
+    authenticator.forget();
   }),
   handle(routes.createPasswordLink, async ({ context, params, caller }) => ({
     link: await createPasswordLink(context, params.id, caller),
@@ -30,8 +30,8 @@ export const accessRoutes = [
 
   handle(routes.listTokens, async ({ context }) => onePage(await listTokens(context))),
   handle(routes.createToken, ({ context, body, caller }) => createToken(context, body, caller)),
-  handle(routes.revokeToken, async ({ context, gate, params, actor }) => {
+  handle(routes.revokeToken, async ({ context, authenticator, params, actor }) => {
     await revokeToken(context, params.id, actor);
-    gate.forget();
+    authenticator.forget();
   }),
 ];

@@ -5,15 +5,15 @@ import { handle, type Call } from '@/lib/features/endpoint';
 import { problemReply } from '@/lib/features/problems';
 import { Reply, withStatus } from '@/lib/features/reply';
 import { clientAddress } from './client-address';
-import type { Gate } from './gate';
+import type { Authenticator } from './authenticator';
 import { checkLink, followSignInLink, needsSetUp } from './links';
 import { changePassword, createFirstAdmin, setPasswordWithLink } from './passwords';
 import { admitAttempt, forgiveAttempt, passwordLimits, singleSignOnLimits } from './sign-in-limits';
 
-type Visit = Pick<Call, 'context' | 'gate' | 'headers' | 'peer'>;
+type Visit = Pick<Call, 'context' | 'authenticator' | 'headers' | 'peer'>;
 
-const addressOf = ({ peer, headers, gate }: Visit) =>
-  clientAddress(peer, headers['x-forwarded-for'], gate.config.proxyHops);
+const addressOf = ({ peer, headers, authenticator }: Visit) =>
+  clientAddress(peer, headers['x-forwarded-for'], authenticator.config.proxyHops);
 
 const withCookies = (cookies: string[]) => new Reply(204, { 'set-cookie': cookies });
 const redirect = (location: string, cookies: string[] = []) =>
@@ -45,13 +45,13 @@ async function tryPassword(
   return withCookies(cookies);
 }
 
-async function openSession(gate: Gate, userId: string): Promise<string[]> {
-  gate.forget();
-  return (await gate.sessions()).open(userId);
+async function openSession(authenticator: Authenticator, userId: string): Promise<string[]> {
+  authenticator.forget();
+  return (await authenticator.sessions()).open(userId);
 }
 
-async function singleSignOn(gate: Gate) {
-  const provider = (await gate.sessions()).singleSignOn;
+async function singleSignOn(authenticator: Authenticator) {
+  const provider = (await authenticator.sessions()).singleSignOn;
   if (!provider) throw new Problem(404, 'Single sign-on is not set up. See SEAWALL_OIDC_ISSUER');
   return provider;
 }
@@ -59,25 +59,27 @@ async function singleSignOn(gate: Gate) {
 export const signInRoutes = [
   handle(routes.getMe, ({ caller: { name, role, email } }) => ({ name, role, email })),
 
-  handle(routes.getSignInMethods, async ({ context, gate }) => ({
-    oidc: gate.config.oidc !== undefined,
+  handle(routes.getSignInMethods, async ({ context, authenticator }) => ({
+    oidc: authenticator.config.oidc !== undefined,
     needsSetUp: await needsSetUp(context),
   })),
 
   handle(routes.signIn, (call) => {
     const { email, password } = call.body;
     const wrong = new Problem(401, 'The email or the password is wrong');
-    return tryPassword(call, email, wrong, async () => (await call.gate.sessions()).signIn(email, password));
+    return tryPassword(call, email, wrong, async () =>
+      (await call.authenticator.sessions()).signIn(email, password),
+    );
   }),
 
-  handle(routes.signOut, async ({ gate, headers }) => {
-    const cookies = await (await gate.sessions()).signOut(headers);
-    gate.forget();
+  handle(routes.signOut, async ({ authenticator, headers }) => {
+    const cookies = await (await authenticator.sessions()).signOut(headers);
+    authenticator.forget();
     return withCookies(cookies);
   }),
 
   handle(routes.changePassword, (call) => {
-    const { context, gate, caller, body } = call;
+    const { context, authenticator, caller, body } = call;
     const { email } = caller;
     if (!email) throw new Problem(409, 'A token has no password');
     return tryPassword(
@@ -86,29 +88,31 @@ export const signInRoutes = [
       Problem.of([{ path: 'currentPassword', message: 'is wrong' }]),
       async () => {
         const userId = await changePassword(context, email, body.currentPassword, body.password);
-        return userId ? openSession(gate, userId) : undefined;
+        return userId ? openSession(authenticator, userId) : undefined;
       },
     );
   }),
 
   handle(routes.checkLink, ({ context, body }) => checkLink(context, body.purpose, body.token)),
 
-  handle(routes.setUp, async ({ context, gate, body }) =>
-    withCookies(await openSession(gate, await createFirstAdmin(context, body))),
+  handle(routes.setUp, async ({ context, authenticator, body }) =>
+    withCookies(await openSession(authenticator, await createFirstAdmin(context, body))),
   ),
 
-  handle(routes.setPassword, async ({ context, gate, body }) =>
-    withCookies(await openSession(gate, await setPasswordWithLink(context, body))),
+  handle(routes.setPassword, async ({ context, authenticator, body }) =>
+    withCookies(await openSession(authenticator, await setPasswordWithLink(context, body))),
   ),
 
-  handle(routes.followSignInLink, async ({ context, gate, params }) => {
+  handle(routes.followSignInLink, async ({ context, authenticator, params }) => {
     const userId = await followSignInLink(context, params.token);
     // The sign-in page passes on whoever already has a session, as after a second click on the link.
-    return userId ? redirect('/', await openSession(gate, userId)) : redirect('/sign-in?error=link_spent');
+    return userId
+      ? redirect('/', await openSession(authenticator, userId))
+      : redirect('/sign-in?error=link_spent');
   }),
 
   handle(routes.startOidcSignIn, async (call) => {
-    const provider = await singleSignOn(call.gate);
+    const provider = await singleSignOn(call.authenticator);
     const wait = await admitAttempt(call.context, singleSignOnLimits(addressOf(call)));
     if (wait) return tooManyAttempts(wait);
     const { url, cookies } = await provider.start(call.body.next);
@@ -117,8 +121,8 @@ export const signInRoutes = [
     return reply;
   }),
 
-  handle(routes.finishOidcSignIn, async ({ gate, query, headers }) => {
-    const { location, cookies } = await (await singleSignOn(gate)).finish(query, headers.cookie);
+  handle(routes.finishOidcSignIn, async ({ authenticator, query, headers }) => {
+    const { location, cookies } = await (await singleSignOn(authenticator)).finish(query, headers.cookie);
     return redirect(location, cookies);
   }),
 ];

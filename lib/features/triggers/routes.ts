@@ -6,7 +6,9 @@ import { pauseSchedule } from './pause-schedule';
 import { receiveWebhook } from './receive-webhook';
 
 export const triggerRoutes = [
-  handle(routes.listTriggers, ({ context, params, gate }) => listTriggers(context, params.name, gate.url)),
+  handle(routes.listTriggers, ({ context, params, authenticator }) =>
+    listTriggers(context, params.name, authenticator.url),
+  ),
   handle(routes.pauseSchedule, ({ context, params, body, actor }) =>
     pauseSchedule(context, { workflow: params.name, name: params.trigger }, body.paused, actor),
   ),

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
-import type { Gate } from '@/lib/features/access';
+import type { Authenticator } from '@/lib/features/access';
 import { asProblem } from '@/lib/features/problems';
 import { content, Reply } from '@/lib/features/reply';
 import { send } from '../http/send';
@@ -31,25 +31,25 @@ function pageHeaders(nonce: string, dev: boolean, url: string) {
 }
 
 /** Stands in front of the console's pages, which hold no data themselves. The result never rejects. */
-export function guardPages(render: Render, gate: Gate, log: Logger, dev: boolean): Render {
+export function guardPages(render: Render, authenticator: Authenticator, log: Logger, dev: boolean): Render {
   async function serve(request: IncomingMessage, response: ServerResponse) {
     const { pathname, search } = URL.parse(request.url ?? '', 'http://console') ?? {
       pathname: '/',
       search: '',
     };
     const isOpen = OPEN.test(pathname) || (dev && /^\/(_next\/|__nextjs)/.test(pathname));
-    if (!isOpen && !(await gate.identify(response))) {
+    if (!isOpen && !(await authenticator.identify(response))) {
       const next = pathname + search;
       const location = next === '/' ? '/sign-in' : `/sign-in?next=${encodeURIComponent(next)}`;
       return send(response, new Reply(303, { location }));
     }
     const nonce = randomBytes(16).toString('base64');
-    const headers = pageHeaders(nonce, dev, gate.url);
+    const headers = pageHeaders(nonce, dev, authenticator.url);
     for (const [name, value] of Object.entries(headers)) response.setHeader(name, value);
     // Next takes the nonce for its own scripts from the request's policy; the layout reads `x-nonce`.
     request.headers['content-security-policy'] = headers['content-security-policy'];
     request.headers['x-nonce'] = nonce;
-    request.headers['x-demo'] = String(gate.config.isDemo);
+    request.headers['x-demo'] = String(authenticator.config.isDemo);
     await render(request, response);
   }
 

@@ -7,7 +7,7 @@ import { isJsonObject } from '@/lib/core/json';
 import { MIB } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
 import { validate } from '@/lib/core/validation/validate';
-import { authorize, type Caller, type Gate, refuseCrossSite } from '@/lib/features/access';
+import { authorize, type Caller, type Authenticator, refuseCrossSite } from '@/lib/features/access';
 import type { Context } from '@/lib/features/context';
 import type { Endpoint } from '@/lib/features/endpoint';
 import { answerOnce } from '@/lib/features/idempotency';
@@ -34,7 +34,7 @@ class IncomingCall {
     private readonly response: ServerResponse,
     readonly caller: Caller | undefined,
     public context: Context,
-    readonly gate: Gate,
+    readonly authenticator: Authenticator,
   ) {
     this.actor = caller?.actor ?? 'anonymous';
   }
@@ -73,7 +73,7 @@ const replyOf = ({ status = 200 }: Route, answer: unknown) =>
   answer instanceof Reply ? answer : withStatus(status, answer);
 
 /** Answers everything under /api. The returned function never rejects. */
-export function createApi(endpoints: readonly Endpoint[], context: Context, gate: Gate) {
+export function createApi(endpoints: readonly Endpoint[], context: Context, authenticator: Authenticator) {
   const router = new Router(endpoints);
   const lastLogged = new Map<number, number>();
   const bodies = new ByteBudget(BODY_ROOM);
@@ -81,15 +81,15 @@ export function createApi(endpoints: readonly Endpoint[], context: Context, gate
   async function call(endpoint: Endpoint, response: ServerResponse, path: string, search: string) {
     const { route } = endpoint;
     const request = response.req;
-    if (route.method !== 'GET') refuseCrossSite(request.headers, gate.url);
+    if (route.method !== 'GET') refuseCrossSite(request.headers, authenticator.url);
     let caller: Caller | undefined;
     if (route.access !== 'public') {
-      caller = await gate.identify(response);
+      caller = await authenticator.identify(response);
       if (!caller) throw new Problem(401, 'Sign in, or send a valid token as `Authorization: Bearer TOKEN`');
       authorize(caller, route.access, route);
     }
 
-    const incoming = new IncomingCall(response, caller, context, gate);
+    const incoming = new IncomingCall(response, caller, context, authenticator);
     if (route.params) incoming.params = validate(route.params, readParams(route.path, path));
     if (route.query) incoming.query = validate(route.query, parseQuery(search), 'query');
     // The workflow is not known until the body is read, so it is callers who share the room.

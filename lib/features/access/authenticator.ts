@@ -20,7 +20,7 @@ const ADMIN_TOKEN: Caller = {
 };
 
 /** Says who a request is from. Each credential costs one query a second, however often it is shown. */
-export class Gate {
+export class Authenticator {
   private readonly adminHash: string | undefined;
   private readonly known = new Map<string, Promise<Caller | undefined>>();
   private knownSince = 0;
