@@ -1,9 +1,6 @@
+import { INDEX_ORDER_ONLY } from '@/lib/db/plans';
 import { routine } from '@/lib/db/routine';
 import type { BackgroundJob } from './background-job';
-
-/** Like `exists`, but the order makes the planner read the partial index that has it, whatever the statistics say. */
-export const existsByIndex = (rows: string, indexOrder: string) =>
-  `(select true from ${rows} order by ${indexOrder} limit 1)`;
 
 /** True from a run's start or end until the counts have been brought up to date. */
 export const RUNS_HAVE_CHANGED = 'exists (select from run_count_change)';
@@ -17,7 +14,7 @@ export function pendingWorkCheck(jobs: BackgroundJob[]) {
     name: 'find_pending_work',
     args: 'out jobs text[]',
     returns: 'text[]',
-    settings: { plan_cache_mode: 'force_generic_plan', enable_sort: 'off', jit: 'off' },
+    settings: INDEX_ORDER_ONLY,
     body: `begin jobs := array_remove(array[${names.join(',\n')}], null); end`,
   });
 }

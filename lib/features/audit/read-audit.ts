@@ -1,5 +1,6 @@
 import { bind } from '@/lib/db/bind';
 import type { Sql } from '@/lib/db/database';
+import { PLAN_FENCE } from '@/lib/db/plans';
 import { containsSql } from '@/lib/features/monitor';
 
 export interface AuditRow {
@@ -21,7 +22,7 @@ const recoveriesOfKey = (key: string) => `
     select r.id, r.superseded_by from workflow w,
       lateral (select id, superseded_by from run where workflow = w.name and key = ${key} limit 1) r
     union all
-    select r.id, r.superseded_by from line, lateral (select id, superseded_by from run where id = line.successor offset 0) r
+    select r.id, r.superseded_by from line, lateral (select id, superseded_by from run where id = line.successor ${PLAN_FENCE}) r
   )
   select recovery_id::text from recovery_item where run_id = any(array(select id from line))`;
 

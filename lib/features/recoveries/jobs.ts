@@ -1,6 +1,6 @@
 import { clock } from '@/lib/core/clock';
+import { existsByIndex } from '@/lib/db/plans';
 import type { BackgroundJob } from '@/lib/engine/jobs/background-job';
-import { existsByIndex } from '@/lib/engine/jobs/pending-work';
 import { resumeRuns } from '@/lib/engine/mail/mail';
 import type { Context } from '@/lib/features/context';
 import { advanceJob } from './advance-job';

@@ -1,7 +1,7 @@
 import { clock } from '@/lib/core/clock';
+import { existsByIndex } from '@/lib/db/plans';
 import type { BackgroundJob } from '@/lib/engine/jobs/background-job';
 import { inBatches } from '@/lib/engine/jobs/in-batches';
-import { existsByIndex } from '@/lib/engine/jobs/pending-work';
 import type { Context } from '@/lib/features/context';
 import { RETENTION_CUTOFF } from './queries/setting';
 import { Retention } from './retention';

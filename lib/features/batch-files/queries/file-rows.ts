@@ -1,5 +1,6 @@
 import { MIB } from '@/lib/core/limits';
 import type { Sql } from '@/lib/db/database';
+import { PLAN_FENCE } from '@/lib/db/plans';
 import type { RunOrigin } from '@/lib/engine/claims/load-runs';
 
 /** While an earlier release's worker still serves, its retention removes runs and leaves their rows here. */
@@ -44,7 +45,7 @@ export function readRunsByFingerprints(
     `select r.run_id as "runId", n.fingerprint from unnest($1::text[], $2::int[]) as n(fingerprint, count),
      lateral (
        select run_id from (
-         select run_id, repeat from file_row where workflow = $3 and fingerprint = n.fingerprint offset 0
+         select run_id, repeat from file_row where workflow = $3 and fingerprint = n.fingerprint ${PLAN_FENCE}
        ) alike where ($4::text is null or repeat = $4) and ${HAS_RUN} order by run_id limit n.count
      ) r`,
     [[...wanted.keys()], [...wanted.values()], workflow, repeat ?? null],

@@ -1,5 +1,6 @@
 import type { PausedWait } from '@/lib/core/deploy/verdict';
 import type { Sql } from '@/lib/db/database';
+import { PLAN_FENCE, NO_JIT } from '@/lib/db/plans';
 import { firstRunIdAt } from '@/lib/features/monitor';
 import type { StoredDeployment } from './deployments';
 import { endOfRuns, ROUTED } from './evidence';
@@ -10,19 +11,19 @@ const CONTROLLED =
 const MAY_HAVE_DELAYS = `
   ${CONTROLLED} union all select null from deployment_run where deployment_id = $1 and is_delayed limit 1`;
 
-// The offsets and limits in the lateral joins keep the planner to one index lookup for each run.
+// A `limit` in a lateral join fences it, as `PLAN_FENCE` does.
 const MARK_DELAYS = `
   with recursive counted as materialized (
     select run_id as id, is_delayed from deployment_run where deployment_id = $1
     union all
     select id, false from run r
     where workflow = $2 and id >= $5 and id < $6 and version in ($3, $4) and ${ROUTED} and first_outcome is null
-      and not exists (select from deployment_run where deployment_id = $1 and run_id = r.id offset 0)
+      and not exists (select from deployment_run where deployment_id = $1 and run_id = r.id ${PLAN_FENCE})
   ), tree as (
     select id as top, is_delayed, id from counted
     union all
     select top, is_delayed, child.id
-    from tree, lateral (select id from run where parent_id = tree.id and status = 'RUNNING' offset 0) child
+    from tree, lateral (select id from run where parent_id = tree.id and status = 'RUNNING' ${PLAN_FENCE}) child
   ), waits as materialized (
     select top, is_delayed, destination
     from tree, lateral (select lane, waits from live_run where run_id = tree.id limit 1) l, lateral (
@@ -58,8 +59,7 @@ export async function markDelayedRuns(
   now: number,
 ): Promise<{ pausedWaits: PausedWait[]; runsRead: number }> {
   if ((await sql.query(MAY_HAVE_DELAYS, [id])).length === 0) return { pausedWaits: [], runsRead: 0 };
-  // The planner overrates a recursive query, and compiling this one takes longer than running it.
-  await sql.query('set local jit = off');
+  await sql.query(NO_JIT);
   const [row] = await sql.query<{ pausedWaits: PausedWait[]; runsRead: number }>(MARK_DELAYS, [
     id,
     workflow,

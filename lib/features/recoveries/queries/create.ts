@@ -3,9 +3,9 @@ import { stringifyJson } from '@/lib/core/json';
 import { rulesOf } from '@/lib/core/recovery';
 import { bind } from '@/lib/db/bind';
 import type { Sql } from '@/lib/db/database';
+import { NO_JIT } from '@/lib/db/plans';
 import { toStoredRequest } from './read';
 import { chosenRunsSql } from './selection';
-import { NO_JIT } from './skip-rules';
 
 /** Stores the job and fixes its runs. Answers with how many of them it will act on. */
 export async function insertRecovery(sql: Sql, id: string, request: RecoveryRequest, actor: string) {

@@ -3,11 +3,12 @@ import { MIB } from '@/lib/core/limits';
 import { type ItemState, rulesOf, type SkipReason } from '@/lib/core/recovery';
 import { bind } from '@/lib/db/bind';
 import type { Sql } from '@/lib/db/database';
+import { NO_JIT } from '@/lib/db/plans';
 import { ORIGIN_COLUMNS, type RunOrigin } from '@/lib/engine/claims/load-runs';
 import { HAS_CHILDREN } from '@/lib/engine/tree/lock';
 import { treeIsBeingMarked } from '@/lib/engine/tree/unmarked';
 import { passesLoopSql } from '../tree/descendants';
-import { broughtSkipReasonSql, NO_JIT, skipReasonSql } from './skip-rules';
+import { broughtSkipReasonSql, skipReasonSql } from './skip-rules';
 
 /**
  * The recovery's runs that can have their turn. `fullLoops` is an array of the parents under which its runs already

@@ -11,9 +11,6 @@ type Rule = [reason: SkipReason, condition: string];
 /** Another send of a failed step could repeat a write. */
 export const RETRY_IS_UNSAFE = 'r.retry_safe_until <= now()';
 
-/** For a transaction that asks for a skip reason, whose walk down a tree the planner thinks worth compiling. */
-export const NO_JIT = 'set local jit = off';
-
 const ABANDONMENT: Record<ActionRules['work'], Rule[]> = {
   resumes: [
     ['parent_settled', `r.phase = 'forward' and r.abandoned_by <> r.id`],

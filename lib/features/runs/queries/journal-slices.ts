@@ -1,5 +1,6 @@
 import { LIMITS, MIB } from '@/lib/core/limits';
 import type { Sql } from '@/lib/db/database';
+import { PLAN_FENCE } from '@/lib/db/plans';
 import { JOURNAL_TEXT, parseJournal } from '@/lib/engine/claims/load-runs';
 import type { RunEvent } from '@/lib/run/events';
 
@@ -17,7 +18,7 @@ export const JOIN_JOURNAL_SIZE = `cross join lateral (
   select rows, bytes, rows <= ${SLICE.rows} and bytes <= ${SLICE.bytes} as is_short from (select
     (select coalesce(max(j.seq) + 1, 0) from journal j where j.run_id = r.id) as rows,
     (select coalesce(sum(octet_length(j.events)), 0) from journal j where j.run_id = r.id and j.seq < ${SLICE.rows}) as bytes
-    offset 0) s) journal_size`;
+    ${PLAN_FENCE}) s) journal_size`;
 
 export const JOURNAL_START_COLUMNS = `journal_size.rows as "journalRows",
   not journal_size.is_short and journal_size.bytes <= ${LIMITS.loadBytes} as "isJournalLong",
