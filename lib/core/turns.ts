@@ -83,14 +83,14 @@ export class Turns {
     return () => (this.now() - resumedAt < TURN_MS ? undefined : wait());
   }
 
-  private queueOf(owner: string): Queue {
+  private readyQueueOf(owner: string): Queue {
     let queue = this.queues.get(owner);
     if (!queue) this.queues.set(owner, (queue = { urgent: new Set(), jobs: new Set(), isHeavy: false }));
     return queue;
   }
 
   private enqueue(owner: string, job: Job, isUrgent: boolean): void {
-    const { urgent, jobs, isHeavy } = this.queueOf(owner);
+    const { urgent, jobs, isHeavy } = this.readyQueueOf(owner);
     if (isUrgent) jobs.delete(job);
     (isUrgent || urgent.has(job) ? urgent : jobs).add(job);
     if (!isHeavy || !this.restTimer) this.schedule();
@@ -106,7 +106,7 @@ export class Turns {
     // A light run needs several round trips, and would otherwise wait for long work in each of them.
     if (now - this.ownerChangedAt < COMPANY_MS) {
       const longMs = isPiece ? (this.piecesMs += tookMs) : tookMs;
-      if (longMs > REST.afterMs || (isPiece && tookMs >= TURN_MS)) this.queueOf(owner).isHeavy = true;
+      if (longMs > REST.afterMs || (isPiece && tookMs >= TURN_MS)) this.readyQueueOf(owner).isHeavy = true;
       if (longMs > REST.afterMs) {
         this.piecesMs = 0;
         this.restUntil = now + Math.min(longMs * REST.share, REST.mostMs);

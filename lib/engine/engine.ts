@@ -1,7 +1,7 @@
 import type { Run } from '@/lib/contracts/runs';
 import { clock, type Timer } from '@/lib/core/clock';
 import { DestinationSync } from './admission/destination-sync';
-import { Gates } from './admission/gates';
+import { DestinationLimiters } from './admission/limiters';
 import type { RoutedRun } from './catalog/route-run';
 import { Claimer } from './claims/claimer';
 import { unrecordedChange } from './claims/unrunnable';
@@ -14,8 +14,8 @@ import { Scheduler } from './jobs/scheduler';
 import { HEARTBEAT_MS, Lease, LEASE_MS } from './leases/lease';
 import { dismissAllOtherWorkers, dismissSilentWorkers, resignWorker } from './leases/workers';
 import { Backpressure } from './runs/backpressure';
-import type { PendingChange } from './runs/held-run';
-import { Holdings } from './runs/holdings';
+import type { PendingChange } from './runs/active-run';
+import { ActiveRuns } from './runs/active-runs';
 import { SpawnLimiter } from './runs/spawn-limiter';
 import { Waiters } from './runs/waiters';
 import type { EngineServices } from './services';
@@ -28,7 +28,7 @@ export class Engine implements CommitListener {
   private readonly lease = new Lease();
   private readonly starts = new Starts();
   private readonly waiters = new Waiters();
-  private readonly gates = new Gates(
+  private readonly limiters = new DestinationLimiters(
     this.lease,
     () => this.claimer.refill(),
     () => this.destinations.soon(),
@@ -36,7 +36,7 @@ export class Engine implements CommitListener {
   private readonly backpressure = new Backpressure(() => this.claimer.refill());
   private readonly spawns = new SpawnLimiter(() => this.claimer.refill());
   private readonly destinations: DestinationSync;
-  private readonly holdings: Holdings;
+  private readonly activeRuns: ActiveRuns;
   private readonly committer: Committer;
   private readonly claimer: Claimer;
   private readonly scheduler: Scheduler;
@@ -46,13 +46,17 @@ export class Engine implements CommitListener {
   private stopping: Promise<void> | undefined;
 
   constructor(private readonly services: EngineServices) {
-    const { lease, gates } = this;
+    const { lease, limiters } = this;
     const committer = (this.committer = new Committer(services, lease, this));
-    const holdings = (this.holdings = new Holdings(services, gates, this.spawns, this.backpressure, (run) =>
-      committer.add(run),
+    const activeRuns = (this.activeRuns = new ActiveRuns(
+      services,
+      limiters,
+      this.spawns,
+      this.backpressure,
+      (run) => committer.add(run),
     ));
-    this.claimer = new Claimer(services, { lease, gates, holdings, committer });
-    this.destinations = new DestinationSync(services, gates);
+    this.claimer = new Claimer(services, { lease, limiters, activeRuns, committer });
+    this.destinations = new DestinationSync(services, limiters);
     this.scheduler = new Scheduler(services);
   }
 
@@ -64,9 +68,9 @@ export class Engine implements CommitListener {
     await this.destinations.start();
     this.beat();
     this.claimer.refill();
-    const isHeld = (id: string) => this.holdings.get(id) !== undefined;
+    const isActive = (id: string) => this.activeRuns.get(id) !== undefined;
     await this.scheduler.start([
-      { name: 'waiters', everyMs: WAITER_POLL_MS, run: () => this.waiters.poll(db.engine, isHeld) },
+      { name: 'waiters', everyMs: WAITER_POLL_MS, run: () => this.waiters.poll(db.engine, isActive) },
       {
         name: 'dismiss-workers',
         everyMs: 500,
@@ -84,9 +88,9 @@ export class Engine implements CommitListener {
    */
   async start(routed: RoutedRun, waitMs: number): Promise<Run | 'stored' | 'duplicate'> {
     if (this.committer.trouble !== undefined) throw this.committer.trouble;
-    const run = this.holdings.begin(routed);
+    const run = this.activeRuns.begin(routed);
     const stored = this.starts.expect(run.id);
-    run.drive();
+    run.requestAdvance();
     if ((await stored) === 'duplicate') return 'duplicate';
     const ended = run.released && run.machine.ending !== undefined;
     if (ended || waitMs === 0 || this.stopping) return describeNewRun(run, routed.trigger, ended);
@@ -126,7 +130,7 @@ export class Engine implements CommitListener {
   }
 
   stats() {
-    return { heldRuns: this.holdings.size, commits: this.committer.commits, endedRuns: this.endedRuns };
+    return { activeRuns: this.activeRuns.size, commits: this.committer.commits, endedRuns: this.endedRuns };
   }
 
   /** Lets calls in flight finish, records them, and hands every run back. */
@@ -139,9 +143,9 @@ export class Engine implements CommitListener {
     run.noteStored(change);
     if (start) this.starts.settle(id, 'stored');
     if (children || tellParent) this.claimer.survey();
-    if (park || end) this.holdings.drop(run);
-    else this.holdings.reweigh(run);
-    if (park?.lane) this.claimer.noteParked(park.lane);
+    if (park || end) this.activeRuns.drop(run);
+    else this.activeRuns.reweigh(run);
+    if (park?.waitQueue) this.claimer.noteParked(park.waitQueue);
     if (!end) return;
     this.endedRuns[end.status] = (this.endedRuns[end.status] ?? 0) + 1;
     this.waiters.ended(id, end === run.machine.ending ? run : undefined);
@@ -152,7 +156,7 @@ export class Engine implements CommitListener {
   }
 
   refused({ id, run }: PendingChange, reason: unknown): void {
-    this.holdings.drop(run);
+    this.activeRuns.drop(run);
     this.starts.settle(id, reason);
   }
 
@@ -163,12 +167,15 @@ export class Engine implements CommitListener {
   }
 
   fenced(): void {
-    this.services.log.warn({ runs: this.holdings.size }, 'This worker lost its lease; others have its runs');
-    const runs = this.holdings.all();
+    this.services.log.warn(
+      { runs: this.activeRuns.size },
+      'This worker lost its lease; others have its runs',
+    );
+    const runs = this.activeRuns.all();
     // All first, so that none is admitted to a place that another gives up.
     for (const run of runs) run.released = true;
     for (const run of runs) {
-      this.holdings.drop(run);
+      this.activeRuns.drop(run);
       this.starts.settle(run.id, new StaleRouting());
     }
   }
@@ -177,7 +184,7 @@ export class Engine implements CommitListener {
     this.heartbeat = clock.setTimeout(this.beat, HEARTBEAT_MS / 2);
     if (this.lease.age >= HEARTBEAT_MS * 0.75) this.committer.heartbeat();
     this.starts.giveUpOnOverdue();
-    for (const run of this.holdings.all()) if (run.checkCommitDue()) this.committer.add(run);
+    for (const run of this.activeRuns.all()) if (run.checkCommitDue()) this.committer.add(run);
   };
 
   private async dismissOthers(): Promise<void> {
@@ -190,15 +197,15 @@ export class Engine implements CommitListener {
   }
 
   private async drain(): Promise<void> {
-    const { holdings, committer, lease } = this;
-    holdings.draining = true;
-    this.gates.close();
+    const { activeRuns, committer, lease } = this;
+    activeRuns.draining = true;
+    this.limiters.close();
     const loops = Promise.all([this.claimer.stop(), this.scheduler.stop()]);
     let loopsStopped = false;
     void loops.then(() => (loopsStopped = true));
-    for (const run of holdings.all()) run.drive();
+    for (const run of activeRuns.all()) run.requestAdvance();
     // Once the lease has run out, whatever is unrecorded is another worker's to settle.
-    while ((holdings.size > 0 || !loopsStopped) && lease.age < 3 * LEASE_MS) await clock.sleep(10);
+    while ((activeRuns.size > 0 || !loopsStopped) && lease.age < 3 * LEASE_MS) await clock.sleep(10);
     await this.destinations.stop();
     clock.clearTimeout(this.heartbeat);
     this.backpressure.stop();

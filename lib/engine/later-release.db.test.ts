@@ -7,13 +7,14 @@ import { startTestApp } from '@/lib/testing/test-app';
 
 /** The types that this release knows and that the worker under test is made not to know. */
 const forgotten = new Set();
-const { isKnownType, needsLaterRelease, upgradeLaneOf } = knownEvents;
+const { isKnownType, needsLaterRelease, upgradeQueueOf } = knownEvents;
 beforeAll(() => {
   vi.spyOn(knownEvents, 'isKnownType').mockImplementation(
     (type) => isKnownType(type) && !forgotten.has(type),
   );
   vi.spyOn(knownEvents, 'needsLaterRelease').mockImplementation(
-    (lane) => needsLaterRelease(lane) || [...forgotten].some((type) => lane === upgradeLaneOf(type)),
+    (waitQueue) =>
+      needsLaterRelease(waitQueue) || [...forgotten].some((type) => waitQueue === upgradeQueueOf(type)),
   );
   return () => vi.restoreAllMocks();
 });
@@ -24,7 +25,7 @@ const backend = forThisFile(startDestination);
 const whenSetAside = (id, type) =>
   until(async () => {
     const [row] = await app.context.db.query('select lane from live_run where run_id = $1', [id]);
-    return row.lane === upgradeLaneOf(type);
+    return row.lane === upgradeQueueOf(type);
   });
 const journalOf = (id) =>
   app.context.db.query('select events from journal where run_id = $1 order by seq', [id]);
@@ -83,7 +84,7 @@ test('unknown mail lets the call in flight finish, and stops the next one', asyn
   await backend.waitFor('/first');
   forgotten.add('signal');
   await signal(id);
-  await until(() => context.engine.holdings.get(id).machine.stoppedAt);
+  await until(() => context.engine.activeRuns.get(id).machine.stoppedAt);
   inFlight.end();
   await whenSetAside(id, 'signal');
   expect(backend.arrivalsAt('/next')).toEqual([]);

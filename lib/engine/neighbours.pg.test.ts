@@ -22,7 +22,7 @@ import {
   whenAllEnded,
 } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
-import { overflowLaneOf } from './admission/overflow-lane';
+import { overflowQueueOf } from './admission/overflow-queue';
 
 const app = forThisFile(startTestApp);
 const mock = forThisFile(startDestination);
@@ -44,8 +44,8 @@ const expectChargeToSucceed = async () => expect((await runToEnd(app.api, charge
 const countsOf = (workflow: string) => app.api(countRuns, { query: { workflow: [workflow] } });
 
 async function overflowOf(workflow: string): Promise<number> {
-  const lane = overflowLaneOf(workflow);
-  return (await app.context.db.query('select from live_run where lane = $1', [lane])).length;
+  const waitQueue = overflowQueueOf(workflow);
+  return (await app.context.db.query('select from live_run where lane = $1', [waitQueue])).length;
 }
 
 async function cancelAll(workflow: string) {
@@ -100,7 +100,7 @@ test('large requests and answers wait for room, charges pass them, and each is s
   const runs = range(40).map(() => ({ input: 'x'.repeat(64_000) }));
   await app.api(startBatch, { body: { workflow, runs } });
 
-  // Of 96 MiB for request bodies one workflow gets half. One more waits in memory, and the rest in its lane.
+  // Of 96 MiB for request bodies one workflow gets half. One more waits in memory, and the rest in its wait queue.
   await until(async () => mock.arrivalsAt('/large').length + 1 + (await overflowOf(workflow)) === 40);
   await expectChargeToSucceed();
   expect(mock.arrivalsAt('/large')).toHaveLength(24);

@@ -18,15 +18,15 @@ const STEPS = range(12);
 /** A workflow's half of it holds three bodies. */
 const requestBodies = new ByteBudget({ medium: 7 * BODY.length, large: MIB });
 
-const holdings = () => app.context.engine.holdings;
-const wantsOf = (id) => [...(holdings().get(id)?.machine.wants.values() ?? [])];
+const activeRuns = () => app.context.engine.activeRuns;
+const wantsOf = (id) => [...(activeRuns().get(id)?.machine.wants.values() ?? [])];
 const callsOf = (id) => wantsOf(id).filter(({ type }) => type === 'call');
 const builtCallsOf = (id) => callsOf(id).filter((want) => want.call.shown);
 
-beforeAll(() => void Object.assign(holdings().backpressure, { requestBodies }));
+beforeAll(() => void Object.assign(activeRuns().backpressure, { requestBodies }));
 afterEach(async () => {
   vi.restoreAllMocks();
-  await until(() => requestBodies.used + holdings().loader.budget.used === 0, 5000);
+  await until(() => requestBodies.used + activeRuns().loader.budget.used === 0, 5000);
 });
 
 /** The steps follow a second call, so they have to read the first one's answer back. */
@@ -71,7 +71,7 @@ test('a Cancel sends none of them, and gives back their room', async () => {
   const id = await startUploads(url);
   await mock.waitFor('/cancelled', 3);
   const cancel = recover(app.api, { action: 'cancel', runIds: [id] });
-  await until(() => holdings().get(id).machine.state.cancelled);
+  await until(() => activeRuns().get(id).machine.state.cancelled);
   answer();
   await cancel;
   expect((await whenEnded(app.api, id)).status).toBe('CANCELLED');

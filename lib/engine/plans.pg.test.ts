@@ -33,7 +33,7 @@ test('plans that were cached while the tables were empty read no more once they 
   const workerId = await registerWorker(sql, 'test');
   let batch = 0;
 
-  async function addRuns(count, lane) {
+  async function addRuns(count, waitQueue) {
     const run = () => ({
       id: newId(),
       workflow: 'w',
@@ -41,24 +41,24 @@ test('plans that were cached while the tables were empty read no more once they 
       epoch: 0,
       trigger: 'batch',
       inputText: '{}',
-      lane,
+      waitQueue,
     });
     const ids = await insertRuns(db, Array.from({ length: count }, run));
     await db.query(
       `with mailed as (insert into mail (run_id, message, dormant) select unnest($1::uuid[]), '{}', $2),
          recovered as (update run set generation = 1 where id = any($1))
        insert into recovery_item (recovery_id, run_id, generation, state) select $3, unnest($1::uuid[]), 0, 'queued'`,
-      [ids, lane === 'other', newId()],
+      [ids, waitQueue === 'other', newId()],
     );
   }
 
   async function takeEveryPath() {
-    const lanes = new Map([['mine', 2]]);
+    const waitQueues = new Map([['mine', 2]]);
     const { ids } = await claimRuns(sql, {
       workerId,
       dueBy: Date.now(),
       due: 2,
-      lanes,
+      waitQueues,
       maxBytes: 1e6,
       survey: true,
     });

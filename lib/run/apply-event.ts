@@ -48,12 +48,12 @@ function applyToStep(state: RunState, step: StepState, event: Extract<RunEvent, 
     case 'answer':
       return answer(step, event);
     case 'held':
-      return holdBack(step, event);
+      return skipTry(step, event);
     case 'unsent':
       step.status = 'RUNNING';
       step.startedAt ??= event.at;
       if (event.call) step.calls.push(newCall(event.call, event.at));
-      return holdBack(step, event, event.outage);
+      return skipTry(step, event, event.outage);
     case 'recalled':
       return recall(step, event);
     case 'altered':
@@ -169,7 +169,7 @@ function newCall({ name, destination, policy, request }: NewCall, at: number): C
   };
 }
 
-function holdBack(step: StepState, { at, retryAt }: Event<'held' | 'unsent'>, outage?: Outage): void {
+function skipTry(step: StepState, { at, retryAt }: Event<'held' | 'unsent'>, outage?: Outage): void {
   const call = lastCall(step);
   call.tries++;
   call.retryAt = retryAt;

@@ -28,11 +28,11 @@ const KNOWN_TYPES: Record<(RunEvent | Mail)['type'], true> = {
 /** False for a type of event or mail that a later release wrote. */
 export const isKnownType = (type: string): boolean => Object.hasOwn(KNOWN_TYPES, type);
 
-/** Starts the names of the lanes in which runs wait for a later release. No destination's name can start so. */
-export const UPGRADE_LANE_PREFIX = '(needs) ';
+/** Starts the names of the wait queues in which runs wait for a later release. No destination's name can start so. */
+export const UPGRADE_QUEUE_PREFIX = '(needs) ';
 
 /** Where a run waits for a worker that knows this type. */
-export const upgradeLaneOf = (type: string): string => UPGRADE_LANE_PREFIX + type;
+export const upgradeQueueOf = (type: string): string => UPGRADE_QUEUE_PREFIX + type;
 
-export const needsLaterRelease = (lane: string): boolean =>
-  lane.startsWith(UPGRADE_LANE_PREFIX) && !isKnownType(lane.slice(UPGRADE_LANE_PREFIX.length));
+export const needsLaterRelease = (waitQueue: string): boolean =>
+  waitQueue.startsWith(UPGRADE_QUEUE_PREFIX) && !isKnownType(waitQueue.slice(UPGRADE_QUEUE_PREFIX.length));

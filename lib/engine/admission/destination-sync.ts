@@ -1,8 +1,8 @@
 import { clock } from '@/lib/core/clock';
 import { Repeater } from '../jobs/repeater';
 import type { EngineServices } from '../services';
-import type { Gates } from './gates';
-import { addSamples, readAdmissionState, reportGates, type SampleReport } from './queries';
+import type { DestinationLimiters } from './limiters';
+import { addSamples, readAdmissionState, reportLimiters, type SampleReport } from './queries';
 
 const EVERY_MS = 250;
 /** With nothing to report it reads less often, but still hears of an operator's change within a second. */
@@ -14,7 +14,7 @@ const MOST_SAMPLES = 100;
 const weightOf = (sample: SampleReport) =>
   sample.succeeded + sample.rejected + sample.failed + sample.inFlight + sample.waiting;
 
-/** Tells the database what this worker's gates have seen, and the gates what operators and other workers did. */
+/** Tells the database what this worker's limiters have seen, and the limiters what operators and other workers did. */
 export class DestinationSync {
   private readonly loop: Repeater;
   private latest: Promise<unknown> = Promise.resolve();
@@ -23,10 +23,10 @@ export class DestinationSync {
 
   constructor(
     private readonly services: EngineServices,
-    private readonly gates: Gates,
+    private readonly limiters: DestinationLimiters,
   ) {
     this.loop = new Repeater('destinations', EVERY_MS, services.log, async () => {
-      if (gates.active.size > 0 || clock.monotonic() - this.readAt > IDLE_READ_MS) await this.now();
+      if (limiters.reporting.size > 0 || clock.monotonic() - this.readAt > IDLE_READ_MS) await this.now();
     });
   }
 
@@ -54,23 +54,23 @@ export class DestinationSync {
   }
 
   private async sync(): Promise<void> {
-    const { gates } = this;
+    const { limiters } = this;
     const sql = this.services.db.engine;
-    const taken = Array.from(gates.active, (gate) => gate.takeReport());
+    const taken = Array.from(limiters.reporting, (limiter) => limiter.takeReport());
     const reports = taken.flatMap(({ report }) => report ?? []);
     const samples = taken.flatMap((each) => each.samples);
-    if (reports.length > 0) await reportGates(sql, gates.workerId, reports);
+    if (reports.length > 0) await reportLimiters(sql, limiters.workerId, reports);
     const { workers, restrictions } = await readAdmissionState(sql);
-    gates.workers = workers;
-    gates.restrict(restrictions);
+    limiters.workers = workers;
+    limiters.restrict(restrictions);
     this.readAt = clock.monotonic();
     if (samples.length > 0) {
       const busiest = samples.sort((a, b) => weightOf(b) - weightOf(a)).slice(0, MOST_SAMPLES);
-      await addSamples(sql, gates.workerId, busiest);
+      await addSamples(sql, limiters.workerId, busiest);
     }
-    await gates.stepOutcomes.save(sql);
+    await limiters.stepOutcomes.save(sql);
     if (this.readAt - this.droppedAt < DROP_EVERY_MS) return;
     this.droppedAt = this.readAt;
-    gates.dropIdle();
+    limiters.dropIdle();
   }
 }

@@ -1,19 +1,19 @@
 import type { Sql } from '@/lib/db/database';
 import type { Controls } from './policy/controller';
 
-/** What has changed at one of a worker's gates. */
-export interface GateReport {
+/** What has changed at one of a worker's limiters. */
+export interface LimiterReport {
   name: string;
   successAgoMs: number | null;
   failureAgoMs: number | null;
   /** Null when its answers said nothing either way. */
   down: boolean | null;
   /** It takes the destination if nobody keeps it. False lets it go. */
-  keeps: boolean;
+  owns: boolean;
   cutRate: number | null;
-  heldForMs: number | null;
-  /** `HeldRoutes` as JSON. Null when no writes are held back. */
-  heldRoutes: string | null;
+  retryAfterMs: number | null;
+  /** `OpenCircuits` as JSON. Null when no writes are held back. */
+  openCircuits: string | null;
 }
 
 export interface SampleReport {
@@ -32,36 +32,36 @@ export interface SampleReport {
 export interface Restriction extends Controls {
   name: string;
   /** Null unless that worker is alive. */
-  keeper: number | null;
+  owner: number | null;
   cutRate: number | null;
-  heldForMs: number;
-  heldRoutes: string | null;
+  retryAfterMs: number;
+  openCircuits: string | null;
   /** In milliseconds since 1970. */
   resumedAt: number | null;
   down: boolean;
   failedAgoMs: number;
 }
 
-const MAY_KEEP = `(d.keeper = $1 or excluded.keeper = $1 and not exists (select from worker where id = d.keeper))`;
+const MAY_OWN = `(d.keeper = $1 or excluded.keeper = $1 and not exists (select from worker where id = d.keeper))`;
 
 /** In the order of their names, so that two workers cannot deadlock. */
-export async function reportGates(sql: Sql, workerId: number, reports: GateReport[]): Promise<void> {
+export async function reportLimiters(sql: Sql, workerId: number, reports: LimiterReport[]): Promise<void> {
   await sql.query(
     `insert into destination as d (name, last_success_at, last_failure_at, down, keeper, cut_rate, held_until,
        held_routes)
      select name, now() - "successAgoMs" * interval '1 ms', now() - "failureAgoMs" * interval '1 ms', down,
-       case when keeps then $1::int end, "cutRate", now() + "heldForMs" * interval '1 ms', "heldRoutes"
+       case when owns then $1::int end, "cutRate", now() + "retryAfterMs" * interval '1 ms', "openCircuits"
      from json_to_recordset($2) as report(name text, "successAgoMs" float8, "failureAgoMs" float8, down boolean,
-       keeps boolean, "cutRate" float8, "heldForMs" float8, "heldRoutes" text)
+       owns boolean, "cutRate" float8, "retryAfterMs" float8, "openCircuits" text)
      order by name
      on conflict (name) do update set
        last_success_at = greatest(d.last_success_at, excluded.last_success_at),
        last_failure_at = greatest(d.last_failure_at, excluded.last_failure_at),
        down = coalesce(excluded.down, d.down),
        held_until = greatest(d.held_until, excluded.held_until),
-       keeper = case when ${MAY_KEEP} then excluded.keeper else d.keeper end,
-       cut_rate = case when ${MAY_KEEP} then excluded.cut_rate else d.cut_rate end,
-       held_routes = case when ${MAY_KEEP} then excluded.held_routes else d.held_routes end`,
+       keeper = case when ${MAY_OWN} then excluded.keeper else d.keeper end,
+       cut_rate = case when ${MAY_OWN} then excluded.cut_rate else d.cut_rate end,
+       held_routes = case when ${MAY_OWN} then excluded.held_routes else d.held_routes end`,
     [workerId, JSON.stringify(reports)],
   );
 }
@@ -83,9 +83,9 @@ export async function addSamples(sql: Sql, workerId: number, samples: SampleRepo
 
 const RESTRICTIONS = `
   select name, paused, max_rate as "maxRate", max_concurrency as "maxConcurrency", cut_rate as "cutRate",
-    (select id from worker where id = keeper) as keeper,
-    greatest(0, extract(epoch from held_until - now()) * 1000) as "heldForMs",
-    held_routes as "heldRoutes", extract(epoch from resumed_at) * 1000 as "resumedAt", down is true as down,
+    (select id from worker where id = keeper) as owner,
+    greatest(0, extract(epoch from held_until - now()) * 1000) as "retryAfterMs",
+    held_routes as "openCircuits", extract(epoch from resumed_at) * 1000 as "resumedAt", down is true as down,
     greatest(0, extract(epoch from now() - last_failure_at) * 1000) as "failedAgoMs"
   from destination
   where paused or max_rate is not null or max_concurrency is not null or keeper is not null

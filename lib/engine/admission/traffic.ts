@@ -10,7 +10,7 @@ interface Second {
 
 const REJECTIONS = [429, 503, 529];
 
-/** A destination's answers since its gate last reported. */
+/** A destination's answers since its limiter last reported. */
 export class Traffic {
   readonly seconds: Second[] = [];
   private succeededAt: number | undefined;

@@ -87,7 +87,7 @@ export async function routeRun(
     key,
     input,
     ...vault.sealStart({ input, item }, inputText),
-    lane: firstDestination(graph, catalog.settings.vars),
+    waitQueue: firstDestination(graph, catalog.settings.vars),
     links,
     graph,
   };

@@ -26,7 +26,7 @@ test("a loop's backlog is not ahead of other workflows' runs, with or without a 
     workerId,
     dueBy: Date.now() + 1000,
     due: 40,
-    lanes: new Map(),
+    waitQueues: new Map(),
     maxBytes: 1e6,
     survey: true,
   };

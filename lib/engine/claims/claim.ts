@@ -1,10 +1,10 @@
 import type { Sql } from '@/lib/db/database';
 import { INDEX_PLANS_ONLY, probe } from '@/lib/db/plans';
 import { routine } from '@/lib/db/routine';
-import { UPGRADE_LANE_PREFIX } from '@/lib/run/known-events';
+import { UPGRADE_QUEUE_PREFIX } from '@/lib/run/known-events';
 import { FILL_FREE_SLOTS } from '../tree/loop-slots';
 import { ANY_ABANDONMENT, awaitingCancel, CANCEL_MAIL } from '../tree/unmarked';
-import { ROOT_QUEUE } from './queues';
+import { ROOT_READY_QUEUE } from './ready-queues';
 import { SUSPECT_AT, WAITING_SUSPECTS } from './suspects';
 
 export interface ClaimRequest {
@@ -14,10 +14,10 @@ export interface ClaimRequest {
   due: number;
   /** Take none from these queues. */
   blockedQueues?: string[];
-  /** How many to take from each destination's lane. */
-  lanes: Map<string, number>;
+  /** How many to take from each destination's wait queue. */
+  waitQueues: Map<string, number>;
   maxBytes: number;
-  /** Also look for mail, for free slots in loops, and for lanes that have runs. */
+  /** Also look for mail, for free slots in loops, and for wait queues that have runs. */
   survey: boolean;
 }
 
@@ -25,12 +25,12 @@ export interface Claim {
   /** Null once the worker has lost its lease. */
   epoch: number | null;
   ids: string[] | null;
-  /** For each id, the lane whose turn it got. */
+  /** For each id, the wait queue whose turn it got. */
   turns: (string | null)[] | null;
   bytes: number | null;
   /** Runs that this worker already holds and that have mail. */
   mailed: string[] | null;
-  lanes: string[] | null;
+  waitQueues: string[] | null;
   /** The queues that still have runs that are due. */
   backlogs: string[] | null;
   /** Runs wait for `claimSuspects`. */
@@ -49,7 +49,7 @@ declare
     select l.run_id from live_run l
     where l.run_id = any(array(select m.run_id from mail m where not m.dormant))
       and l.owner is null and l.awaits_slot_of is null and l.crashes < ${SUSPECT_AT}
-      and (l.lane is null or not starts_with(l.lane, '${UPGRADE_LANE_PREFIX}'))
+      and (l.lane is null or not starts_with(l.lane, '${UPGRADE_QUEUE_PREFIX}'))
     for update skip locked);
 begin
   update live_run set wake_at = 'epoch'
@@ -68,7 +68,7 @@ export const claimRoutine = routine<Claim>({
   name: 'claim_runs',
   args: `worker_id int, due_by float8, due_limit int, lane_names text[], lane_limits int[], max_bytes bigint,
     survey boolean, blocked_queues text[], out epoch int, out ids uuid[], out turns text[], out bytes bigint, out mailed uuid[],
-    out lanes text[], out backlogs text[], out suspects boolean`,
+    out "waitQueues" text[], out backlogs text[], out suspects boolean`,
   returns: 'record',
   settings: INDEX_PLANS_ONLY,
   body: `
@@ -84,12 +84,12 @@ begin
   if survey and exists (select from mail where not dormant) then ${SURVEY_MAIL} end if;
 
   with recursive distinct_queue(name) as (
-    select '${ROOT_QUEUE}'
+    select '${ROOT_READY_QUEUE}'
     union all
     select (select min(l.queue) from live_run l where l.wake_at is not null and l.queue > d.name)
     from distinct_queue d where d.name is not null
   )
-  select array_agg(name), count(*) filter (where name <> '${ROOT_QUEUE}' and name <> all(blocked_queues))
+  select array_agg(name), count(*) filter (where name <> '${ROOT_READY_QUEUE}' and name <> all(blocked_queues))
   into backlogs, sharers from distinct_queue where ${hasDueRun('name')};
 
   with due as (
@@ -97,7 +97,7 @@ begin
       select row_number() over () as place, * from (
         select l.run_id, l.bytes from live_run l where l.queue = ready.name and l.wake_at <= to_timestamp(due_by)
         order by l.wake_at
-        limit case when ready.name = '${ROOT_QUEUE}' then due_limit
+        limit case when ready.name = '${ROOT_READY_QUEUE}' then due_limit
           else least(due_limit, greatest(${LEAST_SHARE}, due_limit / sharers)) end
         for update skip locked) first) q
     where ready.name <> all(blocked_queues)
@@ -131,14 +131,22 @@ begin
       union all
       select (select min(l.lane) from live_run l where l.lane > d.name) from distinct_lane d where d.name is not null
     )
-    select array_agg(name) into lanes from distinct_lane where name is not null;
+    select array_agg(name) into "waitQueues" from distinct_lane where name is not null;
   end if;
 end`,
 });
 
 export async function claimRuns(sql: Sql, request: ClaimRequest): Promise<Claim | undefined> {
-  const { workerId, dueBy, due, lanes, maxBytes, survey, blockedQueues = [] } = request;
-  const values = [workerId, dueBy / 1000, due, [...lanes.keys()], [...lanes.values()], maxBytes, survey];
+  const { workerId, dueBy, due, waitQueues, maxBytes, survey, blockedQueues = [] } = request;
+  const values = [
+    workerId,
+    dueBy / 1000,
+    due,
+    [...waitQueues.keys()],
+    [...waitQueues.values()],
+    maxBytes,
+    survey,
+  ];
   const [claim] = await claimRoutine.call(sql, [...values, blockedQueues]);
   return claim;
 }

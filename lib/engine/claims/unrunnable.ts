@@ -5,7 +5,7 @@ import type { RunEnding } from '@/lib/run/ending';
 import type { Graph, Vertex } from '@/lib/run/graph/graph';
 import { couldWrite, describeEnding } from '@/lib/run/machine/run-ending';
 import { emptyRunState } from '@/lib/run/state';
-import type { PendingChange } from '../runs/held-run';
+import type { PendingChange } from '../runs/active-run';
 
 /** Stands in for a stored version that no longer compiles. */
 export function unrunnableGraph(name: string, why: string): Graph {

@@ -12,7 +12,7 @@ import { END_RUNS, ENDED_RUNS } from './end-runs';
 import { CHECK_ROUTING, INSERT_NEW_RUNS, NEW_RUNS, type NewRun } from './insert-runs';
 
 export interface Parking {
-  lane?: string;
+  waitQueue?: string;
   wakeAt?: number;
   bytes: number;
   /** Its `Wait`s as JSON. */
@@ -158,8 +158,8 @@ const PASSES: Part<RunChange> = {
     where r.id = any(passed_ids) and ${probe('i.run_id', 'r.id', 'r.supersedes')} and i.state || '' = 'issued';`,
 };
 
-const setWaits = (waits: string, lane: string) => `waits = nullif(${waits}, '[]'), waiting_since =
-  case when ${lane} is null and l.waits = ${waits} then l.waiting_since else clock_timestamp() end`;
+const setWaits = (waits: string, waitQueue: string) => `waits = nullif(${waits}, '[]'), waiting_since =
+  case when ${waitQueue} is null and l.waits = ${waits} then l.waiting_since else clock_timestamp() end`;
 
 const WAITS: Part<With<'waits'>> = {
   ...table({
@@ -177,7 +177,7 @@ const WAITS: Part<With<'waits'>> = {
 const PARKINGS: Part<With<'park'>> = {
   ...table({
     park_ids: plain('uuid', ({ id }) => id),
-    park_lanes: texts(({ park }) => park.lane),
+    park_lanes: texts(({ park }) => park.waitQueue),
     park_times: plain('float8', ({ park }) => park.wakeAt && park.wakeAt / 1000),
     park_bytes: plain('int', ({ park }) => Math.min(park.bytes, 2 ** 31 - 1)),
     park_waits: jsonTexts(({ park }) => park.waits),

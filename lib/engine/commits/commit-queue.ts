@@ -1,6 +1,6 @@
 import { clock } from '@/lib/core/clock';
 import { MIB } from '@/lib/core/limits';
-import type { HeldRun, PendingChange } from '../runs/held-run';
+import type { ActiveRun, PendingChange } from '../runs/active-run';
 import { valueRowsOf } from './commit-parts';
 
 const MOST_CHANGES = 1000;
@@ -26,11 +26,11 @@ function bytesOf(change: PendingChange): number {
  * a few to a commit, workflow by workflow, so that a small change never waits for a backlog of them.
  */
 export class CommitQueue {
-  private readonly changed = new Set<HeldRun>();
+  private readonly changed = new Set<ActiveRun>();
   /** Those whose change is large. Each is in `ready` once its values are masked. */
-  private readonly large = new Set<HeldRun>();
+  private readonly large = new Set<ActiveRun>();
   /** By workflow, in the order in which they are served. */
-  private readonly ready = new Map<string, HeldRun[]>();
+  private readonly ready = new Map<string, ActiveRun[]>();
   private largeTakenAt: number | undefined;
   private isResting = false;
   private lastWorkflow: string | undefined;
@@ -42,7 +42,7 @@ export class CommitQueue {
     return this.changed.size > 0 || (this.ready.size > 0 && !this.isResting);
   }
 
-  add(run: HeldRun): void {
+  add(run: ActiveRun): void {
     if (!this.large.has(run)) this.changed.add(run);
   }
 
@@ -76,7 +76,7 @@ export class CommitQueue {
     clock.setTimeout(wake, Math.min(tookMs, REST.mostMs));
   }
 
-  private takeFrom(run: HeldRun, changes: PendingChange[]): number {
+  private takeFrom(run: ActiveRun, changes: PendingChange[]): number {
     if (run.workflow !== this.lastWorkflow && this.lastWorkflow !== undefined)
       this.workflowChangedAt = clock.monotonic();
     this.lastWorkflow = run.workflow;
@@ -85,7 +85,7 @@ export class CommitQueue {
     return bytesOf(change);
   }
 
-  private addLarge(run: HeldRun): void {
+  private addLarge(run: ActiveRun): void {
     this.large.add(run);
     void run.maskLargeValues().finally(() => {
       const runs = this.ready.get(run.workflow);

@@ -4,7 +4,7 @@ import { databaseErrorKind } from '@/lib/db/errors';
 import { findRunStatuses } from '../claims/load-runs';
 import type { Lease } from '../leases/lease';
 import { findUnreadCancels } from '../mail/mail';
-import type { HeldRun, PendingChange } from '../runs/held-run';
+import type { ActiveRun, PendingChange } from '../runs/active-run';
 import { routeChildAgain } from '../runs/spawn-children';
 import type { EngineServices } from '../services';
 import { commitIfLeased, type CommitResult, type StoredCommit } from './commit';
@@ -26,7 +26,7 @@ export interface CommitListener {
 }
 
 function cancelSends({ sends }: PendingChange): void {
-  for (const { gate, ticket } of sends.splice(0)) gate.settle(ticket);
+  for (const { limiter, ticket } of sends.splice(0)) limiter.settle(ticket);
 }
 
 /**
@@ -49,7 +49,7 @@ export class Committer {
     private readonly listener: CommitListener,
   ) {}
 
-  add(run: HeldRun): void {
+  add(run: ActiveRun): void {
     this.queue.add(run);
     void this.run();
   }

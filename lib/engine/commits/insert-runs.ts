@@ -2,7 +2,7 @@ import { timeOfId } from '@/lib/core/id';
 import type { Sql } from '@/lib/db/database';
 import { INDEX_PLANS_ONLY } from '@/lib/db/plans';
 import { routine } from '@/lib/db/routine';
-import { batchQueueOf, queueOf, ROOT_QUEUE } from '../claims/queues';
+import { batchReadyQueueOf, readyQueueOf, ROOT_READY_QUEUE } from '../claims/ready-queues';
 import { jsonLines, jsonTexts, plain, table, texts } from './columns';
 
 export interface RunLinks {
@@ -32,7 +32,7 @@ export interface NewRun {
   itemText?: string;
   sealed?: string;
   /** The destination of its first call, where that is certain, so that it can wait there unloaded. */
-  lane?: string;
+  waitQueue?: string;
   links?: RunLinks;
   /** The worker that holds it from the start. */
   owner?: number;
@@ -49,10 +49,10 @@ export const NEW_RUNS = table<NewRun>({
   new_versions: plain('int', (run) => run.version),
   new_triggers: texts((run) => run.trigger),
   new_keys: texts((run) => run.key),
-  new_lanes: texts((run) => (run.owner ? undefined : run.lane)),
+  new_lanes: texts((run) => (run.owner ? undefined : run.waitQueue)),
   new_queues: texts(({ workflow, trigger, links }) => {
-    if (links?.depth !== undefined) return queueOf(workflow, links.depth);
-    return trigger === 'batch' || trigger === 'file' ? batchQueueOf(workflow) : undefined;
+    if (links?.depth !== undefined) return readyQueueOf(workflow, links.depth);
+    return trigger === 'batch' || trigger === 'file' ? batchReadyQueueOf(workflow) : undefined;
   }),
   new_owners: plain('int', (run) => run.owner),
   new_inputs: jsonTexts((run) => run.inputText),
@@ -96,7 +96,7 @@ export const INSERT_NEW_RUNS = `
 
   insert into live_run (run_id, owner, lane, wake_at, bytes, queue)
   select n.id, n.owner, n.lane, case when n.owner is null and n.lane is null then to_timestamp(n.time) end,
-    octet_length(n.input), coalesce(n.queue, '${ROOT_QUEUE}')
+    octet_length(n.input), coalesce(n.queue, '${ROOT_READY_QUEUE}')
   from unnest(new_ids, new_times, new_lanes, new_queues, new_owners, ${jsonLines('new_inputs')})
     as n(id, time, lane, queue, owner, input)
   where duplicates is null or n.id not in (select unnest(duplicates));`;

@@ -4,7 +4,7 @@ import { isoTime } from '@/lib/core/iso-time';
 import { Problem } from '@/lib/core/problem';
 import { describeSteps } from '@/lib/run/machine/describe-steps';
 import { describeWaits } from '@/lib/run/machine/describe-waits';
-import type { HeldRun } from '../runs/held-run';
+import type { ActiveRun } from '../runs/active-run';
 
 /** How long a caller waits while a lost connection leaves it unknown whether its run was stored. */
 const DOUBT_MS = 10_000;
@@ -43,7 +43,11 @@ export class Starts {
  * A run that was started here and that no operator has touched, without reading it back. Memory holds real values,
  * so this answers `stored` unless the vault has seen all of them and found nothing to mask, and none is large.
  */
-export function describeNewRun({ machine, vault }: HeldRun, trigger: string, ended: boolean): Run | 'stored' {
+export function describeNewRun(
+  { machine, vault }: ActiveRun,
+  trigger: string,
+  ended: boolean,
+): Run | 'stored' {
   if (vault.hasMasked || machine.weight.hasLargeValues || machine.unsaved.length > 0) return 'stored';
   const { facts, graph, state } = machine;
   const ending = ended ? machine.ending : undefined;

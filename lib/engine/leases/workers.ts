@@ -77,6 +77,6 @@ export async function resignWorker(sql: Sql, id: number): Promise<void> {
 }
 
 /** Frees the runs of a claim whose answer was lost. */
-export async function releaseUnheldRuns(sql: Sql, workerId: number, held: string[]): Promise<void> {
+export async function releaseRunsNotInMemory(sql: Sql, workerId: number, held: string[]): Promise<void> {
   await releaseRoutine.call(sql, [workerId, held]);
 }

@@ -1,7 +1,7 @@
 import { stringifyJson } from '@/lib/core/json';
 import type { Sql } from '@/lib/db/database';
 import type { Mail } from '@/lib/run/events';
-import { queueSql } from '../claims/queues';
+import { readyQueueSql } from '../claims/ready-queues';
 import { awaitingCancel } from '../tree/unmarked';
 
 /**
@@ -16,7 +16,7 @@ export async function resumeRuns(sql: Sql, ids: string[], mail: Mail): Promise<v
          incident = null, kind = null, effect = null, destination = null, failed_vertices = null
        where id = any($1::uuid[])
        returning id, octet_length(input) as bytes, case when loop_concurrency is not null then parent_id end as slot_of,
-         ${queueSql('workflow', 'depth')} as queue
+         ${readyQueueSql('workflow', 'depth')} as queue
      ), live as (
        insert into live_run (run_id, awaits_slot_of, wake_at, bytes, queue)
        select id, slot_of, case when slot_of is null then to_timestamp($3::float8) end, bytes, queue from resumed

@@ -2,7 +2,7 @@ import { ByteBudget } from '@/lib/core/byte-budget';
 import { clock, type Timer } from '@/lib/core/clock';
 import { MIB } from '@/lib/core/limits';
 import { turns } from '@/lib/core/turns';
-import { OVERFLOW_LANE_PREFIX } from '../admission/overflow-lane';
+import { OVERFLOW_QUEUE_PREFIX } from '../admission/overflow-queue';
 
 /** How many runs of a workflow may wait for the thread in memory, and how few must before more are taken. */
 const BACKLOG = { most: 1000, refillBelow: 128 };
@@ -11,7 +11,7 @@ const POLL_MS = 20;
 
 /**
  * Keeps one workflow from filling a worker. Once it has used up its share of the thread or of the bytes in flight,
- * its further runs are parked in its overflow lane, and come back as it catches up.
+ * its further runs are parked in its overflow queue, and come back as it catches up.
  */
 export class Backpressure {
   /** From an answer's first bytes until it is parsed. */
@@ -20,41 +20,41 @@ export class Backpressure {
   readonly parsedAnswers = new ByteBudget({ medium: 16 * MIB, large: 16 * MIB });
   /** From before a call is admitted until it is answered. */
   readonly requestBodies = new ByteBudget({ medium: 64 * MIB, large: 96 * MIB });
-  /** How many runs to take next from each overflow lane that has some. It doubles until one overflows again. */
+  /** How many runs to take next from each overflow queue that has some. It doubles until one overflows again. */
   private readonly refills = new Map<string, number>();
   private timer: Timer | undefined;
 
   constructor(private readonly onRoom: () => void) {}
 
-  /** Whether one more run that waits for the thread should do so in the lane. */
+  /** Whether one more run that waits for the thread should do so in the wait queue. */
   isBehind(workflow: string, memoryIsShort: boolean): boolean {
     return turns.backlog(workflow) >= (memoryIsShort ? 1 : BACKLOG.most);
   }
 
-  /** The workflows that have runs in their overflow lane. */
+  /** The workflows that have runs in their overflow queue. */
   get overflowing(): string[] {
-    return Array.from(this.refills.keys(), (lane) => lane.slice(OVERFLOW_LANE_PREFIX.length));
+    return Array.from(this.refills.keys(), (waitQueue) => waitQueue.slice(OVERFLOW_QUEUE_PREFIX.length));
   }
 
-  noteParked(lane: string): void {
-    this.refills.set(lane, 1);
+  noteParked(waitQueue: string): void {
+    this.refills.set(waitQueue, 1);
     this.watch();
   }
 
-  /** A claim found runs in the lane, which another worker may have parked. */
-  noteBacklog(lane: string): void {
-    if (!this.refills.has(lane)) this.noteParked(lane);
+  /** A claim found runs in the wait queue, which another worker may have parked. */
+  noteBacklog(waitQueue: string): void {
+    if (!this.refills.has(waitQueue)) this.noteParked(waitQueue);
   }
 
-  noteRefilled(lane: string, isEmpty: boolean): void {
-    if (isEmpty) this.refills.delete(lane);
-    else this.refills.set(lane, Math.min(2 * (this.refills.get(lane) ?? 1), MOST_REFILLED));
+  noteRefilled(waitQueue: string, isEmpty: boolean): void {
+    if (isEmpty) this.refills.delete(waitQueue);
+    else this.refills.set(waitQueue, Math.min(2 * (this.refills.get(waitQueue) ?? 1), MOST_REFILLED));
   }
 
-  /** How many runs to take from each overflow lane now. */
-  rooms(memoryIsShort: boolean): [lane: string, count: number][] {
-    return [...this.refills].filter(([lane]) => {
-      const workflow = lane.slice(OVERFLOW_LANE_PREFIX.length);
+  /** How many runs to take from each overflow queue now. */
+  rooms(memoryIsShort: boolean): [waitQueue: string, count: number][] {
+    return [...this.refills].filter(([waitQueue]) => {
+      const workflow = waitQueue.slice(OVERFLOW_QUEUE_PREFIX.length);
       if (turns.backlog(workflow) >= (memoryIsShort ? 1 : BACKLOG.refillBelow)) return false;
       return !this.answers.keepsWaiting(workflow) && !this.requestBodies.keepsWaiting(workflow);
     });

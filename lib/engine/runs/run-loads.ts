@@ -2,7 +2,7 @@ import type { Reservation } from '@/lib/core/byte-budget';
 import { clock } from '@/lib/core/clock';
 import { bytesOf, type LargeValue } from '@/lib/core/large-value';
 import { Problem } from '@/lib/core/problem';
-import type { HeldRun, RunHost } from './held-run';
+import type { ActiveRun, RunHost } from './active-run';
 
 const RETRY_MS = 1000;
 
@@ -13,7 +13,7 @@ export class RunLoads {
   private readonly loaded = new Map<string, Reservation>();
 
   constructor(
-    private readonly run: HeldRun,
+    private readonly run: ActiveRun,
     private readonly host: RunHost,
   ) {}
 

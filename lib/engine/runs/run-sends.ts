@@ -5,8 +5,8 @@ import { hasRequest, type PreparedCall } from '@/lib/http/prepared-call';
 import { traceparent } from '@/lib/http/traceparent';
 import type { RunEnding } from '@/lib/run/ending';
 import type { RunMachine, Want } from '@/lib/run/machine/run-machine';
-import { type Gate, toMonotonic } from '../admission/gate';
-import type { Gates } from '../admission/gates';
+import { type DestinationLimiter, toMonotonic } from '../admission/limiter';
+import type { DestinationLimiters } from '../admission/limiters';
 import type { Recovered } from '../admission/policy/circuit-breaker';
 import type { RoutedCall } from '../admission/policy/circuit-breakers';
 import type { Ticket } from '../admission/policy/controller';
@@ -16,16 +16,16 @@ import type { CallRooms } from './call-rooms';
 type CallWant = Extract<Want, { type: 'call' }>;
 
 /**
- * `blocked`: it must wait in its destination's lane. `overflow`: in its workflow's, for room. `ended`: the try ended
+ * `blocked`: it must wait in its destination's wait queue. `overflow`: in its workflow's, for room. `ended`: the try ended
  * with no send, so the machine must advance.
  */
 type Outcome = 'sending' | 'blocked' | 'overflow' | 'ended';
 
 const TOOL_CALL = / tool \d+ (\S+)$/;
 
-/** A step's place at a gate: in its queue, or admitted. */
+/** A step's place at a limiter: in its queue, or admitted. */
 interface Place extends Waiter {
-  gate: Gate;
+  limiter: DestinationLimiter;
   ticket?: Ticket;
   queued: boolean;
 }
@@ -36,7 +36,7 @@ export interface AnnouncedSend {
   route: string;
   call: PreparedCall;
   key: string;
-  gate: Gate;
+  limiter: DestinationLimiter;
   ticket: Ticket;
 }
 
@@ -48,7 +48,7 @@ export class RunSends {
 
   constructor(
     private readonly machine: RunMachine,
-    private readonly gates: Gates,
+    private readonly limiters: DestinationLimiters,
     private readonly rooms: CallRooms,
     private readonly traceId: string,
     private readonly mask: Mask,
@@ -66,7 +66,7 @@ export class RunSends {
     this.places.delete(step);
     const routed = place?.call ?? this.routed(step, want);
     const room = this.rooms.admit(step, routed.route, want.call);
-    if (room !== 'ready' && place?.ticket) place.gate.settle(place.ticket);
+    if (room !== 'ready' && place?.ticket) place.limiter.settle(place.ticket);
     if (room === 'waiting') return 'sending';
     const outcome = room === 'full' ? 'overflow' : this.admit(step, want, routed, place, now, mustStay);
     if (outcome !== 'sending') this.rooms.releaseBody(step);
@@ -81,26 +81,26 @@ export class RunSends {
     now: number,
     mustStay: boolean,
   ): Outcome {
-    const gate = this.gates.forCall(want.call);
-    const outage = place?.ticket ? undefined : gate.outageFor(routed);
+    const limiter = this.limiters.forCall(want.call);
+    const outage = place?.ticket ? undefined : limiter.outageFor(routed);
     // The journal shows the request that was kept out of an outage.
     if (outage && !hasRequest(want.call)) return this.rebuild(step);
-    if (outage || (!place && want.isResend && !gate.allowsResend(routed))) {
-      this.machine.holdBack(step, now, outage);
+    if (outage || (!place && want.isResend && !limiter.allowsResend(routed))) {
+      this.machine.skipTry(step, now, outage);
       return 'ended';
     }
-    const ticket = place?.ticket ?? gate.tryAdmit(routed);
-    if (!ticket) return this.queue(step, routed, gate, mustStay) ? 'sending' : 'blocked';
+    const ticket = place?.ticket ?? limiter.tryAdmit(routed);
+    if (!ticket) return this.queue(step, routed, limiter, mustStay) ? 'sending' : 'blocked';
     if (!hasRequest(want.call)) {
-      this.places.set(step, { gate, call: routed, ticket, queued: false, leave() {} });
+      this.places.set(step, { limiter, call: routed, ticket, queued: false, leave() {} });
       return this.rebuild(step);
     }
-    this.lastTurn = gate.name;
+    this.lastTurn = limiter.name;
     this.isUnderWay = true;
     const send = this.machine.beginSend(step, now);
     if (send)
-      this.announced.push({ step, route: routed.route, call: send.call, key: send.key, gate, ticket });
-    else gate.settle(ticket);
+      this.announced.push({ step, route: routed.route, call: send.call, key: send.key, limiter, ticket });
+    else limiter.settle(ticket);
     return send ? 'sending' : 'ended';
   }
 
@@ -124,28 +124,28 @@ export class RunSends {
       const want = this.machine.wants.get(step);
       const isWanted =
         want?.type === 'call'
-          ? this.gates.forCall(want.call) === place.gate
+          ? this.limiters.forCall(want.call) === place.limiter
           : this.machine.isRebuilding(step);
       // A ticket can be old by the time that its request is rebuilt, and must not carry a call through a pause.
-      if (!all && isWanted && !place.gate.isPaused) continue;
+      if (!all && isWanted && !place.limiter.isPaused) continue;
       this.places.delete(step);
-      place.gate.leave(place);
-      if (place.ticket) place.gate.settle(place.ticket);
+      place.limiter.leave(place);
+      if (place.ticket) place.limiter.settle(place.ticket);
     }
     this.rooms.releaseUnwantedBodies(this.machine);
     if (this.machine.state.cancelled) this.rooms.stopWaitingForReads();
   }
 
-  async send({ step, route, call, key, gate, ticket }: AnnouncedSend): Promise<void> {
-    const delayMs = gate.departureDelay(ticket);
+  async send({ step, route, call, key, limiter, ticket }: AnnouncedSend): Promise<void> {
+    const delayMs = limiter.departureDelay(ticket);
     if (delayMs > 0) await clock.sleep(delayMs);
     if (this.machine.state.cancelled) {
       this.machine.recall(step, clock.now());
-      gate.settle(ticket);
+      limiter.settle(ticket);
       return this.onChange();
     }
     const admitRedirect: AdmitRedirect = (otherOrigin) =>
-      (otherOrigin === undefined ? gate : this.gates.find(otherOrigin))?.admitRedirect() ?? 0;
+      (otherOrigin === undefined ? limiter : this.limiters.find(otherOrigin))?.admitRedirect() ?? 0;
     const room = this.rooms.reserveForAnswer(route, call);
     const sent = await call.send(
       { key, traceparent: traceparent(this.traceId), admitRedirect, room },
@@ -157,8 +157,8 @@ export class RunSends {
     ticket.departedAt += room.waitedMs;
     const now = clock.now();
     const result = this.machine.finishSend(step, sent, now);
-    if (result.ok) this.gates.stepOutcomes.noteSuccess(call.destination, route, now);
-    gate.settle(ticket, { route, timeoutMs: call.policy.timeoutMs, result });
+    if (result.ok) this.limiters.stepOutcomes.noteSuccess(call.destination, route, now);
+    limiter.settle(ticket, { route, timeoutMs: call.policy.timeoutMs, result });
     this.onChange();
   }
 
@@ -167,7 +167,7 @@ export class RunSends {
     if (!incident || !failure?.destination) return;
     const { vertex, destination } = failure;
     const route = this.routeOf(vertex, this.machine.state.steps.get(vertex)?.calls.at(-1)?.name ?? '');
-    this.gates.stepOutcomes.noteFailure({ incident, destination, route, at });
+    this.limiters.stepOutcomes.noteFailure({ incident, destination, route, at });
   }
 
   /** An agent's tools fail apart from one another and from its model, so each is a route. */
@@ -188,15 +188,15 @@ export class RunSends {
     return { at: toMonotonic(state.resumedAt ?? facts.createdAt), isOnTrial };
   }
 
-  private queue(step: string, call: RoutedCall, gate: Gate, mustStay: boolean): boolean {
+  private queue(step: string, call: RoutedCall, limiter: DestinationLimiter, mustStay: boolean): boolean {
     const leave = (ticket?: Ticket) => {
       place.queued = false;
       place.ticket = ticket;
       this.onChange();
     };
-    const place: Place = { gate, call, queued: true, leave };
+    const place: Place = { limiter, call, queued: true, leave };
     const { isUnderWay, lastTurn } = this;
-    if (!gate.tryQueue(place, { hadTurn: lastTurn === gate.name, isUnderWay, mustStay })) return false;
+    if (!limiter.tryQueue(place, { hadTurn: lastTurn === limiter.name, isUnderWay, mustStay })) return false;
     this.places.set(step, place);
     return true;
   }

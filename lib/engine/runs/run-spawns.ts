@@ -6,7 +6,7 @@ import type { RunMachine, Want } from '@/lib/run/machine/run-machine';
 import type { ChildRequest } from '@/lib/steps/step';
 import type { Catalog } from '../catalog/catalog';
 import type { RoutedRun } from '../catalog/route-run';
-import { queueOf } from '../claims/queues';
+import { readyQueueOf } from '../claims/ready-queues';
 import { routeChildren } from './spawn-children';
 import type { SpawnLimiter, SpawnPlace } from './spawn-limiter';
 
@@ -42,8 +42,8 @@ export class RunSpawns {
   async spawn(step: string, want: Extract<Want, { type: 'spawn' }>, pace: Pace): Promise<void> {
     const { machine, parent, limiter } = this;
     const place = limiter.enter(
-      queueOf(machine.facts.workflow, parent.depth),
-      queueOf(want.children[0]?.workflow ?? '', parent.depth + 1),
+      readyQueueOf(machine.facts.workflow, parent.depth),
+      readyQueueOf(want.children[0]?.workflow ?? '', parent.depth + 1),
       want.children.length,
     );
     this.unrouted.add(place);

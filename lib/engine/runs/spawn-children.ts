@@ -72,12 +72,12 @@ export async function routeChildren(
 export async function routeChildAgain(catalog: Catalog, child: RoutedRun): Promise<void> {
   const { workflow, input, trigger } = child;
   const { epoch } = await catalog.routing(workflow);
-  const { version, graph, lane, links } = await routeRun(catalog, { workflow, input, trigger }).catch(
+  const { version, graph, waitQueue, links } = await routeRun(catalog, { workflow, input, trigger }).catch(
     (error: unknown) => {
       if (!(error instanceof Problem)) throw error;
       return child;
     },
   );
   const { refusedByVersion } = links ?? {};
-  Object.assign(child, { epoch, version, graph, lane, links: { ...child.links, refusedByVersion } });
+  Object.assign(child, { epoch, version, graph, waitQueue, links: { ...child.links, refusedByVersion } });
 }

@@ -1,5 +1,5 @@
 import { SizedCache } from '@/lib/core/sized-cache';
-import { ROOT_QUEUE, workflowOfQueue } from '../claims/queues';
+import { ROOT_READY_QUEUE, workflowOfReadyQueue } from '../claims/ready-queues';
 
 /** For each queue. Every run's changes wait behind the commit that stores these. */
 const MOST_UNCOMMITTED = 500;
@@ -39,7 +39,7 @@ export class SpawnLimiter {
 
   /** The queues whose runs wait here. Roots of all workflows share one queue, which is never held back. */
   get blockedQueues(): string[] {
-    return [...this.waitingParents.keys()].filter((queue) => queue !== ROOT_QUEUE);
+    return [...this.waitingParents.keys()].filter((queue) => queue !== ROOT_READY_QUEUE);
   }
 
   enter(parentQueue: string, childQueue: string, count: number): SpawnPlace {
@@ -65,7 +65,7 @@ export class SpawnLimiter {
     return { admitted, leave };
   }
 
-  /** The queues in which the last claim left runs that are due, and the workflows with runs in an overflow lane. */
+  /** The queues in which the last claim left runs that are due, and the workflows with runs in an overflow queue. */
   noteBacklogs(queues: string[], overflowing: string[] = []): void {
     this.overflowing = new Set(overflowing);
     this.backlogs = new Set(queues);
@@ -81,7 +81,7 @@ export class SpawnLimiter {
   }
 
   private hasRoom(queue: string, line: Line): boolean {
-    const isBehind = this.backlogs.has(queue) || this.overflowing.has(workflowOfQueue(queue));
+    const isBehind = this.backlogs.has(queue) || this.overflowing.has(workflowOfReadyQueue(queue));
     return line.uncommitted < MOST_UNCOMMITTED && !isBehind;
   }
 
@@ -103,6 +103,6 @@ export class SpawnLimiter {
     const count = (this.waitingParents.get(queue) ?? 0) + change;
     if (count > 0) return void this.waitingParents.set(queue, count);
     this.waitingParents.delete(queue);
-    if (queue !== ROOT_QUEUE) this.onUnblocked();
+    if (queue !== ROOT_READY_QUEUE) this.onUnblocked();
   }
 }

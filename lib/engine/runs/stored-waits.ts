@@ -37,7 +37,7 @@ export class StoredWaits {
     return waits === this.stored ? undefined : (this.stored = waits);
   }
 
-  /** The JSON to park with. The lane itself names the destination, and a claim ends that wait with no further write. */
+  /** The JSON to park with. The wait queue itself names the destination, and a claim ends that wait with no further write. */
   whileParked(): string {
     return JSON.stringify(
       describeWaits(this.machine, clock.now()).filter(({ kind }) => kind !== 'destination'),

@@ -1,16 +1,16 @@
 import { clock } from '@/lib/core/clock';
 import type { Sql } from '@/lib/db/database';
 import { findRunStatuses } from '../claims/load-runs';
-import type { HeldRun } from './held-run';
+import type { ActiveRun } from './active-run';
 
-type Wake = (endedHere?: HeldRun) => void;
+type Wake = (endedHere?: ActiveRun) => void;
 
 /** Callers that wait for a run to end. */
 export class Waiters {
   private readonly waiting = new Map<string, Wake[]>();
 
   /** Answers with the held run if it ended in this worker. */
-  wait(id: string, waitMs: number): Promise<HeldRun | undefined> {
+  wait(id: string, waitMs: number): Promise<ActiveRun | undefined> {
     return new Promise((resolve) => {
       const wake: Wake = (run) => {
         clock.clearTimeout(timer);
@@ -26,7 +26,7 @@ export class Waiters {
     });
   }
 
-  ended(id: string, endedHere?: HeldRun): void {
+  ended(id: string, endedHere?: ActiveRun): void {
     const wakes = this.waiting.get(id);
     if (!wakes) return;
     this.waiting.delete(id);
@@ -34,8 +34,8 @@ export class Waiters {
   }
 
   /** Finds the runs that ended in other workers. */
-  async poll(sql: Sql, isHeld: (id: string) => boolean): Promise<void> {
-    const ids = [...this.waiting.keys()].filter((id) => !isHeld(id));
+  async poll(sql: Sql, isActive: (id: string) => boolean): Promise<void> {
+    const ids = [...this.waiting.keys()].filter((id) => !isActive(id));
     if (ids.length === 0) return;
     for (const [id, status] of await findRunStatuses(sql, ids)) if (status !== 'RUNNING') this.ended(id);
   }

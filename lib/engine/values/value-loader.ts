@@ -3,7 +3,7 @@ import type { Json } from '@/lib/core/json';
 import type { LargeValue } from '@/lib/core/large-value';
 import { MIB } from '@/lib/core/limits';
 import type { Sql } from '@/lib/db/database';
-import type { HeldRun } from '../runs/held-run';
+import type { ActiveRun } from '../runs/active-run';
 import { loadValues } from './load-values';
 
 const CACHE_BYTES = 16 * MIB;
@@ -31,7 +31,10 @@ export class ValueLoader {
     }
   }
 
-  async load({ id: runId, vault, workflow }: HeldRun, values: LargeValue[]): Promise<Map<LargeValue, Json>> {
+  async load(
+    { id: runId, vault, workflow }: ActiveRun,
+    values: LargeValue[],
+  ): Promise<Map<LargeValue, Json>> {
     const contents = new Map<LargeValue, Json>();
     for (const value of values) if (this.cache.has(value)) contents.set(value, this.cache.get(value)!);
     const missing = values.filter((value) => !contents.has(value));

@@ -15,7 +15,7 @@ const MAX_DESTINATIONS = 200;
 const single = (value: number): Sample[] => [[{}, value]];
 
 export function measureEngine({ engine }: Context): Metric[] {
-  const { heldRuns, commits, endedRuns } = engine.stats();
+  const { activeRuns, commits, endedRuns } = engine.stats();
   const ended = Object.entries(endedRuns).map(([status, runs]): Sample => [{ status }, runs]);
   return [
     [
@@ -23,7 +23,7 @@ export function measureEngine({ engine }: Context): Metric[] {
       '1 while this engine can claim, commit and fire schedules',
       single(Number(!engine.trouble())),
     ],
-    ['engine_held_runs', 'Runs in the memory of this process', single(heldRuns)],
+    ['engine_held_runs', 'Runs in the memory of this process', single(activeRuns)],
     ['engine_commits_total', 'Group commits made by this process', single(commits)],
     ['engine_ended_runs_total', 'Runs that ended in this process', ended],
   ];

@@ -85,7 +85,7 @@ export function answerEvent(call: CallState, result: SendResult, moment: Moment)
   return { type: 'answer', at: now, step, result, effect, retryAt } satisfies RunEvent;
 }
 
-export function heldEvent(call: CallState, moment: Moment) {
+export function skippedResendEvent(call: CallState, moment: Moment) {
   const unsent: SendFailure = {
     ...(call.lastFailure ?? INTERRUPTED),
     effect: 'none',

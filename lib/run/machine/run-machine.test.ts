@@ -124,9 +124,8 @@ class World {
       return machine.finishSpawn(step, want.children.length, now);
     }
     if (want.type !== 'call' || want.notBefore > now) return void (this.now += 1000);
-    if (want.isResend && this.random() < 0.1) return machine.holdBack(step, now);
-    if (want.call.policy.repeat === 'never' && this.random() < 0.1)
-      return machine.holdBack(step, now, OUTAGE);
+    if (want.isResend && this.random() < 0.1) return machine.skipTry(step, now);
+    if (want.call.policy.repeat === 'never' && this.random() < 0.1) return machine.skipTry(step, now, OUTAGE);
     expect(machine.state.cancelled, 'nothing is sent after a cancel').toBe(false);
     const send = machine.beginSend(step, now);
     if (send) this.announced.push({ step, at: now, ...send });
@@ -250,7 +249,7 @@ test('a write that is kept out of an outage goes red unsent after 7 s, and its R
   const held = started([], 0);
   while (!held.ending) {
     const now = held.wants.get('charge').notBefore;
-    held.holdBack('charge', now, OUTAGE);
+    held.skipTry('charge', now, OUTAGE);
     held.advance(now, settingsOf(0));
   }
   expect(held.ending).toMatchObject({ at: 7000, sent: false, writes: [], retrySafeUntil: Infinity });
@@ -272,7 +271,7 @@ test('a write that is kept out of an outage goes red unsent after 7 s, and its R
 test('a write that was held back is not sent once another step has failed', () => {
   const machine = new RunMachine(graphOf({ charge: call(URL), check: call(URL) }), FACTS, [], 0);
   machine.advance(0, settingsOf(0));
-  machine.holdBack('charge', 0, OUTAGE);
+  machine.skipTry('charge', 0, OUTAGE);
   machine.beginSend('check', 0);
   machine.finishSend('check', refusal(answer(400), 'host', 0), 0);
   machine.advance(0, settingsOf(0));

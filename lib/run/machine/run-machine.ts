@@ -23,7 +23,7 @@ import {
   answerEvent,
   failureOfCall,
   failureOfUnsent,
-  heldEvent,
+  skippedResendEvent,
   type Moment,
   sendEvent,
   unsentEvent,
@@ -36,7 +36,7 @@ import { NotLoaded, ValueReader } from './value-reader';
 /** What a step needs from whoever drives the machine. */
 export type Want =
   /**
-   * Send it no earlier than `notBefore`: `beginSend`, then `finishSend`; or `holdBack` this try. After `dropRequest`
+   * Send it no earlier than `notBefore`: `beginSend`, then `finishSend`; or `skipTry` this try. After `dropRequest`
    * it is a summary, and needs `rebuildRequest` first.
    */
   | { type: 'call'; name: string; call: PreparedCall | CallSummary; notBefore: number; isResend: boolean }
@@ -213,13 +213,13 @@ export class RunMachine {
   }
 
   /** Spends a try without sending: a resend to a route that is down, or any try of a write in an `outage`. */
-  holdBack(step: string, now: number, outage?: Outage): void {
+  skipTry(step: string, now: number, outage?: Outage): void {
     const want = this.wants.get(step);
     if (want?.type !== 'call') return;
     const open = openCall(this.state.steps.get(step));
     const event = outage
       ? hasRequest(want.call) && unsentEvent(open, { step, name: want.name, call: want.call }, outage, now)
-      : open && heldEvent(open, this.moment(step, now));
+      : open && skippedResendEvent(open, this.moment(step, now));
     if (!event) return;
     this.record(event);
     this.wants.delete(step);

@@ -25,7 +25,7 @@ export interface PacedSend {
 interface Rejection {
   latencyMs: number;
   /** From `Retry-After`. */
-  holdMs: number;
+  retryAfterMs: number;
   /** The previous answer on its route was a success. */
   followsSuccess: boolean;
   /** The newest send admitted so far. */
@@ -53,7 +53,7 @@ export class AdaptiveRate {
   // What was served since the limit was last measured, over about the last second of sending.
   private served = 0;
   private sendingMs = 0;
-  private heldMs = 0;
+  private retryAfterTotalMs = 0;
 
   get isCut(): boolean {
     return this.target !== Infinity;
@@ -76,21 +76,21 @@ export class AdaptiveRate {
 
   /** Answers whether it measured the limit anew. */
   onRejected(send: PacedSend, rejection: Rejection, now: number): boolean {
-    const { latencyMs, holdMs, followsSuccess, lastSequence } = rejection;
+    const { latencyMs, retryAfterMs, followsSuccess, lastSequence } = rejection;
     this.spend(send);
-    this.calmSince = Math.max(this.calmSince, now + holdMs);
+    this.calmSince = Math.max(this.calmSince, now + retryAfterMs);
     if (send.sequence <= this.burstEnd) {
       // One cut for each burst, but as deep as the burst was: one send fewer in each round trip.
       this.lower(this.perSecond - 1000 / Math.max(latencyMs, 1), this.burstFloor);
       return false;
     }
     const measures = this.servedSinceCut && followsSuccess;
-    if (measures) this.measureLimit(holdMs);
+    if (measures) this.measureLimit(retryAfterMs);
     else {
-      if (!this.isCut) this.startClimb(this.perSecond, CUT, holdMs);
+      if (!this.isCut) this.startClimb(this.perSecond, CUT, retryAfterMs);
       this.lower(this.perSecond * STREAK_CUT, this.streakFloor);
     }
-    this.heldMs += holdMs;
+    this.retryAfterTotalMs += retryAfterMs;
     this.burstEnd = lastSequence;
     this.burstFloor = Math.max(this.streakFloor, this.perSecond / 3);
     this.servedSinceCut = false;
@@ -107,7 +107,7 @@ export class AdaptiveRate {
   reopen(perSecond = START_RATE): void {
     this.perSecond = Math.max(START_RATE, perSecond);
     this.target = Infinity;
-    this.served = this.sendingMs = this.heldMs = this.climbedMs = 0;
+    this.served = this.sendingMs = this.retryAfterTotalMs = this.climbedMs = 0;
   }
 
   adopt(perSecond: number, now: number): void {
@@ -124,22 +124,23 @@ export class AdaptiveRate {
     this.perSecond = Math.min(this.perSecond, Math.max(floor, perSecond));
   }
 
-  private measureLimit(holdMs: number): void {
+  private measureLimit(retryAfterMs: number): void {
     // A limiter is empty at each rejection, so what it served between two of them is its limit, give or take one.
     const servedOver = (ms: number) => Math.min(this.perSecond, ((this.served + 1) * 1000) / ms);
     // It may or may not have saved up its allowance during a hold.
-    const limit = (servedOver(this.sendingMs) + servedOver(this.sendingMs + this.heldMs)) / 2;
+    const limit = (servedOver(this.sendingMs) + servedOver(this.sendingMs + this.retryAfterTotalMs)) / 2;
     // The first rejection measures little. Where the next one costs no hold, it is better to guess high.
-    if (!this.isCut && holdMs === 0) this.startClimb(Math.min(this.perSecond, 2 * limit), CUT, 0);
-    else this.startClimb(limit, holdMs > 0 && this.climbedMs > SAMPLE_MS ? GENTLE_CUT : CUT, holdMs);
+    if (!this.isCut && retryAfterMs === 0) this.startClimb(Math.min(this.perSecond, 2 * limit), CUT, 0);
+    else
+      this.startClimb(limit, retryAfterMs > 0 && this.climbedMs > SAMPLE_MS ? GENTLE_CUT : CUT, retryAfterMs);
   }
 
-  private startClimb(limit: number, cut: number, holdMs: number): void {
+  private startClimb(limit: number, cut: number, retryAfterMs: number): void {
     this.perSecond = this.target = Math.max(MIN_RATE, cut * limit);
     // Where each rejection stops all traffic, look for the limit less often.
-    this.climbMs = Math.min(MAX_CLIMB_MS, CLIMB_MS + 4 * holdMs);
+    this.climbMs = Math.min(MAX_CLIMB_MS, CLIMB_MS + 4 * retryAfterMs);
     this.slope = (this.target / cut - this.target) / this.climbMs;
-    this.served = this.sendingMs = this.heldMs = this.climbedMs = 0;
+    this.served = this.sendingMs = this.retryAfterTotalMs = this.climbedMs = 0;
   }
 
   private spend({ spacingMs }: PacedSend): void {
@@ -147,7 +148,7 @@ export class AdaptiveRate {
     if (this.sendingMs < 2 * SAMPLE_MS || this.served < 8) return;
     this.served /= 2;
     this.sendingMs /= 2;
-    this.heldMs /= 2;
+    this.retryAfterTotalMs /= 2;
   }
 
   /** At most doubles in a round trip, since that is how late a rejection is heard; faster up to a known rate. */

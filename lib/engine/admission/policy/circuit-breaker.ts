@@ -63,7 +63,7 @@ export class CircuitBreaker {
   private usualMs: number | undefined;
   /** When the newest write that failed had been admitted. */
   private triedAt = -Infinity;
-  private probe: (GuardedSend & { holdsOthersUntil: number }) | undefined;
+  private probe: (GuardedSend & { othersWaitUntil: number }) | undefined;
   private nextProbeAt = Infinity;
   /** Before this, only a write that is on trial probes for its recovery. */
   private nextRecoveryProbeAt = -Infinity;
@@ -82,7 +82,7 @@ export class CircuitBreaker {
   judge(recovered: Recovered | undefined, around: Surroundings, now: number): Verdict {
     if (!this.outage) return this.unanswered < this.mostUnanswered(around, now) ? 'send' : 'wait';
     if (this.operatorAsks(recovered, around, now)) return 'send';
-    if (this.probe) return now < this.probe.holdsOthersUntil ? 'wait' : this.outage;
+    if (this.probe) return now < this.probe.othersWaitUntil ? 'wait' : this.outage;
     const postponedTo = Math.min(
       around.repeatableFailedAt + PROBE_EVERY_MS,
       this.nextProbeAt + MAX_POSTPONE_MS,
@@ -101,7 +101,7 @@ export class CircuitBreaker {
     // The outage is then likely to be over, and however slow the answer is, no run should go red before it.
     const isHopeful = isForOperator || admittedAt - this.outcomeAt > STALE_MS;
     const patienceMs = isHopeful ? Infinity : Math.max(PROBE_PATIENCE_MS, 2 * (this.usualMs ?? 0));
-    this.probe = { sequence, admittedAt, holdsOthersUntil: admittedAt + patienceMs };
+    this.probe = { sequence, admittedAt, othersWaitUntil: admittedAt + patienceMs };
   }
 
   /** Every admitted write ends here, before its outcome is told. `mayHaveActed` is false if it did nothing. */

@@ -74,7 +74,7 @@ test('doubts among answers never open it, nor do timeouts of calls that later on
     begin(WRITE, now + 100)(200);
   }
   for (const end of stragglers) end(504, 50_000);
-  expect(breakers.isHolding).toBe(false);
+  expect(breakers.hasOpenCircuit).toBe(false);
 });
 
 test('a slow answer from before the outage does not close it', () => {
@@ -195,7 +195,7 @@ describe('an operator', () => {
 test('an outage is forgotten after an hour without a write', () => {
   const { breakers } = inOutage();
   breakers.age(59 * MINUTE);
-  expect(breakers.heldRoutes).toEqual({ write: OUTAGE });
+  expect(breakers.openCircuits).toEqual({ write: OUTAGE });
   breakers.age(61 * MINUTE);
-  expect(breakers).toMatchObject({ isHolding: false, isOut: false });
+  expect(breakers).toMatchObject({ hasOpenCircuit: false, isOut: false });
 });

@@ -31,7 +31,7 @@ export interface Installation {
 }
 
 /** The outages of a destination's routes, by route. */
-export type HeldRoutes = Record<string, Outage>;
+export type OpenCircuits = Record<string, Outage>;
 
 /** The breakers of one destination's routes. A route has one only while it sends writes that are not repeatable. */
 export class CircuitBreakers implements Surroundings {
@@ -54,15 +54,15 @@ export class CircuitBreakers implements Surroundings {
       : Math.max(MAX_DOUBTS, Math.floor(START_BOUND / this.installation.workers));
   }
 
-  get isHolding(): boolean {
+  get hasOpenCircuit(): boolean {
     return this.open.size > 0;
   }
 
-  get heldRoutes(): HeldRoutes {
+  get openCircuits(): OpenCircuits {
     return Object.fromEntries(Array.from(this.open, ([route, { outage }]) => [route, outage!]));
   }
 
-  holds({ route, repeatable }: RoutedCall): boolean {
+  isOpenFor({ route, repeatable }: RoutedCall): boolean {
     return !repeatable && this.open.has(route);
   }
 
@@ -113,7 +113,7 @@ export class CircuitBreakers implements Surroundings {
   }
 
   /** Goes on from what another worker had found, or this one before a restart. */
-  adopt(routes: HeldRoutes, last: { failedAgoMs: number; down: boolean }, now: number): void {
+  adopt(routes: OpenCircuits, last: { failedAgoMs: number; down: boolean }, now: number): void {
     // Never so old that it is forgotten before this worker can tell the database so.
     const failedAt = now - Math.min(last.failedAgoMs, 2 * STALE_MS);
     for (const [route, outage] of Object.entries(routes)) {
@@ -136,13 +136,13 @@ export class CircuitBreakers implements Surroundings {
       this.byRoute.delete(route);
       this.open.delete(route);
     }
-    if (!this.isHolding) this.endOutage();
+    if (!this.hasOpenCircuit) this.endOutage();
   }
 
   private onAnswer(ticket: BreakerTicket, route: string, wasFailing: boolean, now: number): void {
     const breaker = this.byRoute.get(route);
     breaker?.onAnswer(ticket, now);
-    if (!this.isHolding || breaker?.outage) return;
+    if (!this.hasOpenCircuit || breaker?.outage) return;
     const hasComeBack = this.open.delete(route) || wasFailing;
     // One route's return does not prove another's, but it is the moment to try.
     if (this.isOut && hasComeBack) for (const other of this.open.values()) other.probeSoon(now);

@@ -54,7 +54,7 @@ export class AdmissionController {
   private readonly tokens: TokenBucket;
   private sequence = 0;
   private inFlight = 0;
-  private heldUntil = -Infinity;
+  private retryAfterUntil = -Infinity;
   /** When the newest send that was served had been admitted. */
   private servedSendAt = -Infinity;
   private nextDepartureAt = -Infinity;
@@ -90,8 +90,8 @@ export class AdmissionController {
     for (const route of this.routes.values()) route.discountFailuresBefore(at);
   }
 
-  hold(until: number): void {
-    this.heldUntil = Math.max(this.heldUntil, until);
+  obeyRetryAfter(until: number): void {
+    this.retryAfterUntil = Math.max(this.retryAfterUntil, until);
   }
 
   /** Drops what it has learned about the destination. */
@@ -118,7 +118,7 @@ export class AdmissionController {
   get constrained(): boolean {
     const { paused, maxRate, maxConcurrency } = this.controls;
     const isControlled = paused || maxRate !== null || maxConcurrency !== null;
-    return isControlled || this.isCut || this.isDown || this.breakers.isHolding;
+    return isControlled || this.isCut || this.isDown || this.breakers.hasOpenCircuit;
   }
 
   /** For a call that `breakers` lets through. Every ticket must be settled. */
@@ -145,7 +145,7 @@ export class AdmissionController {
   nextAdmitAt(now: number): number {
     this.advance(now);
     if (this.controls.paused || this.inFlight >= this.maxInFlight) return Infinity;
-    if (now < this.heldUntil) return this.heldUntil;
+    if (now < this.retryAfterUntil) return this.retryAfterUntil;
     if (this.isOpen && this.inFlight < UNPACED_CALLS) return now;
     return Math.max(now + this.tokens.msUntilToken(this.perSecond), this.nextDepartureAt - MAX_SPREAD_MS);
   }
@@ -187,14 +187,17 @@ export class AdmissionController {
   /** False while the route is plainly down, but for a few probes. Ask once for each resend. */
   allowsResend(call: RoutedCall, now: number): boolean {
     // An open breaker chooses its own probes.
-    if (this.breakers.holds(call)) return true;
+    if (this.breakers.isOpenFor(call)) return true;
     const health = this.routes.get(call.route);
     return !health?.isDown(now) || health.takeProbe(now);
   }
 
-  snapshot(now: number): { inFlight: number; heldUntil: number | null } {
+  snapshot(now: number): { inFlight: number; retryAfterUntil: number | null } {
     this.advance(now);
-    return { inFlight: this.inFlight, heldUntil: this.heldUntil > now ? this.heldUntil : null };
+    return {
+      inFlight: this.inFlight,
+      retryAfterUntil: this.retryAfterUntil > now ? this.retryAfterUntil : null,
+    };
   }
 
   private get isOpen(): boolean {
@@ -275,12 +278,12 @@ export class AdmissionController {
       return;
     }
 
-    const holdMs = result.ok ? 0 : (result.retryAfterMs ?? 0);
-    this.hold(now + holdMs);
+    const retryAfterMs = result.ok ? 0 : (result.retryAfterMs ?? 0);
+    this.obeyRetryAfter(now + retryAfterMs);
     this.isCutFounded = (this.rate.isCut && this.isCutFounded) || route.workedLately(now);
     this.lastCutBy = route;
     const followsSuccess = route.loadFailures++ === 0;
-    const rejection = { latencyMs, holdMs, followsSuccess, lastSequence: this.sequence };
+    const rejection = { latencyMs, retryAfterMs, followsSuccess, lastSequence: this.sequence };
     const measured = this.rate.onRejected(ticket, rejection, now);
     if (measured) this.tokens.drain();
     if (measured && signal !== 'overloaded' && this.background.isFutile(this.rate.perSecond))

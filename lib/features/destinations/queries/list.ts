@@ -1,7 +1,7 @@
 import type { Destination } from '@/lib/contracts/destinations';
 import type { Sql } from '@/lib/db/database';
 import { START_RATE } from '@/lib/engine/admission/policy/adaptive-rate';
-import type { HeldRoutes } from '@/lib/engine/admission/policy/circuit-breakers';
+import type { OpenCircuits } from '@/lib/engine/admission/policy/circuit-breakers';
 
 type Times = 'heldUntil' | 'lastSuccessAt' | 'lastFailureAt';
 type Row = Omit<Destination, Times | 'heldRoutes'> &
@@ -52,7 +52,7 @@ export async function selectDestinations(sql: Sql, query: DestinationQuery): Pro
   return rows.map((row) => ({
     ...row,
     heldUntil: row.heldUntil?.toISOString() ?? null,
-    heldRoutes: Object.entries(JSON.parse(row.heldRoutes ?? '{}') as HeldRoutes).map(
+    heldRoutes: Object.entries(JSON.parse(row.heldRoutes ?? '{}') as OpenCircuits).map(
       ([route, { message }]) => ({ route, message }),
     ),
     lastSuccessAt: row.lastSuccessAt?.toISOString() ?? null,

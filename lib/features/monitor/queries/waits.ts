@@ -1,17 +1,17 @@
 import type { RunFilter } from '@/lib/core/run-filter';
 import { WAIT_KINDS, type WaitKind } from '@/lib/core/waits';
 import { bind } from '@/lib/db/bind';
-import { OVERFLOW_LANE_PREFIX } from '@/lib/engine/admission/overflow-lane';
-import { UPGRADE_LANE_PREFIX } from '@/lib/run/known-events';
+import { OVERFLOW_QUEUE_PREFIX } from '@/lib/engine/admission/overflow-queue';
+import { UPGRADE_QUEUE_PREFIX } from '@/lib/run/known-events';
 
-// A worker stores a run's waits in `live_run.waits`, except for two that the row shows anyway: a lane and a slot.
+// A worker stores a run's waits in `live_run.waits`, except for two that the row shows anyway: a wait queue and a slot.
 
-const IN_LANE = `not (starts_with(l.lane, '${UPGRADE_LANE_PREFIX}') or starts_with(l.lane, '${OVERFLOW_LANE_PREFIX}'))`;
+const IN_DESTINATION_QUEUE = `not (starts_with(l.lane, '${UPGRADE_QUEUE_PREFIX}') or starts_with(l.lane, '${OVERFLOW_QUEUE_PREFIX}'))`;
 const AWAITS_SLOT = 'l.awaits_slot_of is not null';
 
 /** Of `live_run l`: a jsonb list of its `Wait`s. */
 export const WAITS_OF_LIVE_RUN = `(coalesce(l.waits, '[]') || case
-  when ${IN_LANE} then jsonb_build_object('kind', 'destination', 'name', l.lane)
+  when ${IN_DESTINATION_QUEUE} then jsonb_build_object('kind', 'destination', 'name', l.lane)
   when ${AWAITS_SLOT} then '{"kind": "slot"}' else '[]' end)`;
 
 /** Of `run r`: the same as text, or null. */
@@ -27,7 +27,7 @@ export function waitFilterSql({ waitingFor, waitingOn: name }: RunFilter, values
     if (kind === 'slot') return name === undefined ? AWAITS_SLOT : 'false';
     const isStored = `l.waits @> ${bind(values, JSON.stringify([{ kind, name }]))}::text::jsonb`;
     if (kind !== 'destination') return isStored;
-    return `${isStored} or ${name === undefined ? IN_LANE : `l.lane = ${bind(values, name)}`}`;
+    return `${isStored} or ${name === undefined ? IN_DESTINATION_QUEUE : `l.lane = ${bind(values, name)}`}`;
   }
   return `(${(waitingFor ?? WAIT_KINDS).map(waitsFor).join(' or ')})`;
 }

@@ -6,7 +6,7 @@ import { Problem } from '@/lib/core/problem';
 import type { Graph } from '@/lib/run/graph/graph';
 import { HistorySize } from '@/lib/run/history-size';
 import { RunMachine } from '@/lib/run/machine/run-machine';
-import type { Gates } from '../admission/gates';
+import type { DestinationLimiters } from '../admission/limiters';
 import type { RoutedRun } from '../catalog/route-run';
 import { linksOf, type StoredRun } from '../claims/load-runs';
 import { unreadable, whyNotLoaded } from '../claims/quarantine';
@@ -16,7 +16,7 @@ import { graphWithoutOriginals } from '../claims/without-originals';
 import type { EngineServices } from '../services';
 import { ValueLoader } from '../values/value-loader';
 import type { Backpressure } from './backpressure';
-import { HeldRun, type RunHost } from './held-run';
+import { ActiveRun, type RunHost } from './active-run';
 import { openRun } from './open-run';
 import type { SpawnLimiter } from './spawn-limiter';
 
@@ -26,18 +26,18 @@ const MOST_BYTES = 256 * MIB;
 const versionOf = ({ workflow, version }: StoredRun) => `${version} ${workflow}`;
 
 /** The runs that this worker has in memory. */
-export class Holdings implements RunHost {
+export class ActiveRuns implements RunHost {
   draining = false;
   readonly loader: ValueLoader;
-  private readonly runs = new Map<string, { run: HeldRun; bytes: number }>();
+  private readonly runs = new Map<string, { run: ActiveRun; bytes: number }>();
   private bytes = 0;
 
   constructor(
     readonly services: EngineServices,
-    readonly gates: Gates,
+    readonly limiters: DestinationLimiters,
     readonly spawns: SpawnLimiter,
     readonly backpressure: Backpressure,
-    readonly markChanged: (run: HeldRun) => void,
+    readonly markChanged: (run: ActiveRun) => void,
   ) {
     this.loader = new ValueLoader(services.db);
   }
@@ -54,7 +54,7 @@ export class Holdings implements RunHost {
     return this.draining || this.runs.size >= MOST_RUNS / 2 || this.bytes >= MOST_BYTES / 2;
   }
 
-  get(id: string): HeldRun | undefined {
+  get(id: string): ActiveRun | undefined {
     return this.runs.get(id)?.run;
   }
 
@@ -62,12 +62,12 @@ export class Holdings implements RunHost {
     return [...this.runs.keys()];
   }
 
-  all(): HeldRun[] {
+  all(): ActiveRun[] {
     return Array.from(this.runs.values(), ({ run }) => run);
   }
 
   /** Holds a run before it is stored, so that its first commit also announces its first send. */
-  begin(routed: RoutedRun): HeldRun {
+  begin(routed: RoutedRun): ActiveRun {
     const { id, workflow, version, key = null, input, links = {}, inputText } = routed;
     const createdAt = timeOfId(id);
     const machine = new RunMachine(
@@ -79,7 +79,7 @@ export class Holdings implements RunHost {
     const vault = this.services.catalog.newVault();
     vault.recall(routed.sealed);
     return this.hold(
-      new HeldRun(this, machine, { vault, links, bytes: inputText.length, seq: 0, unstored: routed }),
+      new ActiveRun(this, machine, { vault, links, bytes: inputText.length, seq: 0, unstored: routed }),
     );
   }
 
@@ -119,7 +119,7 @@ export class Holdings implements RunHost {
     machine.ending = doubtfulEnding(graph, cause);
     const vault = this.services.catalog.newVault();
     const arrival = { vault, links: linksOf(stored), bytes: 0, seq: 0, isQuarantined: true, isUrgent: true };
-    this.hold(new HeldRun(this, machine, arrival)).drive();
+    this.hold(new ActiveRun(this, machine, arrival)).requestAdvance();
   }
 
   private resume(stored: StoredRun, graph: Graph, turn: string | undefined): void {
@@ -133,7 +133,7 @@ export class Holdings implements RunHost {
     const usable = vault.hasLostOriginals ? graphWithoutOriginals(graph) : graph;
     const events = journal.flat();
     const machine = new RunMachine(usable, facts, events, clock.now());
-    const run = new HeldRun(this, machine, {
+    const run = new ActiveRun(this, machine, {
       vault,
       links: linksOf(stored),
       bytes,
@@ -148,7 +148,7 @@ export class Holdings implements RunHost {
   }
 
   /** Counts what the run has grown by. */
-  reweigh(run: HeldRun): void {
+  reweigh(run: ActiveRun): void {
     const entry = this.runs.get(run.id);
     if (entry?.run !== run) return;
     const bytes = run.bytes + run.machine.loadedBytes;
@@ -156,7 +156,7 @@ export class Holdings implements RunHost {
     entry.bytes = bytes;
   }
 
-  drop(run: HeldRun): void {
+  drop(run: ActiveRun): void {
     run.release();
     const entry = this.runs.get(run.id);
     if (entry?.run !== run) return;
@@ -164,7 +164,7 @@ export class Holdings implements RunHost {
     this.runs.delete(run.id);
   }
 
-  private hold(run: HeldRun): HeldRun {
+  private hold(run: ActiveRun): ActiveRun {
     this.runs.set(run.id, { run, bytes: run.bytes });
     this.bytes += run.bytes;
     return run;

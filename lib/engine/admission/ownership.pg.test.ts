@@ -24,7 +24,7 @@ async function withWorkers(count, work) {
 const workflowTo = (api, name, ...replies) =>
   publish(api, { send: call(backend.on(`/${name}`, ...replies), { destination: name, idempotent: true }) });
 const rowOf = async ({ context }, name) =>
-  (await context.db.query('select keeper, cut_rate from destination where name = $1', [name]))[0];
+  (await context.db.query('select keeper as owner, cut_rate from destination where name = $1', [name]))[0];
 
 test.concurrent('a pause reaches another worker by itself', () =>
   withWorkers(2, async ([first, second]) => {
@@ -39,7 +39,7 @@ test.concurrent('a pause reaches another worker by itself', () =>
   }),
 );
 
-test.concurrent('a keeper that stops hands on its rate and its hold', () =>
+test.concurrent('an owner that stops hands on its rate and its Retry-After', () =>
   withWorkers(1, async ([first]) => {
     const workflow = await workflowTo(
       first.api,
@@ -48,16 +48,16 @@ test.concurrent('a keeper that stops hands on its rate and its hold', () =>
       200,
     );
     await startMany(first.api, workflow, 1);
-    const keptBy = (app, isSo) =>
+    const ownedBy = (app, isSo) =>
       until(async () => {
         const row = await rowOf(app, 'limited');
-        return row?.keeper && isSo(row.keeper) && row;
+        return row?.owner && isSo(row.owner) && row;
       });
-    const before = await keptBy(first, () => true);
+    const before = await ownedBy(first, () => true);
     const second = await startTestApp({ database: first.database });
     try {
       await first.close();
-      const after = await keptBy(second, (keeper) => keeper !== before.keeper);
+      const after = await ownedBy(second, (owner) => owner !== before.owner);
       expect(after.cut_rate).toBeCloseTo(before.cut_rate);
       await runToEnd(second.api, workflow);
       const [rejected, next] = backend.arrivalsAt('/limited');

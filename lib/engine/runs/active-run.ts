@@ -8,12 +8,12 @@ import { turns } from '@/lib/core/turns';
 import type { RunEnding } from '@/lib/run/ending';
 import type { Mail } from '@/lib/run/events';
 import { HistorySize } from '@/lib/run/history-size';
-import { upgradeLaneOf } from '@/lib/run/known-events';
+import { upgradeQueueOf } from '@/lib/run/known-events';
 import { largeValuesIn } from '@/lib/run/large-fields';
 import type { RunMachine, Want } from '@/lib/run/machine/run-machine';
 import { setAsideInMail } from '@/lib/run/machine/set-aside';
-import type { Gates } from '../admission/gates';
-import { overflowLaneOf } from '../admission/overflow-lane';
+import type { DestinationLimiters } from '../admission/limiters';
+import { overflowQueueOf } from '../admission/overflow-queue';
 import type { RoutedRun } from '../catalog/route-run';
 import type { StoredMail } from '../claims/load-runs';
 import type { Parking, RunChange } from '../commits/commit-parts';
@@ -38,13 +38,13 @@ const MOST_UNSAVED_BYTES = 8 * MIB;
 
 export interface RunHost {
   services: EngineServices;
-  gates: Gates;
+  limiters: DestinationLimiters;
   spawns: SpawnLimiter;
   loader: ValueLoader;
   backpressure: Backpressure;
   /** Memory is short, or the worker is stopping: park whatever can be parked. */
   readonly wantsRoom: boolean;
-  markChanged(run: HeldRun): void;
+  markChanged(run: ActiveRun): void;
 }
 
 export interface Arrival {
@@ -66,7 +66,7 @@ export interface Arrival {
 }
 
 export interface PendingChange extends RunChange {
-  run: HeldRun;
+  run: ActiveRun;
   sends: AnnouncedSend[];
   children?: RoutedRun[];
   /** The large values that its events refer to. */
@@ -76,7 +76,7 @@ export interface PendingChange extends RunChange {
 }
 
 /** A run that this worker holds: serves its machine's wants, and says what to commit and when to let go. */
-export class HeldRun {
+export class ActiveRun {
   readonly id: string;
   readonly rootId: string;
   readonly workflow: string;
@@ -102,11 +102,11 @@ export class HeldRun {
   /** Mail that has arrived, and that the machine cannot take yet. */
   private inbox: StoredMail[] = [];
   private readMail: number[] | undefined;
-  private parking: Pick<Parking, 'lane' | 'wakeAt'> | undefined;
+  private parking: Pick<Parking, 'waitQueue' | 'wakeAt'> | undefined;
   private activeAt = clock.now();
   private timer: Timer | undefined;
-  private driving = false;
-  private driveAgain = false;
+  private isAdvancing = false;
+  private advanceAgain = false;
   private isUrgent: boolean;
   private awaitsTurn = false;
   private isCommitDue = false;
@@ -134,15 +134,15 @@ export class HeldRun {
     this.rootId = this.links.rootId ?? this.id;
     this.traceId = this.links.traceId ?? this.id.replaceAll('-', '');
     this.waits = new StoredWaits(machine, arrival.hasWaits);
-    this.rooms = new CallRooms(host.backpressure, this.workflow, this.drive);
+    this.rooms = new CallRooms(host.backpressure, this.workflow, this.requestAdvance);
     this.sends = new RunSends(
       machine,
-      host.gates,
+      host.limiters,
       this.rooms,
       this.traceId,
       this.vault.mask,
       arrival.turn,
-      this.drive,
+      this.requestAdvance,
       this.watched,
     );
   }
@@ -163,7 +163,7 @@ export class HeldRun {
     }
     this.inbox = this.inbox.slice(taken);
     if (taken > 0 && this.machine.state.cancelled) this.loads?.stopWaiting();
-    this.drive();
+    this.requestAdvance();
   }
 
   /** Its change is in the database, so the large values in that leave memory. */
@@ -173,26 +173,26 @@ export class HeldRun {
       if (value.unsaved !== undefined) this.host.loader.remember(value, value.unsaved);
     }
     this.machine.noteSaved(largeValues);
-    this.drive();
+    this.requestAdvance();
   }
 
   /** A commit found a cancel in the run's mail. The run acts on it now, and reads the mail itself later. */
   noteCancel(): void {
     if (this.released) return;
     this.machine.receive({ type: 'cancel', at: clock.now() }, this.host.services.catalog.settings);
-    this.drive();
+    this.requestAdvance();
   }
 
   /** Advances the run: at once, or in a turn of its workflow. */
-  readonly drive = (): void => {
-    this.driveAgain = true;
+  readonly requestAdvance = (): void => {
+    this.advanceAgain = true;
     // Giving a ticket back can admit another step of this very run.
-    if (this.driving || this.released) return;
+    if (this.isAdvancing || this.released) return;
     const { host, machine, workflow } = this;
     // A run that is under way holds tickets and room, and one that is cancelled costs next to nothing.
     const isUrgent = this.isUrgent || machine.state.cancelled || machine.stoppedAt !== undefined;
     if (!isUrgent && host.backpressure.isBehind(workflow, host.wantsRoom)) {
-      this.parking = { lane: overflowLaneOf(workflow) };
+      this.parking = { waitQueue: overflowQueueOf(workflow) };
       this.awaitsTurn = false;
       host.markChanged(this);
     } else if (!turns.run(workflow, this.advance, isUrgent)) {
@@ -281,14 +281,14 @@ export class HeldRun {
     this.spawns?.close();
     this.loads?.close();
     this.rooms.close();
-    for (const { gate, ticket } of this.sends.announced.splice(0)) gate.settle(ticket);
+    for (const { limiter, ticket } of this.sends.announced.splice(0)) limiter.settle(ticket);
   }
 
   private readonly advance = (): void => {
-    this.driving = this.isUrgent = this.driveAgain = true;
+    this.isAdvancing = this.isUrgent = this.advanceAgain = true;
     let isPaused = (this.awaitsTurn = false);
-    while (this.driveAgain && !isPaused && !this.released) {
-      this.driveAgain = false;
+    while (this.advanceAgain && !isPaused && !this.released) {
+      this.advanceAgain = false;
       const now = clock.now();
       isPaused = !this.machine.advance(now, this.host.services.catalog.settings, turns.isOver);
       this.loads?.releaseUsed(isPaused);
@@ -296,8 +296,8 @@ export class HeldRun {
       this.serveWants(now, isPaused);
       this.sends.dropBodiesWithoutRoom();
     }
-    this.driving = false;
-    if (isPaused) return this.drive();
+    this.isAdvancing = false;
+    if (isPaused) return this.requestAdvance();
     const { unsaved, ending } = this.machine;
     const changed =
       unsaved.length > 0 || ending || this.parking || this.unstored || this.readMail || this.passed;
@@ -317,7 +317,7 @@ export class HeldRun {
     let sleepsOnly = wants.size > 0 && !isPaused;
     let awaitsChildren = false;
     let wakeAt = Infinity;
-    let lane = stoppedAt === undefined ? undefined : upgradeLaneOf(stoppedAt);
+    let waitQueue = stoppedAt === undefined ? undefined : upgradeQueueOf(stoppedAt);
     for (const [step, want] of wants) {
       sleepsOnly &&= want.type === 'sleep';
       if (want.type === 'sleep') {
@@ -331,15 +331,15 @@ export class HeldRun {
         wakeAt = Math.min(wakeAt, want.notBefore);
       } else {
         const outcome = this.sends.request(step, want, now, busy);
-        if (outcome === 'ended') return void (this.driveAgain = true);
+        if (outcome === 'ended') return void (this.advanceAgain = true);
         const blockedAt =
           outcome === 'overflow'
-            ? overflowLaneOf(this.workflow)
-            : outcome === 'blocked' && this.host.gates.forCall(want.call).name;
+            ? overflowQueueOf(this.workflow)
+            : outcome === 'blocked' && this.host.limiters.forCall(want.call).name;
         if (!blockedAt) busy = true;
-        // A run waits in one lane, so it must come back to look at the others.
-        else if (lane && lane !== blockedAt) wakeAt = Math.min(wakeAt, now + LINGER_MS);
-        else lane = blockedAt;
+        // A run waits in one wait queue, so it must come back to look at the others.
+        else if (waitQueue && waitQueue !== blockedAt) wakeAt = Math.min(wakeAt, now + LINGER_MS);
+        else waitQueue = blockedAt;
       }
     }
     this.notePassing(sleepsOnly);
@@ -347,13 +347,14 @@ export class HeldRun {
     const lingerUntil = this.activeAt + LINGER_MS;
     // Loading a loop's journal again for each child that ends would be quadratic.
     const lingers = wakeAt - now <= LINGER_MS || (awaitsChildren && now < lingerUntil);
-    const stays = busy || (!lane && lingers && !this.host.wantsRoom);
-    this.parking = stays ? undefined : { lane, wakeAt: wakeAt === Infinity ? undefined : wakeAt };
+    const stays = busy || (!waitQueue && lingers && !this.host.wantsRoom);
+    this.parking = stays ? undefined : { waitQueue, wakeAt: wakeAt === Infinity ? undefined : wakeAt };
     clock.clearTimeout(this.timer);
     if (!stays) return;
-    if (lane) wakeAt = Math.min(wakeAt, now + WORK_RETRY_MS);
+    if (waitQueue) wakeAt = Math.min(wakeAt, now + WORK_RETRY_MS);
     if (awaitsChildren && !busy) wakeAt = Math.min(wakeAt, lingerUntil);
-    if (wakeAt < Infinity) this.timer = clock.setTimeout(this.drive, Math.min(wakeAt - now, LINGER_MS));
+    if (wakeAt < Infinity)
+      this.timer = clock.setTimeout(this.requestAdvance, Math.min(wakeAt - now, LINGER_MS));
   }
 
   private notePassing(sleepsOnly: boolean): void {
@@ -395,7 +396,7 @@ export class HeldRun {
         machine.finishTask(step, { type: 'sleep', until: clock.now() + WORK_RETRY_MS }, clock.now());
       }
     }
-    this.drive();
+    this.requestAdvance();
   }
 
   mailToParent({ at, status, output, writes }: RunEnding): RunChange['tellParent'] {

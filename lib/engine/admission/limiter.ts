@@ -1,34 +1,34 @@
 import { clock, type Timer } from '@/lib/core/clock';
 import type { Outage } from '@/lib/core/failure';
-import type { HeldRoutes, Installation, RoutedCall } from './policy/circuit-breakers';
+import type { OpenCircuits, Installation, RoutedCall } from './policy/circuit-breakers';
 import { AdmissionController, type SendOutcome, type Ticket } from './policy/controller';
-import type { GateReport, Restriction, SampleReport } from './queries';
-import { isOrphaned, Standing } from './standing';
+import type { LimiterReport, Restriction, SampleReport } from './queries';
+import { isOrphaned, Ownership } from './ownership';
 import type { ThreadLoad } from './thread-load';
 import { Traffic } from './traffic';
 import { type Turn, type Waiter, WaitingLine } from './waiting-line';
 
-export interface GateHost extends Installation {
+export interface LimiterHost extends Installation {
   readonly workerId: number;
   readonly closed: boolean;
   readonly load: ThreadLoad;
-  /** Those whose lane has runs, or may have. */
-  readonly lanes: Set<Gate>;
+  /** Those whose wait queue has runs, or may have. */
+  readonly waitQueues: Set<DestinationLimiter>;
   /** Those that may have something to report. */
-  readonly active: Set<Gate>;
-  /** It can take more of its lane. */
+  readonly reporting: Set<DestinationLimiter>;
+  /** It can take more of its wait queue. */
   onRoom(): void;
   /** It has become limited, so one worker must keep it. */
-  onNeedsKeeper(): void;
+  onNeedsOwner(): void;
 }
 
-/** Beyond about a second's worth, a run waits in the lane in the database, where it costs no memory. */
+/** Beyond about a second's worth, a run waits in the wait queue in the database, where it costs no memory. */
 const QUEUE = { least: 128, most: 1024 };
 const REFILL = { seconds: 0.25, least: 16, most: 256 };
-/** Other workers fill a keeper's lane without a word, so while it is busy it looks more often than they poll. */
-const BUSY_LANE = { everyMs: 40, forMs: 500 };
-/** A keeper with nothing to send lets go after this, unless it knows a limit. */
-const KEEP_IDLE_MS = 5000;
+/** Other workers fill an owner's wait queue without a word, so while it is busy it looks more often than they poll. */
+const QUEUE_POLL = { everyMs: 40, forMs: 500 };
+/** An owner with nothing to send lets go after this, unless it knows a limit. */
+const OWN_IDLE_MS = 5000;
 /** Writes that wait for a probe stop waiting after a time, even if no answer comes. */
 const ASIDE_POLL_MS = 100;
 
@@ -39,16 +39,16 @@ const monotonic = () => clock.monotonic();
 export const toMonotonic = (time: number) => monotonic() - (clock.now() - time);
 
 /** One destination's admission in this worker: the controller, the head of the queue, and who keeps it. */
-export class Gate {
+export class DestinationLimiter {
   usedAt = monotonic();
   /** When an operator last resumed it, by the database's clock. */
   resumedAt = -Infinity;
   private readonly controller: AdmissionController;
   private readonly line = new WaitingLine();
-  private readonly standing: Standing;
+  private readonly ownership: Ownership;
   private traffic = new Traffic();
   private isBacklogged = false;
-  private laneTimer: Timer | undefined;
+  private pollTimer: Timer | undefined;
   private wasBusy = false;
   private wasDown = false;
   private timer: Timer | undefined;
@@ -57,38 +57,39 @@ export class Gate {
 
   constructor(
     readonly name: string,
-    private readonly host: GateHost,
+    private readonly host: LimiterHost,
   ) {
     this.controller = new AdmissionController(this.usedAt, host);
-    this.standing = new Standing(host);
+    this.ownership = new Ownership(host);
   }
 
-  /** Runs are parked in this destination's lane. */
+  /** Runs are parked in this destination's wait queue. */
   get hasBacklog(): boolean {
     return this.isBacklogged;
   }
 
   set hasBacklog(hasBacklog: boolean) {
     this.isBacklogged = hasBacklog;
-    if (hasBacklog) this.host.lanes.add(this);
-    else if (this.host.lanes.delete(this) && this.standing.isKeeper) this.watchLane();
+    if (hasBacklog) this.host.waitQueues.add(this);
+    else if (this.host.waitQueues.delete(this) && this.ownership.isOwner) this.pollWaitQueue();
   }
 
   get isPaused(): boolean {
-    return this.standing.terms.paused;
+    return this.ownership.terms.paused;
   }
 
-  /** How many runs to take from the lane now. */
+  /** How many runs to take from the wait queue now. */
   get room(): number {
-    if (!this.host.lanes.has(this) || this.standing.isShut || this.line.asideCount >= QUEUE.most) return 0;
+    if (!this.host.waitQueues.has(this) || this.ownership.isShut || this.line.asideCount >= QUEUE.most)
+      return 0;
     const wanted = within(Math.ceil(this.controller.perSecond * REFILL.seconds), REFILL);
     const { readyCount } = this.line;
     return readyCount * 2 <= wanted ? wanted - readyCount : 0;
   }
 
   tryAdmit(call: RoutedCall): Ticket | undefined {
-    this.host.active.add(this);
-    if (this.line.readyCount > 0 || !this.standing.maySend) return undefined;
+    this.host.reporting.add(this);
+    if (this.line.readyCount > 0 || !this.ownership.maySend) return undefined;
     const now = monotonic();
     return this.controller.breakers.judge(call, now) === 'send'
       ? this.controller.tryAdmit(call, now)
@@ -102,7 +103,7 @@ export class Gate {
       : this.hasBacklog
         ? 0
         : within(this.controller.perSecond, QUEUE);
-    if (this.standing.isShut || (this.line.size >= most && !run.mustStay)) return false;
+    if (this.ownership.isShut || (this.line.size >= most && !run.mustStay)) return false;
     this.line.add(waiter, run.isUnderWay);
     if (this.line.readyCount === 1) this.schedule();
     return true;
@@ -112,15 +113,15 @@ export class Gate {
     this.line.delete(waiter);
   }
 
-  /** Waiting spends no retry, so a gate that is shut leaves the question to whoever sends. */
+  /** Waiting spends no retry, so a limiter that is shut leaves the question to whoever sends. */
   allowsResend(call: RoutedCall): boolean {
-    return this.standing.isShut || this.controller.allowsResend(call, monotonic());
+    return this.ownership.isShut || this.controller.allowsResend(call, monotonic());
   }
 
   /** The outage that this try of a write must be kept out of, if there is one. */
   outageFor(call: RoutedCall): Outage | undefined {
     const { breakers } = this.controller;
-    if (!breakers.holds(call) || this.standing.isShut) return undefined;
+    if (!breakers.isOpenFor(call) || this.ownership.isShut) return undefined;
     const verdict = breakers.judge(call, monotonic());
     return typeof verdict === 'object' ? verdict : undefined;
   }
@@ -139,11 +140,11 @@ export class Gate {
     this.controller.threadIsSaturated = this.host.load.isSaturated(now);
     this.controller.settle(ticket, outcome, now);
     if (outcome) this.traffic.count(outcome.result, now);
-    if (this.standing.terms.keeper === null && this.controller.constrained) this.host.onNeedsKeeper();
+    if (this.ownership.terms.owner === null && this.controller.constrained) this.host.onNeedsOwner();
     this.pump();
   }
 
-  /** A run has been parked in the lane. */
+  /** A run has been parked in the wait queue. */
   noteBacklog(): void {
     this.hasBacklog = true;
     if (this.room > 0) this.host.onRoom();
@@ -157,29 +158,30 @@ export class Gate {
 
   /** Takes in what the database says. */
   restrict(restriction: Restriction | undefined): void {
-    const { standing, controller } = this;
+    const { ownership, controller } = this;
     const { breakers } = controller;
-    const former = standing.terms;
-    standing.update(restriction);
-    const { keeper, cutRate, heldRoutes, resumedAt } = standing.terms;
-    controller.setControls(standing.terms);
+    const former = ownership.terms;
+    ownership.update(restriction);
+    const { owner, cutRate, openCircuits, resumedAt } = ownership.terms;
+    controller.setControls(ownership.terms);
     // What it learned before another worker took over is out of date.
-    if (former.keeper !== null && former.keeper !== keeper) controller.forget();
-    if (standing.isKeptElsewhere) breakers.forget();
-    if (restriction && keeper === null) {
+    if (former.owner !== null && former.owner !== owner) controller.forget();
+    if (ownership.isOwnedElsewhere) breakers.forget();
+    if (restriction && owner === null) {
       if (cutRate !== null && !controller.isCut) controller.adopt(cutRate, monotonic());
-      if (heldRoutes !== null && !breakers.isHolding)
-        breakers.adopt(JSON.parse(heldRoutes) as HeldRoutes, restriction, monotonic());
+      if (openCircuits !== null && !breakers.hasOpenCircuit)
+        breakers.adopt(JSON.parse(openCircuits) as OpenCircuits, restriction, monotonic());
     }
     if (resumedAt !== null) this.noteResume(resumedAt);
     // A destination that has no other restriction is not read, so it comes with no time.
     else if (former.paused && !this.isPaused) this.noteResume(clock.now());
-    if (isOrphaned(standing.terms) || standing.isKeeper) this.host.active.add(this);
-    if (restriction?.heldForMs && !standing.isKeeper) controller.hold(monotonic() + restriction.heldForMs);
+    if (isOrphaned(ownership.terms) || ownership.isOwner) this.host.reporting.add(this);
+    if (restriction?.retryAfterMs && !ownership.isOwner)
+      controller.obeyRetryAfter(monotonic() + restriction.retryAfterMs);
     this.pump();
   }
 
-  /** Serves the queue or, if the gate is shut, sends whoever waits back to the lane. */
+  /** Serves the queue or, if the limiter is shut, sends whoever waits back to the wait queue. */
   pump(): void {
     if (this.pumping) return;
     if (this.line.size > 0) {
@@ -193,68 +195,72 @@ export class Gate {
     if (this.room > 0) this.host.onRoom();
   }
 
-  /** What has changed since the last report. It leaves the active gates once nothing more can. */
-  takeReport(): { report?: GateReport; samples: SampleReport[] } {
-    const { name, traffic, controller, standing } = this;
+  /** What has changed since the last report. It leaves the active limiters once nothing more can. */
+  takeReport(): { report?: LimiterReport; samples: SampleReport[] } {
+    const { name, traffic, controller, ownership } = this;
     const now = monotonic();
-    const { inFlight, heldUntil } = controller.snapshot(now);
+    const { inFlight, retryAfterUntil } = controller.snapshot(now);
     const waiting = this.line.size;
     const isBusy = inFlight + waiting > 0;
-    const keeps = this.wantsToKeep(inFlight, now);
-    const rate = standing.isKeptElsewhere ? 0 : controller.perSecond;
-    const cutRate = controller.isCut && !standing.isKeptElsewhere ? rate : null;
+    const owns = this.wantsToOwn(inFlight, now);
+    const rate = ownership.isOwnedElsewhere ? 0 : controller.perSecond;
+    const cutRate = controller.isCut && !ownership.isOwnedElsewhere ? rate : null;
     const hasAnswers = traffic.seconds.length > 0;
-    const { isHolding } = controller.breakers;
-    const heldRoutes = isHolding ? JSON.stringify(controller.breakers.heldRoutes) : null;
-    const foundNews = cutRate !== standing.terms.cutRate || heldRoutes !== standing.terms.heldRoutes;
-    const termsChanged = keeps !== standing.isKeeper || (keeps && foundNews);
-    const down = hasAnswers || (isHolding && controller.isDown && !this.wasDown) ? controller.isDown : null;
+    const { hasOpenCircuit } = controller.breakers;
+    const openCircuits = hasOpenCircuit ? JSON.stringify(controller.breakers.openCircuits) : null;
+    const foundNews = cutRate !== ownership.terms.cutRate || openCircuits !== ownership.terms.openCircuits;
+    const termsChanged = owns !== ownership.isOwner || (owns && foundNews);
+    const down =
+      hasAnswers || (hasOpenCircuit && controller.isDown && !this.wasDown) ? controller.isDown : null;
     this.wasDown = down ?? this.wasDown;
     const hasNews = down !== null || termsChanged || isBusy !== this.wasBusy;
 
-    if (standing.isKeeper && !keeps) standing.letGo({ cutRate, heldRoutes });
-    if (!isBusy && !keeps) this.host.active.delete(this);
+    if (ownership.isOwner && !owns) ownership.letGo({ cutRate, openCircuits });
+    if (!isBusy && !owns) this.host.reporting.delete(this);
     if (isBusy || this.wasBusy) traffic.thisSecond();
     this.wasBusy = isBusy;
     this.traffic = new Traffic();
 
-    const limited = cutRate !== null || rate === standing.terms.maxRate;
+    const limited = cutRate !== null || rate === ownership.terms.maxRate;
     const samples = traffic.seconds.map((counts) => ({ ...counts, name, rate, limited, inFlight, waiting }));
     if (!hasNews) return { samples };
-    const heldForMs = heldUntil === null ? null : heldUntil - now;
-    return { report: { name, keeps, cutRate, down, heldForMs, heldRoutes, ...traffic.agesAt(now) }, samples };
+    const retryAfterMs = retryAfterUntil === null ? null : retryAfterUntil - now;
+    return {
+      report: { name, owns, cutRate, down, retryAfterMs, openCircuits, ...traffic.agesAt(now) },
+      samples,
+    };
   }
 
-  private wantsToKeep(inFlight: number, now: number): boolean {
-    const { controller, standing } = this;
-    if (!controller.constrained || standing.isKeptElsewhere) return false;
+  private wantsToOwn(inFlight: number, now: number): boolean {
+    const { controller, ownership } = this;
+    if (!controller.constrained || ownership.isOwnedElsewhere) return false;
     // A worker that is stopping hands it on as soon as its own calls cannot break a cap.
-    if (this.host.closed) return inFlight > 0 && standing.terms.maxConcurrency !== null;
-    const knowsLimit = controller.isCut || controller.breakers.isHolding;
-    return inFlight + this.line.size > 0 || knowsLimit || now - this.usedAt < KEEP_IDLE_MS;
+    if (this.host.closed) return inFlight > 0 && ownership.terms.maxConcurrency !== null;
+    const knowsLimit = controller.isCut || controller.breakers.hasOpenCircuit;
+    return inFlight + this.line.size > 0 || knowsLimit || now - this.usedAt < OWN_IDLE_MS;
   }
 
   private turnOf({ call }: Waiter, now: number): Turn {
-    if (this.standing.isShut) return 'dismiss';
-    if (!this.standing.maySend) return undefined;
+    if (this.ownership.isShut) return 'dismiss';
+    if (!this.ownership.maySend) return undefined;
     const verdict = this.controller.breakers.judge(call, now);
     if (verdict === 'send') return this.controller.tryAdmit(call, now);
     return verdict === 'wait' ? 'step aside' : 'dismiss';
   }
 
-  private watchLane(): void {
-    if (monotonic() - this.usedAt > BUSY_LANE.forMs) return;
-    clock.clearTimeout(this.laneTimer);
-    this.laneTimer = clock
+  private pollWaitQueue(): void {
+    if (monotonic() - this.usedAt > QUEUE_POLL.forMs) return;
+    clock.clearTimeout(this.pollTimer);
+    this.pollTimer = clock
       .setTimeout(() => {
-        this.host.lanes.add(this);
+        this.host.waitQueues.add(this);
         if (this.room > 0) this.host.onRoom();
-      }, BUSY_LANE.everyMs)
+      }, QUEUE_POLL.everyMs)
       .unref();
   }
 
   private schedule(): void {
-    if (!this.standing.maySend) return this.host.onNeedsKeeper();
+    if (!this.ownership.maySend) return this.host.onNeedsOwner();
     const now = monotonic();
     this.pumpAt(this.controller.nextAdmitAt(now), now);
   }

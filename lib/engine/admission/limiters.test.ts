@@ -1,0 +1,85 @@
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { DestinationLimiters } from './limiters';
+
+let limiters;
+beforeEach(() => {
+  vi.useFakeTimers();
+  limiters = new DestinationLimiters({ workerId: 1 }, vi.fn(), vi.fn());
+});
+afterEach(() => void vi.useRealTimers());
+
+const restriction = (terms) => ({
+  name: 'a',
+  paused: false,
+  maxRate: null,
+  maxConcurrency: null,
+  owner: null,
+  cutRate: null,
+  retryAfterMs: 0,
+  openCircuits: null,
+  resumedAt: null,
+  ...terms,
+});
+const newcomer = { hadTurn: false, isUnderWay: false, mustStay: false };
+const call = { route: 'read', repeatable: true };
+const waiter = (waiting = call) => ({ call: waiting, leave: vi.fn() });
+
+test('idle limiters are dropped, but not one with a call in flight or a backlog', () => {
+  const idle = Array.from({ length: 3000 }, (_, n) => limiters.of(`host-${n}`));
+  const [busy, backlogged] = [limiters.of('busy'), limiters.of('backlogged')];
+  busy.tryAdmit(call);
+  backlogged.noteBacklog();
+  vi.advanceTimersByTime(3000);
+  limiters.dropIdle();
+  expect(limiters.of('host-0')).not.toBe(idle[0]);
+  expect(limiters.of('busy')).toBe(busy);
+  expect(limiters.of('backlogged')).toBe(backlogged);
+});
+
+test('every lane gets a turn when there are more than one claim can serve', () => {
+  for (let n = 0; n < 30; n++) limiters.of(`host-${n}`).noteBacklog();
+  const served = [1, 2, 3].flatMap(() => [...limiters.rooms(10).keys()]);
+  expect(new Set(served).size).toBe(30);
+});
+
+test('a destination that takes nothing keeps only a few runs in memory', () => {
+  const limiter = limiters.of('a');
+  while (limiter.tryAdmit(call));
+  let queued = 0;
+  while (limiter.tryQueue(waiter(), newcomer)) queued++;
+  expect(queued).toBeLessThanOrEqual(128);
+});
+
+test('a capped destination admits nothing until this worker keeps it, and then a run under way first', () => {
+  limiters.restrict([restriction({ maxConcurrency: 1 })]);
+  const [limiter, fresh, underWay] = [limiters.of('a'), waiter(), waiter()];
+  expect(limiter.tryAdmit(call)).toBeUndefined();
+  limiter.tryQueue(fresh, newcomer);
+  limiter.tryQueue(underWay, { ...newcomer, isUnderWay: true });
+  expect(limiter.takeReport().report).toMatchObject({ owns: true });
+
+  limiters.restrict([restriction({ maxConcurrency: 1, owner: 1 })]);
+  expect(underWay.leave).toHaveBeenCalledWith(expect.objectContaining({ load: 1 }));
+  expect(fresh.leave).not.toHaveBeenCalled();
+
+  limiters.restrict([restriction({ maxConcurrency: 1, owner: 2 })]);
+  expect(fresh.leave).toHaveBeenCalledWith(undefined);
+  limiter.noteBacklog();
+  expect(limiters.rooms(100).size).toBe(0);
+});
+
+test('writes that wait for a silent route let other routes pass, and go on at its answer', () => {
+  limiters.workers = 8;
+  const [limiter, write] = [limiters.of('a'), { route: 'write', repeatable: false }];
+  const tickets = Array.from({ length: 10 }, () => (vi.advanceTimersByTime(20), limiter.tryAdmit(write)));
+  expect(limiter.tryAdmit(write)).toBeUndefined();
+  const [eleventh, read] = [waiter(write), waiter()];
+  limiter.tryQueue(eleventh, newcomer);
+  limiter.tryQueue(read, newcomer);
+  vi.advanceTimersByTime(5000);
+  expect(read.leave).toHaveBeenCalledWith(expect.objectContaining({ load: 11 }));
+  expect(eleventh.leave).not.toHaveBeenCalled();
+
+  limiter.settle(tickets[0], { route: 'write', timeoutMs: 30_000, result: { ok: true } });
+  expect(eleventh.leave).toHaveBeenCalledWith(expect.objectContaining({ load: 11 }));
+});
