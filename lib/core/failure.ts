@@ -1,4 +1,4 @@
-import type { Json } from './json';
+import { type Json, parseJson } from './json';
 
 export const FAILURE_KINDS = [
   'external_overload',
@@ -37,3 +37,6 @@ export type Outage = Pick<StepFailure, 'kind' | 'message' | 'httpStatus'>;
 export interface Failure extends StepFailure {
   vertex: string;
 }
+
+/** Reads the `error` column of a run. */
+export const parseFailure = (text: string) => parseJson(text) as unknown as Failure;

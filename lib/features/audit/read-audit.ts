@@ -1,7 +1,7 @@
 import { bind } from '@/lib/db/bind';
+import { containsSql } from '@/lib/db/contains-text';
 import type { Sql } from '@/lib/db/database';
 import { PLAN_FENCE } from '@/lib/db/plans';
-import { containsSql } from '@/lib/features/monitor';
 
 export interface AuditRow {
   id: number;

@@ -1,9 +1,9 @@
 import type { Incident } from '@/lib/contracts/monitor';
 import { clock } from '@/lib/core/clock';
-import { EFFECTS } from '@/lib/core/failure';
+import { EFFECTS, parseFailure } from '@/lib/core/failure';
 import { groupBy } from '@/lib/core/group-by';
 import type { Context } from '@/lib/features/context';
-import { countRunsBy, parseFailure, sumBy, totals } from '@/lib/features/monitor';
+import { countRunsBy, sumBy, totals } from '@/lib/features/monitor';
 import { hasSucceededSince, workedAgainAt } from './failing-steps';
 import { selectFailingSteps } from './queries/incident-steps';
 import { readIncidentHistories } from './queries/read-incidents';

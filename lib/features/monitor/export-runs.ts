@@ -1,10 +1,11 @@
 import { stringify } from 'csv-stringify/sync';
+import { parseFailure } from '@/lib/core/failure';
 import { stringifyJson } from '@/lib/core/json';
 import type { RunFilter } from '@/lib/core/run-filter';
 import type { Context } from '@/lib/features/context';
+import { type RunSummaryRow, toRunSummary } from '@/lib/features/runs';
 import { findRunIds } from './queries/find-run-ids';
 import { readSummaries } from './queries/read-summaries';
-import { parseFailure, type RunSummaryRow, toRunSummary } from './queries/summary';
 
 const PAGE = 1000;
 

@@ -3,12 +3,10 @@ import { indexRuns } from './jobs';
 import { monitorRoutes } from './routes';
 
 export { countRunsBy } from './queries/count-runs';
-export { firstRunIdAt, runFilterSql } from './queries/filter';
+export { asksWhatRunsWaitFor, firstRunIdAt, runFilterSql } from './queries/filter';
 export { findRunIds } from './queries/find-run-ids';
-export { parseFailure, RUN_HEADER_COLUMNS, type RunSummaryRow, toRunSummary } from './queries/summary';
+export { parseFailure } from '@/lib/core/failure';
 export { tallySql } from './queries/tally';
-export { asksWhatRunsWaitFor } from './queries/waits';
-export { containsSql } from './search/search';
 export { expireSketches } from './search/sketch-runs';
 export { sumBy, totals } from './sums';
 

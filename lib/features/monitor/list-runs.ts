@@ -3,9 +3,9 @@ import { stringifyJson } from '@/lib/core/json';
 import type { RunFilter } from '@/lib/core/run-filter';
 import { shorten } from '@/lib/core/words';
 import type { Context } from '@/lib/features/context';
+import { toRunSummary } from '@/lib/features/runs';
 import { findRunIds } from './queries/find-run-ids';
 import { BRIEF_CHARACTERS, readSummaries } from './queries/read-summaries';
-import { toRunSummary } from './queries/summary';
 
 function withBriefError(run: RunSummary): RunSummary {
   if (!run.error?.body) return run;

@@ -1,8 +1,8 @@
 import type { RunFilter } from '@/lib/core/run-filter';
 import type { WaitKind } from '@/lib/core/waits';
 import type { Sql } from '@/lib/db/database';
+import { WAITS_OF_LIVE_RUN } from '@/lib/features/runs';
 import { runFilterSql, withoutWaits } from './filter';
-import { WAITS_OF_LIVE_RUN } from './waits';
 
 /** A row with a `kind` counts the runs that wait for that kind of thing, and one with a `name` those that wait on it. */
 export function countWaits(sql: Sql, filter: RunFilter) {

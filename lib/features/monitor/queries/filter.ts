@@ -2,8 +2,8 @@ import { Problem } from '@/lib/core/problem';
 import { ITEM_STATES } from '@/lib/core/recovery';
 import { type RunFilter, startTimes } from '@/lib/core/run-filter';
 import { bind } from '@/lib/db/bind';
+import { waitFilterSql } from '@/lib/features/runs';
 import { searchSql } from '../search/search';
-import { asksWhatRunsWaitFor, waitFilterSql } from './waits';
 
 /** A cell is one combination of these. `run` and its rollups all have them. */
 const CELL = ['workflow', 'version', 'status', 'kind', 'effect', 'destination', 'incident'] as const;
@@ -71,3 +71,16 @@ export function runFilterSql(filter: RunFilter, values: unknown[]): string {
   if (filter.q) conditions.push(searchSql(filter.q, values));
   return `(${conditions.join(' and ')})`;
 }
+
+export const asksWhatRunsWaitFor = ({ waitingFor, waitingOn }: RunFilter) =>
+  waitingFor !== undefined || waitingOn !== undefined;
+
+/**
+ * Stands in for `run` where only ids, start times and count dimensions are read, and holds the runs that wait as the
+ * filter says. The planner drops the outer join unless the workflow or the version is asked for.
+ */
+export const waitingRunsSql = (filter: RunFilter, values: unknown[]) => `(
+  select l.run_id as id, r.workflow, r.version, 'RUNNING' as status,
+    to_timestamp(('x' || encode(substr(uuid_send(l.run_id), 1, 6), 'hex'))::bit(48)::bigint / 1000::float8) as created_at,
+    null as kind, null as effect, null as destination, null as incident
+  from live_run l left join run r on r.id = l.run_id where ${waitFilterSql(filter, values)})`;

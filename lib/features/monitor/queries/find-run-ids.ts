@@ -10,10 +10,10 @@ import {
   namesItsRuns,
   recoveryRunIdsSql,
   runFilterSql,
+  waitingRunsSql,
   withoutWaits,
 } from './filter';
 import { tallySql } from './tally';
-import { waitingRunsSql } from './waits';
 
 /** A filter that matches one run in this many fills its page from the newest runs. */
 const DENSE = 20;

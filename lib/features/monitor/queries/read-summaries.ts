@@ -1,8 +1,8 @@
 import { MIB } from '@/lib/core/limits';
 import type { RunFilter } from '@/lib/core/run-filter';
 import type { Sql } from '@/lib/db/database';
+import { RUN_HEADER_COLUMNS, type RunSummaryRow } from '@/lib/features/runs';
 import { cellFilterSql } from './filter';
-import { RUN_HEADER_COLUMNS, type RunSummaryRow } from './summary';
 
 const PAGE_BYTES = 8 * MIB;
 

@@ -8,9 +8,9 @@ import {
   isAboutWaitingRuns,
   isRolledUp,
   runFilterSql,
+  waitingRunsSql,
   withoutWaits,
 } from './filter';
-import { waitingRunsSql } from './waits';
 
 const uncounted = (runs: string) => `select created_at as at, ${CELL_COLUMNS}, 1 as runs from ${runs} r`;
 const counted = (table: string) => `select at, ${CELL_COLUMNS}, runs from ${table} r`;

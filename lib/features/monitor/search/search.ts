@@ -1,34 +1,11 @@
 import { escapedForJson, readSearchTerms, type SearchTerm } from '@/lib/core/search-terms';
 import { bind } from '@/lib/db/bind';
-import { casesOf } from './text-sketch';
+import { containsSql } from '@/lib/db/contains-text';
 
 /** The console shows this many characters from the end of a run's id. */
 export const SHORT_ID = 8;
 
 const END_OF_ID = new RegExp(`^[\\da-f-]{${SHORT_ID},36}$`, 'i');
-
-const isAscii = (text: string) => /^\p{ASCII}*$/u.test(text);
-const likePattern = (text: string) => `%${text.replace(/[\\%_]/g, '\\$&')}%`;
-
-/**
- * Whether a column holds `text`, in any letter case. ILIKE is several times slower, and what it folds depends on
- * the database's locale.
- */
-export function containsSql(column: string, text: string, values: unknown[]): string {
-  const bytes = `(${column} collate "C")`;
-  const letters = [...text].map(casesOf);
-  const foreign = letters.find((cases) => cases.length > 1 && !isAscii(cases.join('')));
-  if (!foreign) {
-    const folded = /[a-z]/i.test(text) ? `lower${bytes}` : bytes;
-    // As SQL does under this collation. JavaScript would also lower İ, to two characters.
-    const lower = text.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
-    return `${folded} like ${bind(values, likePattern(lower))}`;
-  }
-  const pattern = letters.map((cases) => `[${cases.join('').replace(/[\\\][^]/, '\\$&')}]`).join('');
-  // The regular expression is slow, so only rows with one of its letters reach it.
-  const hint = bind(values, foreign.map(likePattern));
-  return `(case when ${bytes} like any(${hint}) then ${bytes} ~ ${bind(values, pattern)} else false end)`;
-}
 
 /** In stored JSON a value's quotes and backslashes are escaped; a pasted `"id":7` is not. */
 const jsonForms = ({ text, fieldForms }: SearchTerm) => [

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { bitsOf, casesOf, TextSketch } from './text-sketch';
+import { casesOf } from '@/lib/db/contains-text';
+import { bitsOf, TextSketch } from './text-sketch';
 
 const mayHold = ({ bytes }: TextSketch, phrase: string) =>
   bitsOf(phrase).every((bit) => bytes[bit >> 3]! & (1 << (bit & 7)));

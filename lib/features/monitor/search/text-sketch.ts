@@ -1,3 +1,5 @@
+import { casesOf } from '@/lib/db/contains-text';
+
 /**
  * A sketch is a Bloom filter of every four characters in a row of some texts, without regard to case. It can say
  * for certain that none of them holds a phrase.
@@ -8,14 +10,6 @@ const MULTIPLIERS = [0x9e3779b1, 0x85ebca6b, 0xc2b2ae35];
 
 /** At this share of set bits, a phrase of four characters is a false hit in 3% of sketches, and one of five in 0.1%. */
 const FULL = 0.3 * SKETCH_BITS;
-
-/** The spellings of a letter that a search treats as the same. */
-export function casesOf(letter: string): string[] {
-  const upper = letter.toUpperCase();
-  const cases = new Set([upper.toLowerCase(), letter.toLowerCase(), letter, upper]);
-  if (upper === 'Σ') cases.add('ς');
-  return [...cases].filter((form) => [...form].length === 1);
-}
 
 const folded = new Uint16Array(2 ** 16);
 

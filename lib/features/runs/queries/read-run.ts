@@ -3,10 +3,10 @@ import { type Json, parseJson } from '@/lib/core/json';
 import { type ItemState, outcomeOfItem } from '@/lib/core/recovery';
 import { ENGINE_STEP } from '@/lib/core/step-names';
 import type { Sql } from '@/lib/db/database';
-import { RUN_HEADER_COLUMNS, type RunSummaryRow, toRunSummary } from '@/lib/features/monitor';
 import type { ChildMail, Mail } from '@/lib/run/events';
 import { withLargeValues } from '@/lib/run/large-fields';
 import { JOIN_JOURNAL_SIZE, JOURNAL_START_COLUMNS, type JournalStart } from './journal-slices';
+import { RUN_HEADER_COLUMNS, type RunSummaryRow, toRunSummary } from './summary';
 
 const LARGE_OUTPUT_BYTES = 256 * 1024;
 

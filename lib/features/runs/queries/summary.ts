@@ -1,10 +1,10 @@
 import type { RunSummary } from '@/lib/contracts/runs';
-import type { Failure } from '@/lib/core/failure';
+import { parseFailure } from '@/lib/core/failure';
 import { parseJson } from '@/lib/core/json';
 import type { Wait } from '@/lib/core/waits';
 import { WAITS_OF_RUN } from './waits';
 
-/** Of `run r`, without the input and output, which may be large. */
+/** The columns of `run r` that a `RunSummaryRow` needs, except the input and output, which may be large. */
 export const RUN_HEADER_COLUMNS = `r.id, r.workflow, r.version, r.status, r.key, r.error, r.incident, r.trigger,
   r.created_at as "createdAt", r.ended_at as "endedAt", r.parent_id as "parentId", r.supersedes,
   r.superseded_by as "supersededBy", r.original_key as "originalKey", r.phase, r.abandoned_by as "abandonedBy",
@@ -23,10 +23,6 @@ export type RunSummaryRow = Omit<
   createdAt: Date;
   endedAt: Date | null;
 };
-
-export function parseFailure(text: string): Failure {
-  return parseJson(text) as unknown as Failure;
-}
 
 export function toRunSummary(row: RunSummaryRow): RunSummary {
   return {
