@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import type { Sql } from './database';
+import type { RawSql } from './database';
 import { databaseErrorKind } from './errors';
 import { PreparedStatement } from './prepared-statement';
 
@@ -7,7 +7,7 @@ import { PreparedStatement } from './prepared-statement';
  * Commits are a few different statements, made one at a time and very often. This keeps one connection of
  * `pool` between them, with the statements prepared. `release` it before the pool is ended.
  */
-export class CommitConnection implements Sql {
+export class CommitConnection implements RawSql {
   private client: pg.PoolClient | undefined;
   private hasOwnSession = false;
   private readonly statements = new Map<string, PreparedStatement>();

@@ -24,8 +24,9 @@ export interface PoolShape {
   silenceMs: number;
 }
 
-interface Connection {
-  embedded?: Embedded;
+/** How a database is reached. */
+export interface Connection {
+  embedded?: Pick<Embedded, 'requireSpace'>;
   /** One connection, whose statements may take as long as they need. */
   patient: pg.Pool;
   openPool(shape: PoolShape): pg.Pool;

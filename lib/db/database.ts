@@ -1,10 +1,15 @@
-import type { PrismaClient } from './generated/client';
+import type { Models } from './prisma';
 
 /** `timestamptz` comes back as a Date, `bigint` and `numeric` as numbers. */
-export interface Sql {
-  /** The engine waits while one of its statements runs, so long work should come in several. */
-  isSerial?: boolean;
+export interface RawSql {
   query<Row>(text: string, values?: unknown[]): Promise<Row[]>;
+}
+
+/** A pool or a transaction. In a transaction, `query` and `prisma` use the same connection. */
+export interface Sql extends RawSql {
+  prisma: Models;
+  /** The database runs one statement at a time, so split long work, or the engine waits for all of it. */
+  isSerial?: boolean;
 }
 
 /**
@@ -13,11 +18,10 @@ export interface Sql {
  */
 export interface Database extends Sql {
   kind: 'postgres' | 'embedded';
-  prisma: PrismaClient;
   /** The engine's own connections, which a busy console cannot use up. */
   engine: Sql;
   /** One more, for the engine's commits. One statement at a time. */
-  commits: Sql;
+  commits: RawSql;
   /** For lists and reports: a pool of its own, and on PostgreSQL a time limit on each statement. */
   reports: Sql;
   /** Ends by itself if its process freezes, so that its locks come free. */

@@ -14,26 +14,18 @@ const KIND_BY_CODE: [RegExp, DatabaseErrorKind][] = [
   [/^(22|23|54)\w{3}$/, 'data'],
   // 25006 is a primary that has become a standby.
   [/^(08\w{3}|57P0[1235]|53300|25P03|25006)$/, 'connection'],
-  [/^(ECONN\w+|EPIPE|ETIMEDOUT|E(HOST|NET)\w+|ENOTFOUND|EAI_AGAIN|P10(01|02|08|17))$/, 'connection'],
+  [/^(ECONN\w+|EPIPE|ETIMEDOUT|E(HOST|NET)\w+|ENOTFOUND|EAI_AGAIN)$/, 'connection'],
 ];
 
 // `pg` gives its own failures no code.
 const LOST_CONNECTION =
   /Connection terminated|timeout exceeded when trying to connect|Query read timeout|is not queryable|embedded database could not start/;
 
-interface CodedError extends Error {
-  code?: unknown;
-  meta?: { driverAdapterError?: { cause?: { originalCode?: string } } };
-}
-
-/** Reads errors of `pg` and of Prisma. Undefined for anything else, which is a bug. */
+/** Undefined for any other error, which is a bug. */
 export function databaseErrorKind(error: unknown): DatabaseErrorKind | undefined {
   if (!(error instanceof Error)) return undefined;
-  const { code, meta, message, cause } = error as CodedError;
-  const original =
-    meta?.driverAdapterError?.cause?.originalCode ??
-    (cause as { originalCode?: string } | undefined)?.originalCode;
-  const kind = KIND_BY_CODE.find(([pattern]) => pattern.test(String(original ?? code)))?.[1];
+  const { code, message } = error as NodeJS.ErrnoException;
+  const kind = KIND_BY_CODE.find(([pattern]) => pattern.test(String(code)))?.[1];
   return kind ?? (LOST_CONNECTION.test(message) ? 'connection' : undefined);
 }
 

@@ -1,9 +1,7 @@
-import { PrismaPg } from '@prisma/adapter-pg';
 import { CommitConnection } from './commit-connection';
-import { connect, type DatabaseOptions } from './connect';
-import type { Database, Sql } from './database';
+import { connect, type Connection, type DatabaseOptions } from './connect';
+import type { Database, DatabaseLog } from './database';
 import { followClock } from './follow-clock';
-import { PrismaClient } from './generated/client';
 import { migrate } from './migrate';
 import { inTransaction, sqlOnPool } from './pool';
 
@@ -14,14 +12,18 @@ const REPORT_SET_UP = `set local statement_timeout = ${REPORT_LIMIT_MS}; set loc
 
 /** Connects, waiting for PostgreSQL if it is down, and applies pending migrations. */
 export async function openDatabase(options: DatabaseOptions): Promise<Database> {
-  const { embedded, patient, openPool, close } = await connect(options);
+  const connection = await connect(options);
   try {
-    await inTransaction(patient, migrate);
+    await inTransaction(connection.patient, migrate);
   } catch (error) {
-    await close();
+    await connection.close();
     throw error;
   }
+  return databaseOn(connection, options.log);
+}
 
+/** Opens the pools of a database that is already migrated. Closing it closes `connection`. */
+export function databaseOn({ embedded, openPool, close }: Connection, log?: DatabaseLog): Database {
   // The embedded database serves connections in turn, so having few keeps the engine's wait short.
   const general = openPool({ postgres: 8, embedded: 2, silenceMs: 300_000 });
   const engine = openPool({ postgres: 3, embedded: 3, silenceMs: ENGINE_SILENCE_MS });
@@ -30,25 +32,21 @@ export async function openDatabase(options: DatabaseOptions): Promise<Database> 
     embedded ? undefined : ENGINE_SILENCE_MS,
   );
   const reports = openPool({ postgres: 4, embedded: 1, silenceMs: REPORT_LIMIT_MS + 5000 });
-  const limitedReports: Sql = {
-    query: (text, values) => inTransaction(reports, (sql) => sql.query(text, values), REPORT_SET_UP),
-  };
-  const prisma = new PrismaClient({ adapter: new PrismaPg(general) });
-  const stopFollowingClock = embedded ? undefined : followClock(sqlOnPool(engine), options.log);
+  const stopFollowingClock = embedded ? undefined : followClock(sqlOnPool(engine), log);
   let closing: Promise<void> | undefined;
 
   return {
     ...sqlOnPool(general),
     kind: embedded ? 'embedded' : 'postgres',
-    prisma,
     engine: sqlOnPool(engine),
     commits,
-    reports: embedded ? { ...sqlOnPool(reports), isSerial: true } : limitedReports,
+    reports: embedded ? { ...sqlOnPool(reports), isSerial: true } : sqlOnPool(reports, REPORT_SET_UP),
     transaction: (work) => inTransaction(general, work),
     requireSpace: () => embedded?.requireSpace(),
     close() {
       stopFollowingClock?.();
-      return (closing ??= prisma.$disconnect().finally(commits.release).finally(close));
+      commits.release();
+      return (closing ??= close());
     },
   };
 }

@@ -1,6 +1,7 @@
 import pg from 'pg';
 import type { Sql } from './database';
 import { databaseErrorKind } from './errors';
+import { prismaOn } from './prisma';
 
 /** A transaction whose process is silent for this long is rolled back. */
 export const IDLE_TRANSACTION_MS = 5000;
@@ -27,43 +28,59 @@ export function createPool(config: pg.PoolConfig): pg.Pool {
   return pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
 }
 
-function sqlOn(client: pg.PoolClient): Sql {
-  return {
-    query: async <Row>(text: string, values?: unknown[]) => (await client.query(text, values)).rows as Row[],
-  };
+/** Unlike `pool.query`, keeps the connection and its cached plans when only the statement was at fault. */
+async function withClient<Result>(pool: pg.Pool, work: (client: pg.PoolClient) => Promise<Result>) {
+  const client = await pool.connect();
+  let broken = false;
+  try {
+    return await work(client);
+  } catch (error) {
+    broken = databaseErrorKind(error) === 'connection';
+    throw error;
+  } finally {
+    client.release(broken);
+  }
 }
 
-/** Unlike `pool.query`, keeps the connection and its cached plans when only the statement was at fault. */
-export function sqlOnPool(pool: pg.Pool): Sql {
+type Send = (query: string | pg.QueryConfig, values?: unknown[]) => Promise<pg.QueryResult>;
+
+/** Each statement takes any free connection. With `setUp`, each runs in a transaction that begins with it. */
+export function sqlOnPool(pool: pg.Pool, setUp?: string): Sql {
+  const lend = <Result>(needsTransaction: boolean, work: (send: Send) => Promise<Result>) =>
+    needsTransaction || setUp
+      ? transact(pool, work, setUp)
+      : withClient(pool, (client) => work((query, values) => client.query(query, values)));
   return {
-    async query<Row>(text: string, values?: unknown[]) {
-      const client = await pool.connect();
-      let broken = false;
-      try {
-        return await sqlOn(client).query<Row>(text, values);
-      } catch (error) {
-        broken = databaseErrorKind(error) === 'connection';
-        throw error;
-      } finally {
-        client.release(broken);
-      }
-    },
+    query: async (text, values) => (await lend(false, (send) => send(text, values))).rows,
+    prisma: prismaOn((access, operation) => lend(access === 'write', operation)),
   };
 }
 
 /** `setUp` is SQL that goes in the same round trip as `begin`. */
-export async function inTransaction<Result>(
+export function inTransaction<Result>(
   pool: pg.Pool,
   work: (sql: Sql) => Promise<Result>,
-  setUp = '',
+  setUp?: string,
 ): Promise<Result> {
+  const sqlOn = (send: Send): Sql => ({
+    query: async (text, values) => (await send(text, values)).rows,
+    prisma: prismaOn((_, operation) => operation(send)),
+  });
+  return transact(pool, (send) => work(sqlOn(send)), setUp);
+}
+
+async function transact<Result>(pool: pg.Pool, work: (send: Send) => Promise<Result>, setUp = '') {
   // In PGlite this limit would end the only session, so the embedded database's thread keeps it instead.
   const idleMs = pool.options.stream ? 0 : IDLE_TRANSACTION_MS;
   const client = await pool.connect();
+  let isOpen = true;
   let broken = false;
+  // When one of several parallel operations fails, the others must not go on outside the transaction.
+  const send: Send = (query, values) =>
+    isOpen ? client.query(query, values) : Promise.reject(new Error('The transaction has ended'));
   try {
     await client.query(`begin; set local idle_in_transaction_session_timeout = ${idleMs}; ${setUp}`);
-    const result = await work(sqlOn(client));
+    const result = await work(send).finally(() => (isOpen = false));
     const { command } = await client.query('commit');
     if (command !== 'COMMIT') throw new Error('The transaction was rolled back by an error that was caught');
     return result;

@@ -170,8 +170,7 @@ describe.skipIf(lacks('openssl'))('beside psql', () => {
     const answers = await Promise.all([
       ...[db, db.engine, db.commits, db.reports].map((sql) => sql.query(HOW)),
       db.transaction((sql) => sql.query(HOW)),
-      db.prisma.$queryRawUnsafe(HOW),
     ]).finally(db.close);
-    expect(answers.flat()).toEqual(Array(6).fill({ how: 'tls' }));
+    expect(answers.flat()).toEqual(Array(5).fill({ how: 'tls' }));
   });
 });
