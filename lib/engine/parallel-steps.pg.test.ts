@@ -3,7 +3,7 @@ import { controlDestination } from '@/lib/contracts/destinations';
 import { startRun } from '@/lib/contracts/runs';
 import { ByteBudget } from '@/lib/core/byte-budget';
 import { MIB } from '@/lib/core/limits';
-import { RunMachine } from '@/lib/run/machine/run-machine';
+import { StepValues } from '@/lib/run/values/step-values';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { range } from '@/lib/testing/loops';
@@ -107,8 +107,8 @@ test('they wait out a pause parked, and then keep to a cap', async () => {
 
 test('values that were read back keep their room while their steps wait for a commit', async () => {
   let mostLoaded = 0;
-  const { finishLoad } = RunMachine.prototype;
-  vi.spyOn(RunMachine.prototype, 'finishLoad').mockImplementation(function (step, contents) {
+  const { finishLoad } = StepValues.prototype;
+  vi.spyOn(StepValues.prototype, 'finishLoad').mockImplementation(function (step, contents) {
     finishLoad.call(this, step, contents);
     mostLoaded = Math.max(mostLoaded, this.loadedBytes);
   });

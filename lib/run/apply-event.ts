@@ -1,7 +1,7 @@
 import type { Outage } from '@/lib/core/failure';
 import { isDeferred, type MaybeDeferred } from '@/lib/core/large-value';
 import type { StepStatus } from '@/lib/core/status';
-import { childEndedWell, type LoopState, outputsOf } from '@/lib/steps/loop-state';
+import { childEndedWell, type LoopState, outputsOf } from '@/lib/steps/shared/loop-state';
 import type { NewCall, RunEvent } from './events';
 import { isKnownType } from './known-events';
 import { type RecordedRequest, responseAsOutput } from './recorded-call';

@@ -2,7 +2,7 @@ import type { CallPolicy } from '@/lib/core/call';
 import type { Effect, Outage, StepFailure } from '@/lib/core/failure';
 import type { Json } from '@/lib/core/json';
 import type { Recorded } from '@/lib/core/large-value';
-import type { ChildOutcome } from '@/lib/steps/loop-state';
+import type { ChildOutcome } from '@/lib/steps/shared/loop-state';
 import type { RecordedRequest, RecordedResult } from './recorded-call';
 
 export type ChildMail = { type: 'child'; at: number; step: string; dropped?: true } & ChildOutcome;

@@ -3,7 +3,7 @@ import type { Effect, Outage, StepFailure } from '@/lib/core/failure';
 import type { JsonObject } from '@/lib/core/json';
 import { type Deferred, type MaybeDeferred } from '@/lib/core/large-value';
 import type { StepStatus } from '@/lib/core/status';
-import type { LoopState } from '@/lib/steps/loop-state';
+import type { LoopState } from '@/lib/steps/shared/loop-state';
 import type { SignalState } from '@/lib/steps/step';
 import type { Opening, RecordedRequest, RecordedResponse, RecordedResult } from './recorded-call';
 

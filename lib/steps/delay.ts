@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Compiler } from '@/lib/core/expression/compiler';
 import { parseInstant } from '@/lib/core/expression/time';
-import { compileSeconds, compileSetting, numberOrTemplate } from './setting';
+import { compileSeconds, compileSetting, numberOrTemplate } from './shared/setting';
 import type { StepType, StepView } from './step';
 
 const config = z

@@ -5,7 +5,7 @@ import { costSoFar, resetMeter } from '@/lib/core/expression/cost';
 import { type Json, stringifyJson } from '@/lib/core/json';
 import { LargeValue, type Recorded } from '@/lib/core/large-value';
 import { LIMITS } from '@/lib/core/limits';
-import { type LoopState, outputsOf } from './loop-state';
+import { type LoopState, outputsOf } from './shared/loop-state';
 import type { ChildRequest, Decision, StepType } from './step';
 
 const ITEMS_RULE = 'must be a list, or a {{ }} that gives one';

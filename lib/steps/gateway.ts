@@ -1,5 +1,5 @@
 import { callConfig, compileCall, type CallConfig } from '@/lib/http/compile-call';
-import { callOnce } from './call-once';
+import { callOnce } from './shared/call-once';
 import type { StepType } from './step';
 
 export const gateway: StepType<CallConfig> = {

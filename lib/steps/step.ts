@@ -7,7 +7,7 @@ import type { MaybeDeferred, Recorded } from '@/lib/core/large-value';
 import type { Issue } from '@/lib/core/problem';
 import type { SignalStatus } from '@/lib/core/status';
 import type { CallOutline, PreparedCall, Secrets } from '@/lib/http/prepared-call';
-import type { LoopState } from './loop-state';
+import type { LoopState } from './shared/loop-state';
 
 /** A new object whenever a secret or a variable changes. */
 export interface Settings {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Json } from '@/lib/core/json';
 import { compileSchema } from '@/lib/core/json-schema';
-import { compileSeconds, numberOrTemplate } from './setting';
+import { compileSeconds, numberOrTemplate } from './shared/setting';
 import type { AwaitedSignal, StepType } from './step';
 
 const config = z.strictObject({

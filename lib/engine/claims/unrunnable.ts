@@ -1,9 +1,9 @@
 import { clock } from '@/lib/core/clock';
 import type { StepFailure } from '@/lib/core/failure';
 import { ENGINE_STEP } from '@/lib/core/step-names';
+import { couldWrite, describeEnding } from '@/lib/run/describe/describe-ending';
 import type { RunEnding } from '@/lib/run/ending';
 import type { Graph, Vertex } from '@/lib/run/graph/graph';
-import { couldWrite, describeEnding } from '@/lib/run/machine/run-ending';
 import { emptyRunState } from '@/lib/run/state';
 import type { PendingChange } from '../runs/active-run';
 

@@ -2,8 +2,8 @@ import type { Run } from '@/lib/contracts/runs';
 import { clock } from '@/lib/core/clock';
 import { isoTime } from '@/lib/core/iso-time';
 import { Problem } from '@/lib/core/problem';
-import { describeSteps } from '@/lib/run/machine/describe-steps';
-import { describeWaits } from '@/lib/run/machine/describe-waits';
+import { describeSteps } from '@/lib/run/describe/describe-steps';
+import { describeWaits } from '@/lib/run/describe/describe-waits';
 import type { ActiveRun } from '../runs/active-run';
 
 /** How long a caller waits while a lost connection leaves it unknown whether its run was stored. */
@@ -48,7 +48,7 @@ export function describeNewRun(
   trigger: string,
   ended: boolean,
 ): Run | 'stored' {
-  if (vault.hasMasked || machine.weight.hasLargeValues || machine.unsaved.length > 0) return 'stored';
+  if (vault.hasMasked || machine.values.weight.hasLargeValues || machine.unsaved.length > 0) return 'stored';
   const { facts, graph, state } = machine;
   const ending = ended ? machine.ending : undefined;
   const { steps, signals } = describeSteps(graph, state, !ending);

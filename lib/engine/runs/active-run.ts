@@ -10,8 +10,9 @@ import type { Mail } from '@/lib/run/events';
 import { HistorySize } from '@/lib/run/history-size';
 import { upgradeQueueOf } from '@/lib/run/known-events';
 import { largeValuesIn } from '@/lib/run/large-fields';
-import type { RunMachine, Want } from '@/lib/run/machine/run-machine';
-import { setAsideInMail } from '@/lib/run/machine/set-aside';
+import type { RunMachine } from '@/lib/run/machine/run-machine';
+import type { Want } from '@/lib/run/machine/want';
+import { setAsideInMail } from '@/lib/run/values/set-aside';
 import type { DestinationLimiters } from '../admission/limiters';
 import { overflowQueueOf } from '../admission/overflow-queue';
 import type { RoutedRun } from '../catalog/route-run';
@@ -120,8 +121,8 @@ export class ActiveRun {
     this.workflow = machine.facts.workflow;
     this.vault = arrival.vault;
     machine.mailReadAt = 0;
-    machine.mostUnsavedBytes = MOST_UNSAVED_BYTES;
-    machine.weight.inlineBytes = arrival.bytes;
+    machine.values.mostUnsavedBytes = MOST_UNSAVED_BYTES;
+    machine.values.weight.inlineBytes = arrival.bytes;
     this.links = arrival.links;
     this.bytes = arrival.bytes;
     this.seq = arrival.seq;
@@ -172,7 +173,7 @@ export class ActiveRun {
     for (const value of largeValues) {
       if (value.unsaved !== undefined) this.host.loader.remember(value, value.unsaved);
     }
-    this.machine.noteSaved(largeValues);
+    this.machine.values.noteSaved(largeValues);
     this.requestAdvance();
   }
 
@@ -216,10 +217,10 @@ export class ActiveRun {
 
   /** Roughly, and only what can be large. */
   get uncommittedBytes(): number {
-    const { weight, ending } = this.machine;
+    const { values, ending } = this.machine;
     const outputBytes = ending ? roughSize(ending.output, MIB) : 0;
     return (
-      weight.unsavedBytes + outputBytes + (this.unstored?.inputText.length ?? 0) + (this.spawns?.bytes ?? 0)
+      values.weight.unsavedBytes + outputBytes + (this.unstored?.inputText.length ?? 0) + (this.spawns?.bytes ?? 0)
     );
   }
 

@@ -151,7 +151,7 @@ export class ActiveRuns implements RunHost {
   reweigh(run: ActiveRun): void {
     const entry = this.runs.get(run.id);
     if (entry?.run !== run) return;
-    const bytes = run.bytes + run.machine.loadedBytes;
+    const bytes = run.bytes + run.machine.values.loadedBytes;
     this.bytes += bytes - entry.bytes;
     entry.bytes = bytes;
   }

@@ -53,7 +53,7 @@ export class CallRooms {
     if (!this.bodies) return;
     for (const step of this.bodies.keys()) {
       const type = machine.wants.get(step)?.type;
-      if (type !== 'call' && type !== 'busy' && !machine.isRebuilding(step)) this.releaseBody(step);
+      if (type !== 'call' && type !== 'busy' && !machine.values.isRebuilding(step)) this.releaseBody(step);
     }
   }
 

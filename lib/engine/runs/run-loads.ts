@@ -30,15 +30,15 @@ export class RunLoads {
       const contents = hasRoom && !run.released ? await host.loader.load(run, values) : new Map();
       if (run.released) return room.release();
       this.loaded.set(step, room);
-      machine.finishLoad(step, contents);
+      machine.values.finishLoad(step, contents);
     } catch (error) {
       room.release();
       if (error instanceof Problem) {
-        machine.failLoad(step, error.message);
+        machine.values.failLoad(step, error.message);
       } else {
         host.services.log.warn({ err: error, run: run.id, step }, 'A step could not read its values back');
         await clock.sleep(RETRY_MS);
-        machine.finishLoad(step, new Map());
+        machine.values.finishLoad(step, new Map());
       }
     }
     run.receive([]);
@@ -49,7 +49,7 @@ export class RunLoads {
     const { machine } = this.run;
     for (const [step, room] of this.loaded) {
       const want = machine.wants.get(step);
-      if (want ? want.type === 'save' : isPaused && machine.hasValues(step)) continue;
+      if (want ? want.type === 'save' : isPaused && machine.values.readerIfAny(step)) continue;
       this.loaded.delete(step);
       room.release();
     }

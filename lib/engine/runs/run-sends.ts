@@ -4,7 +4,8 @@ import type { Mask } from '@/lib/core/masking/mask';
 import { hasRequest, type PreparedCall } from '@/lib/http/prepared-call';
 import { traceparent } from '@/lib/http/traceparent';
 import type { RunEnding } from '@/lib/run/ending';
-import type { RunMachine, Want } from '@/lib/run/machine/run-machine';
+import type { RunMachine } from '@/lib/run/machine/run-machine';
+import type { Want } from '@/lib/run/machine/want';
 import { type DestinationLimiter, toMonotonic } from '../admission/limiter';
 import type { DestinationLimiters } from '../admission/limiters';
 import type { Recovered } from '../admission/policy/circuit-breaker';
@@ -106,7 +107,7 @@ export class RunSends {
 
   /** The step keeps its room and its ticket meanwhile, so it does not lose its turn. */
   private rebuild(step: string): Outcome {
-    this.machine.rebuildRequest(step);
+    this.machine.values.rebuildRequest(step);
     this.onChange();
     return 'sending';
   }
@@ -114,7 +115,8 @@ export class RunSends {
   /** A call that waits without room, whether for room, for a destination or to be sent again, keeps no large body. */
   dropBodiesWithoutRoom(): void {
     for (const [step, want] of this.machine.wants) {
-      if (want.type === 'call' && !this.rooms.hasRoomForBody(step, want.call)) this.machine.dropRequest(step);
+      if (want.type === 'call' && !this.rooms.hasRoomForBody(step, want.call))
+        this.machine.values.dropRequest(step);
     }
   }
 
@@ -125,7 +127,7 @@ export class RunSends {
       const isWanted =
         want?.type === 'call'
           ? this.limiters.forCall(want.call) === place.limiter
-          : this.machine.isRebuilding(step);
+          : this.machine.values.isRebuilding(step);
       // A ticket can be old by the time that its request is rebuilt, and must not carry a call through a pause.
       if (!all && isWanted && !place.limiter.isPaused) continue;
       this.places.delete(step);

@@ -1,5 +1,5 @@
 import { clock } from '@/lib/core/clock';
-import { describeWaits } from '@/lib/run/machine/describe-waits';
+import { describeWaits } from '@/lib/run/describe/describe-waits';
 import type { RunMachine } from '@/lib/run/machine/run-machine';
 
 const NONE = '[]';

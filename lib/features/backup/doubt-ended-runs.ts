@@ -5,8 +5,8 @@ import { ENGINE_STEP } from '@/lib/core/step-names';
 import type { Sql } from '@/lib/db/database';
 import { readDefinitionText } from '@/lib/engine/catalog/queries';
 import { unfinishedVertices } from '@/lib/features/recoveries';
+import { couldWrite } from '@/lib/run/describe/describe-ending';
 import { compileWorkflow } from '@/lib/run/graph/compile-workflow';
-import { couldWrite } from '@/lib/run/machine/run-ending';
 import {
   type Doubts,
   doubtUndos,

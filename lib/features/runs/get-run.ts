@@ -1,8 +1,8 @@
 import type { Run } from '@/lib/contracts/runs';
 import { loadOutputs } from '@/lib/engine/values/load-values';
 import type { Context } from '@/lib/features/context';
-import { describeSteps } from '@/lib/run/machine/describe-steps';
-import { RUN_OUTPUT_ID } from '@/lib/run/machine/value-id';
+import { describeSteps } from '@/lib/run/describe/describe-steps';
+import { RUN_OUTPUT_ID } from '@/lib/run/describe/value-id';
 import { payloadNeeds } from '@/lib/run/signals/check-signal';
 import { readsAhead } from '@/lib/run/signals/look-ahead';
 import type { RunState } from '@/lib/run/state';

@@ -3,7 +3,7 @@ import { createCompiler } from '@/lib/core/expression/create-compiler';
 import { ENGINE_STEP } from '@/lib/core/step-names';
 import type { Context } from '@/lib/features/context';
 import { getVersion } from '@/lib/features/workflows';
-import type { VertexOutline } from '@/lib/run/machine/describe-steps';
+import type { VertexOutline } from '@/lib/run/describe/describe-steps';
 import type { RunState } from '@/lib/run/state';
 
 /** The steps to show of a run whose version no longer compiles: those written, and the one that says so. */

@@ -11,7 +11,7 @@ import {
 } from '@/lib/core/large-value';
 import { MIB } from '@/lib/core/limits';
 import { loadValues, type ValueSource } from '@/lib/engine/values/load-values';
-import type { Show } from '@/lib/run/machine/describe-steps';
+import type { Show } from '@/lib/run/describe/describe-steps';
 
 /** An answer of the largest size fits, although a run shows it twice: in its attempt, and as its step's output. */
 export const WHOLE_BYTES = 20 * MIB;

@@ -1,10 +1,10 @@
 import type { Scope } from '@/lib/core/expression/compiler';
 import { ENGINE_STEP, UNDO_CHILDREN_STEP, undoStepOf } from '@/lib/core/step-names';
-import { callOnce } from '@/lib/steps/call-once';
+import { callOnce } from '@/lib/steps/shared/call-once';
 import { awaitUndoOfChildren, countUnfinishedUndos } from '../children';
+import { undoableVertices } from '../describe/describe-ending';
 import type { Graph, Vertex } from '../graph/graph';
 import { endedWell, type RunState } from '../state';
-import { undoableVertices } from './run-ending';
 
 /** A vertex, or the undo call of one. */
 export type Runnable = Pick<Vertex, 'step'> & Partial<Vertex>;

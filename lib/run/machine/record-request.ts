@@ -5,7 +5,7 @@ import { LargeValue, type Recorded } from '@/lib/core/large-value';
 import type { PreparedCall } from '@/lib/http/prepared-call';
 import type { Settings } from '@/lib/steps/step';
 import type { Opening, RecordedRequest } from '../recorded-call';
-import { digestOfJson } from './set-aside';
+import { digestOfJson } from '../values/set-aside';
 
 type Digest = Settings['digest'];
 

@@ -2,14 +2,14 @@ import type { CallResponse, SendResult } from '@/lib/core/call';
 import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
 import type { Outage, StepFailure } from '@/lib/core/failure';
 import type { Json } from '@/lib/core/json';
-import { Composite, isDeferred, type LargeValue } from '@/lib/core/large-value';
-import { LIMITS } from '@/lib/core/limits';
+import { Composite, isDeferred } from '@/lib/core/large-value';
 import { OUTPUT_STEP } from '@/lib/core/step-names';
-import { type CallSummary, hasRequest, type PreparedCall } from '@/lib/http/prepared-call';
+import { hasRequest, type PreparedCall } from '@/lib/http/prepared-call';
 import type { CompiledStep, Decision, Settings, StepView, TaskDecision } from '@/lib/steps/step';
 import { applyEvent } from '../apply-event';
 import { INTERRUPTED, isResend, maySend } from '../call-retry';
 import { collectOutput } from '../children';
+import { describeEnding } from '../describe/describe-ending';
 import type { RunEnding } from '../ending';
 import type { Mail, RunEvent } from '../events';
 import { type RunFacts, scopeOf } from '../facts';
@@ -17,6 +17,8 @@ import type { Graph } from '../graph/graph';
 import { compileOutputTemplate, type OutputReads } from '../graph/output-reads';
 import { isKnownType } from '../known-events';
 import { emptyRunState, endedWell, openCall } from '../state';
+import { StepValues } from '../values/step-values';
+import { NotLoaded } from '../values/value-reader';
 import {
   afterEarlierSend,
   alters,
@@ -29,25 +31,7 @@ import {
   unsentEvent,
 } from './call-events';
 import { Frontier, type Runnable } from './frontier';
-import { describeEnding } from './run-ending';
-import { JournalWeight } from './set-aside';
-import { NotLoaded, ValueReader } from './value-reader';
-
-/** What a step needs from whoever drives the machine. */
-export type Want =
-  /**
-   * Send it no earlier than `notBefore`: `beginSend`, then `finishSend`; or `skipTry` this try. After `dropRequest`
-   * it is a summary, and needs `rebuildRequest` first.
-   */
-  | { type: 'call'; name: string; call: PreparedCall | CallSummary; notBefore: number; isResend: boolean }
-  | { type: 'sleep'; until: number }
-  /** `begin` it, then report with `finishSpawn`, `finishTask` or `finishReadMail`. */
-  | Extract<Decision, { type: 'spawn' | 'task' | 'readMail' }>
-  /** `begin` it, read these values back, and report with `finishLoad`. */
-  | { type: 'load'; values: LargeValue[] }
-  /** Store `unsaved`, and report with `noteSaved`. */
-  | { type: 'save' }
-  | { type: 'busy' };
+import type { Want } from './want';
 
 const BUSY: Want = { type: 'busy' };
 const SAVE: Want = { type: 'save' };
@@ -71,17 +55,11 @@ export class RunMachine {
   stoppedAt: string | undefined;
   /** Set by the driver. A step that would begin a call or start children fails with this, unless it is an undo. */
   pastLimit: StepFailure | undefined;
-  readonly weight = new JournalWeight();
-  /** With more new large values than this, steps wait until they are saved. */
-  mostUnsavedBytes = Infinity;
+  readonly values = new StepValues(this.state, this.wants);
 
   private readonly frontier: Frontier;
-  /** By step, for those that have touched a large value. */
-  private readonly readers = new Map<string, ValueReader>();
   /** A Resolve waits for the values that its template reads, and all else waits for it. */
   private isResolving = false;
-  /** The steps whose dropped request is wanted back, until they have decided again. */
-  private rebuilding: Set<string> | undefined;
   /**
    * Only while the run is halted: the steps that were asked and may do nothing. Asking them at every advance would
    * read their large values back each time, and two such steps would keep each other from ever ending.
@@ -176,24 +154,6 @@ export class RunMachine {
     return { call: want.call, key: event.key ?? '' };
   }
 
-  /** Frees the memory of a wanted call's request. */
-  dropRequest(step: string): void {
-    const want = this.wants.get(step);
-    if (want?.type !== 'call' || !hasRequest(want.call)) return;
-    const { destination, origin, policy, bodyBytes } = want.call;
-    this.wants.set(step, { ...want, call: { destination, origin, policy, bodyBytes } });
-  }
-
-  /** The step is asked again, and may want a `load` or a `save` before it wants its call. */
-  rebuildRequest(step: string): void {
-    this.wants.delete(step);
-    (this.rebuilding ??= new Set()).add(step);
-  }
-
-  isRebuilding(step: string): boolean {
-    return this.rebuilding?.has(step) ?? false;
-  }
-
   /** In place of `finishSend`, for a send that never left. */
   recall(step: string, now: number): void {
     this.record({ type: 'recalled', at: now, step });
@@ -249,38 +209,6 @@ export class RunMachine {
     this.wants.delete(step);
   }
 
-  /** Then `receive` any mail that was left unread, before the next `advance`. */
-  finishLoad(step: string, contents: ReadonlyMap<LargeValue, Json>): void {
-    this.readerOf(step).add(contents);
-    this.wants.delete(step);
-  }
-
-  /** In place of `finishLoad`, for values that can never be read. */
-  failLoad(step: string, message: string): void {
-    this.readerOf(step).refuse(message);
-    this.wants.delete(step);
-  }
-
-  /** These values are in the database now, so the run lets go of them. */
-  noteSaved(values: LargeValue[]): void {
-    for (const value of values) {
-      if (value.unsaved !== undefined) this.weight.unsavedBytes -= value.bytes;
-      value.unsaved = undefined;
-    }
-    for (const [step, want] of this.wants) if (want.type === 'save') this.wants.delete(step);
-  }
-
-  hasValues(step: string): boolean {
-    return this.readers.has(step);
-  }
-
-  /** Of the large values that its steps have in hand. Only loops keep theirs once they have decided. */
-  get loadedBytes(): number {
-    let bytes = 0;
-    for (const reader of this.readers.values()) bytes += reader.bytes;
-    return bytes;
-  }
-
   private get halted(): boolean {
     return this.state.cancelled || this.state.failed.size > 0;
   }
@@ -290,20 +218,14 @@ export class RunMachine {
   }
 
   private record(event: RunEvent): void {
-    const recorded = this.weight.setAside(event);
+    const recorded = this.values.weight.setAside(event);
     applyEvent(this.state, recorded);
     this.unsaved.push(recorded);
   }
 
-  private readerOf(step: string): ValueReader {
-    let reader = this.readers.get(step);
-    if (!reader) this.readers.set(step, (reader = new ValueReader(this.state)));
-    return reader;
-  }
-
   private scopeFor(step: string, reads: OutputReads | undefined): Scope {
     if (this.state.deferredOutputs.size === 0) return this.scope;
-    return this.readerOf(step).scopeFor(this.scope, reads);
+    return this.values.readerOf(step).scopeFor(this.scope, reads);
   }
 
   /** A call that waits for its turn must send the current secret, so it is prepared again. */
@@ -317,7 +239,7 @@ export class RunMachine {
   /** Every step that is not busy will be asked again. */
   private forgetWants(): void {
     for (const [step, want] of this.wants) if (want.type !== 'busy') this.wants.delete(step);
-    this.rebuilding = undefined;
+    this.values.cancelRebuilds();
     this.idle = this.halted ? new Set() : undefined;
   }
 
@@ -327,42 +249,28 @@ export class RunMachine {
   }
 
   private consider(name: string, runnable: Runnable, now: number): void {
-    if (this.halted && this.state.steps.get(name)?.startedAt === undefined)
-      return void this.readers.delete(name);
-    if (this.weight.unsavedBytes > this.mostUnsavedBytes) return void this.wants.set(name, SAVE);
+    if (this.halted && this.state.steps.get(name)?.startedAt === undefined) return this.values.release(name);
+    if (this.values.mustSaveFirst) return void this.wants.set(name, SAVE);
     try {
       const scope = this.scopeFor(name, runnable.reads);
       if (this.frontier.isSkipped(name, runnable, scope)) this.endWell({ type: 'skip', at: now, step: name });
       else this.follow(name, this.ask(name, runnable.step, scope, now), now);
     } catch (error) {
       if (error instanceof NotLoaded) {
-        if (this.state.cancelled) this.readers.delete(name);
-        else this.wantLoad(name, error);
+        if (this.state.cancelled) this.values.release(name);
+        else this.values.wantLoad(name, error);
         return;
       }
       this.failOnExpression(name, error, now);
     }
-    this.rebuilding?.delete(name);
-    if (!this.keepsValues(name, runnable)) this.readers.delete(name);
-  }
-
-  /** A loop is asked again whenever a child ends, and would otherwise read its list back each time. */
-  private keepsValues(name: string, { step }: Runnable): boolean {
-    if (!step.children || !this.wants.has(name)) return false;
-    return !this.readers.get(name)?.bytes || this.loadedBytes <= LIMITS.stepReadBytes;
-  }
-
-  /** The step may wait long for room, so it lets go of what it has, and has that read again with the rest. */
-  private wantLoad(step: string, { values }: NotLoaded): void {
-    this.wants.set(step, { type: 'load', values: [...this.readerOf(step).savedValues, ...values] });
-    this.readers.delete(step);
+    this.values.noteDecided(name, runnable.step.children !== undefined);
   }
 
   private answerTo(step: string, name: string | undefined): CallResponse | undefined {
     const calls = this.state.steps.get(step)?.calls ?? [];
     const call = calls.find((made) => made.name === name);
     if (!isDeferred(call?.response?.body)) return call?.response as CallResponse | undefined;
-    return this.readerOf(step).answerTo(call, calls);
+    return this.values.readerOf(step).answerTo(call, calls);
   }
 
   private ask(name: string, step: CompiledStep, scope: Scope, now: number): Decision {
@@ -373,7 +281,7 @@ export class RunMachine {
       now,
       startedAt: state?.startedAt ?? now,
       answerTo: (call) => this.answerTo(name, call),
-      read: (value) => this.readerOf(name).read(value),
+      read: (value) => this.values.readerOf(name).read(value),
       until: state?.waitingFor?.until,
       signals: this.state.signals,
       mailReadAt: this.mailReadAt,
@@ -391,7 +299,7 @@ export class RunMachine {
         state?.loop?.started ||
         given instanceof Composite ||
         given === this.answerTo(step, state?.calls.at(-1)?.name);
-      const output = isStored ? undefined : (this.readers.get(step)?.sourceOf(given) ?? given);
+      const output = isStored ? undefined : (this.values.readerIfAny(step)?.sourceOf(given) ?? given);
       return this.endWell({ type: 'done', at: now, step, output, signalIndex: decision.signalIndex });
     }
     if (decision.type === 'fail') return this.fail(step, decision.failure, now, decision.forget);
@@ -410,7 +318,7 @@ export class RunMachine {
       return;
     }
     if (this.halted || (decision.type === 'spawn' && this.stopsAtLimit(step, now))) return;
-    if (decision.type === 'spawn' && decision.later) this.readers.get(step)?.readAllNamed();
+    if (decision.type === 'spawn' && decision.later) this.values.readerIfAny(step)?.readAllNamed();
     if (state?.startedAt === undefined) {
       const { until, signal } =
         decision.type === 'sleep' || decision.type === 'readMail'
@@ -465,13 +373,13 @@ export class RunMachine {
       this.record({ type: 'resolved', at, step, output: fill(this.scopeFor(step, reads)) });
     } catch (error) {
       if (error instanceof NotLoaded) {
-        this.wantLoad(step, error);
+        this.values.wantLoad(step, error);
         return false;
       }
       this.state.cancelled = false;
       this.failOnExpression(step, error, at);
     }
-    this.readers.delete(step);
+    this.values.release(step);
     return true;
   }
 
@@ -484,14 +392,14 @@ export class RunMachine {
         output =
           step?.output === undefined
             ? (this.graph.output?.(this.scopeFor(OUTPUT_STEP, this.graph.outputReads)) ?? null)
-            : this.readerOf(OUTPUT_STEP).read(step.output);
+            : this.values.readerOf(OUTPUT_STEP).read(step.output);
         if (step && !endedWell(step)) this.record({ type: 'done', at: now, step: OUTPUT_STEP, output });
       } catch (error) {
-        if (error instanceof NotLoaded) return this.wantLoad(OUTPUT_STEP, error);
+        if (error instanceof NotLoaded) return this.values.wantLoad(OUTPUT_STEP, error);
         this.failOnExpression(OUTPUT_STEP, error, now);
       }
     }
-    this.readers.clear();
+    this.values.releaseAll();
     for (const step of state.cancelled ? this.frontier.steps.keys() : []) {
       if (state.steps.get(step)?.startedAt !== undefined) this.record({ type: 'stop', at: now, step });
     }

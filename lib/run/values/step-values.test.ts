@@ -4,7 +4,7 @@ import { MIB } from '@/lib/core/limits';
 import { call } from '@/lib/testing/runs';
 import { compileWorkflow } from '../graph/compile-workflow';
 import { largeValuesIn, withReferences } from '../large-fields';
-import { RunMachine } from './run-machine';
+import { RunMachine } from '../machine/run-machine';
 
 const SETTINGS = { secrets: {}, vars: {}, digest: (text) => text };
 const names = (count: number) => Array.from({ length: count }, (_, n) => `v${n}`);
@@ -17,29 +17,32 @@ const chain = (vertices) =>
 function play(definition, { input = {}, body = null } = {}) {
   const facts = { id: 'run', workflow: 'test', version: 1, key: null, createdAt: 0, input };
   const machine = new RunMachine(compileWorkflow({ name: 'test', ...definition }), facts, [], 0);
-  machine.mostUnsavedBytes = 2 * MIB;
+  machine.values.mostUnsavedBytes = 2 * MIB;
   const store = new Map();
   const seen = { loads: [], journalBytes: 0, mostInCommit: 0, store };
   function commit() {
     const values = largeValuesIn(machine.unsaved);
     for (const { reference, unsaved } of values) if (unsaved !== undefined) store.set(reference.id, unsaved);
     for (const value of values) value.unsavedJson = undefined;
-    seen.mostInCommit = Math.max(seen.mostInCommit, machine.weight.unsavedBytes);
+    seen.mostInCommit = Math.max(seen.mostInCommit, machine.values.weight.unsavedBytes);
     seen.journalBytes += stringifyJson(machine.unsaved.splice(0).map(withReferences)).length;
-    machine.noteSaved(values);
+    machine.values.noteSaved(values);
   }
   for (machine.advance(0, SETTINGS); !machine.ending; machine.advance(0, SETTINGS)) {
     for (const [step, want] of [...machine.wants]) {
       if (want.type === 'call') {
         machine.beginSend(step, 0);
-        expect(machine.loadedBytes).toBe(0);
+        expect(machine.values.loadedBytes).toBe(0);
         machine.finishSend(step, { ok: true, response: { status: 200, headers: {}, body } }, 0);
       } else if (want.type === 'spawn') {
         seen.checked = Array.from(want.later, ({ input }) => input);
         machine.receive({ type: 'cancel', at: 0 }, SETTINGS);
       } else if (want.type === 'load') {
         seen.loads.push([step, want.values.length]);
-        machine.finishLoad(step, new Map(want.values.map((value) => [value, store.get(value.reference.id)])));
+        machine.values.finishLoad(
+          step,
+          new Map(want.values.map((value) => [value, store.get(value.reference.id)])),
+        );
       }
     }
     commit();
@@ -110,14 +113,14 @@ function afterTwoAnswers(vertices, body = 'x'.repeat(40_000)) {
   function answer(step, result) {
     machine.beginSend(step, 0);
     machine.finishSend(step, result, 0);
-    machine.noteSaved(largeValuesIn(machine.unsaved.splice(0)));
+    machine.values.noteSaved(largeValuesIn(machine.unsaved.splice(0)));
     advance();
   }
   /** Serves one load, if any is wanted. */
   function load() {
     const [step, want] = [...machine.wants].find(([, { type }]) => type === 'load') ?? [];
     if (!step) return false;
-    machine.finishLoad(step, new Map(want.values.map((value) => [value, body])));
+    machine.values.finishLoad(step, new Map(want.values.map((value) => [value, body])));
     return advance();
   }
   advance();
@@ -153,7 +156,7 @@ test('a step that needs a second load keeps nothing while it waits for that', ()
   machine.graph.vertices.get('both').step = step;
   answer('both', succeeded('y'.repeat(40_000)));
   load();
-  expect([machine.wants.get('both').values.length, machine.loadedBytes]).toEqual([2, 0]);
+  expect([machine.wants.get('both').values.length, machine.values.loadedBytes]).toEqual([2, 0]);
   load();
   expect(machine.state.outputs.both).toBe(80_000);
 });
@@ -163,5 +166,5 @@ test('the loops of one run keep no more of their lists than one step may read', 
   const { machine, load } = afterTwoAnswers(Object.fromEntries(loops), 'x'.repeat(7 * MIB));
   while (load());
   expect([...machine.wants.values()].map(({ type }) => type)).toEqual(Array(10).fill('spawn'));
-  expect(Math.floor(machine.loadedBytes / MIB)).toBe(63);
+  expect(Math.floor(machine.values.loadedBytes / MIB)).toBe(63);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { compileWorkflow } from '../graph/compile-workflow';
-import { RunMachine } from './run-machine';
+import { RunMachine } from '../machine/run-machine';
 
 function incidentOf(workflow, step, input) {
   const graph = compileWorkflow({ name: workflow, vertices: { step } });

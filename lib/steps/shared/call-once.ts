@@ -1,5 +1,5 @@
 import type { CompiledCall } from '@/lib/http/prepared-call';
-import type { CompiledStep } from './step';
+import type { CompiledStep } from '../step';
 
 /** A step that is one call, and whose output is the answer. */
 export function callOnce(call: CompiledCall): CompiledStep {

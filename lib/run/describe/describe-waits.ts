@@ -1,7 +1,8 @@
 import { isoTime } from '@/lib/core/iso-time';
 import type { Wait } from '@/lib/core/waits';
+import type { RunMachine } from '../machine/run-machine';
+import type { Want } from '../machine/want';
 import type { StepState } from '../state';
-import type { RunMachine, Want } from './run-machine';
 
 function waitOf(want: Want, step: StepState | undefined, now: number): Wait | undefined {
   // These two are read from the step, whose wait goes on while it spawns a child or reads its mail.
