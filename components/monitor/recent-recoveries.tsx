@@ -10,7 +10,7 @@ import {
 import { useApi } from '@/lib/client/hooks';
 import { useNow } from '@/lib/client/use-now';
 import { listRecoveries } from '@/lib/contracts/recoveries';
-import { recoveryTitle } from '@/lib/core/recovery-name';
+import { recoveryTitle } from '@/lib/contracts/recovery-actions';
 import { useRoom } from './use-room';
 
 const LIMIT = 4;

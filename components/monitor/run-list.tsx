@@ -14,7 +14,7 @@ import type { ChangeFilter } from '@/lib/client/run-filter';
 import { useHotkeys } from '@/lib/client/use-hotkeys';
 import { searchOf } from '@/lib/contracts/api-call';
 import type { Incident, RunCounts } from '@/lib/contracts/monitor';
-import { rulesOf, type RecoveryAction } from '@/lib/core/recovery';
+import { ACTION_TERMS, type RecoveryAction } from '@/lib/contracts/recovery-actions';
 import type { RunFilter } from '@/lib/core/run-filter';
 import { RUN_STATUSES } from '@/lib/core/status';
 import { RunRows } from './run-rows';
@@ -93,7 +93,7 @@ export function RunList({ filter, counts, incident, recoveriesStarted, onFilter,
       : rows.filter(({ id }) => selection.has(id)),
     onAction(action: RecoveryAction) {
       if (!selection.everything) return onRecover({ action, target: { runIds: selection.ticked } });
-      const status = rulesOf({ action }).appliesTo.filter((each) => statuses.includes(each));
+      const status = ACTION_TERMS[action].appliesTo.filter((each) => statuses.includes(each));
       onRecover({ action, target: { filter: { ...filter, status }, exceptRunIds: selection.excepted } });
     },
   };

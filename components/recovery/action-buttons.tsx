@@ -4,7 +4,7 @@ import { Button } from '@/components/ui/button';
 import { Menu, MenuItem } from '@/components/ui/menu';
 import { useRoleRefusal } from '@/lib/client/role';
 import { useHotkeys } from '@/lib/client/use-hotkeys';
-import { RECOVERY_ACTIONS, type RecoveryAction } from '@/lib/core/recovery';
+import { ACTION_TERMS, RECOVERY_ACTIONS, type RecoveryAction } from '@/lib/contracts/recovery-actions';
 import { ACTIONS, refusalOf, type RunStanding } from './actions';
 
 interface Props {
@@ -39,7 +39,7 @@ export function ActionButtons({ runs, onAction, primary, quiet }: Props) {
           needs="operator"
           onClick={() => onAction(action)}
         >
-          {ACTIONS[action].label}
+          {ACTION_TERMS[action].label}
         </Button>
       ))}
       <Menu trigger={<Button size="sm" variant="ghost" icon={Ellipsis} aria-label="More actions" />}>
@@ -50,7 +50,7 @@ export function ActionButtons({ runs, onAction, primary, quiet }: Props) {
             disabledReason={forbidden ?? refusalOf(action, runs)}
             onSelect={() => onAction(action)}
           >
-            {ACTIONS[action].label}
+            {ACTION_TERMS[action].label}
           </MenuItem>
         ))}
       </Menu>

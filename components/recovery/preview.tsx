@@ -4,7 +4,7 @@ import { Choice } from '@/components/ui/field';
 import { Note } from '@/components/ui/note';
 import { formatDuration, shortId } from '@/lib/client/format';
 import type { RecoveryPreview } from '@/lib/contracts/recoveries';
-import { actionName } from '@/lib/core/recovery-name';
+import { actionName } from '@/lib/contracts/recovery-actions';
 import { formatCount, plural } from '@/lib/core/words';
 import { ACTIONS } from './actions';
 import type { RecoveryBody } from './use-preview';

@@ -11,7 +11,7 @@ import { LoadingState } from '@/components/ui/states';
 import { useApiMutation } from '@/lib/client/hooks';
 import { filterWords } from '@/lib/client/run-filter';
 import { createRecovery } from '@/lib/contracts/recoveries';
-import type { RecoveryAction } from '@/lib/core/recovery';
+import { ACTION_TERMS, type RecoveryAction } from '@/lib/contracts/recovery-actions';
 import type { RunFilter } from '@/lib/core/run-filter';
 import { plural } from '@/lib/core/words';
 import { ACTIONS } from './actions';
@@ -44,7 +44,8 @@ export function RecoveryDialog(
   props: RecoveryIntent & { onClose: () => void; onStarted?: (id: string) => void },
 ) {
   const { action, target, subject, onClose, onStarted } = props;
-  const { label, icon, consequence } = ACTIONS[action];
+  const { label } = ACTION_TERMS[action];
+  const { icon, consequence } = ACTIONS[action];
   const router = useRouter();
   const [reason, setReason] = useState('');
   const [allowRepeat, setAllowRepeat] = useState(false);

@@ -1,7 +1,7 @@
 import { ActionButtons } from '@/components/recovery/action-buttons';
 import { ButtonLink } from '@/components/ui/button';
+import type { RecoveryAction } from '@/lib/contracts/recovery-actions';
 import type { RunSummary } from '@/lib/contracts/runs';
-import type { RecoveryAction } from '@/lib/core/recovery';
 import { deploymentOf } from './run-summary';
 
 /** Recoveries leave a deployment's run alone, so it leads to the deployment's own controls. */

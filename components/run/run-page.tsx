@@ -6,7 +6,7 @@ import { RecoveryDialog } from '@/components/recovery/recovery-dialog';
 import { Page } from '@/components/ui/page';
 import { Loaded } from '@/components/ui/states';
 import { Status, STATUS_LOOKS } from '@/components/ui/status';
-import type { RecoveryAction } from '@/lib/core/recovery';
+import type { RecoveryAction } from '@/lib/contracts/recovery-actions';
 import { RunActions } from './run-actions';
 import { RunDetail } from './run-detail';
 import { runName, runTarget } from './run-summary';

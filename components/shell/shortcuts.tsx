@@ -2,6 +2,7 @@ import { ACTIONS } from '@/components/recovery/actions';
 import { Kbd } from '@/components/ui/badge';
 import { Dialog } from '@/components/ui/dialog';
 import { useModKey } from '@/lib/client/use-hotkeys';
+import { ACTION_TERMS, RECOVERY_ACTIONS } from '@/lib/contracts/recovery-actions';
 import { NAVIGATION } from './navigation';
 
 const GROUPS: Record<string, Record<string, string>> = {
@@ -15,7 +16,9 @@ const GROUPS: Record<string, Record<string, string>> = {
     'Close or clear': 'Esc',
   },
   Act: {
-    ...Object.fromEntries(Object.values(ACTIONS).map(({ label, key }) => [label, key])),
+    ...Object.fromEntries(
+      RECOVERY_ACTIONS.map((action) => [ACTION_TERMS[action].label, ACTIONS[action].key]),
+    ),
     'Confirm a dialog': 'Mod Enter',
   },
   'Go to': Object.fromEntries(NAVIGATION.map(({ label, key }) => [label, `g ${key}`])),

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { storableText, versionNumber } from '@/lib/core/fields';
-import { RECOVERY_ACTIONS, RECOVERY_STATUSES, RESOLVE_MODES } from '@/lib/core/recovery';
+import { RECOVERY_STATUSES } from '@/lib/core/recovery';
 import { runFilter } from '@/lib/core/run-filter';
 import { reason } from './fields';
+import { actionFields, RECOVERY_ACTIONS, RESOLVE_MODES } from './recovery-actions';
 import { byId, json, listOf, pageQuery, route, timestamp } from './route';
 
 const recoveryRequest = z.strictObject({
@@ -15,15 +15,7 @@ const recoveryRequest = z.strictObject({
     .optional()
     .describe("A dry run's `asOf`: leaves out runs that started, ended or were retried after it"),
   reason,
-  mode: z.enum(RESOLVE_MODES).optional().describe('Required for `resolve`'),
-  vertex: storableText.optional().describe('For `continue`, where several steps of a run failed'),
-  output: json.optional().describe('For `continue`. Templates are filled for each run'),
-  version: versionNumber.optional().describe('For `start_over`'),
-  input: json
-    .optional()
-    .describe(
-      'For `start_over`. Taken as it is for one run id; otherwise a template over each old `input` and `run`',
-    ),
+  ...actionFields.shape,
   allowRepeat: z.boolean().default(false),
   dryRun: z.boolean().default(false),
 });

@@ -2,9 +2,10 @@ import { z } from 'zod';
 import { EFFECTS, FAILURE_KINDS } from '@/lib/core/failure';
 import { storableText } from '@/lib/core/fields';
 import { LIMITS } from '@/lib/core/limits';
-import { RECOVERY_ACTIONS, RECOVERY_OUTCOMES, RESOLVE_MODES } from '@/lib/core/recovery';
+import { RECOVERY_OUTCOMES } from '@/lib/core/recovery';
 import { RUN_STATUSES, SIGNAL_STATUSES, STEP_STATUSES } from '@/lib/core/status';
 import { WAIT_KINDS } from '@/lib/core/waits';
+import { RECOVERY_ACTIONS, RESOLVE_MODES } from './recovery-actions';
 import { byId, json, route, timestamp } from './route';
 
 const headers = z.record(z.string(), z.string());

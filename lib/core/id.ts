@@ -22,3 +22,5 @@ export function newId(): string {
 export const isId = (text: string): boolean => validate(text);
 
 export const timeOfId = (id: string): number => parseInt(id.slice(0, 8) + id.slice(9, 13), 16);
+
+export const idsOf = (rows: { id: string }[]): string[] => rows.map(({ id }) => id);

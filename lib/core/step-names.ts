@@ -6,5 +6,7 @@ export const ENGINE_STEP = '(engine)';
 
 export const undoStepOf = (vertex: string) => `undo:${vertex}`;
 
+export const isUndoStep = (step: string) => step.startsWith('undo:');
+
 /** An Undo stops under this name while a child's undo is red or was cancelled. */
 export const UNDO_CHILDREN_STEP = undoStepOf('(children)');

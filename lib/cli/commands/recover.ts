@@ -7,8 +7,14 @@ import {
   type RecoveryPreview,
   type RecoveryRequest,
 } from '@/lib/contracts/recoveries';
-import type { RecoveryAction } from '@/lib/core/recovery';
-import { actionName } from '@/lib/core/recovery-name';
+import {
+  ACTION_TERMS,
+  type ActionField,
+  actionName,
+  RECOVERY_ACTIONS,
+  type RecoveryAction,
+  RESOLVE_MODES,
+} from '@/lib/contracts/recovery-actions';
 import type { RunFilter } from '@/lib/core/run-filter';
 import { formatCount, plural } from '@/lib/core/words';
 import { api, follow } from '../api';
@@ -16,12 +22,18 @@ import { addFilterOptions, filled, number, readJsonOption } from '../arguments';
 import { CliError, EXIT } from '../exit';
 import { note, printResult, requireConsent } from '../output';
 
-interface RecoverOptions extends Partial<
-  Pick<RecoveryRequest, 'reason' | 'mode' | 'vertex' | 'allowRepeat'>
-> {
-  output?: string;
-  input?: string;
-  toVersion?: number;
+/** The flag for each of the fields that only some actions take. */
+const FIELD_OPTIONS: Record<ActionField, Option> = {
+  mode: new Option('--mode <mode>').choices(RESOLVE_MODES).makeOptionMandatory(),
+  output: new Option('--output <json>', "the step's output, for continue: JSON or @FILE"),
+  vertex: new Option('--vertex <name>', 'which step, where several failed'),
+  version: new Option('--to-version <number>', 'the live version unless given').argParser(number),
+  input: new Option('--input <json>', 'a new input: JSON or @FILE'),
+};
+
+interface RecoverOptions {
+  reason?: string;
+  allowRepeat?: boolean;
   all?: boolean;
   except?: string[];
   yes?: boolean;
@@ -91,31 +103,30 @@ async function report(id: string, wait: boolean): Promise<boolean> {
 function chooseRuns(action: RecoveryAction, runIds: string[], filter: Partial<RunFilter>, all = false) {
   const filtered = all || Object.keys(filter).length > 0;
   if (filtered === runIds.length > 0) throw new CliError('Give either run ids, or a filter or --all');
-  if (!filtered) return { runIds };
-  return {
-    filter: { status: [action === 'cancel' ? ('RUNNING' as const) : ('FAILED' as const)], ...filter },
-  };
+  return filtered
+    ? { filter: { status: ACTION_TERMS[action].appliesTo.slice(0, 1), ...filter } }
+    : { runIds };
+}
+
+async function readFields(command: Command): Promise<Partial<Pick<RecoveryRequest, ActionField>>> {
+  const fields: Record<string, unknown> = {};
+  for (const [field, option] of Object.entries(FIELD_OPTIONS)) {
+    const value = command.getOptionValue(option.attributeName()) as string | undefined;
+    fields[field] = option.flags.endsWith('<json>') ? await readJsonOption(option.long!, value) : value;
+  }
+  return fields;
 }
 
 async function recover(
   action: RecoveryAction,
   runIds: string[],
   filter: Partial<RunFilter>,
-  options: RecoverOptions,
+  command: Command,
 ) {
-  const { reason, mode, vertex, allowRepeat, toVersion: version } = options;
-  const request = {
-    action,
-    reason,
-    mode,
-    vertex,
-    allowRepeat,
-    version,
-    ...chooseRuns(action, runIds, filter, options.all),
-    exceptRunIds: options.except,
-    output: await readJsonOption('--output', options.output),
-    input: await readJsonOption('--input', options.input),
-  };
+  const options = command.opts<RecoverOptions>();
+  const { reason, allowRepeat, all, except: exceptRunIds } = options;
+  const runs = chooseRuns(action, runIds, filter, all);
+  const request = { action, reason, allowRepeat, exceptRunIds, ...runs, ...(await readFields(command)) };
   const preview = (await api(createRecovery, { body: { ...request, dryRun: true } })) as RecoveryPreview;
   const description = describePreview(preview, allowRepeat);
   if (options.dryRun || !preview.eligible) {
@@ -130,12 +141,13 @@ async function recover(
   if (!(await report(id, options.wait))) process.exitCode = EXIT.failed;
 }
 
-function addAction(program: Command, action: RecoveryAction, description: string): Command {
+function addAction(program: Command, action: RecoveryAction): void {
+  const { summary, appliesTo, fields = [], modes, allowRepeat } = ACTION_TERMS[action];
   const command = program
     .command(action.replace('_', '-'))
-    .description(description)
+    .description(summary)
     .argument('[ids...]', 'run ids; or use a filter')
-    .option('--all', `every ${action === 'cancel' ? 'running' : 'failed'} run`)
+    .option('--all', `every ${appliesTo[0].toLowerCase()} run`)
     .option(
       '--except <ids>',
       'runs to leave out of the filter, with commas',
@@ -146,29 +158,15 @@ function addAction(program: Command, action: RecoveryAction, description: string
     .option('-y, --yes', 'act on a filter without being asked')
     .option('--no-wait', 'return once it has begun');
   const readFilter = addFilterOptions(command);
-  return command.action((ids: string[], options: RecoverOptions) =>
-    recover(action, ids, readFilter(), options),
-  );
+  for (const field of [...fields, ...Object.values(modes ?? {}).flat()])
+    command.addOption(FIELD_OPTIONS[field]);
+  if (allowRepeat) command.option('--allow-repeat', `include ${allowRepeat}`);
+  command.action((ids: string[]) => recover(action, ids, readFilter(), command));
 }
 
 export function addRecoverCommands(program: Command): void {
   program.commandsGroup('Recovery:');
-  const allowRepeat = ['--allow-repeat', 'include runs where a write could be repeated'] as const;
-
-  addAction(program, 'retry', 'run the failed steps again').option(...allowRepeat);
-  addAction(program, 'resolve', 'count the failed step as done, or close the run')
-    .addOption(new Option('--mode <mode>').choices(['continue', 'close']).makeOptionMandatory())
-    .option('--output <json>', "the step's output, for continue: JSON or @FILE")
-    .option('--vertex <name>', 'which step, where several failed');
-  addAction(program, 'start_over', 'replace runs with new ones from the first step')
-    .option('--to-version <number>', 'the live version unless given', number)
-    .option('--input <json>', 'a new input: JSON or @FILE')
-    .option(...allowRepeat);
-  addAction(program, 'undo', 'run the undo calls of the applied steps').option(
-    allowRepeat[0],
-    'include runs with a write in doubt, which is not undone, or an undo that could be repeated',
-  );
-  addAction(program, 'cancel', 'stop running runs');
+  for (const action of RECOVERY_ACTIONS) addAction(program, action);
 
   program
     .command('recovery')

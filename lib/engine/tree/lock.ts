@@ -1,4 +1,5 @@
 import type { Sql } from '@/lib/db/database';
+import { HAS_CHILDREN } from './conditions';
 
 /**
  * Each tree of runs has one lock, chosen by its root. Whatever abandons, resumes or replaces a run of the tree
@@ -15,9 +16,6 @@ function locksOf(roots: string): string {
 /** For plpgsql. `roots` is an array of root ids. */
 export const shareTreeLocks = (roots: string) =>
   `perform pg_advisory_xact_lock_shared(7302, place) from ${locksOf(`unnest(${roots})`)};`;
-
-/** Over `run r`. A scalar subquery is an index lookup, whatever the planner believes about the table. */
-export const HAS_CHILDREN = '(select true from run where parent_id = r.id limit 1) is not null';
 
 /** Locks the trees of these runs until the transaction ends. A lone run that has ended is in no tree. */
 export async function lockTreesOf(sql: Sql, ids: string[]): Promise<void> {

@@ -1,17 +1,20 @@
-// While abandonments.ts works its way down a tree, the runs that it has yet to reach must already count as abandoned.
+import { PLAN_FENCE } from '@/lib/db/plans';
+import { beingUndone } from './conditions';
+
+// A recovery marks an abandoned tree a slice at a time. The runs that it has yet to mark must already count as abandoned.
 
 export const ANY_ABANDONMENT = 'exists (select from pending_abandonment)';
 
 /** A query for those of the runs `ids` that an abandonment above them will cancel. */
 export const awaitingCancel = (ids: string) => `
-  select r.id from run r where r.id = any(${ids}) and r.parent_id is not null and r.phase = 'forward' and (
+  select r.id from run r where r.id = any(${ids}) and r.parent_id is not null and not ${beingUndone('r')} and (
     with recursive above(id, vertex) as (
       select r.parent_id, r.parent_vertex
       union all
-      select p.* from above a, lateral (select parent_id, parent_vertex from run where id = a.id offset 0) p
+      select p.* from above a, lateral (select parent_id, parent_vertex from run where id = a.id ${PLAN_FENCE}) p
     )
     select true from above a, lateral (
-      select from pending_abandonment where parent_id = a.id and coalesce(loop, a.vertex) = a.vertex offset 0) found
+      select from pending_abandonment where parent_id = a.id and coalesce(loop, a.vertex) = a.vertex ${PLAN_FENCE}) found
     limit 1)`;
 
 /** The rules of actions read the marks, so nothing but a Cancel acts on a run while its tree is being marked. */

@@ -4,9 +4,9 @@ import { Problem } from '@/lib/core/problem';
 import { ENGINE_STEP } from '@/lib/core/step-names';
 import type { Sql } from '@/lib/db/database';
 import { readDefinitionText } from '@/lib/engine/catalog/queries';
-import { unfinishedVertices } from '@/lib/features/recoveries';
 import { couldWrite } from '@/lib/run/describe/describe-ending';
 import { compileWorkflow } from '@/lib/run/graph/compile-workflow';
+import { unfinishedVertices } from '@/lib/run/graph/unfinished-vertices';
 import {
   type Doubts,
   doubtUndos,

@@ -6,7 +6,7 @@ import { plural } from '@/lib/core/words';
 import { type DatabaseOptions, inLongTransaction } from '@/lib/db/connect';
 import type { Sql } from '@/lib/db/database';
 import { ACTORS, recordAudit } from '@/lib/features/audit';
-import { changeStatus, readJobs } from '@/lib/features/recoveries';
+import { changeStatus, readActiveRecoveries } from '@/lib/features/recoveries';
 import { forgetMissedFirings } from '@/lib/features/triggers';
 import { doubtEndedRuns } from './doubt-ended-runs';
 import type { OnProgress } from './format';
@@ -34,7 +34,7 @@ async function* decompress(input: Readable): AsyncGenerator<string> {
 
 async function pauseRecoveries(sql: Sql, takenAt: string): Promise<void> {
   const pausedReason = `Restored from the backup of ${takenAt}. It may have gone on since`;
-  for (const { id } of await readJobs(sql))
+  for (const { id } of await readActiveRecoveries(sql))
     await changeStatus(sql, id, { from: ['RUNNING'], to: 'PAUSED', pausedReason });
 }
 

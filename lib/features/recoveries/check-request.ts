@@ -1,35 +1,37 @@
 import type { RecoveryRequest } from '@/lib/contracts/recoveries';
-import { compileTemplate } from '@/lib/core/expression/create-compiler';
+import { ACTION_TERMS, actionFields, type ActionField } from '@/lib/contracts/recovery-actions';
 import { stringifyJson } from '@/lib/core/json';
 import { LIMITS } from '@/lib/core/limits';
-import { refuseMasks } from '@/lib/core/masking/edited-input';
 import { type Issue, Problem } from '@/lib/core/problem';
 import { findRunStatuses } from '@/lib/engine/claims/load-runs';
 import type { Context } from '@/lib/features/context';
-import { compileNewStart } from './new-start';
+import { actionOf } from './actions';
 import { listChosenWorkflows } from './queries/preview';
-import { findOutputFault } from './resolve-output';
-import { routeSuccessors } from './start-over';
-import { passesLoop } from './tree/descendants';
+
+/** The actions that take a field, in words. */
+const takersOf = (field: ActionField) =>
+  Object.entries(ACTION_TERMS).flatMap(([action, { fields, modes }]) => {
+    if (fields?.includes(field)) return action;
+    const taking = Object.entries(modes ?? {}).filter(([, further]) => further.includes(field));
+    return taking.map(([mode]) => `${action} with mode ${mode}`);
+  });
 
 function shapeIssues(request: RecoveryRequest): Issue[] {
-  const { action, mode, runIds, filter } = request;
+  const { action, mode, runIds, filter, exceptRunIds } = request;
+  const { fields = [], modes } = ACTION_TERMS[action];
   const issues: Issue[] = [];
-  if (!runIds === !filter) issues.push({ path: 'runIds', message: 'give either runIds or filter' });
-  if (action === 'resolve' && !mode) issues.push({ path: 'mode', message: 'is required: continue or close' });
-  const onlyFor = (applies: boolean, what: string, ...fields: (keyof RecoveryRequest)[]) => {
-    for (const path of fields) {
-      if (!applies && request[path] !== undefined) issues.push({ path, message: `is only for ${what}` });
-    }
-  };
-  onlyFor(filter !== undefined, 'a filter', 'exceptRunIds');
-  onlyFor(action === 'resolve', 'resolve', 'mode');
-  onlyFor(mode === 'continue', 'resolve with mode continue', 'output', 'vertex');
-  onlyFor(action === 'start_over', 'start_over', 'version', 'input');
-  for (const path of ['input', 'output'] as const) {
-    if (Buffer.byteLength(stringifyJson(request[path] ?? null)) > LIMITS.inputBytes) {
-      issues.push({ path, message: 'is larger than the limit of 1 MiB' });
-    }
+  const refuse = (path: string, message: string) => issues.push({ path, message });
+  if (!runIds === !filter) refuse('runIds', 'give either runIds or filter');
+  if (modes && !mode) refuse('mode', `is required: ${Object.keys(modes).join(' or ')}`);
+  if (exceptRunIds && !filter) refuse('exceptRunIds', 'is only for a filter');
+  const taken = modes && mode ? [...fields, ...modes[mode]] : fields;
+  for (const field of actionFields.keyof().options) {
+    if (request[field] !== undefined && !taken.includes(field))
+      refuse(field, `is only for ${takersOf(field).join(' or ')}`);
+  }
+  for (const field of ['input', 'output'] as const) {
+    if (Buffer.byteLength(stringifyJson(request[field] ?? null)) > LIMITS.inputBytes)
+      refuse(field, 'is larger than the limit of 1 MiB');
   }
   return issues;
 }
@@ -38,11 +40,9 @@ function shapeIssues(request: RecoveryRequest): Issue[] {
 export async function checkRequest(context: Context, request: RecoveryRequest): Promise<void> {
   const issues = shapeIssues(request);
   if (issues.length > 0) throw Problem.of(issues);
-  const { runIds = [], input = null, output, version } = request;
-  refuseMasks(output ?? null, 'output');
-  if (runIds.length !== 1) refuseMasks(input, 'input');
-  if (output !== undefined) compileTemplate(output, 'output');
-  compileNewStart(request);
+  const { runIds = [], version } = request;
+  const action = actionOf(request);
+  await action.check?.(context);
 
   const known = await findRunStatuses(context.db, runIds);
   const unknown = runIds.flatMap((id, index) =>
@@ -51,17 +51,11 @@ export async function checkRequest(context: Context, request: RecoveryRequest): 
   if (unknown.length > 0) throw Problem.of(unknown, 404);
 
   if (version !== undefined) {
-    for (const workflow of await listChosenWorkflows(context.db, request))
+    for (const workflow of await listChosenWorkflows(context.db, action))
       await context.catalog.graph(workflow, version);
   }
-  const [only] = runIds.length === 1 ? runIds : [];
-  if (only && request.mode === 'continue' && (await passesLoop(context.db, only, request.vertex))) {
-    const fault = await findOutputFault(context, context.db, request, only);
-    if (fault) throw new Problem(400, fault);
-  }
-  if (only && request.action === 'start_over') {
-    for (const successor of (await routeSuccessors(context, request, runIds)).values()) {
-      if (successor instanceof Problem) throw successor;
-    }
+  if (runIds.length === 1 && action.preparation) {
+    const [prepared] = (await action.preparation.run(context, runIds)).values();
+    if (prepared instanceof Problem) throw prepared;
   }
 }

@@ -2,8 +2,7 @@ import type { Feature } from '@/lib/features/feature';
 import { recoveryJobs } from './jobs';
 import { recoveryRoutes } from './routes';
 
-export { changeStatus, readJobs } from './queries/jobs';
-export { abandonDescendants, markNextDescendants } from './tree/abandonments';
-export { unfinishedVertices } from './unfinished-vertices';
+export { changeStatus, readActiveRecoveries } from './queries/active';
+export { markNextDescendants } from './tree/mark-descendants';
 
 export const recoveries: Feature = { routes: recoveryRoutes, jobs: recoveryJobs };

@@ -3,18 +3,19 @@ import { existsByIndex } from '@/lib/db/plans';
 import type { BackgroundJob } from '@/lib/engine/jobs/background-job';
 import { resumeRuns } from '@/lib/engine/mail/mail';
 import type { Context } from '@/lib/features/context';
-import { advanceJob } from './advance-job';
-import { readJobs } from './queries/jobs';
+import { advanceRecovery } from './advance';
+import { readActiveRecoveries } from './queries/active';
 import { skipOvertakenItems } from './queries/overtaken';
 import { lockUnblockedParents } from './tree/unblocked-parents';
 
 export const RECOVERIES_JOB = 'recoveries';
 const BUSY_PAUSE_MS = 25;
 
-/** Resolves once a new recovery has had its first turn, so that a Cancel holds by the time it is answered. */
+/** Resolves once a new recovery has acted on its first batch, so that a Cancel holds by the time it is answered. */
 export async function beginRecovery(context: Context, id: string): Promise<void> {
   try {
-    for (const job of await readJobs(context.db, id)) await advanceJob(context, job);
+    for (const recovery of await readActiveRecoveries(context.db, id))
+      await advanceRecovery(context, recovery);
   } catch (error) {
     context.log.warn({ err: error, recovery: id }, 'A recovery could not begin at once');
   }
@@ -24,9 +25,12 @@ export async function beginRecovery(context: Context, id: string): Promise<void>
 async function advanceRecoveries(context: Context): Promise<void> {
   const failures: unknown[] = [];
   let isBusy = false;
-  for (const job of await readJobs(context.db)) {
+  for (const recovery of await readActiveRecoveries(context.db)) {
     // One recovery's trouble must not hold up the others.
-    if (await advanceJob(context, job).catch((error: unknown) => void failures.push(error))) isBusy = true;
+    const more = await advanceRecovery(context, recovery).catch(
+      (error: unknown) => void failures.push(error),
+    );
+    if (more) isBusy = true;
   }
   if (failures.length > 0) throw failures[0];
   if (!isBusy) return;

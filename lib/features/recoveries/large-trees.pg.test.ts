@@ -2,12 +2,13 @@ import { expect, test } from 'vitest';
 import { startRun } from '@/lib/contracts/runs';
 import { newId } from '@/lib/core/id';
 import { LIMITS } from '@/lib/core/limits';
+import { abandonDescendants } from '@/lib/engine/tree/abandon';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { childrenOf, loopOver, range, waitFor, whenInStatus } from '@/lib/testing/loops';
 import { call, publish, recover, runToEnd, until } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
-import { abandonDescendants, MOST_MARKED_AT_ONCE } from './tree/abandonments';
+import { MOST_MARKED_AT_ONCE } from './tree/mark-descendants';
 
 const app = forThisFile(startTestApp);
 const backend = forThisFile(startDestination);

@@ -1,16 +1,20 @@
 import type { RecoveryPreview, RecoveryRequest } from '@/lib/contracts/recoveries';
 import { clock } from '@/lib/core/clock';
+import { idsOf } from '@/lib/core/id';
+import { Problem } from '@/lib/core/problem';
+import { bind } from '@/lib/db/bind';
 import type { Context } from '@/lib/features/context';
-import type { Graph } from '@/lib/run/graph/graph';
+import { actionOf } from './actions';
+import type { Action, RunGroup } from './actions/action';
 import { CallBound } from './call-bound';
 import { estimateSeconds } from './estimate';
-import { checkInputTellsRunsApart } from './new-start';
 import { listOverlaps } from './queries/overtaken';
-import { groupChosenRuns, listSkippedRuns, readVersionStandings, type RunGroup } from './queries/preview';
+import { groupChosenRuns, listEligibleRuns, listSkippedRuns, readVersionStandings } from './queries/preview';
 import { describeSkip } from './queries/read';
-import { tryInputs } from './start-over';
 
 const LISTED_SKIPS = 100;
+/** Preparing a run may cost an expression and a schema check, and the console previews as the operator types. */
+const MOST_PREPARED = 1000;
 
 /** Adds up counts by the rest of each entry. */
 class Tally<Key extends object> {
@@ -26,27 +30,20 @@ class Tally<Key extends object> {
   }
 }
 
-function repeatedBy({ action }: RecoveryRequest, group: RunGroup): string[] {
-  if (action === 'start_over') return group.writes ?? [];
-  if (group.restored && action !== 'undo') return group.writes ?? [];
-  const failed = group.retryIsUnsafe ? (group.failedVertices ?? []) : [];
-  if (action === 'undo') return failed.filter((name) => name.startsWith('undo:'));
-  if (action !== 'retry') return [];
-  const writes = failed.filter((name) => group.writes?.includes(name));
-  return writes.length > 0 ? writes : failed;
-}
-
-/**
- * A run's row does not say which write is in doubt, so these are the steps that wrote or failed, and every PUT
- * and DELETE, of which the row keeps no trace.
- */
-function leftByUndo({ undoUncertain, writes, failedVertices, undoable }: RunGroup, graph?: Graph): string[] {
-  if (!undoUncertain) return [];
-  const tried = new Set([...(writes ?? []), ...(failedVertices ?? [])]);
-  for (const [name, { step }] of graph?.vertices ?? []) {
-    if (step.calls?.some(({ method }) => method === 'PUT' || method === 'DELETE')) tried.add(name);
-  }
-  return [...tried].filter((name) => graph?.vertices.get(name)?.undo && !undoable?.includes(name));
+/** Tries the action's preparation on its first runs. `judged` is the action with a rule that skips those it refused. */
+async function tryPreparation(context: Context, action: Action) {
+  const { preparation, skips } = action;
+  if (!preparation) return { judged: action, refusals: [], accepted: 0 };
+  const runs = await listEligibleRuns(context.db.reports, action, MOST_PREPARED);
+  const prepared = await preparation.run(context, idsOf(runs));
+  const refusals = runs.flatMap(({ id: runId, workflow }) => {
+    const problem = prepared.get(runId);
+    return problem instanceof Problem ? { runId, workflow, message: problem.message } : [];
+  });
+  const refused = refusals.map(({ runId }) => runId);
+  const when = (values: unknown[]) => `r.id = any(${bind(values, refused)}::uuid[])`;
+  const judged = { ...action, skips: [...skips, { reason: preparation.refusedAs, when }] };
+  return { judged, refusals, accepted: prepared.size - refusals.length };
 }
 
 function effectOf({ kind, effect, sent }: RunGroup): keyof RecoveryPreview['effects'] | undefined {
@@ -59,11 +56,10 @@ function effectOf({ kind, effect, sent }: RunGroup): keyof RecoveryPreview['effe
 export async function previewRecovery(context: Context, request: RecoveryRequest): Promise<RecoveryPreview> {
   const { db, catalog } = context;
   const asOf = request.asOf ?? new Date(clock.now()).toISOString();
-  const fixed = { ...request, asOf };
-  const { refusals, accepted } =
-    request.action === 'start_over' ? await tryInputs(context, fixed) : { refusals: [], accepted: 0 };
-  const refused = refusals.map(({ runId }) => runId);
-  const groups = await groupChosenRuns(db.reports, fixed, refused);
+  const action = actionOf({ ...request, asOf });
+  const { preview } = action;
+  const { judged, refusals, accepted } = await tryPreparation(context, action);
+  const groups = await groupChosenRuns(db.reports, judged);
   const standings = await readVersionStandings(db.reports, [
     ...new Set(groups.map(({ workflow }) => workflow)),
   ]);
@@ -74,7 +70,7 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
   const notUndone = new Tally<{ workflow: string; vertex: string }>();
   const versions = new Tally<Omit<RecoveryPreview['versions'][number], 'count'>>();
   const failedVertices = new Tally<{ workflow: string; vertex: string; readFields: string[] }>();
-  const calls = new CallBound(context, fixed);
+  const calls = new CallBound(context, action);
   let total = 0;
   let eligible = 0;
   let children = 0;
@@ -87,10 +83,10 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
     const effect = effectOf(group);
     if (effect) effects[effect] += count;
     if (effect === 'unknown' && !group.retryIsUnsafe) effects.repeatable += count;
-    for (const vertex of repeatedBy(request, group)) writes.add({ workflow, vertex }, count);
+    for (const vertex of preview?.repeatedWrites(group) ?? []) writes.add({ workflow, vertex }, count);
     const ownGraph = await catalog.graphIfRunnable(workflow, group.version);
-    if (request.action === 'undo')
-      for (const vertex of leftByUndo(group, ownGraph)) notUndone.add({ workflow, vertex }, count);
+    for (const vertex of (ownGraph && preview?.notUndone?.(group, ownGraph)) ?? [])
+      notUndone.add({ workflow, vertex }, count);
     for (const vertex of group.failedVertices ?? []) {
       failedVertices.add(
         { workflow, vertex, readFields: ownGraph?.vertices.get(vertex)?.readFields ?? [] },
@@ -103,13 +99,13 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
     children += group.children;
     const { liveVersion = group.version, rolledBack = [] } =
       standings.find((each) => each.workflow === workflow) ?? {};
-    const version = request.action === 'start_over' ? (request.version ?? liveVersion) : group.version;
+    const version = preview?.version?.(liveVersion) ?? group.version;
     versions.add({ workflow, version, liveVersion, rolledBack: rolledBack.includes(version) }, count);
-    const graph = request.action === 'start_over' ? await catalog.graph(workflow, version) : ownGraph;
+    const graph = preview?.version ? await catalog.graph(workflow, version) : ownGraph;
     if (graph) await calls.addGroup(group, graph);
   }
 
-  checkInputTellsRunsApart(request, eligible);
+  action.checkCount?.(eligible);
   const skipped = total - eligible;
   return {
     asOf,
@@ -118,8 +114,8 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
     children,
     skipped,
     skips: skips.list.map(({ reason, count }) => describeSkip(reason, count)),
-    skippedRuns: skipped > 0 ? await listSkippedRuns(db.reports, fixed, refused, LISTED_SKIPS) : [],
-    overlaps: await listOverlaps(db.reports, fixed),
+    skippedRuns: skipped > 0 ? await listSkippedRuns(db.reports, judged, LISTED_SKIPS) : [],
+    overlaps: await listOverlaps(db.reports, action),
     inputError: refusals[0] ? { ...refusals[0], unchecked: Math.max(0, eligible - accepted) } : null,
     effects,
     repeatedWrites: writes.list,

@@ -2,16 +2,15 @@ import type { Recovery, RecoveryRequest } from '@/lib/contracts/recoveries';
 import { isId, newId } from '@/lib/core/id';
 import { Problem } from '@/lib/core/problem';
 import type { RecoveryStatus } from '@/lib/core/recovery';
-import { recoveryName } from '@/lib/core/recovery-name';
 import { recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
 import { pageOf } from '@/lib/features/page-of';
+import { actionOf } from './actions';
 import { beginRecovery, RECOVERIES_JOB } from './jobs';
-import { checkInputTellsRunsApart } from './new-start';
+import { changeStatus, skipUnissued } from './queries/active';
 import { insertRecovery } from './queries/create';
-import { changeStatus, skipUnissued } from './queries/jobs';
 import { readRecoveries, readRecovery } from './queries/read';
-import { nameRecovery, readScope } from './queries/scope';
+import { readScope, recoveryName } from './queries/scope';
 
 const CONTROLS: Record<'pause' | 'resume' | 'abort', { from: RecoveryStatus[]; to: RecoveryStatus }> = {
   pause: { from: ['RUNNING'], to: 'PAUSED' },
@@ -23,12 +22,12 @@ export async function createRecovery(context: Context, request: RecoveryRequest,
   const { db, catalog } = context;
   const created = await db.transaction(async (sql) => {
     const id = newId();
-    const { eligible } = await insertRecovery(sql, id, catalog.newVault().seal(request), actor);
-    checkInputTellsRunsApart(request, eligible);
+    const { eligible } = await insertRecovery(sql, id, actionOf(catalog.newVault().seal(request)), actor);
+    actionOf(request).checkCount?.(eligible);
     const { action, reason, mode, filter, version, allowRepeat } = request;
     const scope = await readScope(sql, id);
     const subjectName = recoveryName(request, scope);
-    await nameRecovery(sql, id, subjectName);
+    await sql.query('update recovery set name = $2 where id = $1', [id, subjectName]);
     const detail = { ...scope, mode, filter, exceptRuns: request.exceptRunIds?.length, version, allowRepeat };
     await recordAudit(sql, { actor, action: `recovery.${action}`, subject: id, subjectName, reason, detail });
     return { id };

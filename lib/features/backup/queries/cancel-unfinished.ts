@@ -1,13 +1,12 @@
 import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
-import { newId } from '@/lib/core/id';
-import { ACTION_RULES } from '@/lib/core/run-actions';
+import { idsOf, newId } from '@/lib/core/id';
 import type { Sql } from '@/lib/db/database';
 import { postCancels } from '@/lib/engine/mail/mail';
-import { abandonRuns } from '@/lib/engine/tree/abandon';
-import { abandonDescendants, markNextDescendants } from '@/lib/features/recoveries';
+import { abandonDescendants, abandonRuns } from '@/lib/engine/tree/abandon';
+import { markNextDescendants } from '@/lib/features/recoveries';
 
 /**
- * Leaves each a `cancel`, which a worker reads before it sends anything for the run. A deployment's run goes on:
+ * Posts each unfinished run a `cancel`, which a worker reads before it sends anything for the run. A deployment's run goes on:
  * it sends nothing, and without it a bad version would keep its share of the runs. No worker is running, so the
  * trees need no lock.
  */
@@ -16,10 +15,10 @@ export async function cancelUnfinishedRuns(sql: Sql, at: number): Promise<void> 
     'select id from live_run join run on id = run_id where workflow <> $1',
     [DEPLOY_WORKFLOW],
   );
-  const ids = runs.map(({ id }) => id);
+  const ids = idsOf(runs);
   await abandonRuns(sql, ids);
   await postCancels(sql, ids, { type: 'cancel', at, restored: true });
-  const jobId = newId();
-  await abandonDescendants(sql, jobId, runs);
-  while (await markNextDescendants(sql, jobId, ACTION_RULES.cancel, at));
+  const recoveryId = newId();
+  await abandonDescendants(sql, recoveryId, runs);
+  while (await markNextDescendants(sql, recoveryId));
 }

@@ -1,6 +1,6 @@
 import type { FailureKind } from '@/lib/core/failure';
 import { stringifyJson } from '@/lib/core/json';
-import type { Phase } from '@/lib/core/run-actions';
+import type { Phase } from '@/lib/core/phase';
 import type { Sql } from '@/lib/db/database';
 import type { Mail } from '@/lib/run/events';
 

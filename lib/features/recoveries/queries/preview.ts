@@ -1,48 +1,17 @@
-import type { RecoveryRequest } from '@/lib/contracts/recoveries';
-import type { Effect, FailureKind } from '@/lib/core/failure';
-import type { SkipReason } from '@/lib/core/recovery';
-import type { Phase } from '@/lib/core/run-actions';
-import { bind } from '@/lib/db/bind';
+import type { SkipReason } from '@/lib/contracts/recovery-actions';
 import type { Sql } from '@/lib/db/database';
+import type { Action, RunGroup } from '../actions/action';
+import { RETRY_IS_UNSAFE } from '../actions/shared-rules';
 import { chosenRunsSql, reachedRunsSql } from './selection';
-import { RETRY_IS_UNSAFE } from './skip-rules';
-
-/** Runs that a preview has the same things to say about. */
-export interface RunGroup {
-  workflow: string;
-  version: number;
-  skipReason: SkipReason | null;
-  phase: Phase;
-  isRunning: boolean;
-  kind: FailureKind | null;
-  effect: Effect | null;
-  sent: boolean | null;
-  retryIsUnsafe: boolean | null;
-  failedVertices: string[] | null;
-  writes: string[] | null;
-  undoable: string[] | null;
-  undoUncertain: boolean | null;
-  restored: boolean | null;
-  count: number;
-  /** Those that have a parent. */
-  children: number;
-  /** Up to SAMPLED_RUNS of them. */
-  sampleIds: string[];
-}
 
 const SAMPLED_RUNS = 1000;
 
-/** `refused` are the runs for which Start over has no input, which SQL cannot tell. */
-function reasonSql(refused: string[], values: unknown[]): string {
-  return `coalesce(r.skip_reason, case when r.id = any(${bind(values, refused)}::uuid[]) then 'invalid_input' end)`;
-}
-
-export function groupChosenRuns(sql: Sql, request: RecoveryRequest, refused: string[]): Promise<RunGroup[]> {
+export function groupChosenRuns(sql: Sql, action: Action): Promise<RunGroup[]> {
   const values: unknown[] = [];
   const keys = [
     'workflow',
     'version',
-    `${reasonSql(refused, values)} as "skipReason"`,
+    'skip_reason as "skipReason"',
     'phase',
     `status = 'RUNNING' as "isRunning"`,
     'kind',
@@ -57,33 +26,32 @@ export function groupChosenRuns(sql: Sql, request: RecoveryRequest, refused: str
   ];
   return sql.query(
     `select ${keys.join()}, count(*), count(parent_id) as children, (array_agg(id))[:${SAMPLED_RUNS}] as "sampleIds"
-     from ${reachedRunsSql(request, values)} r group by ${keys.map((_, index) => index + 1).join()}`,
+     from ${reachedRunsSql(action, values)} r group by ${keys.map((_, index) => index + 1).join()}`,
     values,
   );
 }
 
-export function listSkippedRuns(sql: Sql, request: RecoveryRequest, refused: string[], limit: number) {
+export function listSkippedRuns(sql: Sql, action: Action, limit: number) {
   const values: unknown[] = [];
-  const reason = reasonSql(refused, values);
   return sql.query<{ id: string; reason: SkipReason }>(
-    `select id, ${reason} as reason from ${reachedRunsSql(request, values)} r
-     where ${reason} is not null limit ${limit}`,
+    `select id, skip_reason as reason from ${reachedRunsSql(action, values)} r
+     where skip_reason is not null limit ${limit}`,
     values,
   );
 }
 
-export function listEligibleRuns(sql: Sql, request: RecoveryRequest, limit: number) {
+export function listEligibleRuns(sql: Sql, action: Action, limit: number) {
   const values: unknown[] = [];
   return sql.query<{ id: string; workflow: string }>(
-    `select id, workflow from ${chosenRunsSql(request, values)} r where skip_reason is null order by id limit ${limit}`,
+    `select id, workflow from ${chosenRunsSql(action, values)} r where skip_reason is null order by id limit ${limit}`,
     values,
   );
 }
 
-export async function listChosenWorkflows(sql: Sql, request: RecoveryRequest): Promise<string[]> {
+export async function listChosenWorkflows(sql: Sql, action: Action): Promise<string[]> {
   const values: unknown[] = [];
   const rows = await sql.query<{ workflow: string }>(
-    `select distinct workflow from ${chosenRunsSql(request, values)} r`,
+    `select distinct workflow from ${chosenRunsSql(action, values)} r`,
     values,
   );
   return rows.map(({ workflow }) => workflow);

@@ -1,7 +1,7 @@
 import type { Recovery, RecoveryRequest } from '@/lib/contracts/recoveries';
+import { recoveryTitle, SKIP_REASONS, type SkipReason } from '@/lib/contracts/recovery-actions';
 import { type Json, parseJson } from '@/lib/core/json';
-import { type ItemState, outcomeOfItem, SKIP_REASONS, type SkipReason } from '@/lib/core/recovery';
-import { recoveryTitle } from '@/lib/core/recovery-name';
+import { type ItemState, outcomeOfItem } from '@/lib/core/recovery';
 import type { Sql } from '@/lib/db/database';
 
 type ItemCount = { state: ItemState; skip_reason: SkipReason | null; count: number };
@@ -30,7 +30,7 @@ const COLUMNS = `v.id, v.name, v.action, v.mode, v.status, v.paused_reason as "p
 
 type StoredRequest = RecoveryRequest & { exceptRuns?: number };
 
-/** The items fix the runs, so the lists of ids are dropped. A job needs them only to know whether there was just one. */
+/** The items fix the runs, so the lists of ids are dropped. An action needs them only to know whether there was just one. */
 export const toStoredRequest = ({ runIds, exceptRunIds, ...request }: RecoveryRequest): StoredRequest => ({
   ...request,
   runIds: runIds?.length === 1 ? runIds : undefined,

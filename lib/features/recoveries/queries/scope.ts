@@ -1,4 +1,5 @@
-import type { RecoveryScope } from '@/lib/core/recovery-name';
+import type { RecoveryRequest } from '@/lib/contracts/recoveries';
+import { recoveryTitle } from '@/lib/contracts/recovery-actions';
 import { shorten } from '@/lib/core/words';
 import type { Sql } from '@/lib/db/database';
 import { parseFailure } from '@/lib/features/monitor';
@@ -6,8 +7,18 @@ import { parseFailure } from '@/lib/features/monitor';
 const MOST_CAUSES = 10;
 const MOST_KEYS = 20;
 const CAUSE_LENGTH = 300;
+const NAMED_WORKFLOWS = 2;
 
-/** What a new recovery's runs are, for people. Read it before the first turn, which clears their errors. */
+/** A recovery's runs as they were when it was confirmed. The most common workflows and causes come first. */
+interface RecoveryScope {
+  total: number;
+  workflows: string[];
+  causes: string[];
+  /** Of its first runs. */
+  keys: string[];
+}
+
+/** What a new recovery's runs are, for people. Read it before the first batch, which clears their errors. */
 export async function readScope(sql: Sql, id: string): Promise<RecoveryScope> {
   const [row] = await sql.query<{ total: number; workflows: string[]; errors: string[]; keys: string[] }>(
     `with groups as (
@@ -30,6 +41,15 @@ export async function readScope(sql: Sql, id: string): Promise<RecoveryScope> {
   return { ...scope, causes: [...new Set(causes)] };
 }
 
-export async function nameRecovery(sql: Sql, id: string, name: string): Promise<void> {
-  await sql.query('update recovery set name = $2 where id = $1', [id, name]);
+/** "Retry · 250 runs of renewal: payments.example.com answered 503". */
+export function recoveryName(
+  request: RecoveryRequest,
+  { total, workflows, causes, keys }: RecoveryScope,
+): string {
+  const key = total === 1 && keys[0] ? ` (${keys[0]})` : '';
+  const unnamed = workflows.length - NAMED_WORKFLOWS;
+  const of = workflows.length ? ` of ${workflows.slice(0, NAMED_WORKFLOWS).join(', ')}` : '';
+  const otherCauses = causes.length > 1 ? ', and other causes' : '';
+  const cause = causes[0] ? `: ${causes[0]}${otherCauses}` : '';
+  return `${recoveryTitle({ ...request, total })}${key}${of}${unnamed > 0 ? ` and ${unnamed} more` : ''}${cause}`;
 }

@@ -1,31 +1,30 @@
-import type { RecoveryRequest } from '@/lib/contracts/recoveries';
-import { rulesOf } from '@/lib/core/recovery';
 import { bind } from '@/lib/db/bind';
+import { PLAN_FENCE } from '@/lib/db/plans';
 import { asksWhatRunsWaitFor, runFilterSql } from '@/lib/features/monitor';
+import type { Action } from '../actions/action';
 import { descendantsSql, holdsUp } from '../tree/descendants';
-import { broughtSkipReasonSql, changedSinceSql, skipReasonSql } from './skip-rules';
+import { broughtSkipReasonSql, changedSinceSql, skipReasonSql, takesRunningRuns } from './skip-reason';
 
-const notExceptedSql = ({ exceptRunIds }: RecoveryRequest, values: unknown[]) =>
+const notExceptedSql = ({ request: { exceptRunIds } }: Action, values: unknown[]) =>
   exceptRunIds ? `r.id not in (select unnest(${bind(values, exceptRunIds)}::uuid[]))` : 'true';
 
 /** The run was already as it is now at the time of the preview. */
-function wasPreviewedSql(request: RecoveryRequest, values: unknown[]): string {
-  const { action, filter = {} } = request;
-  const asOf = bind(values, request.asOf);
+function wasPreviewedSql(action: Action, values: unknown[]): string {
+  const { filter = {} } = action.request;
+  const asOf = bind(values, action.request.asOf);
   const conditions = [`coalesce(r.ended_at, r.created_at) <= ${asOf}`];
-  if (action === 'cancel') conditions.push(`not ${changedSinceSql(request, values)}`);
+  if (takesRunningRuns(action)) conditions.push(`not ${changedSinceSql(action, values)}`);
   if (asksWhatRunsWaitFor(filter))
     conditions.push(`not exists (select from live_run where run_id = r.id and waiting_since > ${asOf})`);
   return conditions.join(' and ');
 }
 
-function matchSql(request: RecoveryRequest, values: unknown[]): string {
-  const { runIds, filter, asOf } = request;
+function matchSql(action: Action, values: unknown[]): string {
+  const { runIds, filter, asOf } = action.request;
   if (runIds) return `r.id = any(${bind(values, runIds)}::uuid[])`;
-  // A filter must name any other status to reach it, so that none undoes every success by omission.
-  const status = filter?.status ?? rulesOf(request).appliesTo.slice(0, 1);
-  const matches = `${runFilterSql({ ...filter, status }, values)} and ${notExceptedSql(request, values)}`;
-  return asOf ? `${matches} and ${wasPreviewedSql(request, values)}` : matches;
+  const status = filter?.status ?? action.appliesTo.slice(0, 1);
+  const matches = `${runFilterSql({ ...filter, status }, values)} and ${notExceptedSql(action, values)}`;
+  return asOf ? `${matches} and ${wasPreviewedSql(action, values)}` : matches;
 }
 
 /** Over `run r`: it may have failed children. */
@@ -38,11 +37,11 @@ const CHOSEN_COLUMNS = `r.id, r.workflow, r.version, r.status, r.phase, r.parent
  * A subquery of the runs that a recovery starts with, each with its `skip_reason`. `is_loop` marks a run whose failed
  * children are chosen with it.
  */
-export function chosenRunsSql(request: RecoveryRequest, values: unknown[]): string {
-  const matches = matchSql(request, values);
-  const bringsFailed = rulesOf(request).brings === 'failed';
-  const isLoop = bringsFailed ? `${MAY_BE_FAILED_LOOP} and not ${changedSinceSql(request, values)}` : 'false';
-  const select = `select ${CHOSEN_COLUMNS}, ${isLoop} as is_loop, ${skipReasonSql(request, values)} as skip_reason
+export function chosenRunsSql(action: Action, values: unknown[]): string {
+  const matches = matchSql(action, values);
+  const bringsFailed = action.bringsFailedChildren;
+  const isLoop = bringsFailed ? `${MAY_BE_FAILED_LOOP} and not ${changedSinceSql(action, values)}` : 'false';
+  const select = `select ${CHOSEN_COLUMNS}, ${isLoop} as is_loop, ${skipReasonSql(action, values)} as skip_reason
     from run r`;
   if (!bringsFailed) return `(${select} where ${matches})`;
   return `(with recursive chosen as (
@@ -50,20 +49,21 @@ export function chosenRunsSql(request: RecoveryRequest, values: unknown[]): stri
       union all
       select child.* from chosen parent, lateral (
         ${select} where r.parent_id = parent.id and r.status = 'FAILED' and ${holdsUp('r', 'parent')}
-          and (${matches}) is not true and ${notExceptedSql(request, values)} offset 0) child
+          and (${matches}) is not true and ${notExceptedSql(action, values)} ${PLAN_FENCE}) child
       where parent.is_loop
     ) select * from chosen)`;
 }
 
-/** The same, with the descendants that an Undo brings along when each of those runs has its turn. */
-export function reachedRunsSql(request: RecoveryRequest, values: unknown[]): string {
-  const chosen = chosenRunsSql(request, values);
-  if (rulesOf(request).brings !== 'all') return chosen;
+/** The same, with the descendants that the action brings along when it reaches each of those runs. */
+export function reachedRunsSql(action: Action, values: unknown[]): string {
+  const chosen = chosenRunsSql(action, values);
+  if (!action.bringsDescendants) return chosen;
+  const reason = broughtSkipReasonSql(action, action.bringsDescendants.hasBegun, values);
   return `(with recursive named as ${chosen},
-      ${descendantsSql('select id, null::text from named where skip_reason is null')},
+      ${descendantsSql('select id from named where skip_reason is null')},
       brought as (select distinct id from below)
     select * from named where not exists (select from brought where id = named.id)
     union all
     select r.* from brought b, lateral (
-      select ${CHOSEN_COLUMNS}, false, ${broughtSkipReasonSql(request, values)} from run r where id = b.id offset 0) r)`;
+      select ${CHOSEN_COLUMNS}, false, ${reason} from run r where id = b.id ${PLAN_FENCE}) r)`;
 }

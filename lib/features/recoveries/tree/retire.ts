@@ -1,3 +1,4 @@
+import { idsOf } from '@/lib/core/id';
 import type { RunStatus } from '@/lib/core/status';
 import type { Sql } from '@/lib/db/database';
 
@@ -23,6 +24,6 @@ export async function retireRuns(
        'step', parent_vertex, 'index', item_index, 'status', $3::text, 'wrote', true, 'output', null)::text
      from retired c where superseded_by is null and parent_id not in (select unnest($1))
        and (select status from run where id = c.parent_id) not in ('RESOLVED', 'SUPERSEDED')`,
-    [runs.map(({ id }) => id), runs.map(({ successor }) => successor ?? null), status],
+    [idsOf(runs), runs.map(({ successor }) => successor ?? null), status],
   );
 }

@@ -1,6 +1,6 @@
 import type { FailureKind } from '@/lib/core/failure';
 import { OUTPUT_STEP } from '@/lib/core/step-names';
-import type { Graph, Vertex } from '@/lib/run/graph/graph';
+import type { Graph, Vertex } from './graph';
 
 /** What a run's row says of where it stopped. */
 export interface Stop {

@@ -2,9 +2,10 @@ import type { RecoveryRequest } from '@/lib/contracts/recoveries';
 import { clock } from '@/lib/core/clock';
 import { ITEM_STATES, type RecoveryStatus } from '@/lib/core/recovery';
 import type { Sql } from '@/lib/db/database';
+import { PLAN_FENCE, unindexed } from '@/lib/db/plans';
 import { hasAbandonments } from '@/lib/engine/tree/unmarked';
 import type { Pace } from '../pace';
-import { queuedItemsSql } from './items';
+import { NOT_YET_REACHED, queuedItemsSql } from './items';
 import { ITEM_COUNTS, parseRequest } from './read';
 
 export interface Progress {
@@ -14,22 +15,24 @@ export interface Progress {
 }
 
 /** A recovery that still has pending runs, or has not yet been seen to have none. */
-export interface Job {
+export interface ActiveRecovery {
   id: string;
   name: string | null;
   status: RecoveryStatus;
   request: RecoveryRequest;
   progress: Progress;
-  /** As stored; a turn is taken only if it has not changed. */
+  /** As stored. A batch goes ahead only if no other worker has changed it. */
   progressText: string | null;
-  /** Those that can have their turn, counted up to MOST_AT_ONCE. */
+  /** The runs that are ready to be acted on, counted up to MOST_AT_ONCE. */
   queued: number;
   issued: number;
   /** The parent of each issued run that still waits for a slot in its loop. */
   fullLoops: string[];
   relapsed: number;
   failed: number;
+  /** Some runs wait for their children. */
   hasParents: boolean;
+  /** Some runs have got past their failure and are still running. */
   hasPassed: boolean;
   /** It has abandoned runs that it has yet to mark. */
   isMarking: boolean;
@@ -39,9 +42,9 @@ export const MOST_AT_ONCE = 2000;
 
 const items = (state: string) => `select from recovery_item where recovery_id = v.id and state = '${state}'`;
 
-/** Counts nothing that grows with a recovery that goes well, since it is asked many times a second. */
-export async function readJobs(sql: Sql, onlyId?: string): Promise<Job[]> {
-  const rows = await sql.query<Omit<Job, 'request' | 'progress'> & { request: string }>(
+/** This runs many times a second, so it counts nothing that grows while a recovery goes well. */
+export async function readActiveRecoveries(sql: Sql, onlyId?: string): Promise<ActiveRecovery[]> {
+  const rows = await sql.query<Omit<ActiveRecovery, 'request' | 'progress'> & { request: string }>(
     `select v.id, v.name, v.status, v.request, v.pace as "progressText", w.parents as "fullLoops",
        (select count(*) from (${queuedItemsSql('v.id', 'w.parents')} limit ${MOST_AT_ONCE}) i) as queued,
        (select count(*) from (${items('issued')}) i) as issued,
@@ -54,7 +57,7 @@ export async function readJobs(sql: Sql, onlyId?: string): Promise<Job[]> {
        select l.awaits_slot_of from live_run l where l.awaits_slot_of is not null and exists (
          select from run r, recovery_item i
          where r.id = l.run_id and i.run_id in (r.id, r.supersedes) and i.recovery_id = v.id
-           and i.state || '' = 'issued' offset 0)) as parents offset 0) w
+           and ${unindexed('i.state')} = 'issued' ${PLAN_FENCE})) as parents ${PLAN_FENCE}) w
      where v.final_counts is null and v.id = coalesce($1, v.id) order by v.id`,
     [onlyId ?? null],
   );
@@ -65,17 +68,17 @@ export async function readJobs(sql: Sql, onlyId?: string): Promise<Job[]> {
   }));
 }
 
-/** Locks the job for this transaction. False if it was paused meanwhile, or another worker took the turn. */
-export async function takeTurn(sql: Sql, job: Job): Promise<boolean> {
+/** Locks the recovery for this transaction. False if it was paused meanwhile, or another worker has done a batch since it was read. */
+export async function lockIfUnchanged(sql: Sql, recovery: ActiveRecovery): Promise<boolean> {
   const rows = await sql.query(
     `select from recovery where id = $1 and status = 'RUNNING' and pace is not distinct from $2 for update`,
-    [job.id, job.progressText],
+    [recovery.id, recovery.progressText],
   );
   return rows.length > 0;
 }
 
-/** Locks the job for this transaction, whatever its status, and gives that. Undefined if another worker has it. */
-export async function lockIdleJob(sql: Sql, id: string): Promise<RecoveryStatus | undefined> {
+/** Locks the recovery for this transaction, whatever its status, and returns that. Undefined if another worker has the lock. */
+export async function tryLockRecovery(sql: Sql, id: string): Promise<RecoveryStatus | undefined> {
   const [row] = await sql.query<{ status: RecoveryStatus }>(
     'select status from recovery where id = $1 for update skip locked',
     [id],
@@ -87,7 +90,7 @@ export async function saveProgress(sql: Sql, id: string, progress: Progress): Pr
   await sql.query('update recovery set pace = $2 where id = $1', [id, JSON.stringify(progress)]);
 }
 
-/** Resuming forgets the pace, so that it probes again. Answers whether the status was one of `from`. */
+/** Forgets the pace, so that a resumed recovery tries a few runs first again. Returns whether the status was one of `from`. */
 export async function changeStatus(
   sql: Sql,
   id: string,
@@ -105,7 +108,7 @@ export async function changeStatus(
 export async function skipUnissued(sql: Sql, id: string): Promise<void> {
   await sql.query(
     `update recovery_item set state = 'skipped', skip_reason = 'aborted'
-     where recovery_id = $1 and state in ('queued', 'after_children')`,
+     where recovery_id = $1 and ${NOT_YET_REACHED}`,
     [id],
   );
 }
@@ -123,7 +126,7 @@ export async function finishIfNonePending(sql: Sql, id: string): Promise<void> {
 /** Judging a parent reads all of its children, who may be few or thousands. So pages are sized by the time they take. */
 const PARENTS_PAGE = { least: 8, most: 1024, ms: 50 };
 
-/** Queues the waiting runs that have ended, and whose children have all had their turn and ended. Says if any. */
+/** Queues the waiting runs that have ended, and whose children have all been reached and have ended. True if it queued any. */
 export async function queueReadyParents(sql: Sql, id: string): Promise<boolean> {
   let hasQueued = false;
   let after = '00000000-0000-0000-0000-000000000000';
@@ -136,11 +139,11 @@ export async function queueReadyParents(sql: Sql, id: string): Promise<boolean> 
        ), queued as (
          update recovery_item i set state = 'queued'
          where run_id = any(array(select run_id from page)) and recovery_id = $1 and state = 'after_children'
-           and not exists (select from run where id = i.run_id and status = 'RUNNING' and i.brought offset 0)
-           and not exists (select from run c where c.parent_id = i.run_id and c.status = 'RUNNING' offset 0)
+           and not exists (select from run where id = i.run_id and status = 'RUNNING' and i.brought ${PLAN_FENCE})
+           and not exists (select from run c where c.parent_id = i.run_id and c.status = 'RUNNING' ${PLAN_FENCE})
            and not exists (
-             select from run c, lateral (select state from recovery_item where run_id = c.id and recovery_id = $1 offset 0) ci
-             where c.parent_id = i.run_id and ci.state in ('queued', 'after_children') offset 0)
+             select from run c, lateral (select state from recovery_item where run_id = c.id and recovery_id = $1 ${PLAN_FENCE}) ci
+             where c.parent_id = i.run_id and ci.${NOT_YET_REACHED} ${PLAN_FENCE})
          returning 1
        )
        select run_id as id, exists (select from queued) as "isQueued" from page order by run_id`,

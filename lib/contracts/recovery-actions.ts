@@ -1,0 +1,107 @@
+import { z } from 'zod';
+import { storableText, versionNumber } from '@/lib/core/fields';
+import type { RunStatus } from '@/lib/core/status';
+import { plural } from '@/lib/core/words';
+import { json } from './route';
+
+// What a client needs to know to offer a recovery action. What each one does is in lib/features/recoveries/actions.
+
+export const RECOVERY_ACTIONS = ['retry', 'resolve', 'start_over', 'undo', 'cancel'] as const;
+export type RecoveryAction = (typeof RECOVERY_ACTIONS)[number];
+
+export const RESOLVE_MODES = ['continue', 'close'] as const;
+export type ResolveMode = (typeof RESOLVE_MODES)[number];
+
+/** The fields of a request that only some actions take. */
+export const actionFields = z.object({
+  mode: z.enum(RESOLVE_MODES).optional().describe('Required for `resolve`'),
+  vertex: storableText.optional().describe('For `continue`, where several steps of a run failed'),
+  output: json.optional().describe('For `continue`. Templates are filled for each run'),
+  version: versionNumber.optional().describe('For `start_over`'),
+  input: json
+    .optional()
+    .describe(
+      'For `start_over`. Taken as it is for one run id; otherwise a template over each old `input` and `run`',
+    ),
+});
+export type ActionField = keyof typeof actionFields.shape;
+
+interface ActionTerms {
+  label: string;
+  summary: string;
+  /** A filter that names no status takes the first, so that nobody undoes every success by leaving it out. */
+  appliesTo: readonly [RunStatus, ...RunStatus[]];
+  /** A run that ends in one of these counts as `succeeded`. */
+  succeedsAs: readonly RunStatus[];
+  fields?: readonly ActionField[];
+  /** For an action that takes `mode`: the further fields of each. */
+  modes?: Record<ResolveMode, readonly ActionField[]>;
+  /** The runs that `allowRepeat` includes. */
+  allowRepeat?: string;
+}
+
+export const ACTION_TERMS: Record<RecoveryAction, ActionTerms> = {
+  retry: {
+    label: 'Retry',
+    summary: 'run the failed steps again',
+    appliesTo: ['FAILED'],
+    succeedsAs: ['SUCCEEDED', 'UNDONE'],
+    allowRepeat: 'runs where a write could be repeated',
+  },
+  resolve: {
+    label: 'Resolve',
+    summary: 'count the failed step as done, or close the run',
+    appliesTo: ['FAILED'],
+    succeedsAs: ['SUCCEEDED', 'UNDONE', 'RESOLVED'],
+    fields: ['mode'],
+    modes: { continue: ['output', 'vertex'], close: [] },
+  },
+  start_over: {
+    label: 'Start over',
+    summary: 'replace runs with new ones from the first step',
+    appliesTo: ['FAILED', 'CANCELLED', 'UNDONE'],
+    succeedsAs: ['SUCCEEDED'],
+    fields: ['version', 'input'],
+    allowRepeat: 'runs where a write could be repeated',
+  },
+  undo: {
+    label: 'Undo',
+    summary: 'run the undo calls of the applied steps',
+    appliesTo: ['FAILED', 'CANCELLED', 'SUCCEEDED'],
+    succeedsAs: ['UNDONE'],
+    allowRepeat: 'runs with a write in doubt, which is not undone, or an undo that could be repeated',
+  },
+  cancel: {
+    label: 'Cancel',
+    summary: 'stop running runs',
+    appliesTo: ['RUNNING'],
+    succeedsAs: ['CANCELLED'],
+  },
+};
+
+export const SKIP_REASONS = {
+  wrong_status: 'The action does not apply to a run in this status',
+  could_repeat_write: 'It could repeat a write that went through, or may have',
+  undo_uncertain: 'A write that has an undo may or may not have gone through',
+  nothing_to_undo: 'No applied step has an undo',
+  several_failures: 'More than one step failed, and no vertex was named',
+  other_vertex: 'It did not fail at the named vertex',
+  system_run: 'It is a deployment; use its own controls',
+  parent_settled: 'A run whose loop led to it was resolved, undone, cancelled or started over',
+  undo_begun: 'An Undo has begun with its children, so it can only be undone, closed or started over',
+  above_excepted: 'The action would also reach a run below it that was left out',
+  invalid_output: "The output template fails for it, so its loop's children were left as they are",
+  invalid_input: 'The input template fails for it, or the version that would run refuses its input',
+  already_handled: 'Another action reached it first',
+  ended_since_preview: 'It was still running at the preview',
+  aborted: 'The recovery was aborted first',
+} as const;
+export type SkipReason = keyof typeof SKIP_REASONS;
+
+type Choice = { action: RecoveryAction; mode?: ResolveMode | null };
+
+export const actionName = ({ action, mode }: Choice) =>
+  mode ? `${ACTION_TERMS[action].label} and ${mode}` : ACTION_TERMS[action].label;
+
+export const recoveryTitle = (recovery: Choice & { total: number }) =>
+  `${actionName(recovery)} · ${plural(recovery.total, 'run')}`;

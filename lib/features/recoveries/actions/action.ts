@@ -1,0 +1,117 @@
+import type { RecoveryRequest } from '@/lib/contracts/recoveries';
+import type { SkipReason } from '@/lib/contracts/recovery-actions';
+import type { Effect, FailureKind } from '@/lib/core/failure';
+import type { Json } from '@/lib/core/json';
+import type { Phase } from '@/lib/core/phase';
+import type { Problem } from '@/lib/core/problem';
+import type { RunStatus } from '@/lib/core/status';
+import type { Sql } from '@/lib/db/database';
+import type { Context } from '@/lib/features/context';
+import type { Graph } from '@/lib/run/graph/graph';
+import type { CompiledStep } from '@/lib/steps/step';
+
+/** SQL over `run r`, so that one statement judges any number of runs. A function adds its parameters to `values`. */
+export type Condition = string | ((values: unknown[]) => string);
+
+export interface SkipRule {
+  reason: SkipReason;
+  when: Condition;
+  unless?: boolean;
+}
+
+/** Runs that a preview has the same things to say about. The fields are those of `RunEnding`. */
+export interface RunGroup {
+  workflow: string;
+  version: number;
+  skipReason: SkipReason | null;
+  phase: Phase;
+  isRunning: boolean;
+  kind: FailureKind | null;
+  effect: Effect | null;
+  sent: boolean | null;
+  retryIsUnsafe: boolean | null;
+  failedVertices: string[] | null;
+  writes: string[] | null;
+  undoable: string[] | null;
+  undoUncertain: boolean | null;
+  restored: boolean | null;
+  count: number;
+  /** How many of them have a parent. */
+  children: number;
+  sampleIds: string[];
+}
+
+export type DueStep = Pick<CompiledStep, 'calls' | 'children'>;
+
+/** One transaction of a recovery, which holds the locks of its runs and their trees. */
+export interface Batch {
+  context: Context;
+  sql: Sql;
+  recoveryId: string;
+}
+
+export interface LockedRun<Prepared = unknown> {
+  id: string;
+  failedVertex: string | null;
+  /** It has children that the action abandons, and this recovery has yet to abandon them. */
+  abandonsChildren: boolean;
+  prepared: Prepared;
+}
+
+/** All that one action decides, for one request. docs/recovery.md says the same in words. */
+export interface ActionRules<Prepared = unknown> {
+  /** Throws a Problem if the request could not work for any run. Nothing has been stored yet. */
+  check?(context: Context): Promise<void> | void;
+  /** The same, once the eligible runs have been counted. */
+  checkCount?(eligible: number): void;
+
+  /** A run is skipped for the first rule that holds. The preview, the confirmation and each batch all ask. */
+  skips: SkipRule[];
+  /** Work for each run that SQL cannot do. It is done before a batch takes its locks, and a preview tries it too. */
+  preparation?: {
+    /** May answer for the first of `ids` only. A run with a Problem is skipped as `refusedAs`. */
+    run(context: Context, ids: string[]): Promise<Map<string, Prepared | Problem>>;
+    refusedAs: SkipReason;
+    /** The input that the run will go on with, if that is a new one. */
+    inputOf?(prepared: Prepared): Json;
+  };
+  /** A last reason to skip a run that needs its lock. A preview does not ask. */
+  lastCheck?(batch: Batch, run: LockedRun<Prepared>): Promise<SkipReason | null>;
+
+  /**
+   * For an action whose `apply` calls `abandonDescendants`: the runs that have children to abandon, and the status
+   * that red descendants get. Without `closesRedAs` they stay red, for a person to close or undo.
+   */
+  abandons?: { when: Condition; closesRedAs?: RunStatus };
+  /** The children that a run failed on are chosen with it. */
+  bringsFailedChildren?: true;
+  /** Descendants join the recovery as they are abandoned, except those that meet `hasBegun` through another recovery. */
+  bringsDescendants?: { hasBegun: string };
+  /** A run waits until those of its children that were chosen too have ended. */
+  waitsForChildren?: true;
+  /** It does not wait while an earlier action is still marking the run's tree, so its `skips` may miss a mark. */
+  isUrgent?: true;
+
+  apply(batch: Batch, runs: LockedRun<Prepared>[]): Promise<void>;
+  /** It can lead to requests, so a recovery tries a few runs first and pauses if they fail again. */
+  sends: boolean;
+  /** Only a failure in the run's old incident counts towards that pause. Otherwise any failure does. */
+  curesIncident?: true;
+  /** Otherwise it has succeeded when the run next ends in a status of the contract's `succeedsAs`. */
+  succeedsAtOnce?: true;
+
+  preview?: {
+    /** The version that the runs will be on, if it is not their own. */
+    version?(liveVersion: number): number;
+    /** The steps that may run, on that version. */
+    dueSteps(group: RunGroup, graph: Graph): DueStep[];
+    /** The steps whose writes `allowRepeat` repeats. */
+    repeatedWrites(group: RunGroup): string[] | null;
+    notUndone?(group: RunGroup, graph: Graph): string[];
+  };
+}
+
+export interface Action extends ActionRules {
+  request: RecoveryRequest;
+  appliesTo: readonly RunStatus[];
+}

@@ -1,0 +1,27 @@
+import type { RecoveryRequest } from '@/lib/contracts/recoveries';
+import { ACTION_TERMS, type RecoveryAction, type ResolveMode } from '@/lib/contracts/recovery-actions';
+import type { Action, ActionRules } from './action';
+import { cancel } from './cancel';
+import { close } from './close';
+import { continuePast } from './continue';
+import { retry } from './retry';
+import { startOver } from './start-over';
+import { undo } from './undo';
+
+/** Each mode of Resolve is an action of its own. */
+type ActionKey = Exclude<RecoveryAction, 'resolve'> | ResolveMode;
+
+const ACTIONS: Record<ActionKey, (request: RecoveryRequest) => ActionRules> = {
+  retry,
+  continue: continuePast,
+  close,
+  start_over: startOver,
+  undo,
+  cancel,
+};
+
+/** For a request whose shape has been checked, which has a `mode` only if its action needs one. */
+export function actionOf(request: RecoveryRequest): Action {
+  const rules = ACTIONS[(request.mode ?? request.action) as ActionKey](request);
+  return { ...rules, request, appliesTo: ACTION_TERMS[request.action].appliesTo };
+}
