@@ -4,7 +4,13 @@ import { Button } from '@/components/ui/button';
 import { Popover } from '@/components/ui/popover';
 import { SearchBox } from '@/components/ui/search-box';
 import { describeFilter, type ChangeFilter } from '@/lib/client/run-filter';
-import type { RunFilter } from '@/lib/core/run-filter';
+import {
+  FIELD_NEEDS,
+  FILTER_KEYS,
+  type FilterKey,
+  type RunFilter,
+  withoutFields,
+} from '@/lib/core/run-filter';
 import { Facets } from './facets';
 import { IncidentName } from './incident-name';
 import { TimeRange } from './time-range';
@@ -14,11 +20,9 @@ interface Props {
   onChange: ChangeFilter;
 }
 
-/** The conditions that mean nothing once another is removed. */
-const GOES_WITH: Partial<Record<keyof RunFilter, RunFilter>> = {
-  recovery: { outcome: undefined },
-  parent: { loop: undefined },
-};
+/** The change that removes a condition, and those that mean nothing without it. */
+const removalOf = (key: FilterKey) =>
+  withoutFields({}, [key, ...FILTER_KEYS.filter((other) => FIELD_NEEDS[other] === key)]);
 
 export function FilterBar({ filter, onChange }: Props) {
   const chips = describeFilter(filter).filter(({ key }) => key !== 'status' && key !== 'q');
@@ -71,7 +75,7 @@ export function FilterBar({ filter, onChange }: Props) {
               key={key}
               type="button"
               title="Remove this filter"
-              onClick={() => onChange({ [key]: undefined, ...GOES_WITH[key] })}
+              onClick={() => onChange(removalOf(key))}
               className="bg-accent-soft text-accent flex h-6 max-w-full items-center gap-1.5 rounded-md px-2 hover:brightness-95 max-md:h-8"
             >
               <span className="shrink-0">{name}</span>{' '}

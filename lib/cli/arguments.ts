@@ -5,7 +5,7 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { decodeText } from '@/lib/core/decode-text';
 import { type Json, parseUserJson } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
-import type { RunFilter } from '@/lib/core/run-filter';
+import { FILTER_FIELDS, FILTER_KEYS, type FilterKey, type RunFilter } from '@/lib/core/run-filter';
 import { CliError, EXIT } from './exit';
 import { note } from './output';
 
@@ -46,38 +46,23 @@ export function filled(text: string): string {
   return text;
 }
 
-const FILTER_FLAGS = {
-  workflow: ['--workflow <names>', 'of these workflows'],
-  status: ['--status <statuses>', 'such as FAILED,RUNNING'],
-  version: ['--on-version <number>', 'on this version'],
-  kind: ['--kind <kinds>', 'of failure, such as timeout,network'],
-  effect: ['--effect <effects>', 'of the failed step: none, unknown or applied'],
-  destination: ['--destination <name>', 'failed there, such as https://api.example.com'],
-  incident: ['--incident <id>', 'the open failures of this incident'],
-  waitingFor: ['--waiting-for <kinds>', 'signal, timer, children, destination or slot'],
-  waitingOn: ['--waiting-on <name>', 'the signal or destination that they wait for'],
-  parent: ['--parent <id>', "the children of this run's loops"],
-  loop: ['--loop <vertex>', 'with --parent: the children of this loop alone'],
-  recovery: ['--recovery <id>', 'the runs of this recovery'],
-  outcome: ['--outcome <outcome>', 'in that recovery: pending, succeeded, failed_again or skipped'],
-  from: ['--from <time>', 'started at or after, such as 2027-01-31T02:00:00Z'],
-  to: ['--to <time>', 'started before'],
-  q: ['--search <text>', 'a run id, or text in the key, the error or the input'],
-} satisfies Partial<Record<keyof RunFilter, [flags: string, help: string]>>;
-
-const LIST_FIELDS = ['workflow', 'status', 'kind', 'effect', 'waitingFor'];
+/** A filter field's flag is its name in kebab case, except for these. `--version` is the program's own. */
+const FLAG_NAMES: { [Key in FilterKey]?: string } = { version: 'on-version', q: 'search' };
 
 /** Adds the run filter's flags, and gives a way to read them. The server checks the values. */
 export function addFilterOptions(command: Command): () => Partial<RunFilter> {
-  const options = Object.entries(FILTER_FLAGS).map(([field, [flags, help]]) => {
+  // Commands take run ids as arguments.
+  const options = FILTER_KEYS.filter((field) => field !== 'id').map((field) => {
+    const { help, isList } = FILTER_FIELDS[field];
+    const flag = FLAG_NAMES[field] ?? field.replace(/[A-Z]/g, '-$&').toLowerCase();
     const read = (text: string) => (field === 'status' ? filled(text).toUpperCase() : filled(text));
     const collect = (text: string, earlier?: string) => {
       if (earlier === undefined) return read(text);
-      if (LIST_FIELDS.includes(field)) return `${earlier},${read(text)}`;
+      if (isList) return `${earlier},${read(text)}`;
       throw new InvalidArgumentError('This flag takes one value, so give it only once.');
     };
     const option = command
-      .createOption(flags, help)
+      .createOption(`--${flag} <${isList ? 'list' : 'value'}>`, help.replace(/`(\w+)`/, '--$1'))
       .argParser(collect)
       .helpGroup('Filter (lists take commas):');
     command.addOption(option);

@@ -3,7 +3,7 @@ import { useMemo } from 'react';
 import { searchOf } from '@/lib/contracts/api-call';
 import type { Effect, FailureKind } from '@/lib/core/failure';
 import type { Problem } from '@/lib/core/problem';
-import { runFilter, type RunFilter } from '@/lib/core/run-filter';
+import { FILTER_FIELDS, FILTER_KEYS, type FilterKey, runFilter, type RunFilter } from '@/lib/core/run-filter';
 import { validate } from '@/lib/core/validation/validate';
 import type { WaitKind } from '@/lib/core/waits';
 import { plural } from '@/lib/core/words';
@@ -39,37 +39,30 @@ const WAIT_LABELS: Record<WaitKind, string> = {
 
 export const monitorHref = (filter: RunFilter) => `/${searchOf(filter)}`;
 
-const sentence = (word: string) => word.charAt(0) + word.slice(1).toLowerCase();
+type Item<Value> = Value extends (infer Each)[] ? Each : Value;
 
-type Wording = {
-  [Key in keyof RunFilter]-?: [name: string, say: (value: NonNullable<RunFilter[Key]>) => string];
+/** How a field's value reads, or each value of a list. The values of other fields are shown as they are. */
+const VALUE_WORDS: { [Key in FilterKey]?: (value: Item<NonNullable<RunFilter[Key]>>) => string } = {
+  id: shortId,
+  incident: shortId,
+  status: (status) => status.charAt(0) + status.slice(1).toLowerCase(),
+  version: (version) => `v${version}`,
+  kind: (kind) => KIND_LABELS[kind],
+  effect: (effect) => EFFECT_LABELS[effect],
+  waitingFor: (kind) => WAIT_LABELS[kind],
+  from: formatDayAndTime,
+  to: formatDayAndTime,
+  parent: shortId,
+  recovery: shortId,
+  outcome: (outcome) => outcome.replace('_', ' '),
 };
-const WORDING: Wording = {
-  id: ['Run', (ids) => ids.map(shortId).join(', ')],
-  incident: ['Incident', shortId],
-  status: ['Status', (statuses) => statuses.map(sentence).join(', ')],
-  workflow: ['Workflow', (names) => names.join(', ')],
-  version: ['Version', (version) => `v${version}`],
-  kind: ['Cause', (kinds) => kinds.map((kind) => KIND_LABELS[kind]).join(', ')],
-  effect: ['Effect', (effects) => effects.map((effect) => EFFECT_LABELS[effect]).join(', ')],
-  destination: ['Destination', String],
-  waitingFor: ['Waiting for', (kinds) => kinds.map((kind) => WAIT_LABELS[kind]).join(', ')],
-  waitingOn: ['Waiting on', String],
-  from: ['Since', formatDayAndTime],
-  to: ['Before', formatDayAndTime],
-  q: ['Search', String],
-  parent: ['Children of', shortId],
-  loop: ['Loop', String],
-  recovery: ['Recovery', shortId],
-  outcome: ['Outcome', (outcome) => outcome.replace('_', ' ')],
-};
-const KEYS = Object.keys(WORDING) as (keyof RunFilter)[];
 
 /** Each condition of a filter in words. */
 export function describeFilter(filter: RunFilter) {
-  return KEYS.flatMap((key) => {
-    const [name, say] = WORDING[key] as [string, (value: unknown) => string];
-    return filter[key] === undefined ? [] : [{ key, name, value: say(filter[key]) }];
+  return FILTER_KEYS.filter((key) => filter[key] !== undefined).map((key) => {
+    const say = (VALUE_WORDS[key] ?? String) as (value: unknown) => string;
+    const values = [filter[key]].flat().map((value) => say(value));
+    return { key, name: FILTER_FIELDS[key].label, value: values.join(', ') };
   });
 }
 
@@ -79,12 +72,12 @@ export function filterWords(filter: RunFilter, exceptRuns = 0): string {
   return exceptRuns ? `${words}, except ${plural(exceptRuns, 'run')}` : words;
 }
 
-const IN_URL = Object.fromEntries(KEYS.map((key) => [key, parseAsString]));
+const IN_URL = Object.fromEntries(FILTER_KEYS.map((key) => [key, parseAsString]));
 
 /** Sets the conditions that it is given, and removes those given as `undefined`. `null` removes all. */
 export type ChangeFilter = (change: RunFilter | null) => void;
 
-/** The filter in the URL. One that can't be read is a problem, never a wider filter. */
+/** The filter in the URL. An unreadable filter gives a `Problem`, because dropping a condition would select more runs. */
 export function useRunFilter(): [RunFilter | Problem, ChangeFilter] {
   const [texts, setTexts] = useQueryStates(IN_URL, { history: 'push' });
   const search = searchOf(texts);
@@ -109,6 +102,6 @@ export function toggled<Value>(list: Value[] = [], value: Value): Value[] | unde
   return next.length ? next : undefined;
 }
 
-/** A search scans all runs, and a filter on waits the running ones, so they are repeated less often. */
+/** A search may scan all runs, and a filter on waits scans the running ones, so those are polled less often. */
 export const pollEveryMs = ({ q, waitingFor, waitingOn }: RunFilter) =>
   q ? 15_000 : waitingFor || waitingOn ? 5000 : 2000;

@@ -1,12 +1,17 @@
 import type { Facet, RunCounts } from '@/lib/contracts/monitor';
 import { clock } from '@/lib/core/clock';
 import { groupBy } from '@/lib/core/group-by';
-import { type RunFilter, startTimes } from '@/lib/core/run-filter';
+import { type RunFilter, startTimes, withoutFields } from '@/lib/core/run-filter';
 import { RUN_STATUSES } from '@/lib/core/status';
 import { chartBuckets } from '@/lib/core/time-spans';
 import type { Context } from '@/lib/features/context';
-import { type Counted, countRunsBy, countRunsOverTime, readStartTimes } from './queries/count-runs';
-import { countWaits } from './queries/count-waits';
+import {
+  type Counted,
+  countRunsBy,
+  countRunsOverTime,
+  countWaits,
+  readStartTimes,
+} from './queries/count-runs';
 import { sumBy, totals } from './sums';
 
 const FACETS = ['workflow', 'version', 'kind', 'effect', 'destination'] as const;
@@ -25,14 +30,11 @@ export async function getRunFacets(
   { db }: Pick<Context, 'db'>,
   filter: RunFilter,
 ): Promise<Record<FacetName | 'waitingFor' | 'waitingOn', Facet>> {
-  const unfaceted = { ...filter };
-  for (const name of FACETS) delete unfaceted[name];
-  const cells = await countRunsBy(db.reports, unfaceted, FACETS);
-
-  const passes = (cell: Counted<FacetName>, name: FacetName) =>
-    filter[name] === undefined || [filter[name]].flat().some((value) => value === cell[name]);
+  const counts = await countRunsBy(db.reports, withoutFields(filter, FACETS), FACETS);
+  const passes = (row: Counted<FacetName>, name: FacetName) =>
+    filter[name] === undefined || [filter[name]].flat().some((value) => value === row[name]);
   const facet = (name: FacetName) => {
-    const matching = cells.filter((cell) => FACETS.every((other) => other === name || passes(cell, other)));
+    const matching = counts.filter((row) => FACETS.every((other) => other === name || passes(row, other)));
     return [name, sumBy(matching, name).slice(0, FACET_VALUES)];
   };
   const waits = await countWaits(db.reports, filter);

@@ -1,11 +1,14 @@
 import type { Effect, FailureKind } from '@/lib/core/failure';
 import type { RunFilter } from '@/lib/core/run-filter';
 import type { RunStatus } from '@/lib/core/status';
+import type { WaitKind } from '@/lib/core/waits';
 import type { Sql } from '@/lib/db/database';
+import { WAITS_OF_LIVE_RUN } from '@/lib/features/runs';
 import { searchSlices } from '../search/search-slices';
+import { runFilterSql, withoutWaits } from './filter';
 import { tallySql } from './tally';
 
-interface Cell {
+interface Dimensions {
   workflow: string;
   version: number;
   status: RunStatus;
@@ -15,9 +18,9 @@ interface Cell {
   incident: string | null;
 }
 
-export type Counted<Column extends keyof Cell> = Pick<Cell, Column> & { runs: number };
+export type Counted<Column extends keyof Dimensions> = Pick<Dimensions, Column> & { runs: number };
 
-/** `query` groups a tally, and selects `runs` last. The sums of a search's slices are added up. */
+/** Runs `query`, which groups a tally and selects `runs` last. A search may come in slices, whose sums are added up. */
 async function sumTally<Row extends { runs: number }>(
   sql: Sql,
   filter: RunFilter,
@@ -36,7 +39,7 @@ async function sumTally<Row extends { runs: number }>(
   return [...sums.values()];
 }
 
-export function countRunsBy<Column extends keyof Cell>(
+export function countRunsBy<Column extends keyof Dimensions>(
   sql: Sql,
   filter: RunFilter,
   columns: readonly Column[],
@@ -64,4 +67,17 @@ export async function readStartTimes(sql: Sql): Promise<{ oldest: Date | null; n
             (select created_at from run order by id desc limit 1) as newest`,
   );
   return row!;
+}
+
+/** Counts the waiting runs twice over: by the `kind` of wait, and by the `name` of the signal or destination. */
+export function countWaits(sql: Sql, filter: RunFilter) {
+  const values: unknown[] = [];
+  return sql.query<{ kind: WaitKind | null; name: string | null; runs: number }>(
+    `select w.kind, w.name, count(distinct l.run_id) as runs
+     from live_run l left join run r on r.id = l.run_id,
+       jsonb_to_recordset(${WAITS_OF_LIVE_RUN}) as w(kind text, name text)
+     where ${runFilterSql(withoutWaits(filter), values)}
+     group by grouping sets (w.kind, w.name)`,
+    values,
+  );
 }

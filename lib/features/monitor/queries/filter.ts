@@ -1,13 +1,16 @@
 import { Problem } from '@/lib/core/problem';
 import { ITEM_STATES } from '@/lib/core/recovery';
-import { type RunFilter, startTimes } from '@/lib/core/run-filter';
+import {
+  FIELD_NEEDS,
+  FILTER_KEYS,
+  type FilterKey,
+  type RunFilter,
+  startTimes,
+  withoutFields,
+} from '@/lib/core/run-filter';
 import { bind } from '@/lib/db/bind';
 import { waitFilterSql } from '@/lib/features/runs';
 import { searchSql } from '../search/search';
-
-/** A cell is one combination of these. `run` and its rollups all have them. */
-const CELL = ['workflow', 'version', 'status', 'kind', 'effect', 'destination', 'incident'] as const;
-export const CELL_COLUMNS = CELL.join(', ');
 
 /** No run started at or after this time has a lower id, and every earlier run has. */
 export function firstRunIdAt(epochMs: number): string {
@@ -15,65 +18,95 @@ export function firstRunIdAt(epochMs: number): string {
   return `${time.slice(0, 8)}-${time.slice(8)}-0000-0000-000000000000`;
 }
 
-/** The part of a filter that picks cells, over `run r` or a rollup named `r`. */
-export function cellFilterSql(filter: RunFilter, values: unknown[]): string {
-  if (filter.outcome && !filter.recovery)
-    throw Problem.of([{ path: 'outcome', message: 'needs `recovery`' }]);
-  if (filter.loop !== undefined && !filter.parent)
-    throw Problem.of([{ path: 'loop', message: 'needs `parent`' }]);
-  const conditions = CELL.filter((column) => filter[column] !== undefined).map(
-    (column) => `r.${column} = any(${bind(values, [filter[column]].flat())})`,
-  );
-  return conditions.join(' and ') || 'true';
-}
-
-/** Whether it keeps to a known set of runs, which has an index of its own. */
-export function namesItsRuns(filter: RunFilter): boolean {
-  return Boolean(filter.id || filter.parent || filter.recovery);
-}
-
-/** Whether it asks about nothing but cells and start times, which is all that the rollups know. */
-export function isRolledUp(filter: RunFilter): boolean {
-  return !filter.q && !namesItsRuns(filter) && !asksWhatRunsWaitFor(filter);
-}
-
-export const withoutWaits = (filter: RunFilter): RunFilter => ({
-  ...filter,
-  waitingFor: undefined,
-  waitingOn: undefined,
-});
-
-/** Whether it asks what runs wait for, and otherwise only what `waitingRunsSql` knows. */
-export function isAboutWaitingRuns(filter: RunFilter): boolean {
-  return asksWhatRunsWaitFor(filter) && isRolledUp(withoutWaits(filter));
-}
+/** Gives SQL over `run r`, and appends its parameters to `values`. */
+type FilterSql = (filter: RunFilter, values: unknown[]) => string;
 
 /** Selects the id of each run that `recovery` and `outcome` admit. A Start over's outcomes are those of its new runs. */
-export function recoveryRunIdsSql({ recovery, outcome }: RunFilter, values: unknown[]): string {
+export const recoveryRunIdsSql: FilterSql = ({ recovery, outcome }, values) => {
   const states = outcome ? `and state = any(${bind(values, ITEM_STATES[outcome])})` : '';
   return `select coalesce(successor_id, run_id) from recovery_item where recovery_id = ${bind(values, recovery)} ${states}`;
+};
+
+const isInRecovery: FilterSql = (filter, values) => `r.id in (${recoveryRunIdsSql(filter, values)})`;
+const isWaiting: FilterSql = (filter, values) =>
+  `r.id in (select l.run_id from live_run l where ${waitFilterSql(filter, values)})`;
+
+/** For a field that has the name of its column. */
+function sameColumn(key: FilterKey): FilterSql {
+  return (filter, values) => `r.${key} = any(${bind(values, [filter[key]].flat())})`;
 }
 
-/** A condition over `run r`. Its parameters are appended to `values`. */
-export function runFilterSql(filter: RunFilter, values: unknown[]): string {
-  const conditions = [cellFilterSql(filter, values)];
+/** Each field's condition, which applies when the field is set. Fields that make one condition share its function. */
+const CONDITIONS: Record<FilterKey, FilterSql> = {
+  id: sameColumn('id'),
   // Only a FAILED run is in an incident. Saying so lets the planner use the index of failures.
-  if (filter.incident !== undefined) conditions.push(`r.status = 'FAILED'`);
-  const { from, to } = startTimes(filter);
-  if (filter.from) conditions.push(`r.id >= ${bind(values, firstRunIdAt(from))}`);
-  if (filter.to) conditions.push(`r.id < ${bind(values, firstRunIdAt(to))}`);
-  if (filter.id) conditions.push(`r.id = any(${bind(values, filter.id)})`);
-  if (filter.parent) conditions.push(`r.parent_id = ${bind(values, filter.parent)}`);
-  if (filter.loop !== undefined) conditions.push(`r.parent_vertex = ${bind(values, filter.loop)}`);
-  if (filter.recovery) conditions.push(`r.id in (${recoveryRunIdsSql(filter, values)})`);
-  if (asksWhatRunsWaitFor(filter))
-    conditions.push(`r.id in (select l.run_id from live_run l where ${waitFilterSql(filter, values)})`);
-  if (filter.q) conditions.push(searchSql(filter.q, values));
-  return `(${conditions.join(' and ')})`;
-}
+  incident: (filter, values) => `${sameColumn('incident')(filter, values)} and r.status = 'FAILED'`,
+  status: sameColumn('status'),
+  workflow: sameColumn('workflow'),
+  version: sameColumn('version'),
+  kind: sameColumn('kind'),
+  effect: sameColumn('effect'),
+  destination: sameColumn('destination'),
+  waitingFor: isWaiting,
+  waitingOn: isWaiting,
+  from: (filter, values) => `r.id >= ${bind(values, firstRunIdAt(startTimes(filter).from))}`,
+  to: (filter, values) => `r.id < ${bind(values, firstRunIdAt(startTimes(filter).to))}`,
+  q: ({ q }, values) => searchSql(q!, values),
+  parent: ({ parent }, values) => `r.parent_id = ${bind(values, parent)}`,
+  loop: ({ loop }, values) => `r.parent_vertex = ${bind(values, loop)}`,
+  recovery: isInRecovery,
+  outcome: isInRecovery,
+};
 
-export const asksWhatRunsWaitFor = ({ waitingFor, waitingOn }: RunFilter) =>
-  waitingFor !== undefined || waitingOn !== undefined;
+/** The fields that are set. An empty search is no condition. */
+const keysOf = (filter: RunFilter) =>
+  FILTER_KEYS.filter((key) => (key === 'q' ? Boolean(filter.q) : filter[key] !== undefined));
+
+/** The condition that a run matches the filter. */
+export const runFilterSql: FilterSql = (filter, values) => {
+  const keys = keysOf(filter);
+  for (const key of keys) {
+    const needed = FIELD_NEEDS[key];
+    if (needed && !keys.includes(needed)) throw Problem.of([{ path: key, message: `needs \`${needed}\`` }]);
+  }
+  const conditions = [...new Set(keys.map((key) => CONDITIONS[key]))];
+  return `(${conditions.map((condition) => `(${condition(filter, values)})`).join(' and ') || 'true'})`;
+};
+
+// The lists below name the fields that have a quicker way than testing each run. A field that is in none of them makes
+// counts and lists read `run` with the condition above, so a new field may be slow but is never ignored.
+
+/** The columns that the rollups count runs by. `run` has them too, and the filter has a field for each. */
+export const COUNT_DIMENSIONS = [
+  'workflow',
+  'version',
+  'status',
+  'kind',
+  'effect',
+  'destination',
+  'incident',
+] as const;
+export const DIMENSION_COLUMNS = COUNT_DIMENSIONS.join(', ');
+const ROLLED_UP_FIELDS: FilterKey[] = [...COUNT_DIMENSIONS, 'from', 'to'];
+/** These pick a known set of runs, which has an index of its own. */
+export const NAMING_FIELDS: FilterKey[] = ['id', 'parent', 'loop', 'recovery', 'outcome'];
+/** These are answered by `live_run`, which holds only the running runs. */
+export const WAIT_FIELDS: FilterKey[] = ['waitingFor', 'waitingOn'];
+
+export const isRolledUp = (filter: RunFilter) =>
+  keysOf(filter).every((key) => ROLLED_UP_FIELDS.includes(key));
+export const namesItsRuns = (filter: RunFilter) => keysOf(filter).some((key) => NAMING_FIELDS.includes(key));
+export const asksWhatRunsWaitFor = (filter: RunFilter) =>
+  keysOf(filter).some((key) => WAIT_FIELDS.includes(key));
+export const withoutWaits = (filter: RunFilter) => withoutFields(filter, WAIT_FIELDS);
+
+/** Whether it asks what runs wait for, and otherwise only for what `waitingRunsSql` holds. */
+export const isAboutWaitingRuns = (filter: RunFilter) =>
+  asksWhatRunsWaitFor(filter) && isRolledUp(withoutWaits(filter));
+
+/** The filter's conditions on the count dimensions alone. They also suit a rollup named `r`. */
+export const dimensionFilterSql: FilterSql = (filter, values) =>
+  runFilterSql(Object.fromEntries(COUNT_DIMENSIONS.map((key) => [key, filter[key]])), values);
 
 /**
  * Stands in for `run` where only ids, start times and count dimensions are read, and holds the runs that wait as the

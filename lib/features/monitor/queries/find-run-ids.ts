@@ -1,9 +1,10 @@
 import { type RunFilter, startTimes } from '@/lib/core/run-filter';
 import { bind } from '@/lib/db/bind';
 import type { Sql } from '@/lib/db/database';
+import { PLAN_FENCE } from '@/lib/db/plans';
 import { searchSlices } from '../search/search-slices';
 import {
-  CELL_COLUMNS,
+  DIMENSION_COLUMNS,
   firstRunIdAt,
   isAboutWaitingRuns,
   isRolledUp,
@@ -15,15 +16,17 @@ import {
 } from './filter';
 import { tallySql } from './tally';
 
-/** A filter that matches one run in this many fills its page from the newest runs. */
+/** A page is first sought among this many times its size of the newest runs, which is enough for a common match. */
 const DENSE = 20;
 
 interface Wanted {
   filter: RunFilter;
-  /** The lowest id, and the one above the highest. */
+  /** From the first id, up to but not including the second. */
   ids: [string, string];
   limit: number;
 }
+
+/** One way to find a page: a query for the ids of matching runs, which must include the newest `limit` of them. */
 type Strategy = (wanted: Wanted, values: unknown[]) => string;
 
 const inRange = ({ ids }: Wanted, values: unknown[]) =>
@@ -34,17 +37,18 @@ const amongNewest: Strategy = (wanted, values) => `
     select * from run where ${inRange(wanted, values)} order by id desc limit ${wanted.limit * DENSE}
   ) r where ${runFilterSql(wanted.filter, values)}`;
 
-// Row comparisons, because with `cell =` the planner may walk the primary key past a million other runs.
-const byCell: Strategy = ({ filter, ids, limit }, values) => {
-  const key = `(run_cell(${CELL_COLUMNS}), id)`;
+// The rollups say which combinations of the count dimensions match, and the index on their hash, `run_cell()`, has the
+// newest runs of each. With `=` in place of row comparisons, the planner may walk the primary key past a million runs.
+const byDimensions: Strategy = ({ filter, ids, limit }, values) => {
+  const key = `(run_cell(${DIMENSION_COLUMNS}), id)`;
   return `
     select id from (
-      select run_cell(${CELL_COLUMNS}) as cell from ${tallySql(filter, values)} tally
-      group by ${CELL_COLUMNS} having sum(runs) > 0
-    ) cells, lateral (
+      select run_cell(${DIMENSION_COLUMNS}) as hash from ${tallySql(filter, values)} tally
+      group by ${DIMENSION_COLUMNS} having sum(runs) > 0
+    ) combinations, lateral (
       select id from run
-      where ${key} >= (cell, ${bind(values, ids[0])}) and ${key} < (cell, ${bind(values, ids[1])})
-      order by run_cell(${CELL_COLUMNS}) desc, id desc limit ${limit}
+      where ${key} >= (hash, ${bind(values, ids[0])}) and ${key} < (hash, ${bind(values, ids[1])})
+      order by run_cell(${DIMENSION_COLUMNS}) desc, id desc limit ${limit}
     ) newest`;
 };
 
@@ -65,8 +69,8 @@ const inRecovery: Strategy = (wanted, values) => {
   return `
     select id from (
       select id from (${recoveryRunIdsSql({ recovery, outcome }, values)}) item(id)
-      where ${inRange(wanted, values)} order by id desc offset 0
-    ) item, lateral (select from run r where r.id = item.id and ${runFilterSql(rest, values)} offset 0) run`;
+      where ${inRange(wanted, values)} order by id desc ${PLAN_FENCE}
+    ) item, lateral (select from run r where r.id = item.id and ${runFilterSql(rest, values)} ${PLAN_FENCE}) run`;
 };
 
 /** The newest matching runs with an id below `before`. */
@@ -88,22 +92,22 @@ export async function findRunIds(
     return rows.map((row) => row.id);
   };
 
-  const search = async () => {
+  const scan = async () => {
     const ids: string[] = [];
     for await (const slice of searchSlices(sql, filter, wanted.ids[1])) {
       const part = { ...wanted, filter: slice.filter, limit: limit - ids.length };
-      // The same order, but not the primary key's, which the planner would walk in place of a parallel scan.
+      // `uuid_send(id)` sorts like `id`. With `id` itself, the planner would walk the primary key and not scan in parallel.
       ids.push(...(await find(matchingIn(slice.runs), 'uuid_send(id)', part)));
       if (ids.length === limit) break;
     }
     return ids;
   };
 
-  if (filter.q && sql.isSerial) return search();
+  if (filter.q && sql.isSerial) return scan();
   if (filter.recovery) return find(inRecovery);
   if (namesItsRuns(filter)) return find(matchingIn('run'));
   if (isAboutWaitingRuns(filter)) return find(amongWaiting);
   const newest = await find(amongNewest);
   if (newest.length === limit) return newest;
-  return isRolledUp(filter) ? find(byCell) : search();
+  return isRolledUp(filter) ? find(byDimensions) : scan();
 }

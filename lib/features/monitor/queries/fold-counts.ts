@@ -1,6 +1,6 @@
 import { COUNTED_SPANS } from '@/lib/core/time-spans';
 import type { Database } from '@/lib/db/database';
-import { CELL_COLUMNS } from './filter';
+import { DIMENSION_COLUMNS } from './filter';
 
 const BATCH = 5000;
 
@@ -11,12 +11,12 @@ const FOLD = `
     where id = any(array(select id from run_count_change order by id limit ${BATCH}))
     returning *
   ), by_second as (
-    select at, ${CELL_COLUMNS}, sum(runs) as runs from taken group by at, ${CELL_COLUMNS}
+    select at, ${DIMENSION_COLUMNS}, sum(runs) as runs from taken group by at, ${DIMENSION_COLUMNS}
   ), sums as (
     select seconds, date_bin(make_interval(secs => seconds), at, 'epoch') as at,
-      run_cell(${CELL_COLUMNS}) as cell, ${CELL_COLUMNS}, sum(runs) as runs
+      run_cell(${DIMENSION_COLUMNS}) as cell, ${DIMENSION_COLUMNS}, sum(runs) as runs
     from by_second, unnest($1::int[]) seconds
-    group by 1, 2, ${CELL_COLUMNS} having sum(runs) <> 0
+    group by 1, 2, ${DIMENSION_COLUMNS} having sum(runs) <> 0
   ), found as (
     select sums.*, (
       select ctid from run_count c
@@ -26,8 +26,8 @@ const FOLD = `
   ), removed as (
     delete from run_count where ctid = any(array(select emptied from found where emptied is not null))
   ), added as (
-    insert into run_count (seconds, at, cell, ${CELL_COLUMNS}, runs)
-    select seconds, at, cell, ${CELL_COLUMNS}, runs from found where emptied is null
+    insert into run_count (seconds, at, cell, ${DIMENSION_COLUMNS}, runs)
+    select seconds, at, cell, ${DIMENSION_COLUMNS}, runs from found where emptied is null
     on conflict (seconds, at, cell) do update set runs = run_count.runs + excluded.runs
   )
   select count(*) as taken from taken`;

@@ -2,7 +2,7 @@ import { MIB } from '@/lib/core/limits';
 import type { RunFilter } from '@/lib/core/run-filter';
 import type { Sql } from '@/lib/db/database';
 import { RUN_HEADER_COLUMNS, type RunSummaryRow } from '@/lib/features/runs';
-import { cellFilterSql } from './filter';
+import { dimensionFilterSql } from './filter';
 
 const PAGE_BYTES = 8 * MIB;
 
@@ -38,7 +38,7 @@ export async function readSummaries(
        total >= ${PAGE_BYTES} as fills
      from (
        select *, ${size} as bytes, sum(${size}) over (order by id desc) as total
-       from run r where id = any($1) and ${cellFilterSql(filter, values)}
+       from run r where id = any($1) and ${dimensionFilterSql(filter, values)}
      ) r
      where total - bytes < ${PAGE_BYTES} order by id desc`,
     values,

@@ -1,7 +1,15 @@
 import { MIB } from '@/lib/core/limits';
-import { type RunFilter, startTimes } from '@/lib/core/run-filter';
+import { type RunFilter, startTimes, withoutFields } from '@/lib/core/run-filter';
 import type { Sql } from '@/lib/db/database';
-import { firstRunIdAt, isRolledUp, runFilterSql, withoutWaits } from '../queries/filter';
+import { PLAN_FENCE } from '@/lib/db/plans';
+import {
+  asksWhatRunsWaitFor,
+  firstRunIdAt,
+  NAMING_FIELDS,
+  namesItsRuns,
+  runFilterSql,
+  WAIT_FIELDS,
+} from '../queries/filter';
 import { candidateIdsSql, searchedRunsSql } from './searched-runs';
 
 /** Searching this much takes the embedded database some tens of milliseconds. */
@@ -18,10 +26,10 @@ export interface SearchSlice {
 /** The runs that the indexes leave to be read, newest first. Undefined if they leave too many. */
 async function listCandidates(sql: Sql, filter: RunFilter): Promise<string[] | undefined> {
   const values: unknown[] = [];
-  const rest = { ...filter, q: undefined };
-  const query = isRolledUp(rest)
-    ? await candidateIdsSql(sql, filter, MOST_CANDIDATES)
-    : `select id from run r where ${runFilterSql(rest, values)}`;
+  const query =
+    namesItsRuns(filter) || asksWhatRunsWaitFor(filter)
+      ? `select id from run r where ${runFilterSql({ ...filter, q: undefined }, values)}`
+      : await candidateIdsSql(sql, filter, MOST_CANDIDATES);
   if (!query) return undefined;
   const rows = await sql.query<{ id: string }>(
     `select distinct id from (${query}) found(id) order by id desc`,
@@ -43,7 +51,7 @@ async function findSliceEnd(sql: Sql, condition: string): Promise<string | undef
 }
 
 const among = (ids: string[]) => `id = any('{${ids.join()}}')`;
-const runsWhere = (condition: string) => `(select * from run where ${condition} offset 0)`;
+const runsWhere = (condition: string) => `(select * from run where ${condition} ${PLAN_FENCE})`;
 
 /**
  * Cuts a text search into statements, newest runs first, so that a database which serves one statement at a time
@@ -60,14 +68,8 @@ export async function* searchSlices(
 
   let ids = (await listCandidates(sql, filter))?.filter((id) => id < end);
   if (ids) {
-    const rest = {
-      ...withoutWaits(filter),
-      id: undefined,
-      parent: undefined,
-      loop: undefined,
-      recovery: undefined,
-      outcome: undefined,
-    };
+    // The list of candidates has met these conditions, and testing them again would read their runs for each slice.
+    const rest = withoutFields(filter, [...NAMING_FIELDS, ...WAIT_FIELDS]);
     while (ids.length > 0) {
       const last = await findSliceEnd(sql, among(ids.slice(0, SLICE.runs)));
       const count: number = last ? ids.indexOf(last) + 1 : SLICE.runs;
