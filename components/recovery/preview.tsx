@@ -118,13 +118,9 @@ function InputError({ inputError }: Pick<RecoveryPreview, 'inputError'>) {
   );
 }
 
-interface Props {
-  preview: RecoveryPreview;
-  request: RecoveryBody;
-  consequence: string;
-}
+type Props = { preview: RecoveryPreview; request: RecoveryBody };
 
-export function Preview({ preview, request: { action, mode }, consequence }: Props) {
+export function Preview({ preview, request: { action, mode } }: Props) {
   const { total, eligible, children, skipped, versions, calls, estimatedSeconds } = preview;
   const share = skipped ? `${formatCount(eligible)} of ${plural(total, 'run')}` : plural(total, 'run');
   const runsSteps = eligible > 0 && action !== 'cancel' && mode !== 'close';
@@ -139,7 +135,7 @@ export function Preview({ preview, request: { action, mode }, consequence }: Pro
             {children > 0 &&
               children < eligible &&
               `${formatCount(children)} of them ${children === 1 ? 'is a child run' : 'are child runs'}. `}
-            {consequence}
+            {ACTIONS[action].consequence}
           </p>
         </div>
         <dl>
@@ -210,11 +206,7 @@ function Writes({ of, fate }: { of: RecoveryPreview['repeatedWrites']; fate?: st
   ));
 }
 
-interface RepeatProps {
-  preview: RecoveryPreview;
-  request: RecoveryBody;
-  onChange: (allowed: boolean) => void;
-}
+type RepeatProps = Props & { onChange: (allowed: boolean) => void };
 
 /** Offered only beside the writes that it would repeat or leave, and never ticked at the start. */
 export function RepeatedWrites({ preview, request: { action, allowRepeat }, onChange }: RepeatProps) {

@@ -45,7 +45,6 @@ export function RecoveryDialog(
 ) {
   const { action, target, subject, onClose, onStarted } = props;
   const { label } = ACTION_TERMS[action];
-  const { icon, consequence } = ACTIONS[action];
   const router = useRouter();
   const [reason, setReason] = useState('');
   const [allowRepeat, setAllowRepeat] = useState(false);
@@ -89,7 +88,7 @@ export function RecoveryDialog(
           </span>
         </>
       }
-      icon={icon}
+      icon={ACTIONS[action].icon}
       needs="operator"
       disabledReason={refusal}
       mutation={start}
@@ -98,7 +97,7 @@ export function RecoveryDialog(
       {action === 'start_over' && <StartOverOptions target={target} preview={data} onChange={setOptions} />}
       {data ? (
         <div aria-busy={!preview.current} className={clsx('flex flex-col gap-3', preview.error && 'hidden')}>
-          <Preview preview={data} request={request} consequence={consequence} />
+          <Preview preview={data} request={request} />
           <RepeatedWrites preview={data} request={request} onChange={setAllowRepeat} />
         </div>
       ) : (

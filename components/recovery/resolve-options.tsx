@@ -7,7 +7,7 @@ import { JsonField, useJsonDraft } from '@/components/ui/json-field';
 import { outputSkeleton, valueAt } from '@/lib/client/read-fields';
 import type { RecoveryPreview } from '@/lib/contracts/recoveries';
 import { stringifyJson } from '@/lib/core/json';
-import { undoStepOf } from '@/lib/core/step-names';
+import { isUndoStep } from '@/lib/core/step-names';
 import type { Options } from './recovery-dialog';
 
 const MODES = [
@@ -50,7 +50,7 @@ export function ResolveOptions({ preview, onChange }: Props) {
   const names = [...new Set(failed?.toSorted((a, b) => b.count - a.count).map((each) => each.vertex))];
   // One output can't stand for different steps, so with several, one is always named.
   const vertex = names.length > 1 ? (chosen ?? names[0]) : undefined;
-  const isUndo = (vertex ?? names[0])?.startsWith(undoStepOf('')) ?? false;
+  const isUndo = isUndoStep(vertex ?? names[0] ?? '');
   const read = [
     ...new Set(failed?.flatMap((each) => (!vertex || each.vertex === vertex ? each.readFields : []))),
   ];

@@ -3,11 +3,12 @@ import { Note } from '@/components/ui/note';
 import { shortId } from '@/lib/client/format';
 import { monitorHref } from '@/lib/client/run-filter';
 import type { Run } from '@/lib/contracts/runs';
+import { isBeingUndone } from '@/lib/core/phase';
 import { isAbandonedWithAncestor } from './run-summary';
 
 /** Says why a run's work is no longer wanted, where its status and its own history do not. */
 export function RunAbandonment({ run }: { run: Run }) {
-  const { id, status, phase, parentId, abandonedBy } = run;
+  const { id, status, parentId, abandonedBy } = run;
   if (isAbandonedWithAncestor(run) && status !== 'SUCCEEDED') {
     return (
       <Note title={`Abandoned with ${abandonedBy === parentId ? 'its parent' : 'a run above its parent'}`}>
@@ -21,7 +22,8 @@ export function RunAbandonment({ run }: { run: Run }) {
     );
   }
   // A Cancel abandons a run too, but that run is running or cancelled.
-  if (abandonedBy !== id || phase === 'undo' || (status !== 'FAILED' && status !== 'SUCCEEDED')) return null;
+  if (abandonedBy !== id || isBeingUndone(run) || (status !== 'FAILED' && status !== 'SUCCEEDED'))
+    return null;
   return (
     <Note tone="warning" title="An Undo has begun with its child runs">
       Its own steps are undone after theirs. If that recovery was aborted, press Undo again.{' '}

@@ -3,6 +3,7 @@ import { Note } from '@/components/ui/note';
 import { monitorHref } from '@/lib/client/run-filter';
 import type { Run } from '@/lib/contracts/runs';
 import type { Effect } from '@/lib/core/failure';
+import { isBeingUndone } from '@/lib/core/phase';
 import { UNDO_CHILDREN_STEP } from '@/lib/core/step-names';
 import { failedStepWords, failureWords } from './run-summary';
 
@@ -29,7 +30,7 @@ export function RunFailure({ run: { id, status, error, incident, retrySafe, phas
             : EFFECT_ADVICE[error.effect]}{' '}
         </span>
       )}
-      {phase === 'undo' && (
+      {isBeingUndone({ phase }) && (
         <span className="text-muted">
           {error.vertex === UNDO_CHILDREN_STEP
             ? 'None of this run’s own undo calls has been sent. Retry goes on with the children’s undo, and then with its own.'

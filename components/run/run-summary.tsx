@@ -7,6 +7,7 @@ import type { RunSummary } from '@/lib/contracts/runs';
 import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
 import type { Effect, Failure } from '@/lib/core/failure';
 import { isJsonObject, stringifyJson, type Json } from '@/lib/core/json';
+import { isBeingUndone } from '@/lib/core/phase';
 import { FIELD_SEPARATOR } from '@/lib/core/search-terms';
 import { UNDO_CHILDREN_STEP } from '@/lib/core/step-names';
 import { waitWords } from '@/lib/core/waits';
@@ -79,14 +80,14 @@ function gist(run: RunSummary): string {
 /** What "Running" alone does not say. */
 function activityOf({ status, phase, abandonedBy, waits }: RunSummary): string {
   if (status !== 'RUNNING') return '';
-  const stopping = phase === 'undo' ? 'Being undone' : abandonedBy && 'Being cancelled';
+  const stopping = isBeingUndone({ phase }) ? 'Being undone' : abandonedBy && 'Being cancelled';
   const waiting = waits.length > 0 && `Waiting for ${waits.map(waitWords).join(' and ')}`;
   return [stopping, waiting].filter(Boolean).join('. ');
 }
 
 /** An action on an ancestor made its work unwanted, so it can only be closed or undone. */
 export const isAbandonedWithAncestor = ({ id, phase, abandonedBy }: RunSummary) =>
-  abandonedBy !== null && abandonedBy !== id && phase === 'forward';
+  abandonedBy !== null && abandonedBy !== id && !isBeingUndone({ phase });
 
 /** One line for a list: a failed run's error, or else what it waits for and the start of the input. */
 export function RunLine({ run }: { run: RunSummary }) {

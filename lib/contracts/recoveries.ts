@@ -23,85 +23,6 @@ export type RecoveryRequest = z.output<typeof recoveryRequest>;
 
 const skips = z.array(z.object({ reason: z.string(), explanation: z.string(), count: z.number() }));
 
-const vertexCounts = z.array(z.object({ workflow: z.string(), vertex: z.string(), count: z.number() }));
-
-const recoveryPreview = z.object({
-  asOf: timestamp,
-  total: z.number(),
-  eligible: z.number(),
-  children: z.number().describe('Those of `eligible` that are child runs'),
-  skipped: z.number(),
-  skips,
-  skippedRuns: z.array(z.object({ id: z.string(), reason: z.string() })).describe('The first 100'),
-  overlaps: z
-    .array(
-      z.object({
-        id: z.string(),
-        action: z.enum(RECOVERY_ACTIONS),
-        mode: z.enum(RESOLVE_MODES).nullable(),
-        status: z.enum(RECOVERY_STATUSES),
-        actor: z.string(),
-        count: z.number(),
-      }),
-    )
-    .describe(
-      'Unfinished recoveries that have yet to reach `count` of the eligible runs. The first to reach a run acts on it',
-    ),
-  inputError: z
-    .object({
-      runId: z.string(),
-      workflow: z.string(),
-      message: z.string(),
-      unchecked: z.number().describe('Runs that count as eligible, but whose input was not tried'),
-    })
-    .nullable()
-    .describe('Why the first `invalid_input` is skipped. `start_over` tries up to 1,000 inputs'),
-  effects: z
-    .object({
-      neverSent: z.number(),
-      refused: z.number(),
-      unknown: z.number(),
-      repeatable: z.number().describe('Those of `unknown` that are safe to retry'),
-      applied: z.number(),
-    })
-    .describe('The failed steps of all matching runs'),
-  repeatedWrites: vertexCounts.describe('The writes that `allowRepeat` repeats, or would'),
-  notUndone: vertexCounts.describe(
-    'For `undo`, in runs with a write in doubt: the steps whose undo is not sent',
-  ),
-  versions: z.array(
-    z.object({
-      workflow: z.string(),
-      version: z.number(),
-      liveVersion: z.number(),
-      rolledBack: z.boolean(),
-      count: z.number(),
-    }),
-  ),
-  failedVertices: z.array(
-    z.object({
-      workflow: z.string(),
-      vertex: z.string(),
-      count: z.number(),
-      readFields: z.array(z.string()),
-    }),
-  ),
-  calls: z
-    .array(
-      z.object({
-        destination: z.string(),
-        count: z.number(),
-        openEnded: z
-          .literal(true)
-          .optional()
-          .describe("An agent's tool goes there. It counts once, and the model may ask for more"),
-      }),
-    )
-    .describe('At most, without resends, and with those of child runs'),
-  estimatedSeconds: z.number(),
-});
-export type RecoveryPreview = z.infer<typeof recoveryPreview>;
-
 const recovery = z.object({
   id: z.string(),
   name: z.string().describe('Its action, runs, workflows and cause, in words'),
@@ -125,6 +46,73 @@ const recovery = z.object({
   skips,
 });
 export type Recovery = z.infer<typeof recovery>;
+
+const vertexCount = z.object({ workflow: z.string(), vertex: z.string(), count: z.number() });
+
+const recoveryPreview = z.object({
+  asOf: timestamp,
+  total: z.number(),
+  eligible: z.number(),
+  children: z.number().describe('Those of `eligible` that are child runs'),
+  skipped: z.number(),
+  skips,
+  skippedRuns: z.array(z.object({ id: z.string(), reason: z.string() })).describe('The first 100'),
+  overlaps: z
+    .array(
+      recovery
+        .pick({ id: true, action: true, mode: true, status: true, actor: true })
+        .extend({ count: z.number() }),
+    )
+    .describe(
+      'Unfinished recoveries that have yet to reach `count` of the eligible runs. The first to reach a run acts on it',
+    ),
+  inputError: z
+    .object({
+      runId: z.string(),
+      workflow: z.string(),
+      message: z.string(),
+      unchecked: z.number().describe('Runs that count as eligible, but whose input was not tried'),
+    })
+    .nullable()
+    .describe('Why the first `invalid_input` is skipped. `start_over` tries up to 1,000 inputs'),
+  effects: z
+    .object({
+      neverSent: z.number(),
+      refused: z.number(),
+      unknown: z.number(),
+      repeatable: z.number().describe('Those of `unknown` that are safe to retry'),
+      applied: z.number(),
+    })
+    .describe('The failed steps of all matching runs'),
+  repeatedWrites: vertexCount.array().describe('The writes that `allowRepeat` repeats, or would'),
+  notUndone: vertexCount
+    .array()
+    .describe('For `undo`, in runs with a write in doubt: the steps whose undo is not sent'),
+  versions: z.array(
+    z.object({
+      workflow: z.string(),
+      version: z.number(),
+      liveVersion: z.number(),
+      rolledBack: z.boolean(),
+      count: z.number(),
+    }),
+  ),
+  failedVertices: z.array(vertexCount.extend({ readFields: z.array(z.string()) })),
+  calls: z
+    .array(
+      z.object({
+        destination: z.string(),
+        count: z.number(),
+        openEnded: z
+          .literal(true)
+          .optional()
+          .describe("An agent's tool goes there. It counts once, and the model may ask for more"),
+      }),
+    )
+    .describe('At most, without resends, and with those of child runs'),
+  estimatedSeconds: z.number(),
+});
+export type RecoveryPreview = z.infer<typeof recoveryPreview>;
 
 export const createRecovery = route({
   method: 'POST',

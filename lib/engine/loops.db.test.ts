@@ -14,7 +14,7 @@ import {
 } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 import { routeRun } from './catalog/route-run';
-import { loadMail, parseMail } from './claims/load-runs';
+import { loadMail, parseMail } from './mail/read';
 import { routeChildAgain } from './runs/spawn-children';
 
 const app = forThisFile(startTestApp);

@@ -1,6 +1,7 @@
 import type { Outage } from '@/lib/core/failure';
 import { isDeferred, type MaybeDeferred } from '@/lib/core/large-value';
 import type { StepStatus } from '@/lib/core/status';
+import { isUndoStep } from '@/lib/core/step-names';
 import { childEndedWell, type LoopState, outputsOf } from '@/lib/steps/shared/loop-state';
 import type { NewCall, RunEvent } from './events';
 import { isKnownType } from './known-events';
@@ -280,7 +281,7 @@ function resume(state: RunState, { at, allowRepeat }: Event<'retry' | 'undo'>): 
     if (endedWell(step) || step.status === 'RUNNING' || step.status === 'WAITING') continue;
     state.failed.delete(name);
     // An undo leaves the steps that failed on the way forward as they are.
-    if (state.undoing !== name.startsWith('undo:')) continue;
+    if (state.undoing !== isUndoStep(name)) continue;
     state.retried.add(name);
     step.status = 'PENDING';
     step.startedAt = step.endedAt = step.failure = undefined;

@@ -2,8 +2,9 @@ import type { Sql } from '@/lib/db/database';
 import { INDEX_PLANS_ONLY, probe } from '@/lib/db/plans';
 import { routine } from '@/lib/db/routine';
 import { UPGRADE_QUEUE_PREFIX } from '@/lib/run/known-events';
+import { CANCEL_MAIL } from '../mail/messages';
 import { FILL_FREE_SLOTS } from '../tree/loop-slots';
-import { ANY_ABANDONMENT, awaitingCancel, CANCEL_MAIL } from '../tree/unmarked';
+import { ANY_ABANDONMENT, awaitingCancel } from '../tree/unmarked';
 import { ROOT_READY_QUEUE } from './ready-queues';
 import { SUSPECT_AT, WAITING_SUSPECTS } from './suspects';
 

@@ -8,11 +8,12 @@ import type { Committer } from '../commits/committer';
 import { Repeater } from '../jobs/repeater';
 import type { Lease } from '../leases/lease';
 import { releaseRunsNotInMemory } from '../leases/workers';
+import { loadMail, parseMail } from '../mail/read';
 import type { ActiveRuns } from '../runs/active-runs';
 import type { EngineServices } from '../services';
 import { type Claim, claimRuns, putBackRuns } from './claim';
-import { loadMail, loadRuns, parseMail, type StoredRun } from './load-runs';
 import { clearCrashesOnceSurvived, survive } from './crash-watch';
+import { loadRuns, type StoredRun } from './load-runs';
 import { whyNotLoaded } from './quarantine';
 import { claimSuspects } from './suspects';
 

@@ -1,13 +1,15 @@
 import { timeOfId } from '@/lib/core/id';
 import { parseJson } from '@/lib/core/json';
 import { LIMITS } from '@/lib/core/limits';
+import type { Phase } from '@/lib/core/phase';
 import type { Sql } from '@/lib/db/database';
 import { INDEX_PLANS_ONLY } from '@/lib/db/plans';
 import { routine } from '@/lib/db/routine';
-import type { Mail, RunEvent } from '@/lib/run/events';
+import type { RunEvent } from '@/lib/run/events';
 import type { RunFacts } from '@/lib/run/facts';
 import { withLargeValues } from '@/lib/run/large-fields';
 import type { RunLinks } from '../commits/insert-runs';
+import { mailOf } from '../mail/read';
 import { GUILTY_AT } from './suspects';
 
 export interface RunOrigin {
@@ -38,7 +40,7 @@ export interface StoredRun extends RunOrigin {
   recovered: boolean;
   /** Its `live_run` says that it waits for something. */
   hasWaits: boolean;
-  isUndoing: boolean;
+  phase: Phase;
   /** See suspects.ts. */
   crashes: number;
   journalBytes: number;
@@ -50,30 +52,12 @@ export interface StoredRun extends RunOrigin {
   mail: string | null;
 }
 
-export interface StoredMail {
-  id: number;
-  message: Mail;
-}
-
 /** Of `run r`: one commit's events to a line. */
 export const JOURNAL_TEXT = `(select string_agg(j.events, E'\\n' order by j.seq) from journal j where j.run_id = r.id)`;
 
 /** A value's length is in its row, so this reads none of the text. */
 const JOURNAL_BYTES =
   '(select coalesce(sum(octet_length(j.events)), 0) from journal j where j.run_id = r.id)';
-
-/**
- * Children's outputs pile up while their parent is red. Those far past what it may keep are cut off here, so
- * that loading it stays bounded. `output` is the last key of a child's message, but for its `sealed`.
- */
-const mailOf = (id: string) =>
-  `(select '[' || string_agg('{"id":' || m.id || ',"message":' ||
-      case when m.is_child and m.child_bytes > ${2 * LIMITS.loopOutputBytes}
-        then split_part(left(m.message, 1000), ',"output":', 1) || ',"output":null,"dropped":true}'
-        else m.message end || '}', ',' order by m.id) || ']'
-    from (select a.id, a.message, is_child,
-        sum(octet_length(a.message)) filter (where is_child) over (order by a.id) as child_bytes
-      from mail a, starts_with(a.message, '{"type":"child"') as is_child where a.run_id = ${id}) m)`;
 
 /** Runs whose sizes differ by less than about this are loaded in the order in which they began. */
 const ALIKE_BYTES = 4096;
@@ -83,12 +67,12 @@ export const loadRunsRoutine = routine<StoredRun>({
   args: 'run_ids uuid[], max_bytes bigint',
   returns: `table (id uuid, workflow text, version int, key text, input text, item text, sealed text, "rootId" uuid,
     "parentId" uuid, "parentVertex" text, "itemIndex" int, "loopConcurrency" int, depth int, "traceId" text,
-    recovered boolean, "hasWaits" boolean, "isUndoing" boolean, crashes int, "journalBytes" bigint, bytes bigint,
+    recovered boolean, "hasWaits" boolean, phase text, crashes int, "journalBytes" bigint, bytes bigint,
     "isLoaded" boolean, journal text, mail text)`,
   settings: INDEX_PLANS_ONLY,
   body: `begin return query
     select ${ORIGIN_COLUMNS}, r.generation > 0 or r.supersedes is not null,
-      r.has_waits, r.phase = 'undo', r.crashes, r.journal_bytes, r.bytes, r.fits,
+      r.has_waits, r.phase, r.crashes, r.journal_bytes, r.bytes, r.fits,
       case when r.fits and r.journal_bytes > 0 then ${JOURNAL_TEXT} end,
       case when r.fits and r.mail_bytes > 0 then ${mailOf('r.id')} end
     from (
@@ -114,13 +98,6 @@ export const loadRunsRoutine = routine<StoredRun>({
  */
 export const loadRuns = (sql: Sql, ids: string[], maxBytes = Number.MAX_SAFE_INTEGER) =>
   loadRunsRoutine.call(sql, [ids, maxBytes]);
-
-export function loadMail(sql: Sql, ids: string[]) {
-  return sql.query<Pick<StoredRun, 'id' | 'mail'>>(
-    `select held.id, ${mailOf('held.id')} as mail from unnest($1::uuid[]) as held(id)`,
-    [ids],
-  );
-}
 
 export function factsOf({ id, workflow, version, key, input, item }: RunOrigin): RunFacts {
   const createdAt = timeOfId(id);
@@ -152,11 +129,6 @@ export function parseJournal(journal: string | null): RunEvent[][] {
   return (
     journal?.split('\n').map((line) => (parseJson(line) as unknown as RunEvent[]).map(withLargeValues)) ?? []
   );
-}
-
-export function parseMail(mail: string | null): StoredMail[] {
-  const stored = mail === null ? [] : (parseJson(mail) as unknown as StoredMail[]);
-  return stored.map(({ id, message }) => ({ id, message: withLargeValues(message) }));
 }
 
 export async function findRunStatuses(sql: Sql, ids: string[]): Promise<Map<string, string>> {

@@ -1,7 +1,7 @@
 import { LIMITS } from '@/lib/core/limits';
 import { probe } from '@/lib/db/plans';
 import type { RunEnding } from '@/lib/run/ending';
-import { unreadCancelsOf } from '../mail/mail';
+import { unreadCancelsOf } from '../mail/read';
 import { abandonNewChildren } from '../tree/abandon';
 import { shareTreeLocks } from '../tree/lock';
 import { queueNewChildren } from '../tree/loop-slots';

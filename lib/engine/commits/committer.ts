@@ -3,7 +3,7 @@ import { clock } from '@/lib/core/clock';
 import { databaseErrorKind } from '@/lib/db/errors';
 import { findRunStatuses } from '../claims/load-runs';
 import type { Lease } from '../leases/lease';
-import { findUnreadCancels } from '../mail/mail';
+import { findUnreadCancels } from '../mail/read';
 import type { ActiveRun, PendingChange } from '../runs/active-run';
 import { routeChildAgain } from '../runs/spawn-children';
 import type { EngineServices } from '../services';

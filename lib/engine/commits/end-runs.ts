@@ -1,6 +1,8 @@
+import { ACTION_TERMS } from '@/lib/contracts/recovery-actions';
 import { stringifyJson } from '@/lib/core/json';
 import { probe } from '@/lib/db/plans';
 import type { RunEnding } from '@/lib/run/ending';
+import { unwanted } from '../tree/conditions';
 import { jsonLines, jsonTexts, plain, table, texts } from './columns';
 
 /** What the repeat-write guard and the filters need. The usual success has none. */
@@ -30,6 +32,10 @@ export const ENDED_RUNS = table<{ id: string; end: RunEnding }>({
   end_details: jsonTexts(({ end }) => detailOf(end)),
 });
 
+const SUCCEEDS_AS = `case action ${Object.entries(ACTION_TERMS)
+  .map(([action, { succeedsAs }]) => `when '${action}' then '{${succeedsAs.join()}}'::text[]`)
+  .join(' ')} end`;
+
 /** Also settles their recoveries. An abandoned run that failed before it had read its cancel ends as cancelled. */
 export const END_RUNS = `
 declare
@@ -48,7 +54,7 @@ begin
       ${jsonLines('end_details')}::jsonb[]) as e(id, time, status, output, error, detail)
     where ${probe('r.id', 'e.id')}
     returning r.id, r.generation > 0 or r.supersedes is not null as recovered,
-      r.abandoned_by is not null and r.phase = 'forward' and r.status = 'FAILED' as unwanted
+      ${unwanted('r')} and r.status = 'FAILED' as unwanted
   )
   select array_agg(id) filter (where recovered), array_agg(id) filter (where unwanted)
   into recovered_ids, unwanted_ids from ended;
@@ -65,13 +71,14 @@ begin
     update recovery_item i set (state, skip_reason) = (
       select state, case when state = 'skipped' then 'already_handled' end from (
         select case
-          when (v.action = 'cancel') <> (r.status = 'CANCELLED') then 'skipped'
-          when r.status <> 'FAILED' then 'succeeded'
+          when r.status = any(goals) then 'succeeded'
+          -- Another action ended the run, or it ended by itself before it could be cancelled.
+          when r.status <> 'FAILED' or 'CANCELLED' = any(goals) then 'skipped'
           when i.state = 'issued' and (i.incident is null or i.incident = r.incident
             -- An outage that has changed its answer is still the outage.
             or r.effect = 'unknown' or (not r.sent and r.destination is not null)) then 'relapsed'
           else 'failed' end as state
-        from recovery v where v.id = i.recovery_id) s)
+        from (select ${SUCCEEDS_AS} as goals from recovery where id = i.recovery_id) v) s)
     from run r
     where r.id = any(recovered_ids) and ${probe('i.run_id', 'r.id', 'r.supersedes')} and i.state || '' in ('issued', 'passed');
   end if;

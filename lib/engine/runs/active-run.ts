@@ -16,9 +16,9 @@ import { setAsideInMail } from '@/lib/run/values/set-aside';
 import type { DestinationLimiters } from '../admission/limiters';
 import { overflowQueueOf } from '../admission/overflow-queue';
 import type { RoutedRun } from '../catalog/route-run';
-import type { StoredMail } from '../claims/load-runs';
 import type { Parking, RunChange } from '../commits/commit-parts';
 import type { NewRun, RunLinks } from '../commits/insert-runs';
+import type { StoredMail } from '../mail/read';
 import { readMailAfterSenders } from '../mail/signals';
 import type { EngineServices } from '../services';
 import type { ValueLoader } from '../values/value-loader';
@@ -220,7 +220,10 @@ export class ActiveRun {
     const { values, ending } = this.machine;
     const outputBytes = ending ? roughSize(ending.output, MIB) : 0;
     return (
-      values.weight.unsavedBytes + outputBytes + (this.unstored?.inputText.length ?? 0) + (this.spawns?.bytes ?? 0)
+      values.weight.unsavedBytes +
+      outputBytes +
+      (this.unstored?.inputText.length ?? 0) +
+      (this.spawns?.bytes ?? 0)
     );
   }
 

@@ -2,6 +2,7 @@ import { clock } from '@/lib/core/clock';
 import type { StepFailure } from '@/lib/core/failure';
 import { timeOfId } from '@/lib/core/id';
 import { MIB } from '@/lib/core/limits';
+import { isBeingUndone } from '@/lib/core/phase';
 import { Problem } from '@/lib/core/problem';
 import type { Graph } from '@/lib/run/graph/graph';
 import { HistorySize } from '@/lib/run/history-size';
@@ -15,8 +16,8 @@ import { doubtfulEnding, unrunnableGraph } from '../claims/unrunnable';
 import { graphWithoutOriginals } from '../claims/without-originals';
 import type { EngineServices } from '../services';
 import { ValueLoader } from '../values/value-loader';
-import type { Backpressure } from './backpressure';
 import { ActiveRun, type RunHost } from './active-run';
+import type { Backpressure } from './backpressure';
 import { openRun } from './open-run';
 import type { SpawnLimiter } from './spawn-limiter';
 
@@ -115,7 +116,7 @@ export class ActiveRuns implements RunHost {
     this.services.log.error({ run: id, workflow, reason: cause.message }, 'A run was set aside');
     const facts = { id, workflow, version, key, createdAt: timeOfId(id), input: null };
     const machine = new RunMachine(unrunnableGraph(workflow, cause.message), facts, [], clock.now());
-    machine.state.undoing = stored.isUndoing;
+    machine.state.undoing = isBeingUndone(stored);
     machine.ending = doubtfulEnding(graph, cause);
     const vault = this.services.catalog.newVault();
     const arrival = { vault, links: linksOf(stored), bytes: 0, seq: 0, isQuarantined: true, isUrgent: true };

@@ -1,5 +1,6 @@
 import type { Catalog } from '../catalog/catalog';
-import { factsOf, parseJournal, parseMail, type RunOrigin, type StoredRun } from '../claims/load-runs';
+import { factsOf, parseJournal, type RunOrigin, type StoredRun } from '../claims/load-runs';
+import { parseMail } from '../mail/read';
 
 /** A stored run with its real data, for what computes with it. None of this may be shown or stored but by `vault`. */
 export function openRun(catalog: Catalog, stored: RunOrigin & Partial<Pick<StoredRun, 'journal' | 'mail'>>) {

@@ -1,8 +1,8 @@
 import { idsOf } from '@/lib/core/id';
 import type { Sql } from '@/lib/db/database';
 import { PLAN_FENCE } from '@/lib/db/plans';
+import { CANCEL_MAIL } from '../mail/messages';
 import { HAS_CHILDREN } from './conditions';
-import { CANCEL_MAIL } from './unmarked';
 
 /** The runs' own work is no longer wanted, though they have yet to end or to begin their undo. */
 export async function abandonRuns(sql: Sql, ids: string[]): Promise<void> {

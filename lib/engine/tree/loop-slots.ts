@@ -1,5 +1,5 @@
 import type { Sql } from '@/lib/db/database';
-import { probe } from '@/lib/db/plans';
+import { PLAN_FENCE, probe } from '@/lib/db/plans';
 
 // A loop keeps to its `concurrency` by counting the children that it has started and not heard from. It does not
 // count a child that an operator has resumed or started over. So such a child waits in `live_run` until its loop has a
@@ -35,7 +35,7 @@ begin
         select id from (
           select c.id, c.loop_concurrency, l.waits, count(*) filter (where not l.waits) over siblings as taken,
             count(*) filter (where l.waits) over (siblings order by c.id) as place
-          from run c, lateral (select awaits_slot_of is not null as waits from live_run where run_id = c.id offset 0) l
+          from run c, lateral (select awaits_slot_of is not null as waits from live_run where run_id = c.id ${PLAN_FENCE}) l
           where c.parent_id = any(parents) and c.status = 'RUNNING'
           window siblings as (partition by c.parent_id, c.parent_vertex)
         ) s where waits and taken + place <= loop_concurrency))

@@ -17,12 +17,9 @@ export const awaitingCancel = (ids: string) => `
       select from pending_abandonment where parent_id = a.id and coalesce(loop, a.vertex) = a.vertex ${PLAN_FENCE}) found
     limit 1)`;
 
-/** The rules of actions read the marks, so nothing but a Cancel acts on a run while its tree is being marked. */
+/** Skip rules read the marks, so only an urgent action acts on a run while its tree is being marked. */
 export const treeIsBeingMarked = (run: string) =>
   `((select true from pending_abandonment where root_id = coalesce(${run}.root_id, ${run}.id) limit 1) is not null)`;
 
 export const hasAbandonments = (recoveryId: string) =>
   `((select true from pending_abandonment where recovery_id = ${recoveryId} limit 1) is not null)`;
-
-/** A cancel as mail, for SQL that posts one by itself. */
-export const CANCEL_MAIL = `format('{"type":"cancel","at":%s}', floor(extract(epoch from now()) * 1000))`;

@@ -1,5 +1,6 @@
 import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
 import { parseJson } from '@/lib/core/json';
+import { isBeingUndone } from '@/lib/core/phase';
 import { Problem } from '@/lib/core/problem';
 import { ENGINE_STEP } from '@/lib/core/step-names';
 import type { Sql } from '@/lib/db/database';
@@ -29,8 +30,8 @@ async function doubtsOf(sql: Sql, runs: StoppedRuns): Promise<Doubts> {
     return {
       writes,
       atFailure: writes.some((name) => failed.includes(name)),
-      pastFailure: runs.phase === 'forward' && writes.some((name) => failed.length > 1 || name !== failed[0]),
-      haveUndo: runs.phase === 'forward' && unfinished.some(({ undo }) => undo),
+      pastFailure: !isBeingUndone(runs) && writes.some((name) => failed.length > 1 || name !== failed[0]),
+      haveUndo: !isBeingUndone(runs) && unfinished.some(({ undo }) => undo),
     };
   } catch (error) {
     if (error instanceof Problem) return EVERY_DOUBT;

@@ -21,14 +21,10 @@ import {
 import { bringRuns, readQueuedIds } from './queries/items';
 import { markNextDescendants, MOST_MARKED_AT_ONCE } from './tree/mark-descendants';
 
-function nextMove(
-  { sends }: Action,
-  { progress, queued, issued, fullLoops, relapsed, failed }: ActiveRecovery,
-) {
+function nextMove({ sends }: Action, recovery: ActiveRecovery) {
+  const { progress, queued, issued, fullLoops, relapsed, failed } = recovery;
   // An action that sends nothing slows down only when the engine is behind with its earlier runs.
-  if (!sends) {
-    return { pace: null, issue: Math.max(0, MOST_AT_ONCE - Math.floor(issued / 5)), pause: false };
-  }
+  if (!sends) return { pace: null, issue: Math.max(0, MOST_AT_ONCE - Math.floor(issued / 5)), pause: false };
   const cured = progress.acted - issued - relapsed - failed;
   // A slot in a loop can take days to come free, which must not hold up the recovery's other runs.
   const underWay = issued - fullLoops.length;

@@ -3,6 +3,7 @@ import type { Scope } from '@/lib/core/expression/compiler';
 import { LIMITS } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
 import { turns } from '@/lib/core/turns';
+import { selectRestrictions } from '@/lib/engine/admission/queries';
 import { openRun } from '@/lib/engine/runs/open-run';
 import type { Context } from '@/lib/features/context';
 import type { CallOutline } from '@/lib/http/prepared-call';
@@ -13,8 +14,11 @@ import type { Action, DueStep, RunGroup } from './actions/action';
 import { readOrigins } from './queries/items';
 
 const DYNAMIC_HOST = '(chosen by each run)';
-/** The console previews as the operator types. Past this, a loop counts as the largest that there can be. */
+/** The console previews as the operator types. Once this many lists are filled, a loop counts as having the most items allowed. */
 const MOST_LISTS_FILLED = 20_000;
+/** For a destination whose limit is not known, and for the engine itself. */
+const ASSUMED_SENDS_PER_SECOND = 200;
+const RUNS_PER_SECOND = 2000;
 
 /** How many calls, by destination. */
 type Counts = Map<string, number>;
@@ -46,6 +50,16 @@ export class CallBound {
         openEnded: this.openEnded.has(destination) || undefined,
       }))
       .sort((a, b) => b.count - a.count);
+  }
+
+  /** How long those calls take. Destinations work side by side, so the slowest one decides. */
+  async estimateSeconds(runs: number): Promise<number> {
+    const restrictions = await selectRestrictions(this.context.db.reports);
+    const rates = new Map(restrictions.map(({ name, cutRate, maxRate }) => [name, cutRate ?? maxRate]));
+    const seconds = this.list.map(
+      ({ destination, count }) => count / (rates.get(destination) ?? ASSUMED_SENDS_PER_SECOND),
+    );
+    return Math.ceil(Math.max(runs / RUNS_PER_SECOND, ...seconds));
   }
 
   /** `graph` is the version that the group's runs will run on. */

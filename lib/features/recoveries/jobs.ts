@@ -1,7 +1,7 @@
 import { clock } from '@/lib/core/clock';
 import { existsByIndex } from '@/lib/db/plans';
 import type { BackgroundJob } from '@/lib/engine/jobs/background-job';
-import { resumeRuns } from '@/lib/engine/mail/mail';
+import { resumeRuns } from '@/lib/engine/mail/post';
 import type { Context } from '@/lib/features/context';
 import { advanceRecovery } from './advance';
 import { readActiveRecoveries } from './queries/active';

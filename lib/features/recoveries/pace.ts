@@ -26,16 +26,16 @@ export interface Pace {
   trial: { runs: number; relapses: number } | null;
 }
 
-/** Even at the 16 sends of an endless 429, these stay under 100 sends. */
+/** Few enough to stay under 100 sends, even if each is sent 16 times to a destination that always answers 429. */
 const TRIAL_RUNS = 5;
 const LEAST_ROUND_TRIP_MS = 100;
 const MIN_WINDOW = 16;
 const MAX_WINDOW = 4000;
 
 /**
- * A few runs first, more as they get past their failure, and a pause once a fresh few all relapse. It keeps
- * only as many runs under way as the destination is getting through, since any more would just wait in
- * admission, where a pause cannot call them back.
+ * Decides how many runs to issue now: a few at first, and more as they get past their failure. It pauses once a fresh
+ * trial has relapsed. It keeps only as many runs under way as the destination is getting through, since any more
+ * would just wait in admission, where a pause cannot call them back.
  */
 export function paceRecovery(
   pace: Pace | null,

@@ -7,7 +7,6 @@ import type { Context } from '@/lib/features/context';
 import { actionOf } from './actions';
 import type { Action, RunGroup } from './actions/action';
 import { CallBound } from './call-bound';
-import { estimateSeconds } from './estimate';
 import { listOverlaps } from './queries/overtaken';
 import { groupChosenRuns, listEligibleRuns, listSkippedRuns, readVersionStandings } from './queries/preview';
 import { describeSkip } from './queries/read';
@@ -60,9 +59,7 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
   const { preview } = action;
   const { judged, refusals, accepted } = await tryPreparation(context, action);
   const groups = await groupChosenRuns(db.reports, judged);
-  const standings = await readVersionStandings(db.reports, [
-    ...new Set(groups.map(({ workflow }) => workflow)),
-  ]);
+  const standings = await readVersionStandings(db.reports, groups);
 
   const effects = { neverSent: 0, refused: 0, unknown: 0, repeatable: 0, applied: 0 };
   const skips = new Tally<{ reason: NonNullable<RunGroup['skipReason']> }>();
@@ -88,10 +85,8 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
     for (const vertex of (ownGraph && preview?.notUndone?.(group, ownGraph)) ?? [])
       notUndone.add({ workflow, vertex }, count);
     for (const vertex of group.failedVertices ?? []) {
-      failedVertices.add(
-        { workflow, vertex, readFields: ownGraph?.vertices.get(vertex)?.readFields ?? [] },
-        count,
-      );
+      const readFields = ownGraph?.vertices.get(vertex)?.readFields ?? [];
+      failedVertices.add({ workflow, vertex, readFields }, count);
     }
     if (skipReason) continue;
 
@@ -123,6 +118,6 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
     versions: versions.list,
     failedVertices: failedVertices.list,
     calls: calls.list,
-    estimatedSeconds: await estimateSeconds(context, eligible, calls.list),
+    estimatedSeconds: await calls.estimateSeconds(eligible),
   };
 }

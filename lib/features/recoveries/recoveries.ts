@@ -7,7 +7,7 @@ import type { Context } from '@/lib/features/context';
 import { pageOf } from '@/lib/features/page-of';
 import { actionOf } from './actions';
 import { beginRecovery, RECOVERIES_JOB } from './jobs';
-import { changeStatus, skipUnissued } from './queries/active';
+import { changeStatus, skipUnreached } from './queries/active';
 import { insertRecovery } from './queries/create';
 import { readRecoveries, readRecovery } from './queries/read';
 import { readScope, recoveryName } from './queries/scope';
@@ -22,12 +22,12 @@ export async function createRecovery(context: Context, request: RecoveryRequest,
   const { db, catalog } = context;
   const created = await db.transaction(async (sql) => {
     const id = newId();
-    const { eligible } = await insertRecovery(sql, id, actionOf(catalog.newVault().seal(request)), actor);
+    const eligible = await insertRecovery(sql, id, actionOf(catalog.newVault().seal(request)), actor);
     actionOf(request).checkCount?.(eligible);
     const { action, reason, mode, filter, version, allowRepeat } = request;
     const scope = await readScope(sql, id);
     const subjectName = recoveryName(request, scope);
-    await sql.query('update recovery set name = $2 where id = $1', [id, subjectName]);
+    await sql.prisma.recovery.updateMany({ where: { id }, data: { name: subjectName } });
     const detail = { ...scope, mode, filter, exceptRuns: request.exceptRunIds?.length, version, allowRepeat };
     await recordAudit(sql, { actor, action: `recovery.${action}`, subject: id, subjectName, reason, detail });
     return { id };
@@ -65,7 +65,7 @@ export async function controlRecovery(
   await context.db.transaction(async (sql) => {
     const pausedReason = control === 'pause' ? `Paused by ${actor}` : undefined;
     if (!(await changeStatus(sql, id, { from, to, pausedReason }))) return;
-    if (control === 'abort') await skipUnissued(sql, id);
+    if (control === 'abort') await skipUnreached(sql, id);
     await recordAudit(sql, { actor, action: `recovery.${control}`, subject: id, subjectName: name });
   });
   context.engine.runJobSoon(RECOVERIES_JOB);

@@ -1,7 +1,7 @@
 import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
 import { idsOf, newId } from '@/lib/core/id';
 import type { Sql } from '@/lib/db/database';
-import { postCancels } from '@/lib/engine/mail/mail';
+import { postCancels } from '@/lib/engine/mail/post';
 import { abandonDescendants, abandonRuns } from '@/lib/engine/tree/abandon';
 import { markNextDescendants } from '@/lib/features/recoveries';
 
@@ -11,10 +11,8 @@ import { markNextDescendants } from '@/lib/features/recoveries';
  * trees need no lock.
  */
 export async function cancelUnfinishedRuns(sql: Sql, at: number): Promise<void> {
-  const runs = await sql.query<{ id: string }>(
-    'select id from live_run join run on id = run_id where workflow <> $1',
-    [DEPLOY_WORKFLOW],
-  );
+  const where = { status: 'RUNNING', workflow: { not: DEPLOY_WORKFLOW } } as const;
+  const runs = await sql.prisma.run.findMany({ where, select: { id: true } });
   const ids = idsOf(runs);
   await abandonRuns(sql, ids);
   await postCancels(sql, ids, { type: 'cancel', at, restored: true });

@@ -92,8 +92,7 @@ export async function load(sql: Sql, text: AsyncIterable<string>, onProgress?: O
   await migrate(sql);
   await sql.query(`analyze ${(await listTables(sql)).join()}`);
 
-  const [counts = { runs: 0, unfinishedRuns: 0 }] = await sql.query<Pick<Loaded, 'runs' | 'unfinishedRuns'>>(
-    `select count(*) as runs, count(*) filter (where status = 'RUNNING') as "unfinishedRuns" from run`,
-  );
-  return { takenAt: header[1].takenAt, ...counts, skippedTables };
+  const runs = await sql.prisma.run.count();
+  const unfinishedRuns = await sql.prisma.run.count({ where: { status: 'RUNNING' } });
+  return { takenAt: header[1].takenAt, runs, unfinishedRuns, skippedTables };
 }

@@ -2,6 +2,7 @@ import type { FailureKind } from '@/lib/core/failure';
 import { stringifyJson } from '@/lib/core/json';
 import type { Phase } from '@/lib/core/phase';
 import type { Sql } from '@/lib/db/database';
+import { beingUndone } from '@/lib/engine/tree/conditions';
 import type { Mail } from '@/lib/run/events';
 
 /** Runs that a recovery can still act on, and that stopped at the same place. */
@@ -33,7 +34,7 @@ export function groupStoppedRuns(sql: Sql): Promise<StoppedRuns[]> {
   );
 }
 
-/** The guard reads the rows. The mail carries the doubt into the journals, so that it outlasts an Undo. */
+/** Skip rules read the runs' rows, which the next ending overwrites. So mail carries the doubt into the journals too. */
 export async function doubtWrites(sql: Sql, ids: string[], doubts: Doubts, at: number): Promise<void> {
   // `effect` and `message` come before the `body` of an error, so the first match is the right one.
   await sql.query(
@@ -61,8 +62,9 @@ export async function doubtWrites(sql: Sql, ids: string[], doubts: Doubts, at: n
 /** Any undo that was still due may have been sent since. */
 export async function doubtUndos(sql: Sql): Promise<void> {
   await sql.query(
-    `update run set undo_uncertain = true, retry_safe_until = case phase when 'undo' then 'epoch' else retry_safe_until end,
-       restored = case when phase = 'undo' and cardinality(undoable) > 1 then true else restored end
+    `update run r set undo_uncertain = true,
+       retry_safe_until = case when ${beingUndone('r')} then 'epoch' else retry_safe_until end,
+       restored = case when ${beingUndone('r')} and cardinality(undoable) > 1 then true else restored end
      where undoable is not null and status in ('FAILED', 'CANCELLED', 'SUCCEEDED')`,
   );
 }

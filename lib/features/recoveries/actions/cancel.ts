@@ -1,6 +1,6 @@
 import { clock } from '@/lib/core/clock';
 import { idsOf } from '@/lib/core/id';
-import { postCancels } from '@/lib/engine/mail/mail';
+import { postCancels } from '@/lib/engine/mail/post';
 import { abandonDescendants, abandonRuns } from '@/lib/engine/tree/abandon';
 import { HAS_CHILDREN, unwanted } from '@/lib/engine/tree/conditions';
 import type { ActionRules } from './action';

@@ -10,7 +10,7 @@ import { Problem } from '@/lib/core/problem';
 import { bind } from '@/lib/db/bind';
 import type { Sql } from '@/lib/db/database';
 import { loadRuns } from '@/lib/engine/claims/load-runs';
-import { resumeRuns } from '@/lib/engine/mail/mail';
+import { resumeRuns } from '@/lib/engine/mail/post';
 import { openRun } from '@/lib/engine/runs/open-run';
 import { abandonDescendants } from '@/lib/engine/tree/abandon';
 import { loadOutputs } from '@/lib/engine/values/load-values';

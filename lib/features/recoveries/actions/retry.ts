@@ -1,7 +1,7 @@
 import type { RecoveryRequest } from '@/lib/contracts/recoveries';
 import { clock } from '@/lib/core/clock';
 import { idsOf } from '@/lib/core/id';
-import { resumeRuns } from '@/lib/engine/mail/mail';
+import { resumeRuns } from '@/lib/engine/mail/post';
 import type { ActionRules, RunGroup } from './action';
 import { NOT_RESUMABLE, remainingSteps, RETRY_IS_UNSAFE } from './shared-rules';
 

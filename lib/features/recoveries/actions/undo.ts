@@ -4,7 +4,7 @@ import { clock } from '@/lib/core/clock';
 import { idsOf } from '@/lib/core/id';
 import { isUndoStep } from '@/lib/core/step-names';
 import { PLAN_FENCE } from '@/lib/db/plans';
-import { resumeRuns } from '@/lib/engine/mail/mail';
+import { resumeRuns } from '@/lib/engine/mail/post';
 import { abandonDescendants, abandonRuns } from '@/lib/engine/tree/abandon';
 import { beingUndone, HAS_CHILDREN } from '@/lib/engine/tree/conditions';
 import type { Graph } from '@/lib/run/graph/graph';

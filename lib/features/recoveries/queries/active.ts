@@ -105,13 +105,11 @@ export async function changeStatus(
   return rows.length > 0;
 }
 
-export async function skipUnissued(sql: Sql, id: string): Promise<void> {
-  await sql.query(
-    `update recovery_item set state = 'skipped', skip_reason = 'aborted'
-     where recovery_id = $1 and ${NOT_YET_REACHED}`,
-    [id],
-  );
-}
+export const skipUnreached = (sql: Sql, recoveryId: string) =>
+  sql.prisma.recoveryItem.updateMany({
+    where: { recoveryId, state: { in: ['queued', 'after_children'] } },
+    data: { state: 'skipped', skipReason: 'aborted' },
+  });
 
 export async function finishIfNonePending(sql: Sql, id: string): Promise<void> {
   await sql.query(

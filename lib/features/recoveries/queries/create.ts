@@ -1,3 +1,4 @@
+import { clock } from '@/lib/core/clock';
 import { stringifyJson } from '@/lib/core/json';
 import { bind } from '@/lib/db/bind';
 import type { Sql } from '@/lib/db/database';
@@ -9,24 +10,18 @@ import { chosenRunsSql } from './selection';
 /** Stores the recovery and fixes its runs. Returns how many runs it will act on. */
 export async function insertRecovery(sql: Sql, id: string, action: Action, actor: string) {
   const { request } = action;
-  await sql.query(
-    'insert into recovery (id, action, mode, actor, reason, request) values ($1, $2, $3, $4, $5, $6)',
-    [
-      id,
-      request.action,
-      request.mode ?? null,
-      actor,
-      request.reason,
-      stringifyJson(toStoredRequest(request)),
-    ],
-  );
+  const { mode, reason } = request;
+  const stored = { request: stringifyJson(toStoredRequest(request)), createdAt: new Date(clock.now()) };
+  await sql.prisma.recovery.createMany({
+    data: { id, action: request.action, mode, actor, reason, ...stored },
+  });
 
   await sql.query(NO_JIT);
   const values: unknown[] = [];
   const waits = action.waitsForChildren
     ? 'is_loop or id in (select parent_id from chosen where skip_reason is null)'
     : 'false';
-  const [counts = { eligible: 0 }] = await sql.query<{ eligible: number }>(
+  const [counts] = await sql.query<{ eligible: number }>(
     `with chosen as ${chosenRunsSql(action, values)}, items as (
        insert into recovery_item (recovery_id, run_id, generation, state, skip_reason, incident)
        select ${bind(values, id)}::uuid, id, generation,
@@ -36,5 +31,5 @@ export async function insertRecovery(sql: Sql, id: string, action: Action, actor
      ) select count(*) filter (where state <> 'skipped') as eligible from items`,
     values,
   );
-  return counts;
+  return counts!.eligible;
 }

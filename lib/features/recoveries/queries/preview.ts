@@ -57,11 +57,11 @@ export async function listChosenWorkflows(sql: Sql, action: Action): Promise<str
   return rows.map(({ workflow }) => workflow);
 }
 
-export function readVersionStandings(sql: Sql, workflows: string[]) {
+export function readVersionStandings(sql: Sql, groups: RunGroup[]) {
   return sql.query<{ workflow: string; liveVersion: number; rolledBack: number[] }>(
     `select w.name as workflow, w.live_version as "liveVersion",
        array(select version from workflow_version v where v.workflow = w.name and v.rolled_back) as "rolledBack"
      from workflow w where w.name = any($1)`,
-    [workflows],
+    [groups.map(({ workflow }) => workflow)],
   );
 }

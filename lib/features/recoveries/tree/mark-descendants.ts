@@ -3,7 +3,7 @@ import { idsOf } from '@/lib/core/id';
 import type { RunStatus } from '@/lib/core/status';
 import type { Sql } from '@/lib/db/database';
 import { NO_TABLE_SCANS, PLAN_FENCE } from '@/lib/db/plans';
-import { postCancels } from '@/lib/engine/mail/mail';
+import { postCancels } from '@/lib/engine/mail/post';
 import { beingUndone, HAS_CHILDREN } from '@/lib/engine/tree/conditions';
 import { lockTrees } from '@/lib/engine/tree/lock';
 import { AWAITS_UNDO } from '../actions/undo';

@@ -1,6 +1,7 @@
 import { idsOf } from '@/lib/core/id';
 import type { Sql } from '@/lib/db/database';
 import { PLAN_FENCE } from '@/lib/db/plans';
+import { isClosedChildMail, mailIs } from '@/lib/engine/mail/messages';
 import { beingUndone, unwanted } from '@/lib/engine/tree/conditions';
 import { lockTreesOf } from '@/lib/engine/tree/lock';
 import { treeIsBeingMarked } from '@/lib/engine/tree/unmarked';
@@ -13,7 +14,8 @@ import { holdsUp } from './descendants';
  */
 const IS_UNBLOCKED = `p.status = 'FAILED' and p.kind = 'child_failed' and p.retry_safe_until is null
   and not ${unwanted('p')} and not ${treeIsBeingMarked('p')}
-  and exists (select from mail m where m.run_id = p.id and m.message ~ '^\\{"type" ?: ?"child"' ${PLAN_FENCE})
+  and exists (select from mail m where m.run_id = p.id
+    and (${mailIs('m.message', 'child')} or ${isClosedChildMail('m.message')}) ${PLAN_FENCE})
   and not exists (select from run c where c.parent_id = p.id and c.status in ('FAILED', 'RUNNING')
     and ${holdsUp('c', 'p')} ${PLAN_FENCE})
   and (${beingUndone('p')} or p.failed_vertices <@ array(select distinct parent_vertex from run where parent_id = p.id))

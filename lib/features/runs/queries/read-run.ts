@@ -3,6 +3,7 @@ import { type Json, parseJson } from '@/lib/core/json';
 import { type ItemState, outcomeOfItem } from '@/lib/core/recovery';
 import { ENGINE_STEP } from '@/lib/core/step-names';
 import type { Sql } from '@/lib/db/database';
+import { mailIs } from '@/lib/engine/mail/messages';
 import type { ChildMail, Mail } from '@/lib/run/events';
 import { withLargeValues } from '@/lib/run/large-fields';
 import { JOIN_JOURNAL_SIZE, JOURNAL_START_COLUMNS, type JournalStart } from './journal-slices';
@@ -30,7 +31,7 @@ export async function readRun(sql: Sql, id: string) {
        case when octet_length(r.output) <= ${LARGE_OUTPUT_BYTES} then r.output end as output,
        ${JOURNAL_START_COLUMNS}, '${ENGINE_STEP}' = any(r.writes) as "isInDoubt",
        array(select m.message from mail m
-         where m.run_id = r.id and not starts_with(m.message, '{"type":"child"') order by m.id) as mail,
+         where m.run_id = r.id and not ${mailIs('m.message', 'child')} order by m.id) as mail,
        (select json_agg(json_build_object('recoveryId', v.id, 'action', v.action, 'mode', v.mode, 'actor', v.actor,
           'reason', v.reason, 'at', coalesce(i.acted_at, v.created_at), 'state', i.state,
           'skipReason', i.skip_reason) order by v.id)

@@ -2,6 +2,7 @@ import type { RunSummary } from '@/lib/contracts/runs';
 import { parseFailure } from '@/lib/core/failure';
 import { parseJson } from '@/lib/core/json';
 import type { Wait } from '@/lib/core/waits';
+import { unwanted } from '@/lib/engine/tree/conditions';
 import { WAITS_OF_RUN } from './waits';
 
 /** The columns of `run r` that a `RunSummaryRow` needs, except the input and output, which may be large. */
@@ -9,8 +10,7 @@ export const RUN_HEADER_COLUMNS = `r.id, r.workflow, r.version, r.status, r.key,
   r.created_at as "createdAt", r.ended_at as "endedAt", r.parent_id as "parentId", r.supersedes,
   r.superseded_by as "supersededBy", r.original_key as "originalKey", r.phase, r.abandoned_by as "abandonedBy",
   ${WAITS_OF_RUN} as waits,
-  r.status = 'FAILED' and coalesce(r.retry_safe_until > now(), true)
-    and (r.abandoned_by is null or r.phase = 'undo') as "retrySafe"`;
+  r.status = 'FAILED' and coalesce(r.retry_safe_until > now(), true) and not ${unwanted('r')} as "retrySafe"`;
 
 export type RunSummaryRow = Omit<
   RunSummary,

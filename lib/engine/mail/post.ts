@@ -2,7 +2,6 @@ import { stringifyJson } from '@/lib/core/json';
 import type { Sql } from '@/lib/db/database';
 import type { Mail } from '@/lib/run/events';
 import { readyQueueSql } from '../claims/ready-queues';
-import { awaitingCancel } from '../tree/unmarked';
 
 /**
  * Makes ended runs RUNNING again, with `mail` waiting for them. A child first waits for a slot in its loop. The
@@ -37,16 +36,4 @@ export async function postCancels(sql: Sql, ids: string[], mail: Extract<Mail, {
      insert into mail (run_id, message) select unnest($1), $2`,
     [ids, stringifyJson(mail)],
   );
-}
-
-export const unreadCancelsOf = (ids: string) =>
-  `mail where run_id = any(${ids}) and starts_with(message, '{"type":"cancel"')`;
-
-/** Those of the runs that have yet to read a cancel, or to be sent the one that is due to them. */
-export async function findUnreadCancels(sql: Sql, ids: string[]): Promise<string[]> {
-  const rows = await sql.query<{ id: string }>(
-    `select run_id as id from ${unreadCancelsOf('$1::uuid[]')} union ${awaitingCancel('$1')}`,
-    [ids],
-  );
-  return rows.map(({ id }) => id);
 }
