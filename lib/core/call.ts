@@ -19,9 +19,8 @@ export interface ShownRequest {
 }
 
 export interface CallPolicy {
-  /** A new run would do it a second time: a POST that is not `readOnly`, a PATCH, or a call that says `idempotent: false`. */
+  /** These two are stored in journals. Set them with `writeRulesOf`, and read them with the functions below it. */
   write: boolean;
-  /** `keyed` is repeatable only while the idempotency key is younger than `keyTtlMs`. */
   repeat: 'always' | 'keyed' | 'never';
   keyTtlMs: number;
   maxAutoRetries: number;
@@ -30,9 +29,27 @@ export interface CallPolicy {
   refusedStatus?: number[];
 }
 
-/** False for a read, a `readOnly` POST and an agent's call to its model. */
-export const changesSomething = (policy: CallPolicy, method: string): boolean =>
-  policy.write || method === 'PUT' || method === 'DELETE';
+/** The only place that decides whether a call writes, and whether it can be repeated. */
+export function writeRulesOf(call: { method?: string; readOnly?: boolean; idempotent?: boolean }) {
+  const { method, readOnly, idempotent } = call;
+  const write = (method === 'POST' && !readOnly) || method === 'PATCH' || idempotent === false;
+  return { write, repeat: !write ? 'always' : idempotent ? 'keyed' : 'never' } as const;
+}
+
+/** A PUT or a DELETE changes something, but a second one changes nothing more. */
+export const overwrites = (method?: string): boolean => method === 'PUT' || method === 'DELETE';
+
+/** The call changes something. False for a read, a `readOnly` POST and an agent's call to its model. */
+export const isWrite = (policy: CallPolicy, method: string): boolean => policy.write || overwrites(method);
+
+/** A write that a new run would do a second time. The repeat-write guard counts only these. */
+export const isGuardedWrite = (policy: CallPolicy): boolean => policy.write;
+
+/** Sending the call again within its run repeats no write. */
+export const isRepeatable = (policy: CallPolicy): boolean => policy.repeat !== 'never';
+
+/** The call is repeatable only by its idempotency key, and so only until that is `keyTtlMs` old. */
+export const isKeyed = (policy: CallPolicy): boolean => policy.repeat === 'keyed';
 
 /** `otherOrigin` is set where the redirect leaves the call's own. */
 export type AdmitRedirect = (otherOrigin: string | undefined) => number;
@@ -54,3 +71,5 @@ export interface SendFailure {
 }
 
 export type SendResult = { ok: true; response: CallResponse } | SendFailure;
+
+export const changesSomething = isWrite;

@@ -1,5 +1,5 @@
-import type { CallPolicy, ShownRequest } from '@/lib/core/call';
-import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
+import { type CallPolicy, isRepeatable, type ShownRequest } from '@/lib/core/call';
+import { ExpressionError, type Fill, type Scope } from '@/lib/core/expression/compiler';
 import { toText } from '@/lib/core/expression/value';
 import type { Json } from '@/lib/core/json';
 import { Mask } from '@/lib/core/masking/mask';
@@ -8,15 +8,8 @@ import { AnswerRoom } from './answer-room';
 import type { WireRequest } from './exchange';
 import type { CompiledCall, PreparedCall } from './prepared-call';
 import { type BodyTemplate, bytesOf, inDeclaredCharset } from './request-body';
-import {
-  encodeFields,
-  headerBytes,
-  textsIn,
-  Unsendable,
-  type Fill,
-  type HeaderTemplate,
-} from './request-parts';
-import { readablePlaceholders, SecretUse } from './secret-use';
+import { encodeFields, headerBytes, textsIn, Unsendable, type HeaderTemplate } from './request-parts';
+import { readableMarkers, SecretUse } from './secret-use';
 import { send, type SendRules } from './send';
 import type { UrlTemplate } from './url-template';
 
@@ -58,7 +51,7 @@ export function assembleCall(template: CallTemplate): CompiledCall {
   const { method, policy, target, body, sensitivePaths = [] } = template;
   const accepted = new Set(template.acceptStatus);
   const namedDestination = template.destination ?? target.secretHost;
-  const tracksOrigin = target.secretHost !== undefined && policy.repeat !== 'never';
+  const tracksOrigin = target.secretHost !== undefined && isRepeatable(policy);
 
   const given = (wanted = '') =>
     template.headers.find(({ name }) => name.toLowerCase() === wanted.toLowerCase());
@@ -72,9 +65,11 @@ export function assembleCall(template: CallTemplate): CompiledCall {
 
   function prepare(scope: Scope, use: SecretUse): PreparedCall {
     const { url, shown: shownUrl } = target.fill(scope, use);
-    const query = template.query?.(scope, use.onHole);
-    const ownHeaders = template.headers.map((header) => [header, header.fill(scope, use.onHole)] as const);
-    const content = body?.fill(scope, use.onHole) ?? null;
+    const query = template.query?.(scope, use.onPlaceholder);
+    const ownHeaders = template.headers.map(
+      (header) => [header, header.fill(scope, use.onPlaceholder)] as const,
+    );
+    const content = body?.fill(scope, use.onPlaceholder) ?? null;
     const layout = body?.layOut(content);
     // Only what the call itself reads of the secrets is masked here. A resend is compared with `shown`, so it must
     // not depend on any other secret. The rest is masked when the run is stored.
@@ -100,7 +95,7 @@ export function assembleCall(template: CallTemplate): CompiledCall {
     let path = url.pathname + url.search;
     if (query !== undefined) {
       path = withQuery(path, encodeFields(query, 'query'));
-      shown.url = withQuery(shown.url, readablePlaceholders(encodeFields(use.shown(query), 'query')));
+      shown.url = withQuery(shown.url, readableMarkers(encodeFields(use.shown(query), 'query')));
     }
     shown.url = mask.text(shown.url);
 
@@ -144,13 +139,13 @@ export function assembleCall(template: CallTemplate): CompiledCall {
     return sensitiveValuesIn({ ...request, [body?.setting ?? 'body']: content }, sensitivePaths);
   }
 
-  /** Fills the refused part again, so that a call that goes well keeps no record of its holes. */
+  /** Fills the refused part again, so that a call that goes well keeps no record of its placeholders. */
   function rootsBehind({ culprit, header }: Unsendable, scope: Scope): string[] {
     const roots: string[] = [];
     for (const fill of header ? [given(header)?.fill] : [template.query, body?.fill]) {
-      fill?.(scope, (hole, value) => {
+      fill?.(scope, (placeholder, value) => {
         const texts = header ? [toText(value)] : textsIn(value);
-        if (texts.some((text) => culprit.test(text))) roots.push(...hole.roots);
+        if (texts.some((text) => culprit.test(text))) roots.push(...placeholder.roots);
       });
     }
     return roots;

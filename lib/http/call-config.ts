@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { json } from '@/lib/contracts/route';
-import type { CallPolicy } from '@/lib/core/call';
+import { type CallPolicy, writeRulesOf } from '@/lib/core/call';
 import { isNumeric, type Numeric } from '@/lib/core/decimal';
 import { parseSensitivePath } from '@/lib/core/masking/sensitive-paths';
 import { HOUR_MS } from '@/lib/core/time-spans';
@@ -50,11 +50,8 @@ export const callConfig = z.strictObject({
 export type CallConfig = z.infer<typeof callConfig>;
 
 export function policyOf(config: Partial<CallConfig>): CallPolicy {
-  const { method, readOnly, idempotent } = config;
-  const write = (method === 'POST' && !readOnly) || method === 'PATCH' || idempotent === false;
   return {
-    write,
-    repeat: !write ? 'always' : idempotent ? 'keyed' : 'never',
+    ...writeRulesOf(config),
     keyTtlMs: (config.idempotencyTtlHours ?? 24) * HOUR_MS,
     maxAutoRetries: config.maxAutoRetries ?? 3,
     timeoutMs: config.timeoutMs ?? 30_000,

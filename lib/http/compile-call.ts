@@ -1,3 +1,4 @@
+import { overwrites } from '@/lib/core/call';
 import type { Compiler } from '@/lib/core/expression/compiler';
 import { parseSensitivePath } from '@/lib/core/masking/sensitive-paths';
 import { assembleCall } from './assemble-call';
@@ -10,7 +11,7 @@ import { compileUrl } from './url-template';
 export { callConfig, type CallConfig };
 
 function checkReadOnly({ method, idempotent }: CallConfig, compiler: Compiler): void {
-  if (method === 'PUT' || method === 'PATCH' || method === 'DELETE') {
+  if (overwrites(method) || method === 'PATCH') {
     compiler.refuse(`is for a POST that only reads, and a ${method} changes something`);
   } else if (idempotent === false) {
     compiler.refuse('says that the call can be repeated, and `idempotent: false` that it cannot');

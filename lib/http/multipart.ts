@@ -3,8 +3,7 @@ import type { BodyChunk } from '@/lib/core/call';
 import { toText } from '@/lib/core/expression/value';
 import { isContainer, isJsonObject, type Json, type JsonObject } from '@/lib/core/json';
 import { checkBase64 } from './base64';
-import type { BodyLayout } from './request-body';
-import { holding, refuseHalfCharacters, Unsendable } from './request-parts';
+import { type BodyLayout, holding, refuseHalfCharacters, Unsendable } from './request-parts';
 
 /** The same at each send, since a destination de-duplicates only equal requests. `FormData` would pick a random one. */
 const USUAL_BOUNDARY = 'seawall-7f3c9a1e5b8d2c46a0e9';

@@ -1,4 +1,4 @@
-import type { CallPolicy } from '@/lib/core/call';
+import { type CallPolicy, isGuardedWrite } from '@/lib/core/call';
 import type { WireRequest } from './exchange';
 
 const MAX_REDIRECTS = 5;
@@ -32,7 +32,7 @@ export function followRedirect(
     next.headers = keepHeaders(next.headers, (name) => !/^content-/i.test(name));
   } else {
     const reads = request.method === 'GET' || request.method === 'HEAD';
-    const repeatable = policy.repeat === 'always' || answer.followed > 0;
+    const repeatable = !isGuardedWrite(policy) || answer.followed > 0;
     if (!repeatable || (!reads && answer.status < 307)) return 'that would send the write again';
   }
   if (to.origin === request.origin) return next;

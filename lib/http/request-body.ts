@@ -1,22 +1,15 @@
 import type { BodyChunk } from '@/lib/core/call';
 import { charsetOf, encodeBody } from '@/lib/core/charset';
-import type { Compiler } from '@/lib/core/expression/compiler';
+import type { Compiler, Fill } from '@/lib/core/expression/compiler';
 import { toText } from '@/lib/core/expression/value';
 import { stringifyJson, type Json } from '@/lib/core/json';
 import { checkBase64 } from './base64';
 import type { CallConfig } from './call-config';
 import { layOutMultipart } from './multipart';
-import { encodeFields, refuseHalfCharacters, Unsendable, type Fill } from './request-parts';
-import { readablePlaceholders } from './secret-use';
+import { type BodyLayout, encodeFields, refuseHalfCharacters, Unsendable } from './request-parts';
+import { readableMarkers } from './secret-use';
 
 const SETTINGS = ['body', 'form', 'text', 'base64', 'multipart'] as const;
-
-/** How one filled body is written. */
-export interface BodyLayout {
-  contentType: string;
-  /** Takes the filled value, or its copy in which secrets are masked. */
-  write(value: Json): string | BodyChunk[];
-}
 
 export interface BodyTemplate {
   setting: (typeof SETTINGS)[number];
@@ -33,7 +26,7 @@ const LAYOUTS: Record<BodyTemplate['setting'], BodyTemplate['layOut']> = {
     contentType: 'application/x-www-form-urlencoded',
     write(fields) {
       const text = encodeFields(fields, 'form');
-      return fields === filled ? text : readablePlaceholders(text);
+      return fields === filled ? text : readableMarkers(text);
     },
   }),
   text(filled) {

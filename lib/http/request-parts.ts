@@ -1,7 +1,7 @@
-import { ExpressionError, type Compiler, type Scope } from '@/lib/core/expression/compiler';
+import type { BodyChunk } from '@/lib/core/call';
+import { type Compiler, ExpressionError, type Fill } from '@/lib/core/expression/compiler';
 import { toText } from '@/lib/core/expression/value';
 import { isContainer, isJsonObject, type Json, type JsonObject } from '@/lib/core/json';
-import type { SecretUse } from './secret-use';
 import { HALF_A_CHARACTER } from './url-template';
 
 /** The transport sets these, and a second value would let one request be read as two. */
@@ -9,9 +9,7 @@ const RESERVED_HEADERS = /^(?:host|content-length|transfer-encoding|connection|k
 
 const CONTROL_CHARACTER = /[^\t -~\x80-\uffff]/;
 
-export type Fill = (scope: Scope, onHole: SecretUse['onHole']) => Json;
-
-/** A filled header, query or body that cannot be sent. Holes whose text matches `culprit` are the cause. */
+/** A filled header, query or body that cannot be sent. Placeholders whose text matches `culprit` are the cause. */
 export class Unsendable extends ExpressionError {
   constructor(
     message: string,
@@ -26,7 +24,7 @@ export class Unsendable extends ExpressionError {
 export const textsIn = (value: Json): string[] =>
   isContainer(value) ? Object.entries(value).flat().flatMap(textsIn) : [toText(value)];
 
-/** The culprit that matches the holes which gave `value`, or a part of it. */
+/** The culprit that matches the placeholders which gave `value`, or a part of it. */
 export function holding(value: Json): Unsendable['culprit'] {
   const texts = new Set(textsIn(value));
   return { test: (text) => texts.has(text) };
@@ -64,6 +62,13 @@ export function encodeFields(fields: Json, place: string): string {
   };
   add('', fields);
   return pairs.join('&');
+}
+
+/** How one filled body is written. */
+export interface BodyLayout {
+  contentType: string;
+  /** Takes the filled value, or its copy in which secrets are masked. */
+  write(value: Json): string | BodyChunk[];
 }
 
 export interface HeaderTemplate {

@@ -1,8 +1,8 @@
-import type { Hole } from '@/lib/core/expression/compiler';
+import type { Placeholder } from '@/lib/core/expression/compiler';
 import { toText } from '@/lib/core/expression/value';
 import { isContainer, isJsonObject, type Json } from '@/lib/core/json';
+import { secretMarker } from '@/lib/core/masking/marker';
 import { Mask, maskOfSecrets } from '@/lib/core/masking/mask';
-import { secretPlaceholder } from '@/lib/core/masking/placeholder';
 import { DISTINCTIVE } from '@/lib/core/masking/spellings';
 import type { Secrets } from './prepared-call';
 
@@ -15,24 +15,24 @@ interface CallMasks {
   all: Mask;
 }
 
-/** The secrets that a hole's source names. */
-export function secretsNamedBy(hole: Hole): string[] {
-  const references = hole.source.matchAll(/\bsecrets\s*(?:\.\??\s*(\w+)|\[\??\s*["']([^"']+)["'])/g);
+/** The secrets that a placeholder's source names. */
+export function secretsNamedBy(placeholder: Placeholder): string[] {
+  const references = placeholder.source.matchAll(/\bsecrets\s*(?:\.\??\s*(\w+)|\[\??\s*["']([^"']+)["'])/g);
   return [...references].map((match) => match[1] ?? match[2]!);
 }
 
-/** Watches the holes of one request as they are filled, to learn what must be hidden. */
+/** Watches the placeholders of one request as they are filled, to learn what must be hidden. */
 export class SecretUse {
-  /** What holes that read secrets gave, and the name to show for each. */
+  /** What placeholders that read secrets gave, and the name to show for each. */
   private readonly filled = new Map<Json, string>();
   /** The values of `CallMasks.own`, and the name to show for each. */
   private readonly extra = new Map<string, string>();
 
   constructor(private readonly secrets: Secrets) {}
 
-  readonly onHole = (hole: Hole, value: Json): void => {
-    if (!hole.roots.has('secrets')) return;
-    const names = secretsNamedBy(hole);
+  readonly onPlaceholder = (placeholder: Placeholder, value: Json): void => {
+    if (!placeholder.roots.has('secrets')) return;
+    const names = secretsNamedBy(placeholder);
     const name = names[0] ?? 'value';
     this.filled.set(value, name);
     for (const used of names) {
@@ -55,11 +55,11 @@ export class SecretUse {
     return text;
   }
 
-  /** What to show for a part of the request. The same value comes back when it holds no secret hole. */
+  /** What to show for a part of the request. The same value comes back when it holds no secret placeholder. */
   shown(value: Json): Json {
     if (this.filled.size === 0) return value;
     const name = this.filled.get(value);
-    if (name !== undefined) return secretPlaceholder(name);
+    if (name !== undefined) return secretMarker(name);
     if (Array.isArray(value)) return value.map((item) => this.shown(item));
     if (isJsonObject(value)) {
       return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.shown(item)]));
@@ -67,12 +67,12 @@ export class SecretUse {
     if (typeof value !== 'string') return value;
     let text = value;
     for (const [part, partName] of this.filled) {
-      if (part !== '') text = text.split(toText(part)).join(secretPlaceholder(partName));
+      if (part !== '') text = text.split(toText(part)).join(secretMarker(partName));
     }
     return text;
   }
 
-  /** Complete once every hole is filled. */
+  /** Complete once every placeholder is filled. */
   masks(): CallMasks {
     const { secrets, extra } = this;
     let cached = cache.get(secrets);
@@ -81,7 +81,7 @@ export class SecretUse {
     let masks = cached.get(key);
     if (!masks) {
       if (cached.size >= CACHED_MASKS) cached.clear();
-      const values = [...extra].map(([value, name]) => [value, secretPlaceholder(name)] as const);
+      const values = [...extra].map(([value, name]) => [value, secretMarker(name)] as const);
       masks = { own: new Mask(values), all: new Mask(values, () => maskOfSecrets(secrets)) };
       cached.set(key, masks);
     }
@@ -89,11 +89,11 @@ export class SecretUse {
   }
 }
 
-export function maskOfHole(hole: Hole): string {
-  return secretPlaceholder(secretsNamedBy(hole)[0] ?? 'value');
+export function markerOf(placeholder: Placeholder): string {
+  return secretMarker(secretsNamedBy(placeholder)[0] ?? 'value');
 }
 
-/** Undoes the percent-encoding of placeholders in a shown query or form. */
-export function readablePlaceholders(encoded: string): string {
-  return encoded.replace(/%5Bsecret%3A([\w.-]+)%5D/g, secretPlaceholder('$1'));
+/** Undoes the percent-encoding of markers in a shown query or form. */
+export function readableMarkers(encoded: string): string {
+  return encoded.replace(/%5Bsecret%3A([\w.-]+)%5D/g, secretMarker('$1'));
 }

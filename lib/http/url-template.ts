@@ -1,8 +1,8 @@
-import { ExpressionError, type Compiler, type Hole, type Scope } from '@/lib/core/expression/compiler';
+import { ExpressionError, type Compiler, type Placeholder, type Scope } from '@/lib/core/expression/compiler';
 import { toText } from '@/lib/core/expression/value';
 import { isContainer, type Json, type JsonObject } from '@/lib/core/json';
 import { shorten } from '@/lib/core/words';
-import { maskOfHole, secretsNamedBy, type SecretUse } from './secret-use';
+import { markerOf, secretsNamedBy, type SecretUse } from './secret-use';
 
 export interface FilledUrl {
   url: URL;
@@ -25,25 +25,26 @@ const HOST_PIECE = /^[\p{L}\p{N}_.:[\]-]+$/u;
 const EMPTY_OR_DOTS = /^(?:\.|%2e){0,2}$/i;
 const NO_RUN = { id: '', workflow: '', version: 0, key: null, startedAt: '' };
 
-const isHole = (part: string | Hole) => typeof part !== 'string';
-const isTrusted = (hole: Hole) => [...hole.roots].every((root) => root === 'vars' || root === 'secrets');
+const isPlaceholder = (part: string | Placeholder) => typeof part !== 'string';
+const isTrusted = (placeholder: Placeholder) =>
+  [...placeholder.roots].every((root) => root === 'vars' || root === 'secrets');
 
-function refusal(hole: Hole, reason: string): ExpressionError {
-  return new ExpressionError(`url: {{ ${hole.source.trim()} }} ${reason}`, hole.roots);
+function refusal(placeholder: Placeholder, reason: string): ExpressionError {
+  return new ExpressionError(`url: {{ ${placeholder.source.trim()} }} ${reason}`, placeholder.roots);
 }
 
-function textOf(hole: Hole, value: Json): string {
+function textOf(placeholder: Placeholder, value: Json): string {
   if (value !== null && !isContainer(value)) return toText(value);
   const kind = value === null ? 'null' : Array.isArray(value) ? 'a list' : 'an object';
-  throw refusal(hole, `is ${kind}, and a URL takes only text, numbers and booleans`);
+  throw refusal(placeholder, `is ${kind}, and a URL takes only text, numbers and booleans`);
 }
 
-function encodedText(hole: Hole, value: Json): string {
-  const text = textOf(hole, value);
+function encodedText(placeholder: Placeholder, value: Json): string {
+  const text = textOf(placeholder, value);
   try {
     return encodeURIComponent(text);
   } catch {
-    throw refusal(hole, HALF_A_CHARACTER);
+    throw refusal(placeholder, HALF_A_CHARACTER);
   }
 }
 
@@ -58,8 +59,8 @@ function parse(text: string): URL | string {
 }
 
 /** How many leading parts come before the literal `/`, `?` or `#` that ends the host. */
-function countHostParts(parts: (string | Hole)[]): number {
-  const end = parts.findIndex((part) => !isHole(part) && /[/?#]/.test(part.replace('://', '')));
+function countHostParts(parts: (string | Placeholder)[]): number {
+  const end = parts.findIndex((part) => !isPlaceholder(part) && /[/?#]/.test(part.replace('://', '')));
   return end === -1 ? parts.length : end;
 }
 
@@ -73,32 +74,32 @@ function segmentAt(text: string, offset: number): string | undefined {
 export function compileUrl(source: string, allowDynamicHost: boolean, compiler: Compiler): UrlTemplate {
   const parts = compiler.parts(source.trim()).filter((part) => part !== '');
   const hostParts = countHostParts(parts);
-  const hostHoles = parts.slice(0, hostParts).filter(isHole);
-  const dynamicHost = !hostHoles.every(isTrusted);
-  const secretHole = hostHoles.find((hole) => hole.roots.has('secrets'));
-  const secretName = secretHole && (secretsNamedBy(secretHole)[0] ?? 'value');
+  const hostPlaceholders = parts.slice(0, hostParts).filter(isPlaceholder);
+  const dynamicHost = !hostPlaceholders.every(isTrusted);
+  const secretPlaceholder = hostPlaceholders.find((placeholder) => placeholder.roots.has('secrets'));
+  const secretName = secretPlaceholder && (secretsNamedBy(secretPlaceholder)[0] ?? 'value');
 
   if (dynamicHost && !allowDynamicHost) {
     compiler.refuse(
       'run data would choose the host. Take the host from `vars` and put a "/" before the data, or set `allowDynamicHost: true`',
     );
   }
-  if (parts.some((part) => !isHole(part) && /[#\\\t\r\n]/.test(part))) {
+  if (parts.some((part) => !isPlaceholder(part) && /[#\\\t\r\n]/.test(part))) {
     compiler.refuse('holds "#", "\\", a tab or a line break, which would not be sent. Percent-encode it');
   } else if (typeof parts[0] === 'string') {
-    const sample = parse(parts.map((part) => (isHole(part) ? '1' : part)).join(''));
+    const sample = parse(parts.map((part) => (isPlaceholder(part) ? '1' : part)).join(''));
     if (
       typeof sample === 'string' &&
-      (hostHoles.length === 0 || sample === NOT_HTTP || sample === HAS_CREDENTIALS)
+      (hostPlaceholders.length === 0 || sample === NOT_HTTP || sample === HAS_CREDENTIALS)
     ) {
       compiler.refuse(sample);
     }
   }
 
-  function hostText(hole: Hole, index: number, value: Json): string {
-    const text = textOf(hole, value).trim();
-    if (index > 0 && !isTrusted(hole) && !HOST_PIECE.test(text))
-      throw refusal(hole, 'is not part of a host name');
+  function hostText(placeholder: Placeholder, index: number, value: Json): string {
+    const text = textOf(placeholder, value).trim();
+    if (index > 0 && !isTrusted(placeholder) && !HOST_PIECE.test(text))
+      throw refusal(placeholder, 'is not part of a host name');
     const next = parts[index + 1];
     // A base URL is saved with a closing slash as often as without.
     return typeof next === 'string' && next.startsWith('/') && text.endsWith('/') ? text.slice(0, -1) : text;
@@ -107,26 +108,26 @@ export function compileUrl(source: string, allowDynamicHost: boolean, compiler: 
   function fill(scope: Scope, use: SecretUse): FilledUrl {
     let text = '';
     let shown = '';
-    const placed: [Hole, offset: number][] = [];
+    const placed: [Placeholder, offset: number][] = [];
     parts.forEach((part, index) => {
-      if (!isHole(part)) {
+      if (!isPlaceholder(part)) {
         text += part;
         shown += part;
         return;
       }
       const value = part.evaluate(scope);
-      use.onHole(part, value);
+      use.onPlaceholder(part, value);
       if (index >= hostParts) placed.push([part, text.length]);
       const piece = index < hostParts ? hostText(part, index, value) : encodedText(part, value);
       text += piece;
-      shown += part.roots.has('secrets') ? maskOfHole(part) : piece;
-      if (part === secretHole) hideParts(piece, secretName!, use);
+      shown += part.roots.has('secrets') ? markerOf(part) : piece;
+      if (part === secretPlaceholder) hideParts(piece, secretName!, use);
     });
-    for (const [hole, offset] of placed) {
+    for (const [placeholder, offset] of placed) {
       const segment = segmentAt(text, offset);
       if (segment !== undefined && EMPTY_OR_DOTS.test(segment)) {
         throw refusal(
-          hole,
+          placeholder,
           `makes a path segment ${segment ? 'of dots' : 'empty'}, which names another resource`,
         );
       }
@@ -135,7 +136,7 @@ export function compileUrl(source: string, allowDynamicHost: boolean, compiler: 
     if (typeof url === 'string')
       throw new ExpressionError(
         `url: "${shorten(shown.replace(/\/\/[^/]*@/, '//'), 200)}" ${url}`,
-        hostHoles.flatMap(({ roots }) => [...roots]),
+        hostPlaceholders.flatMap(({ roots }) => [...roots]),
       );
     return { url, shown };
   }
@@ -146,16 +147,16 @@ export function compileUrl(source: string, allowDynamicHost: boolean, compiler: 
       const scope = { input: null, steps: {}, run: NO_RUN, vars };
       const text = parts
         .slice(0, hostParts + 1)
-        .map((part, index) => (isHole(part) ? hostText(part, index, part.evaluate(scope)) : part));
+        .map((part, index) => (isPlaceholder(part) ? hostText(part, index, part.evaluate(scope)) : part));
       return new URL(text.join('')).origin;
     } catch {
       return undefined;
     }
   }
 
-  const fixed = parts.some(isHole) ? undefined : parse(parts.join(''));
+  const fixed = parts.some(isPlaceholder) ? undefined : parse(parts.join(''));
   const filled = fixed instanceof URL ? { url: fixed, shown: parts.join('') } : undefined;
-  const fixedOrigin = hostHoles.length === 0 ? origin({}) : undefined;
+  const fixedOrigin = hostPlaceholders.length === 0 ? origin({}) : undefined;
   return {
     dynamicHost,
     secretHost: secretName && `secret:${secretName}`,

@@ -1,4 +1,4 @@
-import type { CallPolicy, SendFailure } from '@/lib/core/call';
+import { type CallPolicy, isKeyed, isRepeatable, type SendFailure } from '@/lib/core/call';
 import type { Effect } from '@/lib/core/failure';
 import type { CallState } from './state';
 
@@ -31,8 +31,8 @@ function refusalStatus(failure: SendFailure | undefined): number | undefined {
 }
 
 function repeatableUntil({ policy, keyAt, altered }: CallState): number {
-  if (policy.repeat === 'keyed') return altered ? 0 : keyAt + policy.keyTtlMs;
-  return policy.repeat === 'always' ? Infinity : 0;
+  if (isKeyed(policy)) return altered ? 0 : keyAt + policy.keyTtlMs;
+  return isRepeatable(policy) ? Infinity : 0;
 }
 
 /** Until when another send cannot repeat a write. */
@@ -90,7 +90,7 @@ function delayAfter(call: CallState, failure: SendFailure, mayRedispatch: boolea
   const { maxAutoRetries } = call.policy;
   if (maxAutoRetries === 0 || failure.forbidsRetry) return undefined;
   if (failure.kind === 'interrupted') return call.interruptions < MAX_INTERRUPTIONS ? 0 : undefined;
-  const isSameKeyedRequest = !call.altered && (call.key !== undefined || call.policy.repeat === 'keyed');
+  const isSameKeyedRequest = !call.altered && (call.key !== undefined || isKeyed(call.policy));
   const stillWorking =
     isSameKeyedRequest &&
     call.effect === 'unknown' &&

@@ -7,11 +7,11 @@ import { decide, truth, type Program, type Surroundings } from './program';
 import { Fault, is, keysOf, kindOf, type Value } from './value';
 
 type Body = (item: Value, index: number) => Value;
-type Loop = (items: Value[], body: Body, second?: Body) => Value;
+type ListMacro = (items: Value[], body: Body, second?: Body) => Value;
 
 const kept = (items: Value[], test: Body) => items.filter((item, index) => truth(test(item, index)));
 
-const LOOPS: Record<string, Loop> = {
+const LIST_MACROS: Record<string, ListMacro> = {
   all: (items, test) => decide(items, false, test),
   exists: (items, test) => decide(items, true, test),
   exists_one: (items, test) => kept(items, test).length === 1,
@@ -27,7 +27,11 @@ function withVariable(variable: ASTNode | undefined, surroundings: Surroundings)
   return { ...surroundings, variables: [...surroundings.variables, variable.args] };
 }
 
-function compileLoop(name: string, [range, variable, ...bodies]: ASTNode[], outer: Surroundings): Program {
+function compileListMacro(
+  name: string,
+  [range, variable, ...bodies]: ASTNode[],
+  outer: Surroundings,
+): Program {
   if (!range || !(bodies.length === 1 || (name === 'map' && bodies.length === 2))) {
     throw new Fault(`${name} is written like list.${name}(x, expression)`);
   }
@@ -35,7 +39,7 @@ function compileLoop(name: string, [range, variable, ...bodies]: ASTNode[], oute
   const slot = outer.variables.length;
   const collection = outer.compile(range, outer);
   const programs = bodies.map((body) => inner.compile(body, inner));
-  const loop = LOOPS[name] as Loop;
+  const macro = LIST_MACROS[name] as ListMacro;
   return (scope, locals) => {
     spend(5);
     const holder = collection(scope, locals);
@@ -53,7 +57,7 @@ function compileLoop(name: string, [range, variable, ...bodies]: ASTNode[], oute
         throw error;
       }
     });
-    return loop(items, body as Body, second);
+    return macro(items, body as Body, second);
   };
 }
 
@@ -113,7 +117,7 @@ function compileOverloads(name: string, operands: Program[]): Program {
 export function compileFunction(name: string, operands: ASTNode[], surroundings: Surroundings): Program {
   const [first, second] = operands;
   if (name === 'has') return compileHas(operands, surroundings);
-  if (Object.hasOwn(LOOPS, name)) return compileLoop(name, operands, surroundings);
+  if (Object.hasOwn(LIST_MACROS, name)) return compileListMacro(name, operands, surroundings);
   if (name === 'bind' && first?.args === 'cel') return compileBind(operands.slice(1), surroundings);
 
   const programs = operands.map((operand) => surroundings.compile(operand, surroundings));

@@ -27,12 +27,17 @@ export class ExpressionError extends Error {
   }
 }
 
-export interface Hole {
+/** One `{{ }}` in a template. */
+export interface Placeholder {
   source: string;
   /** The top-level names that it reads: `input`, `secrets` and so on. */
   roots: ReadonlySet<string>;
   evaluate(scope: Scope): Json;
 }
+
+/** Sees the value of each placeholder as it is filled, so that a call can mask it. */
+export type OnPlaceholder = (placeholder: Placeholder, value: Json) => void;
+export type Fill<Result = Json> = (scope: Scope, onPlaceholder?: OnPlaceholder) => Result;
 
 /** Compiles the expressions of a definition, and collects what is wrong with them by place. */
 export interface Compiler {
@@ -42,12 +47,12 @@ export interface Compiler {
   refuse(message: string): void;
   /** For what an earlier release published: a stored version that has it must still compile. */
   refuseToPublish(message: string): void;
-  /** A string split into its literal text and its `{{ }}` holes. */
-  parts(text: string): (string | Hole)[];
-  /** Fills every string in `value`. `onHole` sees each hole's value, so that a call can mask it. */
-  value(value: Json): (scope: Scope, onHole?: (hole: Hole, value: Json) => void) => Json;
+  /** A string split into its literal text and its `{{ }}` placeholders. */
+  parts(text: string): (string | Placeholder)[];
+  /** Fills every string in `value`. */
+  value(value: Json): Fill;
   /** Always text: numbers keep their digits, and lists and objects become JSON. */
-  text(text: string): (scope: Scope, onHole?: (hole: Hole, value: Json) => void) => string;
+  text(text: string): Fill<string>;
   /** Bare CEL, or one `{{ }}`, that must give a boolean. */
   condition(source: string): (scope: Scope) => boolean;
 }

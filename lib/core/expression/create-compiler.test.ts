@@ -155,7 +155,7 @@ describe('fails the step', () => {
     expect(error.message).toContain(message);
   });
 
-  test('when the holes of one template are together too large', () => {
+  test('when the placeholders of one template are together too large', () => {
     expect(() => fill(Array(20).fill('{{ input.long }}'))).toThrow('size limit');
   });
 

@@ -2,16 +2,14 @@ import { isJsonObject, setKey, stringifyJson, type Json, type JsonObject } from 
 import { formatPath, Problem, type Issue, type Path } from '../problem';
 import { shorten } from '../words';
 import { compileExpression } from './compile-expression';
-import { ExpressionError, type Compiler, type Hole, type Scope } from './compiler';
+import { type Compiler, ExpressionError, type Fill, type Placeholder, type Scope } from './compiler';
 import { costSoFar, MAX_COST, OverLimit, resetMeter } from './cost';
 import type { Reference } from './program';
 import { splitTemplate } from './split-template';
 import { Fault, kindOf, toJson, toText } from './value';
 
-type OnHole = (hole: Hole, value: Json) => void;
-type Fill<Result> = (scope: Scope, onHole?: OnHole) => Result;
-/** `fill` leaves the meter running, so that the holes of one template share its limits. */
-type MeteredHole = Hole & { fill: Fill<Json>; references: Reference[] };
+/** `fill` leaves the meter running, so that the placeholders of one template share its limits. */
+type MeteredPlaceholder = Placeholder & { fill: Fill<Json>; references: Reference[] };
 
 /** One `{{ }}` or one condition of a definition. */
 export interface Expression {
@@ -45,9 +43,9 @@ function explain(error: unknown, source: string, showData = true): string {
 }
 
 function metered<Result>(fill: Fill<Result>): Fill<Result> {
-  return (scope, onHole) => {
+  return (scope, onPlaceholder) => {
     resetMeter();
-    return fill(scope, onHole);
+    return fill(scope, onPlaceholder);
   };
 }
 
@@ -74,9 +72,11 @@ class TemplateCompiler implements Compiler {
     if (this.options.publishing) this.refuse(message);
   }
 
-  parts(text: string): (string | MeteredHole)[] {
+  parts(text: string): (string | MeteredPlaceholder)[] {
     try {
-      return splitTemplate(text).map((part) => (typeof part === 'string' ? part : this.hole(part.source)));
+      return splitTemplate(text).map((part) =>
+        typeof part === 'string' ? part : this.placeholder(part.source),
+      );
     } catch (error) {
       this.refuse(explain(error, ''));
       return [text];
@@ -93,17 +93,17 @@ class TemplateCompiler implements Compiler {
 
   condition(source: string): (scope: Scope) => boolean {
     const text = source.trim();
-    const [hole, ...more] = text.startsWith('{{') ? this.parts(text) : [this.hole(text)];
-    if (typeof hole !== 'object') return () => false;
+    const [placeholder, ...more] = text.startsWith('{{') ? this.parts(text) : [this.placeholder(text)];
+    if (typeof placeholder !== 'object') return () => false;
     if (more.length) this.refuse('a condition is one expression: write a == b, not {{ a }} == b');
     const evaluate = (scope: Scope) => {
-      const value = hole.evaluate(scope);
+      const value = placeholder.evaluate(scope);
       if (typeof value === 'boolean') return value;
       throw this.failure(
-        `${shorten(hole.source, 120)} must be true or false, and is of type ${kindOf(value)}`,
+        `${shorten(placeholder.source, 120)} must be true or false, and is of type ${kindOf(value)}`,
       );
     };
-    this.options.onExpression?.({ place: this.path, references: hole.references, evaluate });
+    this.options.onExpression?.({ place: this.path, references: placeholder.references, evaluate });
     return evaluate;
   }
 
@@ -113,14 +113,14 @@ class TemplateCompiler implements Compiler {
     return new ExpressionError(place ? `${place}: ${message}` : message, roots, missing);
   }
 
-  private hole(source: string): MeteredHole {
+  private placeholder(source: string): MeteredPlaceholder {
     const { program, references, certainFaults } = this.compileOrRefuse(source);
     for (const fault of certainFaults) this.refuseToPublish(explain(fault, source));
     for (const refusal of new Set(references.map((reference) => this.judge(reference)))) {
       if (refusal) this.refuse(refusal);
     }
     const roots = new Set(references.map(({ root }) => root));
-    const fill: Fill<Json> = (scope, onHole) => {
+    const fill: Fill<Json> = (scope, onPlaceholder) => {
       let value: Json;
       try {
         value = toJson(program(scope, []));
@@ -132,12 +132,12 @@ class TemplateCompiler implements Compiler {
         const missing = cause instanceof Fault ? cause.missing : undefined;
         throw this.failure(explain(cause, source, !roots.has('secrets')), blamed, missing);
       }
-      onHole?.(hole, value);
+      onPlaceholder?.(placeholder, value);
       return value;
     };
-    const hole = { source, roots, references, fill, evaluate: metered(fill) };
-    this.options.onExpression?.({ place: this.path, references, evaluate: hole.evaluate });
-    return hole;
+    const placeholder = { source, roots, references, fill, evaluate: metered(fill) };
+    this.options.onExpression?.({ place: this.path, references, evaluate: placeholder.evaluate });
+    return placeholder;
   }
 
   private compileOrRefuse(source: string): ReturnType<typeof compileExpression> {
@@ -170,7 +170,7 @@ class TemplateCompiler implements Compiler {
     return root === 'steps' ? this.options.onStepRead?.(name, fields, this.path) : undefined;
   }
 
-  /** Undefined for a value without holes, which is shared between runs. */
+  /** Undefined for a value without placeholders, which is shared between runs. */
   private fillValue(value: Json): Fill<Json> | undefined {
     if (typeof value === 'string') {
       if (!value.includes('{{')) return undefined;
@@ -180,8 +180,8 @@ class TemplateCompiler implements Compiler {
     if (Array.isArray(value)) {
       const fills = value.map((item, index) => this.at(index).fillValue(item));
       if (!fills.some(Boolean)) return undefined;
-      return (scope, onHole) =>
-        fills.map((fill, index) => (fill ? fill(scope, onHole) : value[index]) as Json);
+      return (scope, onPlaceholder) =>
+        fills.map((fill, index) => (fill ? fill(scope, onPlaceholder) : value[index]) as Json);
     }
     if (!isJsonObject(value)) return undefined;
     const fills = Object.entries(value).flatMap(([key, member]) => {
@@ -191,18 +191,19 @@ class TemplateCompiler implements Compiler {
       return fill ? [{ key, fill }] : [];
     });
     if (!fills.length) return undefined;
-    return (scope, onHole) => {
+    return (scope, onPlaceholder) => {
       const filled: JsonObject = { ...value };
-      for (const { key, fill } of fills) setKey(filled, key, fill(scope, onHole));
+      for (const { key, fill } of fills) setKey(filled, key, fill(scope, onPlaceholder));
       return filled;
     };
   }
 }
 
-function fillText(parts: (string | MeteredHole)[]): Fill<string> {
-  return (scope, onHole) => {
+function fillText(parts: (string | MeteredPlaceholder)[]): Fill<string> {
+  return (scope, onPlaceholder) => {
     let text = '';
-    for (const part of parts) text += typeof part === 'string' ? part : toText(part.fill(scope, onHole));
+    for (const part of parts)
+      text += typeof part === 'string' ? part : toText(part.fill(scope, onPlaceholder));
     return text;
   };
 }

@@ -1,6 +1,6 @@
 import { isJsonObject, type Json, stringifyJson } from '../json';
 import { fieldsInText, textInBytes } from './fields-in-text';
-import { fieldPlaceholder, PLACEHOLDER } from './placeholder';
+import { fieldMarker, MARKER } from './marker';
 import { DISTINCTIVE } from './spellings';
 import { isManySteps } from './step-size';
 import type { HiddenValue } from './value-finder';
@@ -26,10 +26,10 @@ function isCredentialName(name: string): boolean {
 /** What to hide of a field. Of a text that is masked in part, the short pieces are only the words around a secret. */
 export function hiddenValuesOf(name: string, value: Json): HiddenValue[] {
   if (value === null || typeof value === 'boolean' || Array.isArray(value) || isJsonObject(value)) return [];
-  const pieces = (typeof value === 'string' ? value : stringifyJson(value)).split(PLACEHOLDER);
+  const pieces = (typeof value === 'string' ? value : stringifyJson(value)).split(MARKER);
   return pieces
     .filter((piece) => pieces.length === 1 || piece.length >= DISTINCTIVE)
-    .map((piece) => [piece, fieldPlaceholder(name)]);
+    .map((piece) => [piece, fieldMarker(name)]);
 }
 
 /** Also the parts that a later request sends without the rest of the header. */

@@ -1,15 +1,15 @@
 import { canonicalJson, isJsonObject, type Json, stringifyJson } from '../json';
 import { formatPath, type Path, Problem } from '../problem';
-import { PLACEHOLDER } from './placeholder';
+import { MARKER } from './marker';
 
 const memberOf = (holder: Json | undefined, key: string) =>
   isJsonObject(holder) && Object.hasOwn(holder, key) ? holder[key] : undefined;
 
 /** For what an operator wrote anew, where a mask that was copied from a run's page would be sent as it stands. */
 export function refuseMasks(written: Json, path: string): void {
-  const [placeholder] = PLACEHOLDER.exec(stringifyJson(written)) ?? [];
-  if (!placeholder) return;
-  const message = `holds the mask ${placeholder}. Give the real value, or a template that reads it`;
+  const [marker] = MARKER.exec(stringifyJson(written)) ?? [];
+  if (!marker) return;
+  const message = `holds the mask ${marker}. Give the real value, or a template that reads it`;
   throw Problem.of([{ path, message }]);
 }
 
@@ -22,18 +22,18 @@ export function unmaskEdit(
   old: { shown: Json | undefined; real: Json | undefined },
   path: Path = ['input'],
 ): Json {
-  const [placeholder] = PLACEHOLDER.exec(stringifyJson(edited)) ?? [];
-  if (!placeholder) return edited;
+  const [marker] = MARKER.exec(stringifyJson(edited)) ?? [];
+  if (!marker) return edited;
   const { shown, real } = old;
   if (shown !== undefined && real !== undefined && canonicalJson(edited) === canonicalJson(shown))
     return real;
-  if (isJsonObject(edited) && !Object.keys(edited).some((key) => PLACEHOLDER.test(key))) {
+  if (isJsonObject(edited) && !Object.keys(edited).some((key) => MARKER.test(key))) {
     const members = Object.entries(edited).map(([key, member]) => [
       key,
       unmaskEdit(member, { shown: memberOf(shown, key), real: memberOf(real, key) }, [...path, key]),
     ]);
     return Object.fromEntries(members) as Json;
   }
-  const message = `holds the mask ${placeholder}. Leave the whole field as it was, or give the real value`;
+  const message = `holds the mask ${marker}. Leave the whole field as it was, or give the real value`;
   throw Problem.of([{ path: formatPath(path), message }]);
 }

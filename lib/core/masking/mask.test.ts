@@ -55,7 +55,7 @@ test('a value that a message cut short is masked, and a mere likeness is not', (
   expect(maskOf(token).text('ya29.a1B2 is another')).toBe('ya29.a1B2 is another');
 });
 
-test('a short value is masked only as a word, and never inside a placeholder', () => {
+test('a short value is masked only as a word, and never inside a marker', () => {
   expect(maskOf('x', 'secret').text('x box [secret:OTHER]')).toBe('[secret:KEY] box [secret:OTHER]');
 });
 

@@ -1,6 +1,6 @@
 import { isJsonObject, type Json, type JsonObject, stringifyJson } from '../json';
 import type { Stepwise } from '../stepwise';
-import { PLACEHOLDER, secretPlaceholder } from './placeholder';
+import { MARKER, secretMarker } from './marker';
 import { DISTINCTIVE, isPlain } from './spellings';
 import { isManySteps } from './step-size';
 import { ANCHOR_LENGTH, type HiddenValue, type Occurrence, ValueFinder } from './value-finder';
@@ -19,12 +19,12 @@ const countsInText: Counts = ({ start, end }, text) =>
 /** A short value inside a key or a number is chance, and masking it would break the data's shape. */
 const countsInToken: Counts = ({ start, end }, token) => end - start >= Math.min(DISTINCTIVE, token.length);
 
-/** A secret whose value is "secret" must not break a placeholder that is there already. */
-function outsidePlaceholders(occurrences: Occurrence[], text: string): Occurrence[] {
-  const placeholders = text.matchAll(new RegExp(PLACEHOLDER, 'g'));
-  let next = placeholders.next().value;
+/** A secret whose value is "secret" must not break a marker that is there already. */
+function outsideMarkers(occurrences: Occurrence[], text: string): Occurrence[] {
+  const markers = text.matchAll(new RegExp(MARKER, 'g'));
+  let next = markers.next().value;
   return occurrences.filter(({ start, end }) => {
-    while (next && next.index + next[0].length <= start) next = placeholders.next().value;
+    while (next && next.index + next[0].length <= start) next = markers.next().value;
     return !next || start < next.index || end > next.index + next[0].length;
   });
 }
@@ -38,7 +38,7 @@ function withEntries(object: JsonObject, entries: (readonly [string, Json])[]): 
   return isSame ? object : Object.fromEntries(entries);
 }
 
-/** Replaces the values that it knows, in any of their spellings, with their placeholders. */
+/** Replaces the values that it knows, in any of their spellings, with their markers. */
 export class Mask {
   private finder: ValueFinder | undefined;
   /** JSON doubles a value's own backslashes, which can hide a spelling of it from a search. */
@@ -122,7 +122,7 @@ export class Mask {
     return occurrences;
   }
 
-  /** Values that overlap get one placeholder, that of the first and longest. */
+  /** Values that overlap get one marker, that of the first and longest. */
   private replace(text: string, counts: Counts, found: Found | undefined): string {
     const all = this.occurrencesIn(text);
     if (all.length === 0) return text;
@@ -131,11 +131,11 @@ export class Mask {
       .sort((a, b) => a.start - b.start || b.end - a.end);
     let masked = '';
     let copied = 0;
-    for (const { start, end, hidden } of outsidePlaceholders(occurrences, text)) {
-      const [value, placeholder] = hidden;
-      if (start >= copied) masked += text.slice(copied, start) + placeholder;
+    for (const { start, end, hidden } of outsideMarkers(occurrences, text)) {
+      const [value, marker] = hidden;
+      if (start >= copied) masked += text.slice(copied, start) + marker;
       copied = Math.max(copied, end);
-      if (!found?.has(value)) found?.set(value, placeholder);
+      if (!found?.has(value)) found?.set(value, marker);
     }
     return masked + text.slice(copied);
   }
@@ -148,7 +148,7 @@ export function maskOfSecrets(secrets: Readonly<Record<string, string>>): Mask {
   let mask = secretMasks.get(secrets);
   if (!mask) {
     const distinctive = Object.entries(secrets).filter(([, value]) => value.length >= DISTINCTIVE);
-    mask = new Mask(distinctive.map(([name, value]) => [value, secretPlaceholder(name)]));
+    mask = new Mask(distinctive.map(([name, value]) => [value, secretMarker(name)]));
     secretMasks.set(secrets, mask);
   }
   return mask;

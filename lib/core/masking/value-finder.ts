@@ -1,7 +1,7 @@
 import { formsOf, isPlain, spellBackward, spellForward } from './spellings';
 
 /** A value to hide, and what is shown in its place. */
-export type HiddenValue = readonly [value: string, placeholder: string];
+export type HiddenValue = readonly [value: string, marker: string];
 
 export interface Occurrence {
   start: number;

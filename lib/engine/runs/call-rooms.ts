@@ -1,5 +1,5 @@
 import { type Reservation, SMALL_BYTES } from '@/lib/core/byte-budget';
-import { changesSomething } from '@/lib/core/call';
+import { isRepeatable, isWrite } from '@/lib/core/call';
 import { AnswerRoom } from '@/lib/http/answer-room';
 import type { CallSummary, PreparedCall } from '@/lib/http/prepared-call';
 import type { RunMachine } from '@/lib/run/machine/run-machine';
@@ -60,12 +60,12 @@ export class CallRooms {
   /** The answer to a call that cannot be repeated goes first, since it is lost if its destination gives up on us. */
   reserveForAnswer(route: string, { policy, shown }: PreparedCall): AnswerRoom {
     const { backpressure, workflow } = this;
-    const purpose = { label: route, isUrgent: policy.repeat === 'never' };
+    const purpose = { label: route, isUrgent: !isRepeatable(policy) };
     const room = new AnswerRoom(
       backpressure.answers.reserve(workflow, purpose),
       backpressure.parsedAnswers.reserve(workflow, purpose),
     );
-    if (!changesSomething(policy, shown.method)) (this.reads ??= new Set()).add(room);
+    if (!isWrite(policy, shown.method)) (this.reads ??= new Set()).add(room);
     return room;
   }
 

@@ -1,4 +1,4 @@
-import type { AdmitRedirect } from '@/lib/core/call';
+import { type AdmitRedirect, isRepeatable } from '@/lib/core/call';
 import { clock } from '@/lib/core/clock';
 import type { Mask } from '@/lib/core/masking/mask';
 import { hasRequest, type PreparedCall } from '@/lib/http/prepared-call';
@@ -180,7 +180,7 @@ export class RunSends {
 
   private routed(step: string, { name, call }: CallWant): RoutedCall {
     const route = this.routeOf(step, name);
-    return { route, repeatable: call.policy.repeat !== 'never', recovered: this.recovered() };
+    return { route, repeatable: isRepeatable(call.policy), recovered: this.recovered() };
   }
 
   private recovered(): Recovered | undefined {

@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { type Json, parseJson, stringifyJson } from '@/lib/core/json';
 import type { LargeValue } from '@/lib/core/large-value';
 import { credentialsInParts, mayHoldCredentials } from '@/lib/core/masking/credentials';
+import { MARKER } from '@/lib/core/masking/marker';
 import { type Found, type HiddenValue, Mask } from '@/lib/core/masking/mask';
-import { PLACEHOLDER } from '@/lib/core/masking/placeholder';
 import {
   learnCredentials,
   maskRecord,
@@ -24,7 +24,7 @@ interface SealedContent {
   originals: Original[];
   /** Whoever opens the record goes on hiding these: a worker that takes the run up, a child or a parent. */
   hidden: HiddenValue[];
-  /** Some of the record's placeholders may have no original. */
+  /** Some of the record's markers may have no original. */
   lost?: true;
   /** In a reference to a large value: the digest of its real JSON. */
   digest?: string;
@@ -35,9 +35,9 @@ const HIDDEN_CHARACTERS_IN_REFERENCE = 8192;
 
 function firstFew(hidden: HiddenValue[]): HiddenValue[] {
   let room = HIDDEN_CHARACTERS_IN_REFERENCE;
-  return hidden.filter(([value, placeholder]) => {
-    const fits = value.length + placeholder.length <= room;
-    if (fits) room -= value.length + placeholder.length;
+  return hidden.filter(([value, marker]) => {
+    const fits = value.length + marker.length <= room;
+    if (fits) room -= value.length + marker.length;
     return fits;
   });
 }
@@ -62,7 +62,7 @@ export class Vault {
   readonly mask: Mask;
   /** A record that it has sealed or opened differs from its stored form. */
   hasMasked = false;
-  /** A record could not be opened, so the run's data holds placeholders that must not be used. */
+  /** A record could not be opened, so the run's data holds markers that must not be used. */
   hasLostOriginals = false;
 
   constructor(
@@ -247,7 +247,7 @@ export class Vault {
     found: Found,
     text: string,
   ): Hiding<Record> | undefined {
-    const lost = (this.hasLostOriginals && PLACEHOLDER.test(text)) || undefined;
+    const lost = (this.hasLostOriginals && MARKER.test(text)) || undefined;
     if (masked === record && !lost) return undefined;
     this.hasMasked = true;
     // A secret that has entered a run's data stays hidden there after it is rotated.

@@ -1,5 +1,5 @@
 import type { DrilledCall } from '@/lib/contracts/drills';
-import { changesSomething } from '@/lib/core/call';
+import { isRepeatable, isWrite } from '@/lib/core/call';
 import { isNumeric } from '@/lib/core/decimal';
 import { isJsonObject, type Json, type JsonObject } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
@@ -101,8 +101,8 @@ function callsOf(path: string, vertex: Vertex, config: Json | undefined, output:
       vertex: tool === undefined ? path : `${path}/${tool}`,
       method,
       destination: call.destination(vars) ?? null,
-      write: changesSomething(policy, method),
-      idempotent: policy.repeat !== 'never',
+      write: isWrite(policy, method),
+      idempotent: isRepeatable(policy),
       undo: vertex.undo !== undefined,
       policy,
       acceptStatus,

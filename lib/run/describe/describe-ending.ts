@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { changesSomething } from '@/lib/core/call';
+import { isGuardedWrite, isWrite } from '@/lib/core/call';
 import { EFFECTS, type Failure } from '@/lib/core/failure';
 import { ENGINE_STEP, OUTPUT_STEP, undoStepOf } from '@/lib/core/step-names';
 import { safeToSendUntil } from '../call-retry';
@@ -9,7 +9,9 @@ import { endedWell, openCall, type RunState, type StepState } from '../state';
 
 /** A loop's children are not known here, so it counts unless all of them ran and can speak for themselves. */
 export function couldWrite({ step }: Vertex, state?: StepState): boolean {
-  return step.children ? !state?.loop?.overflowed : (step.calls?.some(({ policy }) => policy.write) ?? false);
+  return step.children
+    ? !state?.loop?.overflowed
+    : (step.calls?.some(({ policy }) => isGuardedWrite(policy)) ?? false);
 }
 
 function hasWritten(name: string, step: StepState, vertex: Vertex | undefined, undoing: boolean): boolean {
@@ -21,7 +23,7 @@ function hasWritten(name: string, step: StepState, vertex: Vertex | undefined, u
   ) {
     return true;
   }
-  const wrote = calls.some((call) => call.policy.write && call.effect !== 'none');
+  const wrote = calls.some((call) => isGuardedWrite(call.policy) && call.effect !== 'none');
   if (wrote || !loop) return wrote;
   // A child that has not succeeded can still be recovered, and write then, unless an Undo has abandoned it.
   const settled = undoing ? loop.outcomes.size : loop.succeeded;
@@ -32,7 +34,7 @@ function hasWritten(name: string, step: StepState, vertex: Vertex | undefined, u
 function wasApplied({ calls, status }: StepState): boolean {
   if (status === 'SUCCEEDED' && calls.length === 0) return true;
   return calls.some((call) => {
-    if (status !== 'SUCCEEDED' && !changesSomething(call.policy, call.request.method)) return false;
+    if (status !== 'SUCCEEDED' && !isWrite(call.policy, call.request.method)) return false;
     if (call.effect === 'unknown') return status === 'RESOLVED';
     // An accepted refusal, such as a declined card, left nothing to undo.
     return call.effect === 'applied' && (call.response?.status ?? 200) < 400;
@@ -124,7 +126,7 @@ export function describeEnding(
       ending.writes.push(name);
     const call = endedWell(step) ? undefined : openCall(step);
     if (!call) continue;
-    if (vertex?.undo && call.effect === 'unknown' && changesSomething(call.policy, call.request.method))
+    if (vertex?.undo && call.effect === 'unknown' && isWrite(call.policy, call.request.method))
       ending.undoUncertain = true;
     // Once a run is being undone, only its undo calls are ever sent again.
     if (state.undoing && vertex) continue;

@@ -1,5 +1,5 @@
 import type { Attempt, OmittedValue, Run, Signal, Step } from '@/lib/contracts/runs';
-import { changesSomething } from '@/lib/core/call';
+import { isRepeatable, isWrite } from '@/lib/core/call';
 import { isoTime } from '@/lib/core/iso-time';
 import type { Json } from '@/lib/core/json';
 import { isDeferred, type MaybeDeferred } from '@/lib/core/large-value';
@@ -40,8 +40,8 @@ const isoIfAny = (at: number | undefined) => (at === undefined ? undefined : iso
 /** A step that was cancelled sends nothing more, so even a repeatable write stays in doubt. */
 function staysInDoubt({ calls, status }: StepState, name: string): boolean {
   const call = calls.find((made) => made.name === name);
-  if (!call || !changesSomething(call.policy, call.request.method)) return false;
-  return call.policy.repeat === 'never' || status === 'CANCELLED';
+  if (!call || !isWrite(call.policy, call.request.method)) return false;
+  return !isRepeatable(call.policy) || status === 'CANCELLED';
 }
 
 function describeRequest(request: RecordedRequest, id: string, show: Show): Attempt['request'] {

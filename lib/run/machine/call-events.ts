@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { SendFailure, SendResult } from '@/lib/core/call';
+import { isGuardedWrite, isKeyed, type SendFailure, type SendResult } from '@/lib/core/call';
 import type { Outage, StepFailure } from '@/lib/core/failure';
 import { refusal } from '@/lib/http/classify';
 import type { PreparedCall } from '@/lib/http/prepared-call';
@@ -69,7 +69,7 @@ export function alters(
 
 /** `acceptStatus` must not pick a branch on an answer that leaves open what became of an earlier send of a write. */
 export function afterEarlierSend(call: CallState, result: SendResult, now: number): SendResult {
-  if (!result.ok || !call.policy.write || !settlesNothing(result.response.status)) return result;
+  if (!result.ok || !isGuardedWrite(call.policy) || !settlesNothing(result.response.status)) return result;
   const failure = refusal(result.response, call.destination, now, call.policy.refusedStatus);
   return {
     ...failure,
@@ -120,7 +120,7 @@ export function unsentEvent(
 /** Of a call that was due again, and that could have repeated a write. */
 export function failureOfUnsent(call: CallState): StepFailure {
   const failure = failureOfCall(call);
-  if (call.policy.repeat !== 'keyed') return failure;
+  if (!isKeyed(call.policy)) return failure;
   const why = call.altered
     ? 'a variable, a secret or an upgrade has changed the request'
     : 'its key has expired';
