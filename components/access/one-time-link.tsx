@@ -5,7 +5,7 @@ import { ButtonLink } from '@/components/ui/button';
 import { Note } from '@/components/ui/note';
 import { Loaded } from '@/components/ui/states';
 import { api } from '@/lib/client/api';
-import { useApiMutation } from '@/lib/client/hooks';
+import { useFormMutation } from '@/lib/client/hooks';
 import { checkLink, type setPassword, type setUp } from '@/lib/contracts/access';
 import { Problem } from '@/lib/core/problem';
 
@@ -51,4 +51,4 @@ export function OneTimeLink({ purpose, children }: Props) {
 
 /** Uses up a one-time link, which signs its holder in. */
 export const useRedeem = <R extends typeof setUp | typeof setPassword>(route: R) =>
-  useApiMutation(route, { inlineError: true, onSuccess: () => location.replace('/') });
+  useFormMutation(route, () => location.replace('/'));

@@ -3,7 +3,7 @@ import { KeyRound } from 'lucide-react';
 import { Button } from '@/components/ui/button';
 import { Field, Input } from '@/components/ui/field';
 import { ErrorNote, Note } from '@/components/ui/note';
-import { useApi, useApiMutation } from '@/lib/client/hooks';
+import { useApi, useFormMutation } from '@/lib/client/hooks';
 import { useFields } from '@/lib/client/use-fields';
 import { getSignInMethods, signIn, startOidcSignIn } from '@/lib/contracts/access';
 import { AccessForm } from './form';
@@ -16,11 +16,10 @@ interface Props {
 export function SignInForm({ next }: Props) {
   const [body, bind] = useFields({ email: '', password: '' });
   const methods = useApi(getSignInMethods, {}).data;
-  const withPassword = useApiMutation(signIn, { inlineError: true });
-  const withProvider = useApiMutation(startOidcSignIn, {
-    inlineError: true,
-    onSuccess: ({ url }) => open(url, next ? '_self' : '_blank', 'noopener'),
-  });
+  const withPassword = useFormMutation(signIn);
+  const withProvider = useFormMutation(startOidcSignIn, ({ url }) =>
+    open(url, next ? '_self' : '_blank', 'noopener'),
+  );
 
   return (
     <>

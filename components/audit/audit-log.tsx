@@ -3,7 +3,7 @@ import { Braces, ScrollText } from 'lucide-react';
 import Link from 'next/link';
 import { useQueryState } from 'nuqs';
 import { useState } from 'react';
-import { Button } from '@/components/ui/button';
+import { IconButton } from '@/components/ui/button';
 import { Facts } from '@/components/ui/card';
 import { Dialog } from '@/components/ui/dialog';
 import { JsonViewer } from '@/components/ui/json-viewer';
@@ -72,15 +72,7 @@ export function AuditLog() {
       header: 'Detail',
       hideHeader: true,
       numeric: true,
-      cell: (entry) => (
-        <Button
-          size="sm"
-          variant="ghost"
-          icon={Braces}
-          label="Show the detail"
-          onClick={() => setShown(entry)}
-        />
-      ),
+      cell: (entry) => <IconButton icon={Braces} label="Show the detail" onClick={() => setShown(entry)} />,
     },
   ];
   return (

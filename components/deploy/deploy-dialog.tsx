@@ -7,7 +7,7 @@ import { FormDialog } from '@/components/ui/dialog';
 import { Choice, Field, Input } from '@/components/ui/field';
 import { Note } from '@/components/ui/note';
 import { ReasonField } from '@/components/ui/reason-field';
-import { useApi, useApiMutation } from '@/lib/client/hooks';
+import { useApi, useFormMutation } from '@/lib/client/hooks';
 import { typedNumber, useFields } from '@/lib/client/use-fields';
 import { createDeployment, deploymentRequest } from '@/lib/contracts/deployments';
 import { getVersion, type Workflow } from '@/lib/contracts/workflows';
@@ -66,10 +66,7 @@ export function DeployDialog({
   const [texts, bind] = useFields(INITIAL);
   const [reason, setReason] = useState('');
   const wasRolledBack = useApi(getVersion, { params: { name, version } }).data?.rolledBack;
-  const deploy = useApiMutation(createDeployment, {
-    inlineError: true,
-    onSuccess: ({ id }) => router.push(`/deployments/${id}`),
-  });
+  const deploy = useFormMutation(createDeployment, ({ id }) => router.push(`/deployments/${id}`));
 
   const plan = readPlan(texts);
   const body = { version, reason, ...(atOnce ? { stages: [100] } : plan) };

@@ -4,7 +4,7 @@ import { useState } from 'react';
 import { Button } from '@/components/ui/button';
 import { FormDialog } from '@/components/ui/dialog';
 import { ReasonField } from '@/components/ui/reason-field';
-import { useApiMutation } from '@/lib/client/hooks';
+import { useFormMutation } from '@/lib/client/hooks';
 import { controlDeployment, type Deployment } from '@/lib/contracts/deployments';
 import { isActive } from '@/lib/core/deploy/plan';
 
@@ -41,7 +41,7 @@ type Control = ReturnType<typeof controlsOf>[number];
 function Confirmation({ id, choice, onClose }: { id: string; choice: Control; onClose: () => void }) {
   const { control, icon, label, consequence } = choice;
   const [reason, setReason] = useState('');
-  const send = useApiMutation(controlDeployment, { inlineError: true, onSuccess: onClose });
+  const send = useFormMutation(controlDeployment, onClose);
   return (
     <FormDialog
       title={label}

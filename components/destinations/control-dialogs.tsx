@@ -3,7 +3,7 @@ import { useState, type ReactNode } from 'react';
 import { FormDialog } from '@/components/ui/dialog';
 import { Field, Input } from '@/components/ui/field';
 import { ReasonField } from '@/components/ui/reason-field';
-import { useApiMutation } from '@/lib/client/hooks';
+import { useFormMutation } from '@/lib/client/hooks';
 import { typedNumber } from '@/lib/client/use-fields';
 import { controlDestination, type Destination } from '@/lib/contracts/destinations';
 import { plural } from '@/lib/core/words';
@@ -24,7 +24,7 @@ interface ControlProps extends Props {
 
 function ControlDialog({ destination: { name }, change, children, ...dialog }: ControlProps) {
   const [reason, setReason] = useState('');
-  const control = useApiMutation(controlDestination, { inlineError: true, onSuccess: dialog.onClose });
+  const control = useFormMutation(controlDestination, dialog.onClose);
   return (
     <FormDialog
       {...dialog}

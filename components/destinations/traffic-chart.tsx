@@ -11,7 +11,7 @@ import {
   YAxis,
 } from 'recharts';
 import { CHART, chartColor, Legend } from '@/components/ui/chart';
-import { Select } from '@/components/ui/field';
+import { optionsOf, Select } from '@/components/ui/field';
 import { formatClock } from '@/lib/client/format';
 import { useApi } from '@/lib/client/hooks';
 import { getDestinationSamples, SAMPLE_SECONDS } from '@/lib/contracts/destinations';
@@ -45,11 +45,7 @@ export function TrafficChart({ name }: { name: string }) {
           value={seconds}
           onChange={(event) => setSeconds(Number(event.target.value))}
         >
-          {RANGES.map((range) => (
-            <option key={range} value={range}>
-              {range === 60 ? 'Last minute' : `Last ${range / 60} minutes`}
-            </option>
-          ))}
+          {optionsOf(RANGES, (range) => (range === 60 ? 'Last minute' : `Last ${range / 60} minutes`))}
         </Select>
       </div>
       <div role="img" aria-label={`Sends per second: ${summary}`} className="relative h-48 md:h-64">

@@ -6,7 +6,7 @@ import { parseAsInteger, useQueryState } from 'nuqs';
 import { useState } from 'react';
 import { Button } from '@/components/ui/button';
 import { FormDialog } from '@/components/ui/dialog';
-import { Select } from '@/components/ui/field';
+import { optionsOf, Select } from '@/components/ui/field';
 import { JsonField, useJsonDraft } from '@/components/ui/json-field';
 import { Note } from '@/components/ui/note';
 import { Page } from '@/components/ui/page';
@@ -50,7 +50,7 @@ export function DrillPage() {
   const [version, setVersion] = useQueryState('version', parseAsInteger);
   const [data, setData] = useState(NO_DATA);
   const [editing, setEditing] = useState(false);
-  const versions = useApi(listVersions, { params, query: {} }).data?.items ?? [];
+  const versions = useApi(listVersions, { params, query: {} }).data?.items.map((item) => item.version) ?? [];
   const drill = useQuery({
     queryKey: ['drill', params.name, version, data],
     queryFn: ({ signal }) => {
@@ -76,11 +76,7 @@ export function DrillPage() {
               value={shownVersion}
               onChange={({ target }) => void setVersion(Number(target.value))}
             >
-              {[...new Set([...versions.map((item) => item.version), shownVersion])].map((number) => (
-                <option key={number} value={number}>
-                  Version {number}
-                </option>
-              ))}
+              {optionsOf([...new Set([...versions, shownVersion])], (number) => `Version ${number}`)}
             </Select>
           )}
           <Button icon={Braces} needs="operator" onClick={() => setEditing(true)}>
@@ -98,11 +94,9 @@ export function DrillPage() {
       }
     >
       {isDataRefused ? (
-        <div role="alert">
-          <Note tone="danger" title="The drill cannot use your data">
-            {drill.error?.message}
-          </Note>
-        </div>
+        <Note role="alert" tone="danger" title="The drill cannot use your data">
+          {drill.error?.message}
+        </Note>
       ) : (
         <Loaded query={drill}>
           {(report) => <DrillReportView report={report} ownData={data !== NO_DATA} />}

@@ -1,4 +1,5 @@
 'use client';
+import { IconButton } from '@/components/ui/button';
 import '@xyflow/react/base.css';
 import {
   Handle,
@@ -14,10 +15,23 @@ import {
 import clsx from 'clsx';
 import { Minus, Plus, Scan } from 'lucide-react';
 import { useEffect, useMemo, useRef } from 'react';
-import { Button } from '@/components/ui/button';
 import { Status, STATUS_LOOKS } from '@/components/ui/status';
 import { NODE, positionVertices, type Shape } from './layout';
-import type { GraphProps, GraphVertex } from './workflow-graph';
+import type { StepStatus } from '@/lib/core/status';
+
+interface GraphVertex {
+  name: string;
+  type: string;
+  after: readonly string[];
+  status?: StepStatus;
+}
+
+export interface GraphProps {
+  /** May be a draft: unknown names in `after` and cycles are tolerated. */
+  vertices: readonly GraphVertex[];
+  selected?: string;
+  onSelect?: (name: string) => void;
+}
 
 type VertexNode = Node<{ vertex: GraphVertex; current: boolean; onSelect: GraphProps['onSelect'] }>;
 
@@ -79,9 +93,9 @@ function Viewpoint({ around }: { around: string | undefined }) {
   }, [fitView, around]);
   return (
     <Panel ref={controls} position="top-left" className="bg-canvas m-1! flex rounded-md">
-      <Button variant="ghost" size="sm" icon={Minus} label="Zoom out" onClick={() => void zoomOut()} />
-      <Button variant="ghost" size="sm" icon={Plus} label="Zoom in" onClick={() => void zoomIn()} />
-      <Button variant="ghost" size="sm" icon={Scan} label="Fit" onClick={() => void fitView(viewAround())} />
+      <IconButton icon={Minus} label="Zoom out" onClick={() => void zoomOut()} />
+      <IconButton icon={Plus} label="Zoom in" onClick={() => void zoomIn()} />
+      <IconButton icon={Scan} label="Fit" onClick={() => void fitView(viewAround())} />
     </Panel>
   );
 }

@@ -1,21 +1,7 @@
 'use client';
 import clsx from 'clsx';
 import dynamic from 'next/dynamic';
-import type { StepStatus } from '@/lib/core/status';
-
-export interface GraphVertex {
-  name: string;
-  type: string;
-  after: readonly string[];
-  status?: StepStatus;
-}
-
-export interface GraphProps {
-  /** May be a draft: unknown names in `after` and cycles are tolerated. */
-  vertices: readonly GraphVertex[];
-  selected?: string;
-  onSelect?: (name: string) => void;
-}
+import type { GraphProps } from './graph-canvas';
 
 const GraphCanvas = dynamic(() => import('./graph-canvas'), { ssr: false });
 

@@ -1,7 +1,7 @@
 'use client';
 import { ChevronDown, ChevronUp, Maximize2, X } from 'lucide-react';
 import type { RecoveryIntent } from '@/components/recovery/recovery-dialog';
-import { Button, ButtonLink } from '@/components/ui/button';
+import { ButtonLink, IconButton } from '@/components/ui/button';
 import { Sheet } from '@/components/ui/sheet';
 import { Loaded } from '@/components/ui/states';
 import { Status, STATUS_LOOKS } from '@/components/ui/status';
@@ -26,8 +26,8 @@ export function RunSheet({ query, onMove, onRecover, onClose }: Props) {
           <h2 className="truncate font-semibold">{run ? runName(run) : 'Run'}</h2>
           {run && <Status {...STATUS_LOOKS[run.status]} />}
         </div>
-        <Button variant="ghost" size="sm" icon={ChevronUp} label="Previous run" onClick={() => onMove(-1)} />
-        <Button variant="ghost" size="sm" icon={ChevronDown} label="Next run" onClick={() => onMove(1)} />
+        <IconButton icon={ChevronUp} label="Previous run" onClick={() => onMove(-1)} />
+        <IconButton icon={ChevronDown} label="Next run" onClick={() => onMove(1)} />
         {run && (
           <ButtonLink
             variant="ghost"
@@ -39,7 +39,7 @@ export function RunSheet({ query, onMove, onRecover, onClose }: Props) {
             <Maximize2 />
           </ButtonLink>
         )}
-        <Button variant="ghost" size="sm" icon={X} aria-label="Close" onClick={onClose} />
+        <IconButton icon={X} aria-label="Close" onClick={onClose} />
       </div>
       <div className="flex flex-col gap-4 p-4 md:px-5">
         <Loaded query={query}>

@@ -7,7 +7,7 @@ import { JsonField, useJsonDraft } from '@/components/ui/json-field';
 import { JsonViewer } from '@/components/ui/json-viewer';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { Tabs } from '@/components/ui/tabs';
-import { useApiMutation } from '@/lib/client/hooks';
+import { useFormMutation } from '@/lib/client/hooks';
 import { outputSkeleton } from '@/lib/client/read-fields';
 import { signalFields, type SignalField, wholeHint } from '@/lib/client/signal-fields';
 import { type Run, sendSignal, type Step } from '@/lib/contracts/runs';
@@ -67,7 +67,7 @@ export function SignalDialog({ run, name, onClose }: Props) {
   const [blank] = useState(() => stringifyJson(outputSkeleton(required), 2));
   const [text, setText] = useState(blank);
   const draft = useJsonDraft(text);
-  const send = useApiMutation(sendSignal, { inlineError: true, success: 'Signal sent', onSuccess: onClose });
+  const send = useFormMutation(sendSignal, onClose, 'Signal sent');
   // A null left in place could pass for "not approved", so the blank payload itself cannot be sent.
   const isUnfilled = required.length > 0 && text === blank;
   return (

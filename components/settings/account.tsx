@@ -6,7 +6,7 @@ import { Card, Facts } from '@/components/ui/card';
 import { FormDialog } from '@/components/ui/dialog';
 import { Field, Input } from '@/components/ui/field';
 import { Loaded } from '@/components/ui/states';
-import { useApi, useApiMutation } from '@/lib/client/hooks';
+import { useApi, useFormMutation } from '@/lib/client/hooks';
 import { useFields } from '@/lib/client/use-fields';
 import { changePassword, getMe } from '@/lib/contracts/access';
 import { ROLE_LOOKS } from './role-field';
@@ -14,11 +14,7 @@ import { SettingsPage } from './settings-page';
 
 function PasswordDialog({ onClose }: { onClose: () => void }) {
   const [body, bind] = useFields({ currentPassword: '', password: '' });
-  const change = useApiMutation(changePassword, {
-    success: 'Password changed',
-    inlineError: true,
-    onSuccess: onClose,
-  });
+  const change = useFormMutation(changePassword, onClose, 'Password changed');
   return (
     <FormDialog
       title="Change your password"

@@ -3,13 +3,13 @@ import { Bell, CircleCheck, CircleDashed, CircleX, Clock, Send } from 'lucide-re
 import { Button } from '@/components/ui/button';
 import { Section } from '@/components/ui/card';
 import { FormDialog } from '@/components/ui/dialog';
-import { Field, Input, Select } from '@/components/ui/field';
+import { Field, Input, optionsOf, Select } from '@/components/ui/field';
 import { ListTable } from '@/components/ui/list-table';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { EmptyState, Loaded } from '@/components/ui/states';
 import { Status } from '@/components/ui/status';
 import { Table, type Column } from '@/components/ui/table';
-import { useApi, useApiList, useApiMutation } from '@/lib/client/hooks';
+import { useApi, useApiList, useApiMutation, useFormMutation } from '@/lib/client/hooks';
 import { useFields } from '@/lib/client/use-fields';
 import * as routes from '@/lib/contracts/alerts';
 import { ALERT_FORMATS, type AlertFormat } from '@/lib/core/alert';
@@ -30,10 +30,7 @@ const DELIVERY_LOOKS = {
 
 function AddDialog({ onClose }: { onClose: () => void }) {
   const [body, bind] = useFields({ name: '', format: 'slack' as AlertFormat, url: '' });
-  const add = useApiMutation(routes.createAlertChannel, {
-    inlineError: true,
-    onSuccess: ({ secret }) => secret ?? onClose(),
-  });
+  const add = useFormMutation(routes.createAlertChannel, ({ secret }) => secret ?? onClose());
   if (add.data?.secret) {
     return (
       <ShownOnceDialog
@@ -56,13 +53,7 @@ function AddDialog({ onClose }: { onClose: () => void }) {
         <Input required autoComplete="off" {...bind('name')} />
       </Field>
       <Field label="Format" hint={FORMATS[body.format].hint}>
-        <Select {...bind('format')}>
-          {ALERT_FORMATS.map((format) => (
-            <option key={format} value={format}>
-              {FORMATS[format].label}
-            </option>
-          ))}
-        </Select>
+        <Select {...bind('format')}>{optionsOf(ALERT_FORMATS, (format) => FORMATS[format].label)}</Select>
       </Field>
       <Field label="URL" path="url" hint="Stored encrypted. Only its host is shown afterwards.">
         <Input required type="url" autoComplete="off" {...bind('url')} />

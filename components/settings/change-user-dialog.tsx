@@ -4,7 +4,7 @@ import { FormDialog } from '@/components/ui/dialog';
 import { Choice } from '@/components/ui/field';
 import { ErrorNote } from '@/components/ui/note';
 import { RelativeTime } from '@/components/ui/relative-time';
-import { useApi, useApiMutation } from '@/lib/client/hooks';
+import { useApi, useFormMutation } from '@/lib/client/hooks';
 import { changeRole, listTokens, outranks, removeUser, type Token, type User } from '@/lib/contracts/access';
 import type { Role } from '@/lib/contracts/route';
 import { plural } from '@/lib/core/words';
@@ -63,8 +63,8 @@ export function ChangeUserDialog({
 }) {
   const [keepTokens, setKeepTokens] = useState<string[]>([]);
   const tokens = useApi(listTokens, {});
-  const change = useApiMutation(changeRole, { inlineError: true, onSuccess: onClose });
-  const remove = useApiMutation(removeUser, { inlineError: true, onSuccess: onClose });
+  const change = useFormMutation(changeRole, onClose);
+  const remove = useFormMutation(removeUser, onClose);
   const params = { id: user.id };
   const ending =
     tokens.data?.items.filter((token) => token.owner === user.email && outranks(token, role)) ?? [];

@@ -1,12 +1,12 @@
 'use client';
 import { Trash2 } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import { Button } from '@/components/ui/button';
+import { Button, IconButton } from '@/components/ui/button';
 import { CodeBlock } from '@/components/ui/code-block';
 import { Dialog, FormDialog } from '@/components/ui/dialog';
 import type { Column } from '@/components/ui/table';
 import { useConnection } from '@/lib/client/connection';
-import { useApiMutation } from '@/lib/client/hooks';
+import { useFormMutation } from '@/lib/client/hooks';
 import type { ApiInput } from '@/lib/contracts/api-call';
 import type { Route } from '@/lib/contracts/route';
 
@@ -53,14 +53,14 @@ export function RemoveButton<R extends Route>({
 }: RemoveProps<R>) {
   const [isAsking, setIsAsking] = useState(false);
   const close = () => setIsAsking(false);
-  const remove = useApiMutation(route, { inlineError: true, onSuccess: close });
+  const remove = useFormMutation(route, close);
   function ask() {
     remove.reset();
     setIsAsking(true);
   }
   return (
     <>
-      <Button variant="ghost" size="sm" icon={Trash2} label={`${verb} ${name}`} needs="admin" onClick={ask} />
+      <IconButton icon={Trash2} label={`${verb} ${name}`} needs="admin" onClick={ask} />
       {isAsking && (
         <FormDialog
           title={`${verb} ${name}?`}

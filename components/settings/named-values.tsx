@@ -2,7 +2,7 @@
 import clsx from 'clsx';
 import { Braces, KeyRound, Pencil } from 'lucide-react';
 import { useState } from 'react';
-import { Button } from '@/components/ui/button';
+import { IconButton } from '@/components/ui/button';
 import { FormDialog } from '@/components/ui/dialog';
 import { Choice, Field, Input, Textarea } from '@/components/ui/field';
 import { ListTable } from '@/components/ui/list-table';
@@ -10,7 +10,7 @@ import { Note } from '@/components/ui/note';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { EmptyState } from '@/components/ui/states';
 import type { Column } from '@/components/ui/table';
-import { useApiList, useApiMutation, type ApiList } from '@/lib/client/hooks';
+import { type ApiList, useApiList, useFormMutation } from '@/lib/client/hooks';
 import { useFields } from '@/lib/client/use-fields';
 import * as routes from '@/lib/contracts/secrets';
 import { actionsColumn, RemoveButton } from './dialogs';
@@ -60,11 +60,7 @@ function ValueDialog({
   // Copying a key tends to bring a space along, which a hidden value gives no way to see.
   const [trims, setTrims] = useState(kind === 'secret');
   const value = trims ? typed.value.trim() : typed.value;
-  const save = useApiMutation(KINDS[kind].set, {
-    success: `Saved ${name}`,
-    inlineError: true,
-    onSuccess: onClose,
-  });
+  const save = useFormMutation(KINDS[kind].set, onClose, `Saved ${name}`);
   return (
     <FormDialog
       title={row ? `Change ${row.name}` : `Add a ${kind}`}
@@ -141,14 +137,7 @@ export function NamedValues({ kind }: { kind: Kind }) {
     { header: 'By', secondary: true, className: 'text-muted wrap-anywhere', cell: (row) => row.updatedBy },
     actionsColumn((row) => (
       <>
-        <Button
-          variant="ghost"
-          size="sm"
-          icon={Pencil}
-          label={`Change ${row.name}`}
-          needs="admin"
-          onClick={() => setEdited(row)}
-        />
+        <IconButton icon={Pencil} label={`Change ${row.name}`} needs="admin" onClick={() => setEdited(row)} />
         <RemoveButton
           verb="Delete"
           name={row.name}

@@ -6,7 +6,7 @@ import { FormDialog } from '@/components/ui/dialog';
 import { Field, Input } from '@/components/ui/field';
 import { ErrorNote, Note } from '@/components/ui/note';
 import { Loaded } from '@/components/ui/states';
-import { useApi, useApiMutation } from '@/lib/client/hooks';
+import { useApi, useFormMutation } from '@/lib/client/hooks';
 import { useDebounced } from '@/lib/client/use-debounced';
 import { useFields } from '@/lib/client/use-fields';
 import { MAX_REASON_LENGTH } from '@/lib/contracts/fields';
@@ -34,11 +34,7 @@ function RetentionDialog({ present, onClose }: { present: RetentionSetting; onCl
     { query: { days: days ?? 0 } },
     { enabled: isShorter && isSettled },
   );
-  const save = useApiMutation(setRetention, {
-    success: 'Retention saved',
-    inlineError: true,
-    onSuccess: onClose,
-  });
+  const save = useFormMutation(setRetention, onClose, 'Retention saved');
   const fault = parsed.error?.issues[0]?.message;
   // Saving it would undo whatever a colleague has chosen since the dialog opened.
   const isUnchanged = present.setBy !== null && days === present.days;

@@ -1,4 +1,4 @@
-import { Field, Select } from '@/components/ui/field';
+import { Field, optionsOf, Select } from '@/components/ui/field';
 import type { Bound } from '@/lib/client/use-fields';
 import { ROLES, type Role } from '@/lib/contracts/route';
 
@@ -8,11 +8,7 @@ export const ROLE_LOOKS: Record<Role, { label: string; hint: string }> = {
   admin: { label: 'Admin', hint: 'Also publishes workflows, and manages secrets, users, tokens and alerts.' },
 };
 
-export const ROLE_OPTIONS = ROLES.map((role) => (
-  <option key={role} value={role}>
-    {ROLE_LOOKS[role].label}
-  </option>
-));
+export const ROLE_OPTIONS = optionsOf(ROLES, (role) => ROLE_LOOKS[role].label);
 
 export function RoleField(control: Bound) {
   return (

@@ -3,12 +3,12 @@ import { ClockAlert, Ticket } from 'lucide-react';
 import { useState } from 'react';
 import { Badge } from '@/components/ui/badge';
 import { FormDialog } from '@/components/ui/dialog';
-import { Choice, Field, Input, Select } from '@/components/ui/field';
+import { Choice, Field, Input, optionsOf, Select } from '@/components/ui/field';
 import { ListTable } from '@/components/ui/list-table';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { EmptyState } from '@/components/ui/states';
 import type { Column } from '@/components/ui/table';
-import { useApiList, useApiMutation } from '@/lib/client/hooks';
+import { useApiList, useFormMutation } from '@/lib/client/hooks';
 import { useFields } from '@/lib/client/use-fields';
 import { createToken, listTokens, revokeToken, type Token } from '@/lib/contracts/access';
 import { TOKEN_SCOPES, type Role, type TokenScope } from '@/lib/contracts/route';
@@ -19,7 +19,7 @@ import { SettingsPage } from './settings-page';
 function CreateDialog({ onClose }: { onClose: () => void }) {
   const [{ name, role, days }, bind] = useFields({ name: '', role: 'operator' as Role, days: '' });
   const [scopes, setScopes] = useState<TokenScope[]>([]);
-  const create = useApiMutation(createToken, { inlineError: true });
+  const create = useFormMutation(createToken);
   if (create.data) {
     return (
       <ShownOnceDialog
@@ -67,11 +67,7 @@ function CreateDialog({ onClose }: { onClose: () => void }) {
       <Field label="Expires">
         <Select {...bind('days')}>
           <option value="">Never</option>
-          {[7, 30, 90, 365].map((count) => (
-            <option key={count} value={count}>
-              In {count} days
-            </option>
-          ))}
+          {optionsOf([7, 30, 90, 365], (count) => `In ${count} days`)}
         </Select>
       </Field>
     </FormDialog>

@@ -2,14 +2,14 @@
 import { Link2, Trash2, Users as UsersIcon } from 'lucide-react';
 import { useState } from 'react';
 import { Badge } from '@/components/ui/badge';
-import { Button } from '@/components/ui/button';
+import { IconButton } from '@/components/ui/button';
 import { FormDialog } from '@/components/ui/dialog';
 import { Field, Input, Select } from '@/components/ui/field';
 import { ListTable } from '@/components/ui/list-table';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { EmptyState } from '@/components/ui/states';
 import type { Column } from '@/components/ui/table';
-import { useApiList, useApiMutation } from '@/lib/client/hooks';
+import { useApiList, useApiMutation, useFormMutation } from '@/lib/client/hooks';
 import { useFields } from '@/lib/client/use-fields';
 import { createPasswordLink, inviteUser, listUsers, type User } from '@/lib/contracts/access';
 import type { Role } from '@/lib/contracts/route';
@@ -32,7 +32,7 @@ function LinkDialog({ name, link, onClose }: { name: string; link: string; onClo
 
 function InviteDialog({ onClose }: { onClose: () => void }) {
   const [body, bind] = useFields({ name: '', email: '', role: 'viewer' as Role });
-  const invite = useApiMutation(inviteUser, { inlineError: true });
+  const invite = useFormMutation(inviteUser);
   if (invite.data) return <LinkDialog name={body.name} link={invite.data.link} onClose={onClose} />;
   return (
     <FormDialog
@@ -74,13 +74,7 @@ function RemoveUserButton({ user }: { user: User }) {
   const [isAsking, setIsAsking] = useState(false);
   return (
     <>
-      <Button
-        variant="ghost"
-        size="sm"
-        icon={Trash2}
-        label={`Remove ${user.name}`}
-        onClick={() => setIsAsking(true)}
-      />
+      <IconButton icon={Trash2} label={`Remove ${user.name}`} onClick={() => setIsAsking(true)} />
       {isAsking && <ChangeUserDialog user={user} role={null} onClose={() => setIsAsking(false)} />}
     </>
   );
@@ -90,9 +84,7 @@ function PasswordLinkButton({ user: { id, name } }: { user: User }) {
   const create = useApiMutation(createPasswordLink);
   return (
     <>
-      <Button
-        variant="ghost"
-        size="sm"
+      <IconButton
         icon={Link2}
         label={`Password link for ${name}`}
         busy={create.isPending}

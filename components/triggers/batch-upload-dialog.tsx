@@ -3,9 +3,9 @@ import { useRouter } from 'next/navigation';
 import { useState } from 'react';
 import { toast } from 'sonner';
 import { FormDialog } from '@/components/ui/dialog';
-import { Field, Input, Select } from '@/components/ui/field';
+import { Field, Input, optionsOf, Select } from '@/components/ui/field';
 import { LoadingState } from '@/components/ui/states';
-import { useApiMutation } from '@/lib/client/hooks';
+import { useApiMutation, useFormMutation } from '@/lib/client/hooks';
 import { monitorHref } from '@/lib/client/run-filter';
 import { previewFile, startFile, type FileQuery } from '@/lib/contracts/triggers';
 import { Problem } from '@/lib/core/problem';
@@ -24,7 +24,7 @@ export function BatchUploadDialog({ workflow, onClose }: { workflow: string; onC
   const [upload, setUpload] = useState<Upload>();
   const [columns, setColumns] = useState<string[]>([]);
   const [questions, setQuestions] = useState<Questions>({});
-  const preview = useApiMutation(previewFile, { inlineError: true });
+  const preview = useFormMutation(previewFile);
   const start = useApiMutation(startFile, {
     inlineError: true,
     onSuccess({ started }) {
@@ -126,11 +126,7 @@ export function BatchUploadDialog({ workflow, onClose }: { workflow: string; onC
               }
             >
               <option value="">None</option>
-              {columns.map((column) => (
-                <option key={column} value={column}>
-                  {column}
-                </option>
-              ))}
+              {optionsOf(columns)}
             </Select>
           </Field>
         )}

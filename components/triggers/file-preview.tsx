@@ -1,7 +1,7 @@
 import { Note } from '@/components/ui/note';
 import { Table, type Column } from '@/components/ui/table';
 import type { FilePreview as Preview } from '@/lib/contracts/triggers';
-import { isJsonObject, stringifyJson, type Json } from '@/lib/core/json';
+import { type Json, memberOf, stringifyJson } from '@/lib/core/json';
 import { formatCount, plural } from '@/lib/core/words';
 
 type Sample = Preview['sample'][number];
@@ -17,13 +17,10 @@ function Value({ value }: { value: Json | undefined }) {
   return <code className="block max-w-56 truncate text-xs">{stringifyJson(value).slice(0, 200)}</code>;
 }
 
-const fieldOf = (input: Json, name: string) =>
-  isJsonObject(input) && Object.hasOwn(input, name) ? input[name] : undefined;
-
 function columnsOf(names: string[]): Column<Sample>[] {
   const fields = names.slice(0, COLUMNS_SHOWN).map((name): Column<Sample> => ({
     header: name,
-    cell: (row) => row !== GAP && <Value value={fieldOf(row.input, name)} />,
+    cell: (row) => row !== GAP && <Value value={memberOf(row.input, name)} />,
   }));
   return [
     { header: 'In the file', className: 'text-muted text-xs whitespace-nowrap', cell: ({ place }) => place },
@@ -42,21 +39,20 @@ export function FilePreview({ preview }: { preview: Preview }) {
   return (
     <>
       {invalid > 0 && (
-        <div role="alert">
-          <Note
-            tone="danger"
-            title={`${formatCount(invalid)} of ${plural(total, 'row')} must be fixed before any can start`}
-          >
-            <ul>
-              {issues.slice(0, ISSUES_SHOWN).map(({ path, message }, index) => (
-                <li key={index}>
-                  {path}: {message}
-                </li>
-              ))}
-              {issues.length > ISSUES_SHOWN && <li>and more</li>}
-            </ul>
-          </Note>
-        </div>
+        <Note
+          role="alert"
+          tone="danger"
+          title={`${formatCount(invalid)} of ${plural(total, 'row')} must be fixed before any can start`}
+        >
+          <ul>
+            {issues.slice(0, ISSUES_SHOWN).map(({ path, message }, index) => (
+              <li key={index}>
+                {path}: {message}
+              </li>
+            ))}
+            {issues.length > ISSUES_SHOWN && <li>and more</li>}
+          </ul>
+        </Note>
       )}
       {leftOut.length > 0 && (
         <Note title="Left out">

@@ -1,4 +1,4 @@
-import { Field, Select } from '@/components/ui/field';
+import { Field, optionsOf, Select } from '@/components/ui/field';
 import type { TableOptions } from '@/lib/contracts/table-file';
 import { Problem } from '@/lib/core/problem';
 
@@ -64,11 +64,10 @@ export function TableOptionFields({ questions, values, onChange }: Props) {
         <option value="" disabled>
           Choose…
         </option>
-        {[...new Set([...questions[option]!, ...(OPTIONS[option].more?.() ?? [])])].map((choice) => (
-          <option key={choice} value={choice}>
-            {OPTIONS[option].words?.[choice] ?? choice}
-          </option>
-        ))}
+        {optionsOf(
+          [...new Set([...questions[option]!, ...(OPTIONS[option].more?.() ?? [])])],
+          (choice) => OPTIONS[option].words?.[choice] ?? choice,
+        )}
       </Select>
     </Field>
   ));

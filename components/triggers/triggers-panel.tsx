@@ -2,7 +2,7 @@
 import { Pause, Play } from 'lucide-react';
 import Link from 'next/link';
 import { Badge } from '@/components/ui/badge';
-import { Button } from '@/components/ui/button';
+import { IconButton } from '@/components/ui/button';
 import { Section } from '@/components/ui/card';
 import { CopyButton } from '@/components/ui/copy-button';
 import { RelativeTime } from '@/components/ui/relative-time';
@@ -44,9 +44,7 @@ function LastFiring({ last }: Pick<ScheduleView, 'last'>) {
 function PauseButton({ workflow, schedule: { name, paused } }: { workflow: string; schedule: ScheduleView }) {
   const change = useApiMutation(pauseSchedule);
   return (
-    <Button
-      size="sm"
-      variant="ghost"
+    <IconButton
       needs="operator"
       icon={paused ? Play : Pause}
       label={`${paused ? 'Resume' : 'Pause'} ${name}`}

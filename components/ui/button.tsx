@@ -80,6 +80,9 @@ export function Button(props: ButtonProps) {
   );
 }
 
+/** A small, quiet button for a row or a header. */
+export const IconButton = (props: ButtonProps) => <Button variant="ghost" size="sm" {...props} />;
+
 export function ButtonLink({ variant, size, className, ...link }: Look & ComponentProps<typeof Link>) {
   return <Link {...link} className={buttonClass({ variant, size, className })} />;
 }

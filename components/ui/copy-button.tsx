@@ -2,7 +2,7 @@
 import { Copy } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { toast } from 'sonner';
-import { Button } from './button';
+import { IconButton } from './button';
 
 interface Props {
   /** A function is called only on a click, for text that is costly to make. */
@@ -21,14 +21,8 @@ export function CopyButton({ text, label = 'Copy', children }: Props) {
     }
   }
   return (
-    <Button
-      variant="ghost"
-      size="sm"
-      icon={Copy}
-      label={children ? undefined : label}
-      onClick={() => void copy()}
-    >
+    <IconButton icon={Copy} label={children ? undefined : label} onClick={() => void copy()}>
       {children}
-    </Button>
+    </IconButton>
   );
 }

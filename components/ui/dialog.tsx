@@ -3,7 +3,7 @@ import clsx from 'clsx';
 import { X } from 'lucide-react';
 import { Dialog as Primitive } from 'radix-ui';
 import { useState, type KeyboardEvent, type ReactNode, type SubmitEvent, type SyntheticEvent } from 'react';
-import { Button, type ButtonProps } from './button';
+import { Button, type ButtonProps, IconButton } from './button';
 import { FormErrors } from './form-errors';
 
 interface ModalProps {
@@ -72,9 +72,7 @@ function Sections({ title, description, onClose, footer, children }: DialogProps
           <Primitive.Title className="text-base font-semibold wrap-anywhere">{title}</Primitive.Title>
           {description && <div className="text-muted mt-0.5 wrap-anywhere">{description}</div>}
         </div>
-        {onClose && (
-          <Button variant="ghost" size="sm" icon={X} aria-label="Close" className="-mr-2" onClick={onClose} />
-        )}
+        {onClose && <IconButton icon={X} aria-label="Close" className="-mr-2" onClick={onClose} />}
       </div>
       <div className="flex min-h-0 flex-col gap-4 overflow-y-auto px-5 pt-1 pb-5 *:shrink-0 empty:hidden">
         {children}

@@ -7,7 +7,17 @@ import { tags } from '@lezer/highlight';
 import CodeMirror, { EditorView, keymap, Prec, type Text } from '@uiw/react-codemirror';
 import { useMemo } from 'react';
 import type { Issue } from '@/lib/core/problem';
-import type { EditorProps } from './editor';
+
+export interface EditorProps {
+  /** Its accessible name. */
+  label: string;
+  value: string;
+  /** Without it, the text is read-only. */
+  onChange?: (value: string) => void;
+  language: 'json' | 'yaml';
+  /** Those with a `line` are underlined in place. Lines and columns count from 1. */
+  issues?: readonly Issue[];
+}
 
 const color = (name: string) => `var(--color-${name})`;
 

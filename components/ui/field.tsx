@@ -78,6 +78,17 @@ export function Select({ className, ...props }: ComponentProps<'select'>) {
   );
 }
 
+/** One `<option>` of a `Select` for each value. */
+export const optionsOf = <Value extends string | number>(
+  values: readonly Value[],
+  labelOf: (value: Value) => string = String,
+) =>
+  values.map((value) => (
+    <option key={value} value={value}>
+      {labelOf(value)}
+    </option>
+  ));
+
 /** A checkbox, or with `type="radio"` a radio button, with its label and an optional line under it. */
 export function Choice({
   label,

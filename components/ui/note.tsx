@@ -9,14 +9,19 @@ interface Props {
   tone?: keyof typeof ICONS;
   title?: ReactNode;
   action?: ReactNode;
+  /** `alert` has a screen reader announce the note when it appears. */
+  role?: 'alert';
   children?: ReactNode;
 }
 
 /** A tinted line or two that must not be missed. */
-export function Note({ tone = 'neutral', title, action, children }: Props) {
+export function Note({ tone = 'neutral', title, action, role, children }: Props) {
   const Icon = ICONS[tone];
   return (
-    <div className={clsx('flex flex-wrap items-start gap-2.5 rounded-lg px-3 py-2.5', TONES[tone].tint)}>
+    <div
+      role={role}
+      className={clsx('flex flex-wrap items-start gap-2.5 rounded-lg px-3 py-2.5', TONES[tone].tint)}
+    >
       <Icon className={clsx('mt-[3px] size-3.5 shrink-0', TONES[tone].text)} />
       <div className="min-w-0 flex-1 basis-48 wrap-anywhere">
         {title && <p className="font-medium">{title}</p>}
@@ -31,9 +36,9 @@ export function Note({ tone = 'neutral', title, action, children }: Props) {
 export function ErrorNote({ error }: { error: Error | null }) {
   return (
     error && (
-      <div role="alert">
-        <Note tone="danger">{error.message}</Note>
-      </div>
+      <Note role="alert" tone="danger">
+        {error.message}
+      </Note>
     )
   );
 }

@@ -9,7 +9,7 @@ import { JsonField, useJsonDraft } from '@/components/ui/json-field';
 import { Note } from '@/components/ui/note';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { Loaded } from '@/components/ui/states';
-import { useApi, useApiMutation } from '@/lib/client/hooks';
+import { useApi, useFormMutation } from '@/lib/client/hooks';
 import { inputFields, inputFromForm, type InputField } from '@/lib/client/input-form';
 import type { ApiOutput } from '@/lib/contracts/api-call';
 import { startRun } from '@/lib/contracts/runs';
@@ -63,12 +63,10 @@ function AlreadyStarted({
     </ButtonLink>
   );
   return (
-    <div role="alert">
-      <Note tone="warning" title="Nothing was started" action={open}>
-        A run with the key {key} was started <RelativeTime at={createdAt} />, with{' '}
-        {alreadyStarted?.sameInput ? 'the same input' : 'another input'}. A new run needs a new key.
-      </Note>
-    </div>
+    <Note role="alert" tone="warning" title="Nothing was started" action={open}>
+      A run with the key {key} was started <RelativeTime at={createdAt} />, with{' '}
+      {alreadyStarted?.sameInput ? 'the same input' : 'another input'}. A new run needs a new key.
+    </Note>
   );
 }
 
@@ -81,10 +79,10 @@ export function StartRunDialog({ workflow, onClose }: { workflow: Workflow; onCl
   const { name, liveVersion } = workflow;
   const router = useRouter();
   const live = useApi(getVersion, { params: { name, version: liveVersion } }, { keepPrevious: true });
-  const start = useApiMutation(startRun, {
-    inlineError: true,
-    onSuccess: ({ id, alreadyStarted }) => alreadyStarted || router.push(`/runs/${id}`),
-  });
+  const start = useFormMutation(
+    startRun,
+    ({ id, alreadyStarted }) => alreadyStarted || router.push(`/runs/${id}`),
+  );
   const [typed, setTyped] = useState<ReadonlyMap<string, string>>(new Map());
   const [json, setJson] = useState<string>();
   const [key, setKey] = useState('');

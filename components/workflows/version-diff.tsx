@@ -6,11 +6,9 @@ import { Note } from '@/components/ui/note';
 import { Loaded } from '@/components/ui/states';
 import { languageOf, readableSource, writeDefinition } from '@/lib/client/definition-text';
 import { useApi } from '@/lib/client/hooks';
+import { MAX_CHANGED_LINES } from '@/lib/client/merge-lines';
 import { getVersion, type WorkflowVersion } from '@/lib/contracts/workflows';
 import { plural } from '@/lib/core/words';
-
-/** The time to find a diff grows with the square of its size. */
-const MAX_CHANGED_LINES = 2000;
 
 function findHunks(before: WorkflowVersion, after: WorkflowVersion): StructuredPatchHunk[] | undefined {
   const language = languageOf(after.source);

@@ -5,7 +5,7 @@ import { parseAsInteger, useQueryStates } from 'nuqs';
 import { Badge } from '@/components/ui/badge';
 import { Button, ButtonLink } from '@/components/ui/button';
 import { Editor } from '@/components/ui/editor';
-import { Select } from '@/components/ui/field';
+import { optionsOf, Select } from '@/components/ui/field';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { Loaded, LoadMore } from '@/components/ui/states';
 import { languageOf, readableSource } from '@/lib/client/definition-text';
@@ -66,6 +66,7 @@ export function VersionsPanel({
   const against = chosen.against ?? (version === liveVersion ? version - 1 : liveVersion);
   const wasRolledBack = list.data?.some((each) => each.version === version && each.rolledBack);
   const others = new Set([against, liveVersion, ...(list.data ?? []).map((each) => each.version)]);
+  const comparable = [...others].filter((other) => other > 0 && other !== version).sort((a, b) => b - a);
 
   return (
     <div className="grid items-start gap-5 lg:grid-cols-[16rem_minmax(0,1fr)]">
@@ -111,14 +112,7 @@ export function VersionsPanel({
             className="mr-auto"
           >
             <option value={0}>Whole definition</option>
-            {[...others]
-              .filter((other) => other > 0 && other !== version)
-              .sort((a, b) => b - a)
-              .map((other) => (
-                <option key={other} value={other}>
-                  Changes from v{other}
-                </option>
-              ))}
+            {optionsOf(comparable, (other) => `Changes from v${other}`)}
           </Select>
           <div className="flex gap-2">
             <ButtonLink variant="ghost" href={`${workflowHref(name)}/drill?version=${version}`}>

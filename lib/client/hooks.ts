@@ -99,3 +99,10 @@ export function useApiMutation<R extends Route>(route: R, options: MutationOptio
     },
   });
 }
+
+/** A change that a form makes. The form shows the error, so there is no toast for it. */
+export const useFormMutation = <R extends Route>(
+  route: R,
+  onSuccess?: MutationOptions<R>['onSuccess'],
+  success?: string,
+) => useApiMutation(route, { inlineError: true, onSuccess, success });

@@ -1,7 +1,7 @@
 import { diffArrays } from 'diff';
 
 /** The time to find a diff grows with the square of its size. */
-const MAX_CHANGED_LINES = 2000;
+export const MAX_CHANGED_LINES = 2000;
 
 /** The lines of the base from `from` up to but not including `to`, and what takes their place. */
 interface Edit {

@@ -204,3 +204,7 @@ export function nestsTooDeep(value: Json, levels: number = LIMITS.nesting): bool
   if (!isContainer(value)) return false;
   return levels === 0 || Object.values(value).some((member) => nestsTooDeep(member, levels - 1));
 }
+
+/** An object's own field. Undefined if it has none of that name, or is no object. */
+export const memberOf = (value: Json | undefined, key: string) =>
+  isJsonObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
