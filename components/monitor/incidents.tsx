@@ -131,7 +131,7 @@ export function Incidents({ incidents, filter, onFilter, onRecover }: Props) {
       </p>
     );
   }
-  // The incident in the filter is always shown, in the last place if it has none of its own.
+  // The incident in the filter is always shown. If it is not among the first few, it replaces the last of them.
   const isChosenBeyond = incidents.slice(room).some(({ id }) => id === filter.incident);
   const first = isChosenBeyond ? room - 1 : room;
   const shown = incidents.filter(({ id }, index) => all || index < first || id === filter.incident);

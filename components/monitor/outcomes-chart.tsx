@@ -25,7 +25,7 @@ const STACK = [...new Set(['FAILED', ...RUN_STATUSES] as const)];
 type Outcomes = ApiOutput<typeof getOutcomes>;
 
 interface Drag {
-  /** As they were when it began, so that bars don't slide under the pointer. */
+  /** The data when the drag began, so that bars don't slide under the pointer. */
   outcomes: Outcomes;
   first: number;
   last: number;

@@ -26,16 +26,16 @@ import { useSelection } from './use-selection';
 
 interface Props {
   filter: RunFilter;
-  /** For the filter without its status. */
+  /** The counts for the filter without its `status`. */
   counts: RunCounts | undefined;
-  /** What an action's key applies to when no run is selected, open or under the cursor. */
+  /** The incident that an action's keyboard shortcut applies to when no run is selected, open or under the cursor. */
   incident: Incident | undefined;
   recoveriesStarted: number;
   onFilter: ChangeFilter;
   onRecover: (intent: RecoveryIntent) => void;
 }
 
-/** The rows with their cursor, selection, sheet and keys. */
+/** The list of runs, with its cursor, selection, detail sheet and keyboard shortcuts. */
 export function RunList({ filter, counts, incident, recoveriesStarted, onFilter, onRecover }: Props) {
   const place = usePlace(searchOf(filter));
   const live = useLiveRuns(filter, place);
@@ -105,7 +105,7 @@ export function RunList({ filter, counts, incident, recoveriesStarted, onFilter,
         runs: atCursor.id === cursor ? [atCursor] : [],
         onAction: (action) => onRecover({ action, ...runTarget(atCursor) }),
       };
-    // An incident can hold runs that a narrower filter keeps out of sight.
+    // With a narrower filter, acting on the whole incident would reach runs that the list hides.
     const showsIncidents =
       !searchOf({ ...filter, incident: undefined, status: undefined }) && statuses.includes('FAILED');
     return {

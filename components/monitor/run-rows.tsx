@@ -57,7 +57,7 @@ interface RowProps {
   run: RunSummary;
   index: number;
   current: boolean;
-  /** It no longer matches the filter, so neither Export nor "Select all" takes it. */
+  /** The run no longer matches the filter, so neither Export nor "Select all" takes it. */
   departed: boolean;
   selection: RunSelection;
   onOpen: (id: string) => void;
@@ -192,7 +192,7 @@ export function RunRows({ rows, live, place, total, selection, cursor, sheetOpen
     virtualizer.scrollToIndex(index);
     if (focus) document.getElementById(`run-${id}`)?.focus({ preventScroll: true });
   });
-  // A reader who returns may have scrolled away from the cursor, and stays there until it moves.
+  // After Back, keep the restored scroll position even if the cursor is out of view, until the cursor moves.
   const restoredCursor = useRef(place.start.cursor);
   useEffect(() => {
     if (cursor !== null && cursor === restoredCursor.current) return;

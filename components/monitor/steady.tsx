@@ -5,12 +5,12 @@ import { LoadingState } from '@/components/ui/states';
 const AT_REST_MS = 3000;
 
 interface Props {
-  /** Undefined while it loads. What is below loads meanwhile, out of sight. */
+  /** Undefined while it loads. The children load meanwhile, hidden. */
   above: ReactNode;
   children: ReactNode;
 }
 
-/** Holds the height of `above` while a mouse works in the table below, so that no incident moves a row under it. */
+/** Fixes the height of `above` while the mouse moves in the table below, so that a new incident cannot shift the rows. */
 export function Steady({ above, children }: Props) {
   const top = useRef<HTMLDivElement>(null);
   const timer = useRef<ReturnType<typeof setTimeout>>(undefined);

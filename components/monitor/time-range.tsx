@@ -15,7 +15,7 @@ const PRESETS = {
   'All time': 0,
 };
 
-/** A fixed start, so that a link shows its reader the same runs. */
+/** A preset becomes an absolute time, so that a shared link starts at the same run. */
 const minutesAgo = (minutes: number) =>
   minutes ? new Date(Date.now() - minutes * MINUTE).toISOString() : undefined;
 

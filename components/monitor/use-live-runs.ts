@@ -20,8 +20,8 @@ interface Patch {
 
 /**
  * The monitor's rows. They are loaded once and keep their places, even when they stop matching the filter. Those that
- * are `watch`ed are patched in place, and are `departed` while they do not match. Arrivals are only counted until the
- * reader asks for them.
+ * are `watch`ed are patched in place, and are `departed` while they do not match. New runs are counted in `arrivals`,
+ * and join the rows only on `refresh`.
  */
 export function useLiveRuns(filter: RunFilter, place: ListPlace) {
   const query = { ...filter, limit: PAGE_SIZE, brief: true };
@@ -74,7 +74,7 @@ export function useLiveRuns(filter: RunFilter, place: ListPlace) {
   const arrivals = useMemo(() => {
     if (head.dataUpdatedAt <= pages.dataUpdatedAt && !rows?.length) return 0;
     const known = new Set(rows?.map(({ id }) => id));
-    // Ids rise with time, so one below the last row belongs to a page that is not loaded yet.
+    // Ids rise with time, so a run with an id below the last row's belongs to a page that is not loaded yet.
     const oldest = (pages.hasNextPage && rows?.at(-1)?.id) || '';
     return head.data?.items.filter(({ id }) => !known.has(id) && id > oldest).length ?? 0;
   }, [head.data, head.dataUpdatedAt, pages.dataUpdatedAt, pages.hasNextPage, rows]);
@@ -86,7 +86,7 @@ export function useLiveRuns(filter: RunFilter, place: ListPlace) {
     setPatches(new Map());
   }
 
-  // With no row on screen, there is nothing that could move.
+  // An empty list reloads by itself, because it has no rows that could move under the pointer.
   const { refetch, isError } = pages;
   const stale = !rows?.length && head.dataUpdatedAt > pages.errorUpdatedAt && (arrivals > 0 || isError);
   useEffect(() => {

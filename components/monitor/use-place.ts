@@ -2,7 +2,7 @@ import { useLayoutEffect, useRef, useState } from 'react';
 
 /** Where a reader is in the list of one filter. */
 interface Place {
-  /** Names the rows that were loaded, in the query cache. */
+  /** Part of the key of the loaded rows in the query cache. A new edition loads the list afresh. */
   edition: number;
   cursor: string | null;
   /** How far the page is scrolled, counted from the first row. Undefined at the top of the page. */
@@ -12,7 +12,7 @@ interface Place {
 const places = new Map<string, Place>();
 let editions = 0;
 
-// A list that mounts after Back or Forward, with no click or key since, is one that the reader returns to.
+// True after Back or Forward, until the next click or key. A list that mounts meanwhile restores its place.
 let isReturning = false;
 if (typeof window !== 'undefined') {
   addEventListener('popstate', () => (isReturning = true));
@@ -38,12 +38,12 @@ export type ListPlace = ReturnType<typeof usePlace>;
 
 /** Scrolls to where the reader was, and notes where they go. `top` is the page offset of the first row, once known. */
 export function useScrollMemory({ start, remember }: ListPlace, top: number) {
-  const owed = useRef(start.scrolledBy);
+  const pendingScroll = useRef(start.scrolledBy);
   // A layout effect, so that the listener has gone before the next page scrolls to its top.
   useLayoutEffect(() => {
     if (top === 0) return;
-    if (owed.current !== undefined) scrollTo({ top: top + owed.current });
-    owed.current = undefined;
+    if (pendingScroll.current !== undefined) scrollTo({ top: top + pendingScroll.current });
+    pendingScroll.current = undefined;
     const note = () => remember({ scrolledBy: scrollY > 0 ? scrollY - top : undefined });
     addEventListener('scroll', note, { passive: true });
     return () => removeEventListener('scroll', note);

@@ -1,7 +1,7 @@
 import { useSyncExternalStore } from 'react';
 
 const ROOM = {
-  /** An incident's card then takes several lines. */
+  /** On a narrow screen an incident's card takes several lines. */
   narrow: { incidents: 1, recoveries: 1 },
   short: { incidents: 4, recoveries: 1 },
   tall: { incidents: 4, recoveries: 3 },

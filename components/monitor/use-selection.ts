@@ -26,7 +26,7 @@ export function useSelection({ order, departed, matching }: List, epoch: number)
   const { ids, everything, anchor } = state.epoch === epoch ? state : NOTHING;
   const set = (selection: Selection) => setState({ ...selection, epoch });
   const has = (id: string) => (everything ? !ids.has(id) && !departed.has(id) : ids.has(id));
-  // Only what is in the list, so that a refresh can't leave a run selected out of sight.
+  // Only the runs in the list count, so that a refresh can't leave a run selected out of sight.
   const ticked = order.filter(has);
   const excepted = everything ? [...ids] : [];
   const leftOut = excepted.filter((id) => !departed.has(id)).length;

@@ -1,7 +1,7 @@
 import { stringifyJson } from '@/lib/core/json';
 import type { Sql } from '@/lib/db/database';
 
-/** For what no user or token did. */
+/** The actors of changes that no user or token made. */
 export const ACTORS = { seawall: 'seawall', commandLine: 'command line' } as const;
 
 export interface AuditRecord {
@@ -15,7 +15,7 @@ export interface AuditRecord {
   detail?: unknown;
 }
 
-/** Call it in the transaction that makes the change. */
+/** Call it in the transaction that makes the change. It is SQL so that the database, not this machine, dates the entry. */
 export async function recordAudit(sql: Sql, record: AuditRecord): Promise<void> {
   await sql.query(
     'insert into audit (actor, action, subject, subject_name, reason, detail) values ($1, $2, $3, $4, $5, $6)',

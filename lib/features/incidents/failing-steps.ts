@@ -1,19 +1,22 @@
 import { HOUR_MS, MINUTE_MS } from '@/lib/core/time-spans';
 
-/** An incident with no red run is forgotten after this long. */
+/** An incident with no failed run is forgotten after this long. */
 export const FORGET_INCIDENT_MS = 24 * HOUR_MS;
 
-/** A step whose call turned runs of an incident red. Times are in milliseconds. */
+/** A step whose call made runs of an incident fail. Times are in milliseconds. */
 export interface FailingStep {
   /** `workflow/vertex`, or `workflow/vertex/tool`. */
   route: string;
-  /** When it last turned a run red. */
+  /** When the step last made a run fail. */
   failedAt: number;
   /** Its latest successful call to the incident's destination. */
   succeededAt: number | null;
 }
 
-/** A nightly job may not call again until it is retried, and the operator is waiting to hear that a Retry would work. */
+/**
+ * After this long, a step that has made no call no longer counts against "works again". A nightly job may not call until
+ * it is retried, and meanwhile the operator is waiting to hear that a Retry would work.
+ */
 const UNTRIED_AFTER_MS = 10 * MINUTE_MS;
 
 export const hasSucceededSince = ({ failedAt, succeededAt }: FailingStep) =>

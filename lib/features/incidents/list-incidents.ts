@@ -10,13 +10,13 @@ import { readIncidentHistories } from './queries/read-incidents';
 
 const timestampOf = (time: number | null) => (time === null ? null : new Date(time).toISOString());
 
-/** Largest first. The cursor is a place in that order. */
+/** Largest first. The cursor is the number of incidents on earlier pages. */
 export async function listIncidents(
   { db }: Pick<Context, 'db'>,
   { id: only, limit, cursor }: { id?: string | string[]; limit: number; cursor?: string },
 ): Promise<{ items: Incident[]; nextCursor: string | null }> {
   const failures = await countRunsBy(db.reports, { status: ['FAILED'] }, ['incident', 'workflow', 'effect']);
-  const cellsOf = groupBy(failures, (cell) => cell.incident);
+  const countsOf = groupBy(failures, (row) => row.incident);
   const wanted = only === undefined ? undefined : new Set([only].flat());
   const sizes = sumBy(failures, 'incident').filter(({ value }) => wanted?.has(value) ?? true);
   const start = Number(cursor ?? 0);
@@ -29,7 +29,7 @@ export async function listIncidents(
   const items = page.flatMap(({ value: id, count }): Incident[] => {
     const history = historyOf.get(id);
     if (!history) return [];
-    const cells = cellsOf.get(id) ?? [];
+    const counts = countsOf.get(id) ?? [];
     const { kind, destination = null, vertex, httpStatus = null, message } = parseFailure(history.error);
     const steps = (stepsOf.get(id) ?? []).filter(({ failedAt }) => failedAt >= history.firstSeen.getTime());
     return [
@@ -41,9 +41,9 @@ export async function listIncidents(
         httpStatus,
         message,
         count,
-        effects: totals(EFFECTS, sumBy(cells, 'effect')),
+        effects: totals(EFFECTS, sumBy(counts, 'effect')),
         doubtful: history.doubtful,
-        workflows: sumBy(cells, 'workflow'),
+        workflows: sumBy(counts, 'workflow'),
         firstSeen: history.firstSeen.toISOString(),
         lastSeen: history.lastSeen.toISOString(),
         sparkline: history.sparkline,

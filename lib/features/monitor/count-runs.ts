@@ -25,7 +25,7 @@ export async function countRuns({ db }: Pick<Context, 'db'>, filter: RunFilter):
   return byStatus(await countRunsBy(db.reports, filter, ['status']));
 }
 
-/** Each facet ignores its own part of the filter, so that a second value can be added to the first. */
+/** Each facet ignores its own part of the filter, so that the menu still offers the values that are not chosen. */
 export async function getRunFacets(
   { db }: Pick<Context, 'db'>,
   filter: RunFilter,
@@ -45,7 +45,7 @@ export async function getRunFacets(
   };
 }
 
-/** An open end of the range is the oldest stored run, or now. */
+/** Without `from` the chart starts at the oldest stored run, and without `to` it ends now. */
 export async function getOutcomes({ db }: Pick<Context, 'db'>, filter: RunFilter) {
   const { oldest, newest } = await readStartTimes(db.reports);
   const range = startTimes(filter);
@@ -53,7 +53,8 @@ export async function getOutcomes({ db }: Pick<Context, 'db'>, filter: RunFilter
   if (!filter.from) range.from = oldest?.getTime() ?? range.to;
 
   const { bucketSeconds, starts } = chartBuckets(range);
-  const rows = groupBy(await countRunsOverTime(db.reports, filter, bucketSeconds), (row) => +row.bucket);
+  const counts = await countRunsOverTime(db.reports, filter, ['status'], bucketSeconds);
+  const rows = groupBy(counts, (row) => +row.bucket);
   return {
     bucketSeconds,
     buckets: starts.map((start) => ({

@@ -11,24 +11,14 @@ const PAGE = 1000;
 
 const CSV_COLUMNS = [
   ...['id', 'workflow', 'version', 'status', 'key', 'trigger', 'createdAt', 'endedAt'],
-  ...[
-    'vertex',
-    'kind',
-    'effect',
-    'destination',
-    'httpStatus',
-    'message',
-    'input',
-    'output',
-    'originalKey',
-    'waits',
-  ],
+  ...['vertex', 'kind', 'effect', 'destination', 'httpStatus', 'message'],
+  ...['input', 'output', 'originalKey', 'waits'],
 ];
 
 const FORMATS = {
   csv: {
     contentType: 'text/csv; charset=utf-8',
-    // Without the mark, Excel reads the file in the machine's own code page.
+    // Without a byte order mark, Excel reads the file in the machine's own code page.
     head: `\uFEFF${CSV_COLUMNS.join()}\r\n`,
     lines: (rows: RunSummaryRow[]) =>
       stringify(
@@ -55,7 +45,7 @@ export async function exportRuns(
   { format, ...filter }: RunFilter & { format: keyof typeof FORMATS },
 ): Promise<{ contentType: string; chunks: AsyncIterable<string> }> {
   const { contentType, head, lines } = FORMATS[format];
-  // Found before the answer starts, while a failure can still be told as one.
+  // The first page is found before the response starts, so that a bad filter or a timeout still gets an error status.
   let ids = await findRunIds(db.reports, filter, PAGE);
 
   async function* chunks() {

@@ -2,11 +2,10 @@ import type { Feature } from '@/lib/features/feature';
 import { indexRuns } from './jobs';
 import { monitorRoutes } from './routes';
 
-export { countRunsBy } from './queries/count-runs';
+export { countRunsBy, countRunsOverTime } from './queries/count-runs';
 export { asksWhatRunsWaitFor, firstRunIdAt, runFilterSql } from './queries/filter';
 export { findRunIds } from './queries/find-run-ids';
 export { parseFailure } from '@/lib/core/failure';
-export { tallySql } from './queries/tally';
 export { expireSketches } from './search/sketch-runs';
 export { sumBy, totals } from './sums';
 

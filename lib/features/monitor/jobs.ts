@@ -5,7 +5,7 @@ import type { Context } from '@/lib/features/context';
 import { foldRunCounts } from './queries/fold-counts';
 import { sketchRuns } from './search/sketch-runs';
 
-/** Keeps counts and search quick. Both are right without it. */
+/** Brings the rollups and the Bloom filters up to date. Counts and search are exact without it, only slower. */
 export const indexRuns = ({ db }: Context): BackgroundJob => ({
   name: 'index-runs',
   everyMs: 2000,

@@ -2,7 +2,7 @@ import { groupBy } from '@/lib/core/group-by';
 import type { Sql } from '@/lib/db/database';
 import { type FailingStep, FORGET_INCIDENT_MS } from '../failing-steps';
 
-/** By incident. It includes the steps of runs that have since been recovered. */
+/** Each incident's failing steps, including those whose runs have since been recovered. */
 export async function selectFailingSteps(sql: Sql, incidents: string[]): Promise<Map<string, FailingStep[]>> {
   const rows = await sql.query<FailingStep & { incident: string }>(
     `select incident, route, extract(epoch from failed_at) * 1000 as "failedAt",
@@ -13,7 +13,7 @@ export async function selectFailingSteps(sql: Sql, incidents: string[]): Promise
   return groupBy(rows, ({ incident }) => incident);
 }
 
-/** Those that have had no red run for as long as alerts remember an incident. */
+/** Deletes the steps that last failed longer ago than an incident is remembered, unless a run from then is still failed. */
 export async function deleteOldIncidentSteps(sql: Sql): Promise<void> {
   await sql.query(
     `delete from incident_step where (incident, route) in (

@@ -6,7 +6,7 @@ export interface IncidentHistory {
   id: string;
   firstSeen: Date;
   lastSeen: Date;
-  /** Of the newest failure, unless that says "not sent" while other runs' writes may have gone through. */
+  /** The newest failure's error. If that run sent nothing, the error of a run whose write may have gone through, if any. */
   error: string;
   doubtful: number;
   sparkline: number[];

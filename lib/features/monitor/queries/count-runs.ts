@@ -20,45 +20,42 @@ interface Dimensions {
 
 export type Counted<Column extends keyof Dimensions> = Pick<Dimensions, Column> & { runs: number };
 
-/** Runs `query`, which groups a tally and selects `runs` last. A search may come in slices, whose sums are added up. */
+/** Groups a tally by `columns`, and by `bucketSeconds` unless that is 0. The sums of a search's slices are added up. */
 async function sumTally<Row extends { runs: number }>(
   sql: Sql,
   filter: RunFilter,
+  columns: readonly string[],
   bucketSeconds: number,
-  query: (tally: string) => string,
 ): Promise<Row[]> {
+  const bucket = bucketSeconds ? [`date_bin('${bucketSeconds} seconds', at, 'epoch') as bucket`] : [];
+  const groups = [...columns, ...bucket];
   const sums = new Map<string, Row>();
   for await (const slice of searchSlices(sql, filter)) {
     const values: unknown[] = [];
-    const tally = tallySql(slice.filter, values, bucketSeconds, slice.runs);
-    for (const row of await sql.query<Row>(query(tally), values)) {
-      const group = JSON.stringify(Object.values(row).slice(0, -1));
+    const query = `
+      select ${groups.join()}, sum(runs) as runs from ${tallySql(slice.filter, values, bucketSeconds, slice.runs)} tally
+      group by ${groups.map((_, index) => index + 1).join()} having sum(runs) > 0`;
+    for (const row of await sql.query<Row>(query, values)) {
+      const group = JSON.stringify({ ...row, runs: undefined });
       sums.set(group, { ...row, runs: row.runs + (sums.get(group)?.runs ?? 0) });
     }
   }
   return [...sums.values()];
 }
 
-export function countRunsBy<Column extends keyof Dimensions>(
+export const countRunsBy = <Column extends keyof Dimensions>(
   sql: Sql,
   filter: RunFilter,
   columns: readonly Column[],
-): Promise<Counted<Column>[]> {
-  const query = (tally: string) =>
-    `select ${columns.join()}, sum(runs) as runs from ${tally} tally group by ${columns.join()} having sum(runs) > 0`;
-  return sumTally(sql, filter, 0, query);
-}
+) => sumTally<Counted<Column>>(sql, filter, columns, 0);
 
-export function countRunsOverTime(
+/** `bucket` is the start of the span of `bucketSeconds` in which the runs started. */
+export const countRunsOverTime = <Column extends keyof Dimensions>(
   sql: Sql,
   filter: RunFilter,
+  columns: readonly Column[],
   bucketSeconds: number,
-): Promise<(Counted<'status'> & { bucket: Date })[]> {
-  const query = (tally: string) =>
-    `select date_bin('${bucketSeconds} seconds', at, 'epoch') as bucket, status, sum(runs) as runs
-     from ${tally} tally group by 1, 2`;
-  return sumTally(sql, filter, bucketSeconds, query);
-}
+) => sumTally<Counted<Column> & { bucket: Date }>(sql, filter, columns, bucketSeconds);
 
 /** The start times of the oldest and the newest stored run. */
 export async function readStartTimes(sql: Sql): Promise<{ oldest: Date | null; newest: Date | null }> {

@@ -4,7 +4,8 @@ import { DIMENSION_COLUMNS } from './filter';
 
 const BATCH = 5000;
 
-// Deleting by row address keeps the planner from scanning all of run_count for a few rows.
+// Adds a batch of changes to the rollup of each span, and deletes the rollups that come to 0.
+// Deleting by row address (`ctid`) keeps the planner from scanning all of run_count for a few rows.
 const FOLD = `
   with taken as (
     delete from run_count_change
@@ -36,10 +37,10 @@ const FOLD = `
 export async function foldRunCounts(db: Database): Promise<boolean> {
   if ((await db.query('select from run_count_change limit 1')).length === 0) return false;
   return db.transaction(async (sql) => {
-    const [lock] = await sql.query<{ held: boolean }>(
-      `select pg_try_advisory_xact_lock(hashtextextended('run_count', 0)) as held`,
+    const [lock] = await sql.query<{ isTaken: boolean }>(
+      `select pg_try_advisory_xact_lock(hashtextextended('run_count', 0)) as "isTaken"`,
     );
-    if (!lock?.held) return false;
+    if (!lock?.isTaken) return false;
     const [result] = await sql.query<{ taken: number }>(FOLD, [COUNTED_SPANS]);
     return result?.taken === BATCH;
   });
