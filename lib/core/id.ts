@@ -24,3 +24,9 @@ export const isId = (text: string): boolean => validate(text);
 export const timeOfId = (id: string): number => parseInt(id.slice(0, 8) + id.slice(9, 13), 16);
 
 export const idsOf = (rows: { id: string }[]): string[] => rows.map(({ id }) => id);
+
+/** No run started at or after this time has a lower id, and every earlier run has. */
+export function firstRunIdAt(epochMs: number): string {
+  const time = Math.max(Math.ceil(epochMs), 0).toString(16).padStart(12, '0');
+  return `${time.slice(0, 8)}-${time.slice(8)}-0000-0000-000000000000`;
+}

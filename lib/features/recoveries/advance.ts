@@ -1,8 +1,8 @@
 import { clock } from '@/lib/core/clock';
+import { parseFailure } from '@/lib/core/failure';
 import { withFreshRouting } from '@/lib/engine/catalog/route-run';
 import { ACTORS, recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
-import { parseFailure } from '@/lib/features/monitor';
 import { actOnRuns } from './act-on-runs';
 import { actionOf } from './actions';
 import type { Action } from './actions/action';

@@ -1,3 +1,4 @@
+import { firstRunIdAt } from '@/lib/core/id';
 import { Problem } from '@/lib/core/problem';
 import { ITEM_STATES } from '@/lib/core/recovery';
 import {
@@ -11,12 +12,6 @@ import {
 import { bind } from '@/lib/db/bind';
 import { waitFilterSql } from '@/lib/features/runs';
 import { searchSql } from '../search/search';
-
-/** No run started at or after this time has a lower id, and every earlier run has. */
-export function firstRunIdAt(epochMs: number): string {
-  const time = Math.max(Math.ceil(epochMs), 0).toString(16).padStart(12, '0');
-  return `${time.slice(0, 8)}-${time.slice(8)}-0000-0000-000000000000`;
-}
 
 /** Gives SQL over `run r`, and appends its parameters to `values`. */
 type FilterSql = (filter: RunFilter, values: unknown[]) => string;

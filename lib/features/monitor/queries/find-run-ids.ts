@@ -1,3 +1,4 @@
+import { firstRunIdAt } from '@/lib/core/id';
 import { type RunFilter, startTimes } from '@/lib/core/run-filter';
 import { bind } from '@/lib/db/bind';
 import type { Sql } from '@/lib/db/database';
@@ -5,7 +6,6 @@ import { PLAN_FENCE } from '@/lib/db/plans';
 import { searchSlices } from '../search/search-slices';
 import {
   DIMENSION_COLUMNS,
-  firstRunIdAt,
   isAboutWaitingRuns,
   isRolledUp,
   namesItsRuns,

@@ -1,10 +1,10 @@
+import { firstRunIdAt } from '@/lib/core/id';
 import { type RunFilter, startTimes } from '@/lib/core/run-filter';
 import { COUNTED_SPANS, cutIntoSpans, wholeSpans } from '@/lib/core/time-spans';
 import { bind } from '@/lib/db/bind';
 import {
   DIMENSION_COLUMNS,
   dimensionFilterSql,
-  firstRunIdAt,
   isAboutWaitingRuns,
   isRolledUp,
   runFilterSql,

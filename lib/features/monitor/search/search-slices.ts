@@ -1,10 +1,10 @@
+import { firstRunIdAt } from '@/lib/core/id';
 import { MIB } from '@/lib/core/limits';
 import { type RunFilter, startTimes, withoutFields } from '@/lib/core/run-filter';
 import type { Sql } from '@/lib/db/database';
 import { PLAN_FENCE } from '@/lib/db/plans';
 import {
   asksWhatRunsWaitFor,
-  firstRunIdAt,
   NAMING_FIELDS,
   namesItsRuns,
   runFilterSql,

@@ -1,6 +1,7 @@
+import { firstRunIdAt } from '@/lib/core/id';
 import { type RunFilter, startTimes } from '@/lib/core/run-filter';
 import type { Sql } from '@/lib/db/database';
-import { firstRunIdAt, namesItsRuns } from '../queries/filter';
+import { namesItsRuns } from '../queries/filter';
 import { searchPhrases } from './search';
 import { bitsOf } from './text-sketch';
 

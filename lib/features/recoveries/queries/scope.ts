@@ -1,8 +1,8 @@
 import type { RecoveryRequest } from '@/lib/contracts/recoveries';
 import { recoveryTitle } from '@/lib/contracts/recovery-actions';
+import { parseFailure } from '@/lib/core/failure';
 import { shorten } from '@/lib/core/words';
 import type { Sql } from '@/lib/db/database';
-import { parseFailure } from '@/lib/features/monitor';
 
 const MOST_CAUSES = 10;
 const MOST_KEYS = 20;
