@@ -31,7 +31,7 @@ const COLUMNS: Column<Destination>[] = [
   },
 ];
 
-/** The list begins with those in trouble. Without any, the busiest, and then the last one used. */
+/** Of the destinations in the worst state, which the list puts first, picks the busiest and then the last one used. */
 function mostUrgent(destinations: Destination[]): Destination {
   const load = ({ inFlight, waiting }: Destination) => inFlight + waiting;
   return destinations
@@ -48,7 +48,7 @@ export function DestinationsPage() {
   const [search, setSearch] = useState('');
   const list = useApiList(listDestinations, { query: { q: search || undefined } }, { everyMs: 1000 });
 
-  // Chosen when the page opened. It stays, so that the controls never change their target.
+  // The destination shown by default is chosen once, so that the controls never change their target.
   const [first, setFirst] = useState<string>();
   if (!first && list.data?.[0]) setFirst(mostUrgent(list.data).name);
   const shown = chosen ?? first;

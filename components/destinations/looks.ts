@@ -12,7 +12,7 @@ export const STATE_LOOKS: Record<Destination['state'], StatusLook> = {
 
 const formatRate = (rate: number) => `${rate < 10 ? Number(rate.toPrecision(2)) : formatCount(rate)}/s`;
 
-/** The rate of a destination that is not limited is only how far it has had to grow, and would mislead. */
+/** Only a throttled destination shows its rate. For any other, the rate only reflects past traffic, and would mislead. */
 export function describeLimit({ state, rate, maxRate }: Destination): string {
   if (state === 'PAUSED') return formatRate(0);
   if (state === 'THROTTLED') return formatRate(rate);

@@ -17,7 +17,7 @@ interface Props {
   started: number;
 }
 
-/** Counts the children themselves. Their parent knows only what it has heard, and hears nothing once it has ended. */
+/** Counts the child runs directly. The parent's own counts lag behind, and stop changing once it has ended. */
 export function LoopChildren({ started, ...filter }: Props) {
   const { data: counts } = useApi(countRuns, { query: filter }, { everyMs: pollEveryMs(filter) });
   const statuses = new Set([...ALWAYS, ...RUN_STATUSES.filter((status) => counts?.[status])]);

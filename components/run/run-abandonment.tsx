@@ -21,7 +21,7 @@ export function RunAbandonment({ run }: { run: Run }) {
       </Note>
     );
   }
-  // A Cancel abandons a run too, but that run is running or cancelled.
+  // A red or succeeded run that abandoned itself has begun an Undo. After a Cancel it would be running or cancelled.
   if (abandonedBy !== id || isBeingUndone(run) || (status !== 'FAILED' && status !== 'SUCCEEDED'))
     return null;
   return (

@@ -4,7 +4,7 @@ import type { RecoveryAction } from '@/lib/contracts/recovery-actions';
 import type { RunSummary } from '@/lib/contracts/runs';
 import { deploymentOf } from './run-summary';
 
-/** Recoveries leave a deployment's run alone, so it leads to the deployment's own controls. */
+/** Recoveries do not apply to a deployment's run, so such a run links to the deployment's own controls. */
 export function RunActions({
   run,
   onAction,

@@ -23,7 +23,7 @@ export const runDuration = ({ createdAt, endedAt }: RunSummary) =>
 export const failureWords = ({ message, sends = 0 }: Failure) =>
   sends > 1 ? `${message}, ${sends} tries` : message;
 
-/** What stands before those words. The step that waits for the children's undo is Seawall's own, and its name says nothing. */
+/** The step's name before `failureWords`. The step that waits for the children's undo is internal, and is not named. */
 export const failedStepWords = ({ vertex }: Failure) => (vertex === UNDO_CHILDREN_STEP ? '' : `${vertex}: `);
 
 /** Where APIs put the sentence that explains an error. */
@@ -34,7 +34,7 @@ function destinationSaid({ body, message }: Failure): string | undefined {
   return reason && !message.includes(reason) ? `“${reason.slice(0, GLIMPSE)}”` : undefined;
 }
 
-/** Says nothing of a send that did nothing, so that the doubtful ones stand out. */
+/** A send with no effect gets no badge, so that the doubtful ones stand out. */
 export function EffectBadge({ effect }: { effect: Effect | null }) {
   if (effect === 'unknown')
     return (
@@ -77,7 +77,7 @@ function gist(run: RunSummary): string {
   return `${deployment.workflow} v${deployment.version} ${outcome}`;
 }
 
-/** What "Running" alone does not say. */
+/** What a running run is doing: being undone, being cancelled, or waiting. */
 function activityOf({ status, phase, abandonedBy, waits }: RunSummary): string {
   if (status !== 'RUNNING') return '';
   const stopping = isBeingUndone({ phase }) ? 'Being undone' : abandonedBy && 'Being cancelled';

@@ -7,7 +7,7 @@ import { spansOf, timeScale, type SpanKind } from '@/lib/client/timeline';
 import { useNow } from '@/lib/client/use-now';
 import type { Run } from '@/lib/contracts/runs';
 
-/** Shape tells them apart too: a send is tall, a wait is thin. */
+/** Kinds differ in shape as well as colour: a send is tall, and a wait is thin. */
 const SPANS: Record<SpanKind, { label: string; className: string }> = {
   succeeded: { label: 'Succeeded', className: 'z-1 h-3 min-w-1 rounded-xs bg-chart-success' },
   failed: { label: 'Failed', className: 'z-1 h-4 min-w-1 rounded-xs bg-chart-danger' },

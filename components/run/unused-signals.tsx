@@ -6,7 +6,7 @@ import { formatBytes, shorten } from '@/lib/core/words';
 
 const SHOWN = 5;
 
-/** Above the steps, because a Retry acts on an unread signal without asking. */
+/** Shown above the steps, because a Retry uses an unread signal without asking. */
 export function UnusedSignals({ run }: { run: Run }) {
   const unused = run.signals.filter(({ status }) => status !== 'used');
   const more = unused.length - SHOWN;

@@ -19,7 +19,7 @@ interface ShownOnceProps {
 
 /** For a value that the server cannot show again. */
 export function ShownOnceDialog({ text, ...dialog }: ShownOnceProps) {
-  // Whoever sits down at the screen next may be someone else.
+  // The value is hidden once the sign-in expires, since the next person at the screen may be someone else.
   const { expired } = useConnection();
   const done = (
     <Button variant="primary" onClick={dialog.onClose}>

@@ -66,7 +66,7 @@ function ValueDialog({
       title={row ? `Change ${row.name}` : `Add a ${kind}`}
       action="Save"
       mutation={save}
-      // Saving it would undo whatever a colleague has stored since the list was loaded.
+      // Saving an unchanged value would overwrite whatever a colleague has stored since the list was loaded.
       disabledReason={value === row?.value && 'Nothing has changed'}
       onSubmit={() => save.mutate({ params: { name }, body: { value } })}
       onClose={onClose}

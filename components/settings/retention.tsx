@@ -36,7 +36,7 @@ function RetentionDialog({ present, onClose }: { present: RetentionSetting; onCl
   );
   const save = useFormMutation(setRetention, onClose, 'Retention saved');
   const fault = parsed.error?.issues[0]?.message;
-  // Saving it would undo whatever a colleague has chosen since the dialog opened.
+  // Saving an unchanged value would overwrite whatever a colleague has chosen since the dialog opened.
   const isUnchanged = present.setBy !== null && days === present.days;
   const isCounting = isShorter && preview.isPending;
 

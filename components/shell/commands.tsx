@@ -15,7 +15,7 @@ const RecoveryDialog = dynamic(
 );
 const CHORD_MS = 1500;
 
-/** `g`, then a page's key. It listens first, as the second key means something else alone. */
+/** `g`, then a page's key. It listens in the capture phase, because the second key alone is another shortcut. */
 function useGoToKeys() {
   const router = useRouter();
   useEffect(() => {

@@ -6,7 +6,7 @@ import { SignInForm } from '@/components/access/sign-in-form';
 import { Dialog } from '@/components/ui/dialog';
 import { useConnection } from '@/lib/client/connection';
 
-/** Says so over the page, which stays as it is, with whatever was typed. */
+/** Shows a lost connection or an expired sign-in on top of the page, so that whatever was typed is kept. */
 export function ConnectionStatus() {
   const { lost, expired } = useConnection();
   const client = useQueryClient();

@@ -19,7 +19,7 @@ export function useSignedInUser(): Me | undefined {
     if (user === undefined) return;
     if ((sessionStorage.getItem(TAB_USER) ?? user) === user) {
       sessionStorage.setItem(TAB_USER, user);
-      // Only this answer ends an expiry, because no other says who has signed in.
+      // Only this route's answer clears `expired`, because no other says who has signed in.
       reportConnection({ expired: false });
     } else {
       sessionStorage.clear();

@@ -41,7 +41,7 @@ export function BatchUploadDialog({ workflow, onClose }: { workflow: string; onC
       onSuccess({ columns, lastKeyColumn, sheets = [] }) {
         setColumns(columns);
         if (sheets.length > 1) setQuestions((asked) => ({ ...asked, sheet: sheets }));
-        // A user who chooses None makes it '', so that choice stands.
+        // Choosing None sets `keyColumn` to '', so the last key column is applied only until the user has chosen.
         if (next.keyColumn === undefined && lastKeyColumn) change({ ...next, keyColumn: lastKeyColumn });
       },
       onError: (error) => setQuestions((asked) => ({ ...asked, ...questionsIn(error) })),
@@ -73,7 +73,7 @@ export function BatchUploadDialog({ workflow, onClose }: { workflow: string; onC
     if (!upload) return;
     const answer = { [option]: value || undefined };
     if (option !== 'sheet') return change({ ...upload, ...answer });
-    // Another sheet is another table, of which nothing has been settled.
+    // Another sheet is another table, so the answers given for this one are dropped.
     setColumns([]);
     setQuestions(({ sheet }) => ({ sheet }));
     change({ bytes: upload.bytes, ...answer });

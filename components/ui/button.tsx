@@ -59,7 +59,7 @@ export function Button(props: ButtonProps) {
   const blocked = Boolean(reason) || busy;
   function refuse(event: MouseEvent) {
     event.preventDefault();
-    // A finger can't hover, and neither can Mod+Enter.
+    // The tooltip does not show on a touch screen or for Mod+Enter, so the reason is also a toast.
     if (reason) toast(reason, { id: 'refusal' });
   }
   return (

@@ -105,7 +105,7 @@ const TEXT_FIELDS = 'input:not([type=checkbox], [type=radio], [type=file]), text
 
 export function FormDialog(props: FormProps) {
   const { action, icon, needs, disabledReason, mutation, onSubmit, onClose, children } = props;
-  // Esc is pressed by habit, and to leave the editor. Once something has been typed, it asks before it discards that.
+  // People press Esc by habit, and to leave the editor. So once they have typed something, it asks before closing.
   const [typing, setTyping] = useState<'none' | 'typed' | 'asking'>('none');
   function noteTyping({ target }: SyntheticEvent) {
     if ((target as Element).closest(TEXT_FIELDS)) setTyping('typed');
@@ -160,7 +160,7 @@ export function FormDialog(props: FormProps) {
   );
 }
 
-/** On the frame, which has the focus when no field does. */
+/** Handled on the dialog's frame, which has the focus when no field does. */
 function pressSubmitOnModEnter(event: KeyboardEvent<HTMLElement>) {
   if (event.key !== 'Enter' || !(event.metaKey || event.ctrlKey)) return;
   event.preventDefault();

@@ -6,7 +6,7 @@ import { isContainer, stringifyJson, type Json, type JsonObject } from '@/lib/co
 import { formatCount, plural, shorten } from '@/lib/core/words';
 import { CopyButton } from './copy-button';
 
-/** Rows that open by themselves. Each level shares out what is left, so any size of value renders little. */
+/** About how many rows start open. Each level splits this among its members, so even a huge value renders few. */
 const ROW_BUDGET = 150;
 const ENTRIES_PER_PAGE = 100;
 const FIRST_CHARACTERS = 600;

@@ -28,7 +28,7 @@ export function SearchBox({ label, placeholder, value, onSearch }: Props) {
     return () => clearTimeout(timer);
   }, [text]);
 
-  // Follows a change from elsewhere, such as the Back button, and never its own, which typing may have overtaken.
+  // Takes over a value set from elsewhere, as by the Back button, but not the echo of its own, which may be stale.
   const [known, setKnown] = useState(value);
   if (value !== known) {
     setKnown(value);
@@ -38,7 +38,7 @@ export function SearchBox({ label, placeholder, value, onSearch }: Props) {
 
   function leave({ key, currentTarget, nativeEvent }: KeyboardEvent<HTMLInputElement>) {
     if (!['Enter', 'Escape'].includes(key) || nativeEvent.isComposing) return;
-    // The very next key may select all that matches.
+    // Applied at once, because the very next key may select all that matches.
     apply();
     currentTarget.blur();
   }

@@ -39,7 +39,7 @@ export function useDraft(base: BaseVersion | undefined, fresh: Draft) {
       if (draft.text === fresh.text) sessionStorage.removeItem(key);
       else sessionStorage.setItem(key, JSON.stringify(draft));
     } catch {
-      // A draft too large to keep is still on screen.
+      // A draft too large for the browser's storage is still on screen, so nothing is lost yet.
     }
   }, [key, draft, fresh.text]);
   return {

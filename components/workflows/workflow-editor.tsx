@@ -29,7 +29,7 @@ interface Props {
   base?: BaseVersion;
   /** The latest version of the base's workflow, when the page was opened. */
   latestVersion?: number;
-  /** Asks for the editor anew, on this text and with `version` as its base. */
+  /** Asks the parent to reopen the editor on this text, with `version` as its base. */
   onMerge?: (version: number, text: string) => void;
   /** Shown above the text. */
   notice?: ReactNode;
@@ -120,7 +120,7 @@ export function WorkflowEditor({ title, parent, initial, base, latestVersion = 0
 
   const latestOfBase = (checked?: Validation) =>
     (base && checked?.name === base.name && checked.latestVersion) || 0;
-  // Remembered, because an invalid text is told no version, and the warning must not blink while the author types.
+  // Kept in state, because validation gives no version for an invalid text, and the warning must not flicker.
   const [newestVersion, setNewestVersion] = useState(knownVersion);
   if (latestOfBase(validation) > newestVersion) setNewestVersion(latestOfBase(validation));
   const isRenamed = validation?.valid && validation.name !== base?.name;

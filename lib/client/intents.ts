@@ -1,7 +1,7 @@
 import { v4 as randomKey } from 'uuid';
 import { Problem } from '@/lib/core/problem';
 
-/** No answer, or one that Seawall gives without having looked at the key, or with the change in doubt. */
+/** After these statuses the key is kept: there was no answer, the key was not looked at, or the change is in doubt. */
 const UNSETTLED_STATUSES = [0, 401, 403, 429, 500, 503];
 
 interface Intent {
@@ -29,7 +29,7 @@ export class Intents {
     try {
       const answer = await send(key);
       this.unsettled.delete(request);
-      // The user has moved on. After Pause with its answer lost and then Resume, another Pause is a new intent.
+      // Older unsettled intents are dropped too. After a Pause whose answer was lost and a Resume, a Pause is a new one.
       for (const [other, { underWay }] of this.unsettled) if (!underWay) this.unsettled.delete(other);
       return answer;
     } catch (error) {

@@ -8,7 +8,7 @@ export function takesShortcuts(event: KeyboardEvent): boolean {
   return event.metaKey || event.ctrlKey || !(event.target as Element).closest(TAKES_KEYS);
 }
 
-/** What the keyboard in front of the reader calls the key of `mod+`. */
+/** The name of the `mod` key on the user's keyboard. */
 export function useModKey(): string {
   return useSyncExternalStore(
     () => () => undefined,
@@ -18,8 +18,8 @@ export function useModKey(): string {
 }
 
 /**
- * Binds keys by `KeyboardEvent.key`, such as `j`, `J`, `?` or `mod+k`. Plain keys rest while the user types, and
- * all of them rest under a modal dialog. A handler that returns `false` leaves the key to the browser.
+ * Binds keys by `KeyboardEvent.key`, such as `j`, `J`, `?` or `mod+k`. Plain keys are ignored while the user types, and
+ * all keys under a modal dialog. A handler that returns `false` leaves the key to the browser.
  */
 export function useHotkeys(bindings: Record<string, ((event: KeyboardEvent) => unknown) | undefined>) {
   const onKey = useEffectEvent((event: KeyboardEvent) => {

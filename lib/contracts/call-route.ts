@@ -10,7 +10,7 @@ export type CallRoute = <R extends Route>(route: R, input: ApiInput<R>) => Promi
 export class NoAnswer extends Error {}
 
 interface Server {
-  /** The page's own, unless given. */
+  /** The page's own origin, unless given. */
   origin?: string;
   headers?: Record<string, string>;
   timeoutMs?: number;
@@ -21,7 +21,7 @@ interface Server {
 
 export const bearer = (token: string) => ({ authorization: `Bearer ${token}` });
 
-/** The seconds of `Retry-After` that a request sits out. A longer wait is a lockout, which the person must be told of. */
+/** How many seconds of `Retry-After` a request waits for. A longer wait is a lockout, and the user must be told. */
 const PATIENCE = { atOnce: 2, inAll: 30 };
 
 /** Seawall has no room for the request's body now, and has done nothing with it. */

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Route } from './route';
 
 export const KEY_HEADER = 'Idempotency-Key';
-/** Set on an answer to a repeat, which did nothing itself. */
+/** Set on the stored answer that a repeated request gets. */
 export const REPLAYED_HEADER = 'Idempotent-Replayed';
 export const KEY_HOURS = 24;
 
@@ -12,7 +12,7 @@ export const idempotencyKey = z
 
 const dryRun = z.object({ dryRun: z.literal(true) });
 
-/** Every request that can change something does, unless its route says why not. A dry run changes nothing. */
+/** Whether a request takes an `Idempotency-Key`. Any that can change something does, unless its route says why not. */
 export function takesKey({ method, ignoresKey, body: shape }: Route, body?: unknown): boolean {
   // The route must know the field: in a signal's payload, `dryRun` is only data.
   const isDryRun = shape instanceof z.ZodObject && 'dryRun' in shape.shape && dryRun.safeParse(body).success;

@@ -35,7 +35,7 @@ export interface Route {
   /** Media types of a body that the handler reads as bytes. */
   rawBody?: readonly string[];
   maxBodyBytes?: number;
-  /** Of the usual answer; 200 unless given. */
+  /** The status of the usual answer; 200 unless given. */
   status?: number;
   response?: z.ZodType;
   /** Media types of an answer that has no `response` shape. */
@@ -47,7 +47,7 @@ export const route = <const Shape extends Route>(shape: Shape): Shape => shape;
 /** The whole of a short list, in the shape of a page. */
 export const onePage = <Item>(items: Item[]) => ({ items, nextCursor: null });
 
-/** Users' data. Its nesting is counted from here, so the body around it costs no levels. */
+/** Users' data. The nesting limit is counted from here, so the request body around it uses up no levels. */
 export const json = z
   .custom<Json>((value) => value !== undefined, 'is required')
   .refine((value) => !nestsTooDeep(value), TOO_DEEP);

@@ -58,7 +58,7 @@ export interface SendFailure {
   ok: false;
   /** `external_overload` for 429, 529, and 503 with `Retry-After`. */
   kind: FailureKind;
-  /** Of this send alone. */
+  /** The effect of this send alone. */
   effect: Effect;
   message: string;
   /** 5xx, 429, 408 or an I/O error, unless it is a quota or the answer said not to retry. */

@@ -6,7 +6,7 @@ import { canonicalJson, isContainer, stringifyJson, type Json, type JsonObject }
 /** Ajv knows only doubles, so it checks a copy made of them. The keywords below find the digits again here. */
 const originals = new WeakMap<object, Json>();
 
-/** Whole only if the number is, since `type: integer` is judged by it. */
+/** The double is an integer only if the number is, since Ajv judges `type: integer` by it. */
 function nearbyDouble(number: Numeric): number {
   const double = Math.max(-Number.MAX_VALUE, Math.min(Number.MAX_VALUE, Number(number)));
   return Number.isInteger(double) && !isWhole(number) ? compareNumbers(number, 0) / 2 : double;
@@ -63,7 +63,7 @@ function oneOf(values: Json[]): (data: Json) => boolean {
   return (data) => allowed.has(canonicalJson(data));
 }
 
-/** Ajv's own would round long numbers, deny that 19.99 is a multiple of 0.01, or take quadratic time. */
+/** Ajv's own keywords would round long numbers, deny that 19.99 is a multiple of 0.01, or take quadratic time. */
 export const EXACT_KEYWORDS = [
   numeric('minimum', 'must be at least #', (data, rule) => compareNumbers(data, rule) >= 0),
   numeric('maximum', 'must be at most #', (data, rule) => compareNumbers(data, rule) <= 0),

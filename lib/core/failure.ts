@@ -31,7 +31,7 @@ export interface StepFailure {
   sends?: number;
 }
 
-/** The latest of the doubtful outcomes for which a route's writes are held back. */
+/** The latest of the doubtful outcomes that opened a route's circuit, so that its writes are not sent. */
 export type Outage = Pick<StepFailure, 'kind' | 'message' | 'httpStatus'>;
 
 export interface Failure extends StepFailure {

@@ -6,9 +6,9 @@ import type { Pace } from './turns';
 
 /** A few milliseconds of parsing. */
 const PIECE_LENGTH = 128 * 1024;
-/** No parser takes a text this deep, so the piece that goes deeper is the last one needed. */
+/** The parser refuses text this deep, so there is no need to find cuts past that point. */
 const MOST_LEVELS = 2 * LIMITS.nesting;
-/** Keys that data cannot foresee. They stand for the member that a piece continues, and for those that follow it. */
+/** Random keys, which no data has. They stand for the member that a piece continues, and for those that follow it. */
 const CONTINUED = `${Math.random()}${Math.random()}`;
 const FOLLOWING = `${CONTINUED}+`;
 

@@ -134,7 +134,7 @@ function countKeys(value: Json): number {
   return keys;
 }
 
-/** Node 20 cannot write raw digits, so they pass as a string under a mark that data cannot foresee. */
+/** Node 20 cannot write raw digits, so they pass through as strings that begin with this random mark. */
 let mark: string | undefined;
 
 function marked(numeral: string): string {

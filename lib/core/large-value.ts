@@ -18,7 +18,7 @@ export class LargeValue<Value extends Json = Json> {
   unsaved: Value | undefined;
   /** Its JSON, until a commit has taken it. */
   unsavedJson: string | undefined;
-  /** Of its real JSON. Unknown for a masked value whose key was lost. */
+  /** The digest of its unmasked JSON. Unknown for a masked value whose key was lost. */
   digest: string | undefined;
 
   constructor(public reference: ValueReference) {
@@ -35,18 +35,18 @@ export class Composite<Value extends Json = Json> {
   constructor(
     readonly members: Recorded[],
     readonly assemble: (read: ReadValue) => Value,
-    /** Of a call's answer: its status and headers, which can be read without its body. */
+    /** Set for a call's answer: its status and headers, which can be read without its body. */
     readonly withoutBody?: Json,
   ) {}
 }
 
-/** As a journal event or mail holds it. */
+/** A value as a journal event or mail holds it. */
 export type Recorded<Value extends Json = Json> = Value | LargeValue<Value>;
 
 /** A value that cannot be used before its parts are read. */
 export type Deferred<Value extends Json = Json> = LargeValue<Value> | Composite<Value>;
 
-/** As a run's state holds it. */
+/** A value as a run's state holds it. */
 export type MaybeDeferred<Value extends Json = Json> = Value | Deferred<Value>;
 
 export const isDeferred = (value: unknown): value is Deferred =>
@@ -87,7 +87,7 @@ export function roughSize(value: Json, most = Infinity): number {
   return size;
 }
 
-/** About the length of its JSON, told without reading it. */
+/** About the length of a value's JSON, without loading a large value. */
 export function sizeOf(value: MaybeDeferred): number {
   if (value instanceof LargeValue) return value.bytes;
   if (value instanceof Composite)

@@ -10,7 +10,7 @@ export const LIMITS = {
   loopItems: 10_000,
   /** Stops a workflow that loops over itself. */
   loopDepth: 5,
-  /** Of all of one run's loops together. */
+  /** The outputs that all of one run's loops collect, together. */
   loopOutputBytes: 32 * MIB,
   /** The large answers and outputs that one step reads at once. */
   stepReadBytes: 64 * MIB,

@@ -1,6 +1,6 @@
 import { refusalAt } from './text-position';
 
-/** These would make JSON look like another format, and the error would then be about that one. */
+/** Refuses a leading code fence or comment. Either makes JSON look like YAML or CSV, and the error would mislead. */
 export function refusePreamble(text: string): void {
   const [found, mark = ''] = /^\s*(```|\/\/|\/\*)/.exec(text) ?? [];
   if (!found) return;

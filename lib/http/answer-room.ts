@@ -1,6 +1,6 @@
 import { type Reservation, UNBOUNDED } from '@/lib/core/byte-budget';
 
-/** The room that one answer takes: first as bytes, and then as a value, which is several times larger. */
+/** The memory that one answer reserves: first for its bytes, then for the parsed value, which is several times larger. */
 export class AnswerRoom {
   /** The answer was not read to its end, because nobody wants it any more. */
   wasDropped = false;
@@ -27,7 +27,7 @@ export class AnswerRoom {
     return hasRoom;
   }
 
-  /** From now on the answer is read only if that needs no wait. */
+  /** From now on the answer is dropped if it would have to wait for memory. */
   stopWaiting(): void {
     this.isWanted = false;
     for (const room of [this.raw, this.parsed]) if (room.isWaiting) room.release();

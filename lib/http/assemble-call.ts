@@ -30,7 +30,7 @@ export interface CallTemplate {
 const withQuery = (url: string, query: string) =>
   query ? `${url}${url.includes('?') ? '&' : '?'}${query}` : url;
 
-/** Apart from `prepare`, where it would keep all that the request was made from in memory until the answer came. */
+/** A function of its own: a closure inside `prepare` would keep all of its locals in memory until the answer came. */
 function senderOf(
   request: WireRequest,
   rules: Omit<SendRules, 'mask' | 'admitRedirect' | 'room'>,
@@ -139,7 +139,7 @@ export function assembleCall(template: CallTemplate): CompiledCall {
     return sensitiveValuesIn({ ...request, [body?.setting ?? 'body']: content }, sensitivePaths);
   }
 
-  /** Fills the refused part again, so that a call that goes well keeps no record of its placeholders. */
+  /** Finds whose data caused the refusal by filling that part again. So a call that goes well need record nothing. */
   function rootsBehind({ culprit, header }: Unsendable, scope: Scope): string[] {
     const roots: string[] = [];
     for (const fill of header ? [given(header)?.fill] : [template.query, body?.fill]) {

@@ -37,7 +37,7 @@ const NETWORK_ERRORS: Record<string, string> = {
  */
 export function effectOfStatus(status: number, refusedStatus?: number[]): Effect {
   if (status < 300 || status === 303) return 'applied';
-  // Servers answer 301 and 302 both to a form that they processed and to one sent to the wrong place.
+  // Servers answer 301 and 302 both after processing a form and when it was sent to the wrong place.
   if (status === 301 || status === 302) return 'unknown';
   return status < 500 || refusedStatus?.includes(status) ? 'none' : 'unknown';
 }

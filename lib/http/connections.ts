@@ -8,7 +8,7 @@ import { isPublicAddress, notPublicError } from './public-address';
 
 /** How long an idle connection is kept: by default, and at most where the server's `Keep-Alive` header offers more. */
 const IDLE_MS = { usual: 4_000, most: 30_000 };
-/** Hosts that run data chooses share few places, which they must give up soon. */
+/** Idle connections to hosts that run data chose are limited in number, so they are closed sooner. */
 const mostIdleMs = (publicOnly: boolean) => (publicOnly ? IDLE_MS.usual : IDLE_MS.most);
 /**
  * A request that meets a connection just as the server closes it looks the same as one that was processed.
@@ -46,7 +46,7 @@ export function takeConnection(origin: string, publicOnly: boolean, mustBeFresh:
   if (latest) {
     if (publicOnly) idleDynamic--;
     if (!mustBeFresh || performance.now() - latest.idleSince < FRESH_MS) return latest;
-    // The new one takes its place, so that there are never more than were once in use together.
+    // The old connection is closed, so that there are never more open than were once in use together.
     discardConnection(latest);
   }
   const client = new Client(origin, {

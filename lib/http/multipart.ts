@@ -67,7 +67,7 @@ function headOf({ name, filename, contentType }: Part): string {
   return `Content-Disposition: form-data; name=${quoted(name)}${file}\r\n${type}\r\n`;
 }
 
-/** Data cannot hold its own hash, and so cannot end its part early. */
+/** If the data holds the usual boundary, its hash is used instead. No data can contain its own hash. */
 function boundaryFor(parts: Part[]): string {
   const contents = parts.map(({ content }) =>
     typeof content === 'string' ? Buffer.from(content) : Buffer.from(content.base64, 'base64'),

@@ -18,7 +18,7 @@ export interface SendContext {
 
 export interface PreparedCall {
   destination: string;
-  /** What its destination would be without the `destination` name that it has. Pausing that holds it too. */
+  /** The call's origin, if the call has a `destination` name instead. Pausing the origin pauses the call too. */
   origin?: string;
   policy: CallPolicy;
   shown: ShownRequest;
@@ -26,11 +26,11 @@ export interface PreparedCall {
   bodyBytes?: number;
   /** The step's next request will likely begin with this much of `shown.body`, which is then stored only once. */
   growsAt?: number;
-  /** Where it goes, if a secret keeps that out of `shown` and it could be resent. Never stored as it is. */
+  /** The real origin of a repeatable call whose host is a secret. Only a digest of it is ever stored. */
   secretOrigin?: string;
   /** The values in `shown` that the call names as sensitive. */
   sensitive?: HiddenValue[];
-  /** One send, with no retry. Never rejects. It gives the real answer, and teaches `mask` what to hide in it. */
+  /** One send, with no retry. Never rejects. It gives the real answer, and adds what to hide in that to `mask`. */
   send(context: SendContext, mask?: Mask): Promise<SendResult>;
 }
 

@@ -34,7 +34,7 @@ const UNREADABLE = ['zstd', 'compress'];
 
 const isTooLarge = (error: unknown) => (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE';
 
-/** The size is not known beforehand, so it begins again with more room whenever it runs out. */
+/** The decompressed size is not known beforehand, so this starts again with more memory whenever it runs out. */
 async function decompressWithin(
   room: AnswerRoom,
   decompressor: Decompressor,

@@ -24,7 +24,7 @@ export class Unsendable extends ExpressionError {
 export const textsIn = (value: Json): string[] =>
   isContainer(value) ? Object.entries(value).flat().flatMap(textsIn) : [toText(value)];
 
-/** The culprit that matches the placeholders which gave `value`, or a part of it. */
+/** A `culprit` that matches the placeholders which gave `value`, or a part of it. */
 export function holding(value: Json): Unsendable['culprit'] {
   const texts = new Set(textsIn(value));
   return { test: (text) => texts.has(text) };
@@ -32,7 +32,7 @@ export function holding(value: Json): Unsendable['culprit'] {
 
 const HALF_CHARACTER = /\p{Surrogate}/u;
 
-/** UTF-8 has no form for one, and Node would send another character in its place. */
+/** UTF-8 cannot encode a lone surrogate, and Node would send another character in its place. */
 export function refuseHalfCharacters(text: string, place: string): void {
   if (HALF_CHARACTER.test(text)) {
     throw new Unsendable(`${place} holds half of a Unicode character, which cannot be sent`, HALF_CHARACTER);

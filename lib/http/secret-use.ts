@@ -10,7 +10,7 @@ const CACHED_MASKS = 200;
 const cache = new WeakMap<Secrets, Map<string, CallMasks>>();
 
 interface CallMasks {
-  /** What this call makes secret beyond the installation's distinctive secrets. */
+  /** Hides what only this call makes secret: the short secrets that it reads, and values computed from secrets. */
   own: Mask;
   all: Mask;
 }

@@ -4,7 +4,7 @@ const SPAN_DIGITS = 16;
 const SPANS_AT_ONCE = 256;
 const TRACEPARENT = /^00-(?!0{32})([\da-f]{32})-[\da-f]{16}-[\da-f]{2}$/;
 
-/** Asking the system for each span's few bytes would cost more than the rest of the header. */
+/** Random digits are fetched in bulk, since a system call for each span would cost more than the rest of the header. */
 let randomDigits = '';
 
 /** The W3C header for a new span of a trace. */

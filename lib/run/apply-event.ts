@@ -10,7 +10,7 @@ import { type CallState, endedWell, openCall, type RunState, type StepState } fr
 
 type Event<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
 
-/** The only code that changes a run's state, for a new event and for a stored one alike. */
+/** The only code that changes a run's state. It takes new events and stored ones alike. */
 export function applyEvent(state: RunState, event: RunEvent): void {
   // Any event may change what the later ones mean, so the fold stops at one that it does not know.
   if (!isKnownType(event.type)) state.unknownEvent ??= event.type;
@@ -108,7 +108,7 @@ function markLateSignals({ failed, steps, signals }: RunState): void {
   }
 }
 
-/** No worker looks at a red run, so nothing has recorded the WAITs that timed out meanwhile. A Retry takes them too. */
+/** No worker watches a red run, so no event records the WAITs that timed out meanwhile. A Retry restarts them too. */
 function failExpiredWaits(state: RunState, now: number): void {
   for (const [name, step] of state.steps) {
     const { signal, until = Infinity, hasOnTimeout } = step.waitingFor ?? {};
@@ -234,7 +234,7 @@ function answer(step: StepState, { at, result, effect, retryAt }: Event<'answer'
   call.everUnknown ||= result.effect === 'unknown';
   call.repeatAllowed &&= result.effect === 'none';
   if (result.kind === 'interrupted') {
-    // Our own crash is no verdict on the destination, so it has a budget of its own.
+    // Our own crash says nothing about the destination, so it counts as an interruption and not as a try.
     call.tries--;
     call.interruptions++;
   }
@@ -272,12 +272,12 @@ function endWell(
 }
 
 function resume(state: RunState, { at, allowRepeat }: Event<'retry' | 'undo'>): void {
-  // A cancel that came too late to stop the run is read just before this, and is void.
+  // A cancel that came too late to stop the run is read just before this event, and no longer applies.
   state.cancelled = false;
   state.resumedAt = at;
   state.retried = new Set();
   for (const [name, step] of state.steps) {
-    // A pending step was retried before, and another failed before its turn came.
+    // This also takes a pending step, which an earlier Retry restarted but which never got to run.
     if (endedWell(step) || step.status === 'RUNNING' || step.status === 'WAITING') continue;
     state.failed.delete(name);
     // An undo leaves the steps that failed on the way forward as they are.

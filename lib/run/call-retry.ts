@@ -35,7 +35,7 @@ function repeatableUntil({ policy, keyAt, altered }: CallState): number {
   return isRepeatable(policy) ? Infinity : 0;
 }
 
-/** Until when another send cannot repeat a write. */
+/** The time until which the call can be sent again without repeating a write. */
 export function safeToSendUntil(call: CallState): number {
   return call.effect === 'none' ? Infinity : repeatableUntil(call);
 }
@@ -44,12 +44,12 @@ export function maySend(call: CallState, now: number): boolean {
   return call.repeatAllowed || now < safeToSendUntil(call);
 }
 
-/** A send of the HTTP layer, as against the first of a dispatch. */
+/** A dispatch is a first send and up to three resends. True if the call's next try is one of those resends. */
 export function isResend(call: CallState): boolean {
   return call.tries % SENDS_PER_DISPATCH !== 0;
 }
 
-/** Destinations replay a refusal under its key, so a Retry after one needs a new key to be heard. */
+/** Destinations replay the stored refusal for a known key, so a Retry after a refusal needs a new key. */
 export function needsNewKey(call: CallState): boolean {
   const status = refusalStatus(call.lastFailure);
   if (status === undefined || COME_BACK_STATUSES.has(status)) return false;
@@ -81,7 +81,7 @@ export function nextTryAt(
   return isSafe ? at : undefined;
 }
 
-/** A write that is kept out of an outage has its tries at the times of the resends, and no further dispatch. */
+/** A write that an outage keeps unsent is tried on the resend schedule, and gets no second dispatch. */
 export function delayAfterUnsent({ maxAutoRetries }: CallPolicy, earlierTries: number): number | undefined {
   return maxAutoRetries === 0 ? undefined : BACKOFF_MS[earlierTries % SENDS_PER_DISPATCH];
 }

@@ -5,7 +5,7 @@ import type { CompiledStep } from '@/lib/steps/step';
 import type { ChildMail, RunEvent } from './events';
 import type { RunState } from './state';
 
-/** Past the limit a child still counts, so that every item has its run, but its output is not kept. */
+/** Past the size limit a child's output is dropped. Its outcome still counts, so that every item gets its run. */
 export function collectOutput({ collectedBytes }: RunState, mail: ChildMail): RunEvent {
   const bytes = exactSizeOf(mail.output);
   if (collectedBytes + bytes <= LIMITS.loopOutputBytes) return { ...mail, bytes };

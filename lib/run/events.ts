@@ -20,7 +20,7 @@ export type Mail =
   /** `output` is a template. Without `step`, the one step that failed. */
   | { type: 'resolve'; at: number; step?: string; output: Json };
 
-/** What the journal says of a call when it first speaks of it. */
+/** What the journal records of a call in the first event about it. */
 export interface NewCall {
   name: string;
   request: RecordedRequest;
@@ -48,7 +48,7 @@ export type RunEvent =
       request?: RecordedRequest;
       destination?: string;
       policy?: CallPolicy;
-      /** Of an origin that a secret supplies. Journals of release 0.1.0 have none. */
+      /** A digest of the call's origin, where a secret supplies that. Journals of release 0.1.0 have none. */
       originDigest?: string;
     }
   | { type: 'answer'; at: number; step: string; result: RecordedResult; effect: Effect; retryAt?: number }
@@ -67,7 +67,7 @@ export type RunEvent =
       at: number;
       step: string;
       output?: Recorded;
-      /** The signal that it used, by its place among the run's signals. */
+      /** The signal that the step used, as an index into the run's signals. */
       signalIndex?: number;
       /** Release 0.1.0 gave the name instead, and meant the oldest unused signal of that name. */
       usedSignal?: string;

@@ -10,7 +10,7 @@ export interface RunFacts {
   key: string | null;
   createdAt: number;
   input: Json;
-  /** Of a loop's child. */
+  /** Only a loop's child has one. */
   item?: Json;
 }
 

@@ -18,7 +18,7 @@ export class HistorySize {
     return this;
   }
 
-  /** Why the run may begin nothing more, once it is past a limit. */
+  /** Set once the history is past a limit. A step that would make a call or start children then fails with it. */
   get failure(): StepFailure | undefined {
     const limit = this.passedLimit();
     if (!limit) return undefined;

@@ -68,7 +68,7 @@ export function largeValuesIn(records: Iterable<object>): LargeValue[] {
   return values;
 }
 
-/** The references go beside the data and not in its place, where a user's own data could pass for one. */
+/** References are stored beside the data. In the data's own place, a user's value could be mistaken for one. */
 export function withReferences<Record extends object>(record: Record): Record {
   const large: { [path: string]: ValueReference } = {};
   const rest = mapLargeFields(record, (value, path): Json => {

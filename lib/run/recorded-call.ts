@@ -10,7 +10,7 @@ export interface Opening {
   added: Recorded<string>;
   /** `added` follows the opening of the step's previous request. */
   continues?: true;
-  /** These two are of the whole opening, so that the next request can tell whether it begins the same. */
+  /** The length and digest of the whole opening, by which the next request can tell whether it begins the same. */
   length: number;
   digest: string;
   /** Not stored: the fold links it to the opening that it continues. */
@@ -32,7 +32,7 @@ export function wholeBodyOf({ opening, body }: RecordedRequest): MaybeDeferred<s
   if (!opening) return body;
   const pieces = [body ?? ''];
   for (let link: Opening | undefined = opening; link; link = link.previous) pieces.push(link.added);
-  // Added up and not joined, so that the requests of one conversation share their text in memory.
+  // `+` and not `join`, because V8 then shares the pieces in memory between the requests of one conversation.
   return joined(pieces, (texts) => texts.reduce((later, text) => text + later));
 }
 

@@ -17,14 +17,14 @@ export interface CallState {
   key?: string;
   /** When it was first sent under this key. */
   keyAt: number;
-  /** Of all its sends together. */
+  /** The effect of all its sends together. */
   effect: Effect;
   everUnknown: boolean;
   /** Its request changed after a send that may have gone through, so its key no longer ties them together. */
   altered: boolean;
   /** An operator allowed a repeat, and no send since could have been that repeat. */
   repeatAllowed: boolean;
-  /** These three count from the last fresh budget. A try that was held back is a try but not a send. */
+  /** These three count from the first send, or from the last Retry. A skipped try counts as a try but not as a send. */
   tries: number;
   sends: number;
   interruptions: number;
@@ -61,14 +61,14 @@ export interface StepState {
   /** In the order of their first send. A step makes one call at a time. */
   calls: CallState[];
   attempts: AttemptState[];
-  /** Of its latest request that has one. */
+  /** The opening of its latest request that has one. */
   opening?: Opening;
   loop?: LoopState;
 }
 
 export interface RunState {
   steps: Map<string, StepState>;
-  /** What expressions read as `steps`, but for the outputs that are large. */
+  /** What expressions read as `steps`. Large outputs are in `deferredOutputs` instead. */
   outputs: JsonObject;
   deferredOutputs: Map<string, Deferred>;
   /** The steps that are failed now, in the order that they failed. */
@@ -114,7 +114,7 @@ export function openCall(step: StepState | undefined): CallState | undefined {
 const withLastCopied = <Item extends object>(items: Item[]) =>
   items.length > 0 ? items.with(-1, { ...items.at(-1)! }) : [];
 
-/** Later events change one of the two and not the other. */
+/** A copy deep enough that applying events to it leaves the original as it is. */
 export function copyOfState(state: RunState): RunState {
   const steps = new Map<string, StepState>();
   for (const [name, step] of state.steps) {

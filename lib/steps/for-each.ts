@@ -23,7 +23,7 @@ const config = z.strictObject({
 const MOST_SPAWNED_AT_ONCE = 500;
 const MOST_COST_AT_ONCE = 200_000;
 
-/** The first of `requests`, as many as are cheap to make. */
+/** The first of `requests`, up to `MOST_COST_AT_ONCE` of expression cost. */
 function firstOf(requests: Iterable<ChildRequest>): ChildRequest[] {
   const first: ChildRequest[] = [];
   let cost = 0;
@@ -55,7 +55,7 @@ function outcomeOf(loop: LoopState): Decision {
   return { type: 'done', output: outputsOf(loop) };
 }
 
-/** A template's value before the run has begun, unless it reads what is not known until then. */
+/** Fills a template before the run has begun. Gives undefined if it reads `steps` or `run`, or fails. */
 function foreseen<Value>(template: Json, fill: (scope: Scope) => Value) {
   const isUnknown = /\b(steps|run)\b/.test(stringifyJson(template));
   return (scope: Scope): Value | undefined => {

@@ -46,7 +46,7 @@ export interface StepView {
   answerTo(call: string): CallResponse | undefined;
   /** The content of a value that may be large. Like `scope` and `answerTo`, it throws to have that read back first. */
   read<Value extends Json>(value: MaybeDeferred<Value>): Value;
-  /** When its wait ends, once it has begun one. */
+  /** The deadline that was recorded when the step began to wait. */
   until: number | undefined;
   /** Every signal that the run has received, oldest first. */
   signals: readonly SignalState[];

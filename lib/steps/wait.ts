@@ -28,7 +28,7 @@ export const wait: StepType<z.output<typeof config>> = {
       signal,
       next(step) {
         const deadline = step.until ?? (timeout ? step.startedAt + timeout(step.scope) : Infinity);
-        // Judged by when it arrived, so that a busy or stopped engine cannot turn an approval into a timeout.
+        // A signal is judged by when it arrived, so that a busy or stopped engine cannot turn it into a timeout.
         const signalIndex = step.signals.findIndex(
           (sent) =>
             sent.name === name &&

@@ -7,7 +7,7 @@ export const workflowName = z
     'must be up to 100 letters, digits, _, . and -, and begin with none of the last two',
   );
 
-/** Of a vertex or a trigger. Such names become keys of plain objects, so those that every object has are out. */
+/** The name of a vertex or a trigger. It becomes a key of plain objects, so names such as `toString` are refused. */
 export const memberName = z
   .string()
   .regex(

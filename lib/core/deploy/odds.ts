@@ -12,7 +12,7 @@ const RISK_RATIOS = [1.5, 3, 8, 25, 100];
 
 type Comparison = Record<Side, Tally>;
 
-/** Failures that the live version's unfinished runs usually still bring, so that failing sooner is no fault. */
+/** The failures expected of the live version's unfinished runs, so that a version that only fails sooner is not blamed. */
 function failuresToCome(live: Tally, usualRate: number): number {
   return Math.min(live.running, Math.max(0, started(live) * usualRate - failures(live)));
 }

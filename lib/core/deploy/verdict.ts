@@ -15,7 +15,7 @@ import type { DeploymentStatus, Plan } from './plan';
 
 /** An equally good version reaches these odds in at most 1 deployment of 100. */
 const SIGNIFICANT_ODDS = 100;
-/** Enough to take a second look. */
+/** At these odds the new version is suspected of failing more, though not yet rolled back. */
 const SUSPICIOUS_ODDS = 10;
 /** Without `maxFailureRate`, a stage does not pass while more than this share of runs fails. */
 const FAILING_RATE = 0.2;
@@ -70,14 +70,14 @@ const verdict = (finding: Finding, basis: Period[], move?: Move): Verdict => ({
   move,
 });
 
-/** Of all runs started, not only finished ones: failures that end first must not stand for the rest. */
+/** The rate is of all runs started, not only finished ones, since failures often end sooner than successes. */
 const isFailing = (tally: Tally, plan: Plan) =>
   failures(tally) > (plan.maxFailureRate ?? FAILING_RATE) * started(tally);
 
 const isPlainlyFailing = (tally: Tally, plan: Plan) =>
   failures(tally) >= FEW_FAILURES && isFailing(tally, plan);
 
-/** Some odds are asked for as well: in an outage, either version may be first over the limit. */
+/** Being over the limit is not enough without some odds too, since in an outage either version may get there first. */
 function breaksLimitAlone({ plan, usualRate }: Evidence, visit: Period[]): boolean {
   if (plan.maxFailureRate === null) return false;
   const live = total(visit, 'live');

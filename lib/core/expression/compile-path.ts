@@ -81,7 +81,7 @@ export function compilePath(path: ASTNode, surroundings: Surroundings, lenient =
         if (optional) return Optional.none();
         const fault = missing(path, link.access, value, key);
         if (links.indexOf(link) < fields.length) fault.missing = written;
-        // A lookup that finds nothing is down to its key.
+        // When a lookup finds nothing, the data that gave its key is blamed.
         if (is(value, 'map') || is(value, 'list')) fault.roots = link.computed?.roots;
         throw fault;
       }

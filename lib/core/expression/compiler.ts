@@ -20,7 +20,7 @@ export class ExpressionError extends Error {
     message: string,
     /** The top-level names whose data may be the cause. Empty where that is not known. */
     readonly roots: Iterable<string> = [],
-    /** The path for want of which it failed: `['steps', 'approval', 'amount']`. */
+    /** The missing path that made it fail: `['steps', 'approval', 'amount']`. */
     readonly missing?: Path,
   ) {
     super(message);
@@ -45,7 +45,7 @@ export interface Compiler {
   /** Lets expressions below here read more top-level names. */
   allowing(...roots: ('secrets' | 'args')[]): Compiler;
   refuse(message: string): void;
-  /** For what an earlier release published: a stored version that has it must still compile. */
+  /** Refuses only a new version, for a fault that an earlier release allowed. Stored versions must still compile. */
   refuseToPublish(message: string): void;
   /** A string split into its literal text and its `{{ }}` placeholders. */
   parts(text: string): (string | Placeholder)[];

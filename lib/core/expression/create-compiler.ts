@@ -126,7 +126,8 @@ class TemplateCompiler implements Compiler {
         value = toJson(program(scope, []));
       } catch (error) {
         const cause = error instanceof RangeError ? new OverLimit('it is past the nesting limit') : error;
-        // A secret or a variable can change, and with it which part of the expression is reached.
+        // A secret or a variable can change which part of the expression runs, so then every name that it reads is
+        // blamed.
         const isSteady = !roots.has('secrets') && !roots.has('vars');
         const blamed = (isSteady && cause instanceof Fault && cause.roots) || roots;
         const missing = cause instanceof Fault ? cause.missing : undefined;
@@ -147,7 +148,7 @@ class TemplateCompiler implements Compiler {
     }
     try {
       resetMeter();
-      // Only an agent needs to know whose data failed.
+      // Tracing costs time, and only an agent's tool needs to know whether `args` or other data caused a failure.
       return compileExpression(source, this.roots.includes('args'));
     } catch (error) {
       this.refuse(explain(error, source));
@@ -212,7 +213,7 @@ export function createCompiler(options: CompilerOptions = {}): Compiler {
   return new TemplateCompiler({ ...options, compileCost: 0 }, [], options.roots ?? ROOTS);
 }
 
-/** For an operator's Resolve `output` and Start over `input`. Throws a Problem; the result, ExpressionError. */
+/** For a Resolve's `output` and a Start over's `input`. Compiling throws a Problem, and filling an ExpressionError. */
 export function compileTemplate(
   value: Json,
   path: string | Path,

@@ -17,7 +17,7 @@ export interface Surroundings {
   /** Macro variables, by slot. */
   variables: string[];
   references: Reference[];
-  /** Of the parts that hold only literals, and so fail for any data. */
+  /** The faults of parts that hold only literals, and so fail for any data. */
   certainFaults: Fault[];
   compile: (node: ASTNode, surroundings: Surroundings) => Program;
 }

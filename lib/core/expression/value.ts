@@ -22,7 +22,7 @@ export class Duration {
   constructor(readonly nanos: bigint) {}
 }
 
-/** A quotient that had to be rounded, or a number computed from one. Its last digits claim nothing. */
+/** A quotient that had to be rounded, or a number computed from one. Its last digits are not exact. */
 export class Rounded extends Decimal {}
 
 export type ValueMap = { [key: string]: Value };
@@ -53,7 +53,7 @@ export type Value =
   | Duration
   | Optional<Value>;
 
-/** An error in a run's data. The `culprit` is apart because it is not shown where it may be a secret. */
+/** An error in a run's data. The offending value is kept out of the message, because it may be a secret. */
 export class Fault extends Error {
   /** The top-level names that the failing part of the expression reads, where that was traced. */
   roots?: string[];

@@ -14,7 +14,7 @@ const COOKIE_ATTRIBUTE = /^(?:expires|max-age|domain|path|samesite|priority)$/i;
 
 const HINT = /token|secret|passw|passph|(?:api|private)[-_.]?key|authorization|cookie|"base64"/i;
 
-/** False for a value's JSON proves that `credentialsIn` would find nothing in the value. */
+/** A quick test of a value's JSON. If it is false, `credentialsIn` would find nothing in the value. */
 export const mayHoldCredentials = (text: string) => HINT.test(text);
 
 function isCredentialName(name: string): boolean {
@@ -23,7 +23,7 @@ function isCredentialName(name: string): boolean {
   return CREDENTIAL_NAME.test(words.toLowerCase());
 }
 
-/** What to hide of a field. Of a text that is masked in part, the short pieces are only the words around a secret. */
+/** What to hide of a field. In a text that is already masked in part, short pieces between markers are left alone. */
 export function hiddenValuesOf(name: string, value: Json): HiddenValue[] {
   if (value === null || typeof value === 'boolean' || Array.isArray(value) || isJsonObject(value)) return [];
   const pieces = (typeof value === 'string' ? value : stringifyJson(value)).split(MARKER);
@@ -32,7 +32,7 @@ export function hiddenValuesOf(name: string, value: Json): HiddenValue[] {
     .map((piece) => [piece, fieldMarker(name)]);
 }
 
-/** Also the parts that a later request sends without the rest of the header. */
+/** The header's value, and the parts of it that a later request may send by themselves: a token, or one cookie. */
 function credentialsInHeader(name: string, value: string): string[] {
   if (AUTHORIZATION_HEADER.test(name)) return [value.replace(/^[\w-]+ +(?=\S)/, '')];
   if (!COOKIE_HEADER.test(name)) return [];

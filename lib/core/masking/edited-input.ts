@@ -5,7 +5,7 @@ import { MARKER } from './marker';
 const memberOf = (holder: Json | undefined, key: string) =>
   isJsonObject(holder) && Object.hasOwn(holder, key) ? holder[key] : undefined;
 
-/** For what an operator wrote anew, where a mask that was copied from a run's page would be sent as it stands. */
+/** Refuses a marker that an operator has copied from a run's page, since it would be sent as plain text. */
 export function refuseMasks(written: Json, path: string): void {
   const [marker] = MARKER.exec(stringifyJson(written)) ?? [];
   if (!marker) return;

@@ -16,7 +16,7 @@ export function requireOriginals<Data extends Json | undefined>(data: Data): Dat
   return data;
 }
 
-/** Steps cache by the identity of their scope's objects. */
+/** Each object keeps its proxy, because steps cache by the identity of their scope's objects. */
 const guards = new WeakMap<object, object>();
 
 const THROW_ON_MARKER: ProxyHandler<object> = {

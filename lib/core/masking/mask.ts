@@ -29,7 +29,7 @@ function outsideMarkers(occurrences: Occurrence[], text: string): Occurrence[] {
   });
 }
 
-/** These two give the original if nothing in it has changed. */
+/** `withItems` and `withEntries` return the original if nothing in it has changed. */
 const withItems = (list: Json[], items: Json[]) =>
   items.every((item, index) => item === list[index]) ? list : items;
 
@@ -59,7 +59,7 @@ export class Mask {
     }
   }
 
-  /** False for a value's JSON proves that masking would leave the value as it is. */
+  /** A quick test of a value's JSON. If it is false, masking would leave the value as it is. */
   mayChange(text: string): boolean {
     if (this.base?.().mayChange(text) || (this.knowsBackslash && text.includes('\\'))) return true;
     const occurrences: Occurrence[] = [];
@@ -143,7 +143,7 @@ export class Mask {
 
 const secretMasks = new WeakMap<object, Mask>();
 
-/** Of the installation's secrets. A short one is hidden only around the calls that read it. */
+/** The mask of the installation's secrets. A short secret is hidden only around the calls that read it. */
 export function maskOfSecrets(secrets: Readonly<Record<string, string>>): Mask {
   let mask = secretMasks.get(secrets);
   if (!mask) {

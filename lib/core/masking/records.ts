@@ -54,7 +54,7 @@ export function maskRecord<Record extends object>(record: Record, mask: Mask, fo
   return mapData(record as Json, DATA_FIELDS, (data) => mask.json(data, found)) as Record;
 }
 
-/** A part of a record that masking changed, as it was. */
+/** The real value of a part of a record that masking changed. */
 export type Original = [path: string[], value: Json];
 
 function haveSameKeys(real: Json, shown: Json): boolean {
@@ -76,7 +76,7 @@ export function originalsOf(record: object, masked: object): Original[] {
   return originals;
 }
 
-/** Changes `masked` itself. */
+/** Restores the real values, in place. */
 export function putBack(masked: object, originals: Original[]): void {
   for (const [path, value] of originals) {
     const holder = path.slice(0, -1).reduce((outer, key) => outer[key] as JsonObject, masked as JsonObject);

@@ -98,7 +98,10 @@ export class ValueFinder {
     this.shortBeginnings.add(form.charCodeAt(0));
   }
 
-  /** Under the least used of its anchors, since tokens of one issuer begin alike. Plain ones are never escaped. */
+  /**
+   * Files a form under its least used anchor, since tokens of one issuer begin alike. Letters and digits are preferred,
+   * because they are never escaped.
+   */
   private file(form: string, hidden: HiddenValue): void {
     let best = { offset: 0, hash: 0, cost: Infinity };
     const length = Math.min(form.length, 16 * ENOUGH);

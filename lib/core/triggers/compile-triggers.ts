@@ -40,13 +40,13 @@ const triggerShape = z.discriminatedUnion(
 type Written<Type> = Extract<z.output<typeof triggerShape>, { type: Type }>;
 export type CronTrigger = Written<'cron'> & {
   schedule: Schedule;
-  /** Only a version stored by an earlier release has one. */
+  /** Why the expression may be misread. Only a version stored by an earlier release can have such an expression. */
   misreading?: Misreading;
   inputAt(scheduledAt: Date): Json;
 };
 export type Trigger = CronTrigger | Written<'webhook'>;
 
-/** Its times are known to be wrong, and each firing may write, so a stored schedule like this waits for a new version. */
+/** Stands in for a stored schedule whose times are known to be wrong. Each firing may write, so it never fires. */
 const STOPPED: Schedule = { nextAfter: () => null, latestBy: () => undefined, describe: () => 'Stopped' };
 
 function compileCron(
@@ -74,7 +74,7 @@ function compileCron(
   return undefined;
 }
 
-/** A schedule whose input can never start a run is better refused now than missed at night. */
+/** Tries the schedule's input at publishing, so that an input that can never start a run is refused at once. */
 function rehearse(trigger: CronTrigger, checkInput: (input: Json) => Issue[], place: Compiler): void {
   try {
     const [issue] = checkInput(

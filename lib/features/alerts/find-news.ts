@@ -1,20 +1,20 @@
 import type { Alert } from '@/lib/core/alert';
 import { followIncidents, type AnnouncedIncident, type IncidentFacts } from './follow-incidents';
 
-/** What is stored now. */
+/** The present state of things, as read from the database. */
 export interface Facts extends IncidentFacts {
   pausedRecoveries: { id: string; action: string; reason: string | null }[];
   rollbacks: { id: string; workflow: string; version: number; previousVersion: number; reason: string }[];
 }
 
-/** What has been said so far. */
+/** What has been announced so far. It is stored between checks. */
 export interface Memory {
   incidents?: AnnouncedIncident[];
   /** The ids of the paused recoveries and rolled-back deployments in the last facts. */
   told?: string[];
 }
 
-/** Compares what is stored with what has been said, so no other feature has to report anything. */
+/** Compares the present facts with what has been announced, so that no other feature has to report anything. */
 export function findNews(
   { incidents: earlier = [], told = [] }: Memory,
   facts: Facts,

@@ -6,7 +6,7 @@ import { closedAlert, openedAlert, recoveredAlert, type OpenIncident } from './i
 /** What is stored now. Times are in milliseconds. */
 export interface IncidentFacts {
   now: number;
-  /** When the first channel was added: nothing from before is news. */
+  /** When the first channel was added. Nothing from before then is announced. */
   since: number;
   /** Must include every announced incident that has a red run. */
   incidents: OpenIncident[];
@@ -66,7 +66,7 @@ function announce(incident: OpenIncident, earlier: AnnouncedIncident | undefined
   };
 }
 
-/** Updates `known` with what it says. */
+/** The `destination.recovered` and `incident.closed` alerts that are due. It notes them in `known` as sent. */
 function takeGoodNews(known: AnnouncedIncident, redRuns: number, facts: IncidentFacts): Alert[] {
   const { id, lastSeen, firstSeen = 0, relapses = 0, awaitsClosing } = known;
   const { now } = facts;

@@ -22,7 +22,7 @@ async function fingerprintsOf(context: Context, readings: Rows[], pace: Pace): P
   return fingerprints;
 }
 
-/** What the preview shows and Start does, so that the two cannot differ. Without issues, each row has a run. */
+/** The plan that both the preview and Start use, so that they cannot differ. Without issues, each row has a run. */
 export async function planFile(context: Context, query: FileQuery, bytes: Uint8Array) {
   const { catalog, db } = context;
   const { workflow } = query;

@@ -19,7 +19,7 @@ const ROWS_PER_INPUT_LOOKUP = 50;
 
 export const isKey = (key: string) => runKey.safeParse(key).success;
 
-/** The column that another upload or another version has under this name. */
+/** Finds a column by a name from another upload or version, which may spell it differently. */
 export const columnNamed = (columns: string[], name: string) =>
   columns.find((column) => column === name) ?? columns.find((column) => loosely(column) === loosely(name));
 
@@ -27,7 +27,7 @@ function fieldOf(holder: Json | undefined, name: string): Json | undefined {
   return isJsonObject(holder) && Object.hasOwn(holder, name) ? holder[name] : undefined;
 }
 
-/** In JSON text. Saving a file on another system changes the line breaks in its cells. */
+/** Normalises the line breaks in JSON text, since saving a file on another system changes those in its cells. */
 export const withPlainLineBreaks = (json: string) =>
   json.replace(/\\r(\\n)?|\\\\/g, (escape) => (escape === '\\\\' ? escape : '\\n'));
 
@@ -109,7 +109,7 @@ export async function findForeignKeys(
   return sources;
 }
 
-/** Replaces each of `keys` that no run has, if its row has a run as `rows` reads it. */
+/** Where a row already has a run under the key that `rows` gives it, replaces the row's entry in `keys` with that key. */
 async function adoptKeys(
   context: Context,
   keys: string[],
@@ -135,7 +135,7 @@ async function adoptKeys(
     for (const { key, index, own } of page) {
       const found = stored.get(key);
       if (found === undefined || stored.has(own)) continue;
-      // The key 7 is that of the cell 007 only if its run read a number, and not the text "7".
+      // The cell 007 matches the key 7 only if that run read a number, and not the text "7".
       if (!keyColumn || keyCell(found) === keyCell(rows[index]?.input)) {
         keys[index] = key;
       }

@@ -9,7 +9,7 @@ interface Ending {
   actor: string;
 }
 
-/** The verdict, the routing and the audit entry, in the caller's transaction. Refresh the catalog after it. */
+/** Stores the verdict, the routing and the audit entry in the caller's transaction. Refresh the catalog afterwards. */
 export async function endDeployment(
   sql: Sql,
   deployment: StoredDeployment,
@@ -29,7 +29,7 @@ export async function endDeployment(
 
   const now = await writeRouting(sql, workflow, { liveVersion: promoted ? version : previousVersion });
   const endedAt = new Date(now);
-  // A return after promotion ends it a second time, and the runs in between were in no stage.
+  // A rollback after promotion ends the deployment a second time. The runs in between belong to no stage.
   const countingUntil = deployment.endedAt ? deployment.countingUntil : endedAt;
   const ended = { ...deployment, status, reason, endedAt, pausedReason: null, countingUntil };
   await updateDeployment(sql, ended);

@@ -8,13 +8,13 @@ import {
 } from '@/lib/core/deploy/periods';
 import type { Baseline } from '@/lib/core/deploy/plan';
 
-/** What a deployment keeps between looks, so that a look reads only recent and unfinished runs. */
+/** What a deployment keeps between checks, so that each check reads only recent and unfinished runs. */
 export interface Progress {
-  /** Every run, as of the last look. */
+  /** Counts of every run, as of the last check. */
   periods: Period[];
   /** The same periods with only the runs that will not be read again. */
   settled: Period[];
-  /** Runs that started before this are settled or watched. */
+  /** Each run that started before this is either counted in `settled`, or listed as unfinished and read again. */
   countedUntil: number;
   baseline: Baseline;
   /** The newest run whose input the new version refused. */

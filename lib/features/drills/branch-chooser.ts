@@ -13,7 +13,7 @@ interface Assumption {
   value: Json | undefined;
 }
 
-/** For one condition. */
+/** How many combinations of values are tried for one condition. */
 const MOST_COMBINATIONS = 5000;
 /** For a field that is compared with another, or goes into a sum. */
 const ANY_NUMBERS = [0, 2, 1_000_000_000];
@@ -45,7 +45,7 @@ function* combinations(workflow: PlannedWorkflow, [field, ...others]: Read[]): G
     for (const rest of combinations(workflow, others)) yield [{ workflow, path: field.path, value }, ...rest];
 }
 
-/** Each field once, an object before its members. */
+/** The fields that a condition reads, each once, with an object before its members. */
 function fieldsOf({ conditionReads }: PlannedVertex): Read[] {
   const fields = Array.from(groupBy(conditionReads, ({ path }) => formatPath(path)).values(), (same) => {
     const candidates: Candidates = [...new Set(same.flatMap((read) => read.candidates))];

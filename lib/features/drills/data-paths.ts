@@ -8,7 +8,7 @@ const LAST_INDEX = 99;
 export const startsWith = (path: DataPath, start: DataPath) =>
   start.every((key, index) => path[index] === key);
 
-/** Whether a change at one can be seen at the other. */
+/** Whether one path is inside the other, so that a change at either shows at both. */
 export const overlap = (one: DataPath, other: DataPath) => startsWith(one, other) || startsWith(other, one);
 
 export const memberOf = (value: Json | undefined, key: string) =>

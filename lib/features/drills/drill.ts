@@ -18,7 +18,7 @@ const WRITES_LISTED = 25;
 /** Warnings about the input go under this name, which no vertex can have. */
 const INPUT = '(input)';
 
-/** One chain of vertices that leads to `target`, itself first. It keeps to those that a run reaches anyway. */
+/** One chain of vertices from `target` back to a root. It prefers vertices that a run reaches anyway. */
 function routeTo(target: PlannedVertex, reached: Set<PlannedVertex>): PlannedVertex[] {
   const { vertex, workflow } = target;
   const parents = vertex.after.map((name) => workflow.vertices.get(name)!);
@@ -84,7 +84,7 @@ export function* drill(
     const route = forced ? routeTo(planned, reached) : [planned];
     const detour = route.map((each) => detours.get(each)).find(Boolean);
     const scenario = { ...usual, detour, branches: new BranchChooser(new Set(forced ? route : [])) };
-    // The chooser finds its values in this run.
+    // A first simulation, in which the chooser finds the values that lead down this route.
     if (forced) yield* simulate(root, scenario);
     const assumed = scenario.branches.assumptions.map(({ path, value }) => ({
       path: formatPath(path),

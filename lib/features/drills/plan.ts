@@ -10,7 +10,7 @@ import { ReadFinder, type Read } from './find-reads';
 import { MadeUpData } from './made-up-data';
 import { exampleOf } from './schema-example';
 
-/** Every call costs four runs of the whole graph. */
+/** Bounds a drill's time, since every call costs four simulations of the whole graph. */
 const MAX_VERTICES = 1000;
 
 /** A workflow version, and a successful run of that workflow to borrow data from. */
@@ -24,7 +24,7 @@ export interface DrillSource {
 export interface PlannedCall extends Omit<DrilledCall, 'reachedBy' | 'forced' | 'assumed' | 'cases'> {
   policy: CallOutline['policy'];
   acceptStatus: number[];
-  /** What it answers unless the scenario says otherwise. */
+  /** The status that the call gets, unless the scenario says otherwise. */
   status: number;
 }
 
@@ -36,13 +36,13 @@ export interface PlannedVertex {
   workflow: PlannedWorkflow;
   /** What its `when` reads. */
   conditionReads: Read[];
-  /** Its own call first, then an agent's tools. */
+  /** The call that the step always makes, and then any others, such as an agent's tools. */
   calls: PlannedCall[];
-  /** Of a loop. Absent when that workflow is not published, or is already on the way here. */
+  /** The workflow of its children. Absent if that is not published, or is one of this vertex's own ancestors. */
   child?: PlannedWorkflow;
-  /** Of a loop whose list comes from made-up data, which lacks the fields that only its child reads. */
+  /** Its children's items come from made-up data, which lacks the fields that only the child reads. */
   hasMadeUpItems: boolean;
-  /** What it gives in place of the real thing. */
+  /** The step's output in the drill. */
   output: Json;
   outputSource: 'given' | 'sample' | 'made up';
 }

@@ -23,6 +23,6 @@ export interface Scenario {
   branches: BranchChooser;
   detour?: Detour;
   injected?: InjectedFault;
-  /** Hears what fails on the data. Requests are evaluated only for this, so without it they are not. */
+  /** Called for each expression that fails on the drill's data. Requests are evaluated only when this is set. */
   warn?: (path: string, message: string) => void;
 }

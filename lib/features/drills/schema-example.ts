@@ -16,7 +16,7 @@ const FORMATS: Record<string, string> = {
   uuid: '00000000-0000-4000-8000-000000000000',
 };
 const LONGEST = 100;
-/** References that branch describe values of exponential size. */
+/** Bounds the example, since references that branch can describe values of exponential size. */
 const MOST_PARTS = 5000;
 
 const listOf = (value: Json | undefined) => (Array.isArray(value) ? value : []);

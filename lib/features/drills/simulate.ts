@@ -14,7 +14,7 @@ export interface Trace {
   reached: Set<PlannedVertex>;
   /** In the order in which they went through. */
   written: Set<PlannedCall>;
-  /** In the first run to meet the injected fault. */
+  /** The call that met the injected fault, in the first run to meet it. */
   faultedCall?: { state: CallState; seconds: number; retrySafe: boolean };
 }
 

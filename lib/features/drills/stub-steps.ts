@@ -7,7 +7,7 @@ import type { CompiledStep, Decision, StepView } from '@/lib/steps/step';
 import type { PlannedCall, PlannedVertex, PlannedWorkflow } from './plan';
 import type { RunData, Scenario } from './scenario';
 
-/** The others would meet the same calls. */
+/** How many of a loop's items are simulated. The rest would only make the same calls. */
 const ITEMS_SIMULATED = 3;
 
 type Stub = (planned: PlannedVertex, scenario: Scenario) => CompiledStep['next'];
@@ -23,7 +23,7 @@ function attempt<Result>(path: string, { warn }: Scenario, evaluate: () => Resul
   }
 }
 
-/** It has no way to send: the simulation answers for it. */
+/** A call that cannot really be sent. The simulation makes up its answer. */
 function unsendable({ vertex: name, destination, policy, method }: PlannedCall): Decision {
   const send = () => Promise.reject(new Error('A drill sends nothing'));
   const shown = { method, url: '', headers: {} };
@@ -46,7 +46,7 @@ const stubCalls: Stub = (planned, scenario) => {
   };
 };
 
-/** A task and not a spawn, because the machine builds a spawning step's output itself, and a drill may be given one. */
+/** Runs the children as a task. After a spawn the output would be the children's, but a drill may be given another. */
 const stubLoop: Stub = (planned, scenario) => {
   const { path, vertex, child } = planned;
   const { workflow } = vertex.step.children!;

@@ -14,7 +14,7 @@ import { BRIEF_BYTES, showValues, WHOLE_BYTES } from './show-values';
 const WHOLE = { bytes: WHOLE_BYTES, attempts: 1000, signals: 1000 };
 const BRIEF = { bytes: BRIEF_BYTES, attempts: 100, signals: 50 };
 
-/** The most attempts that each step can list, if all together are to list about `most`. */
+/** How many attempts each step may list, so that all steps together list about `most`. */
 function attemptsInStep({ steps }: RunState, most: number): number {
   const counts = Array.from(steps.values(), ({ attempts }) => attempts.length).sort((a, b) => a - b);
   let room = most;

@@ -14,7 +14,7 @@ interface Fold {
   expiry?: Timer;
 }
 
-/** The masked states of the long runs that people are looking at, so that each look folds only what is new. */
+/** Caches the masked states of long runs that people have open, so that each request folds only the new events. */
 export class LongJournals {
   /** Least recently used first. */
   private readonly folds = new Map<string, Fold>();

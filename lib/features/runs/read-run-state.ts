@@ -17,7 +17,7 @@ async function fold({ longJournals }: Context, id: string, journal: JournalStart
   return state;
 }
 
-/** As people see it, masked. Its steps are as journalled, but a signal is there from the moment that it is accepted. */
+/** A run's masked state, for people. Steps are as the journal has them, but signals include those in unread mail. */
 export async function readRunState(context: Context, id: string) {
   const { db, catalog } = context;
   for (;;) {

@@ -5,7 +5,7 @@ import type { RunSoFar } from '@/lib/run/signals/look-ahead';
 import type { RunState } from '@/lib/run/state';
 import type { OperatorMail } from './queries/read-run';
 
-/** Takes `state` on to where it will be once the run's holder has read `mail`. */
+/** Applies `mail` to `state`, to foresee the run once its owner has read that mail. */
 export function runAfterMail(
   summary: RunSummary,
   state: RunState,
@@ -20,7 +20,7 @@ export function runAfterMail(
     const { at, step = [...state.failed][0] } = message;
     if (step === undefined || !state.failed.has(step)) continue;
     applyEvent(state, { type: 'resolved', at, step, output: null });
-    // The output is a template, which only the holder fills in.
+    // The output is a template, which only the run's owner fills in, so here it stays unknown.
     delete state.outputs[step];
   }
   const { id, workflow, version, key, createdAt: startedAt, input } = summary;

@@ -23,10 +23,10 @@ import { readRunOrigin } from './queries/read-run-origin';
 import { noSuchRun } from './read-run-state';
 import { runAfterMail } from './run-so-far';
 
-/** Of large outputs, read to try a payload on the steps after its WAIT. */
+/** How much of a run's large outputs is loaded to try a payload on the steps after its WAIT. */
 const LOOK_AHEAD_BYTES = 8 * MIB;
 
-/** A FAILED run keeps the signal for when it is recovered. */
+/** Why the run can take no signal, if so. A FAILED run takes one, and keeps it until it is recovered. */
 function whyDeaf(status: RunStatus, { undoing, cancelled }: RunState): string | undefined {
   if (status !== 'RUNNING' && status !== 'FAILED') return status;
   if (undoing) return 'being undone';

@@ -13,13 +13,13 @@ import { MIB } from '@/lib/core/limits';
 import { loadValues, type ValueSource } from '@/lib/engine/values/load-values';
 import type { Show } from '@/lib/run/describe/describe-steps';
 
-/** An answer of the largest size fits, although a run shows it twice: in its attempt, and as its step's output. */
+/** Enough for an answer of the largest size, which a run shows twice: in its attempt, and as its step's output. */
 export const WHOLE_BYTES = 20 * MIB;
 export const BRIEF_BYTES = 256 * 1024;
-/** Saying that such a value is left out would take as much room. */
+/** A value this small is always shown, since saying that it is left out would take as much room. */
 const TINY_BYTES = 64;
 
-/** Of all requests that this process is answering. */
+/** Bounds the large values in memory for all the requests that this process is answering. */
 const budget = new ByteBudget({ medium: 16 * MIB, large: 64 * MIB });
 
 async function readAll(source: ValueSource, values: MaybeDeferred[]): Promise<ReadValue> {

@@ -16,10 +16,10 @@ interface KeyConfig {
   retentionDays?: number;
 }
 
-/** Stretched, since a person may have chosen it. */
+/** Stretched with scrypt, since a person may have chosen a weak key. */
 export const deriveKey = (text: string) => scryptSync(text.trim(), 'seawall', 32);
 
-/** Linked into place whole, so that of two processes starting at once, both read the same key. */
+/** Writes a draft and links it into place, so that two processes that start at once read the same key. */
 async function generateKeyFile(dataDir: string, file: string): Promise<void> {
   mkdirSync(dataDir, { recursive: true, mode: 0o700 });
   const draft = `${file}.${randomUUID()}`;

@@ -19,7 +19,7 @@ interface Delivery {
   raw: Buffer;
 }
 
-/** Or why the secret cannot verify anything. */
+/** The verifier for a stored secret, or the reason why that secret cannot verify anything. */
 export function verifierFor({ settings: { secrets } }: Catalog, name: string): Webhook | string {
   if (!Object.hasOwn(secrets, name)) return 'This secret is not set, so every delivery is refused';
   try {

@@ -2,7 +2,7 @@ import { LIMITS } from '@/lib/core/limits';
 import { formatPath, type Issue } from '@/lib/core/problem';
 import type { Graph, Vertex } from '@/lib/run/graph/graph';
 
-/** The loops that every run which does not fail gets to. */
+/** The loops that every run reaches, unless it fails first. */
 function unconditionalLoops(graph: Graph): Vertex[] {
   const reached = new Set<string>();
   for (const { name, when, after } of graph.vertices.values()) {

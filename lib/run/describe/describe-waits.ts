@@ -5,7 +5,7 @@ import type { Want } from '../machine/want';
 import type { StepState } from '../state';
 
 function waitOf(want: Want, step: StepState | undefined, now: number): Wait | undefined {
-  // These two are read from the step, whose wait goes on while it spawns a child or reads its mail.
+  // Children and signals are read from the step's state, since it keeps waiting while it wants a spawn or mail.
   if (step?.loop) return { kind: 'children' };
   const { signal: name, until } = step?.waitingFor ?? {};
   if (name) return { kind: 'signal', name, until: until === undefined ? undefined : isoTime(until) };

@@ -150,7 +150,7 @@ export function* compileWorkflowStepwise(
   if (issues.length) throw Problem.of(issues);
   for (const vertex of vertices.values()) vertex.readFields = [...(reads.get(vertex.name) ?? [])];
   yield;
-  // The compiler outlives this call, and must not keep every expression.
+  // The compiled steps keep the compiler alive, so the list is emptied to free the expressions.
   noteSignalReaders(graph, expressions.splice(0));
   if (publishing) checkTimeoutOutputs(graph);
   return graph;

@@ -15,12 +15,12 @@ export interface Vertex {
   when?: (scope: Scope) => boolean;
   step: CompiledStep;
   undo?: CompiledCall;
-  /** What its `when` and `config` name, and what its `undo` does. */
+  /** The outputs that its `when` and `config` read, and those that its `undo` reads. */
   reads?: OutputReads;
   undoReads?: OutputReads;
   /** The fields of its output that later steps, undo calls and the run's output read: `body.id`. */
   readFields: string[];
-  /** Of a step that waits for a signal: the expressions that read its output whenever their own step is reached. */
+  /** Set if the step waits for a signal: the expressions that always read its output once their own step runs. */
   readers?: Expression[];
 }
 

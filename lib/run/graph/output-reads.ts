@@ -4,7 +4,7 @@ import type { Reference } from '@/lib/core/expression/program';
 import type { Json } from '@/lib/core/json';
 import { Composite, type Deferred, type MaybeDeferred } from '@/lib/core/large-value';
 
-/** The steps whose outputs some expressions name. `head` if they name only its `status` or `headers`. */
+/** The steps whose outputs some expressions read. `head` means that they read only `status` or `headers`. */
 export type OutputReads = Map<string, 'head' | 'whole'>;
 
 export function noteRead(reads: OutputReads, vertex: string, [field]: Reference['fields']): OutputReads {
@@ -12,7 +12,7 @@ export function noteRead(reads: OutputReads, vertex: string, [field]: Reference[
   return reads.set(vertex, isHead ? 'head' : 'whole');
 }
 
-/** Those of a run's large outputs that `reads` names, each without its body where that is not named. */
+/** The large outputs that `reads` names. An answer comes without its body if only its head is read. */
 export function outputsNamed(
   reads: OutputReads | undefined,
   deferred: ReadonlyMap<string, Deferred>,

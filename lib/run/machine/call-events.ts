@@ -40,7 +40,7 @@ export function sendEvent(
   const earlier = open?.name === name ? open : undefined;
   let key = earlier?.key;
   if (call.shown.keyHeader && (earlier?.key === undefined || needsNewKey(earlier))) {
-    // A run that is restored from a backup may meet no outage the second time, and must send the same key.
+    // Tries that an outage kept unsent don't count: a restored run may meet no outage, and must send the same key.
     key = deriveKey(runId, step, state?.attempts.filter(({ outage }) => !outage).length ?? 0);
   }
   return {
@@ -59,7 +59,7 @@ export function sendEvent(
   };
 }
 
-/** A destination de-duplicates only the same request, and none knows what another origin was sent. */
+/** Whether the request or its origin has changed. The idempotency key then no longer protects against a repeat. */
 export function alters(
   call: CallState,
   { request, originDigest }: Extract<RunEvent, { type: 'send' }>,
@@ -93,7 +93,7 @@ export function skippedResendEvent(call: CallState, moment: Moment) {
     response: undefined,
     transient: true,
   };
-  // The schedule is the HTTP layer's, whatever ended the last real send.
+  // A skipped resend follows the usual backoff, even if the last real send was interrupted by a crash.
   if (unsent.kind === 'interrupted') unsent.kind = 'network';
   const retryAt = nextTryAt({ ...call, tries: call.tries + 1 }, unsent, moment);
   return { type: 'held', at: moment.now, step: moment.step, retryAt } satisfies RunEvent;
@@ -117,7 +117,7 @@ export function unsentEvent(
   };
 }
 
-/** Of a call that was due again, and that could have repeated a write. */
+/** The failure of a call that was due to be sent again, but was not because that could repeat a write. */
 export function failureOfUnsent(call: CallState): StepFailure {
   const failure = failureOfCall(call);
   if (!isKeyed(call.policy)) return failure;
@@ -127,7 +127,7 @@ export function failureOfUnsent(call: CallState): StepFailure {
   return { ...failure, message: `${failure.message}, and it was not sent again because ${why}` };
 }
 
-/** With the outage's own kind and status, so that the run joins the outage's incident. */
+/** The failure takes the outage's kind and status, so that the run joins the outage's incident. */
 function failureInOutage({ effect, destination, sends }: CallState, outage: Outage): StepFailure {
   const what = sends > 0 || effect !== 'none' ? 'Not sent again' : 'Not sent';
   const message = `${what}, to keep it out of an outage: ${outage.message}`;

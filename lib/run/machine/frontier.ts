@@ -35,7 +35,7 @@ export class Frontier {
   isSkipped(name: string, { after, when }: Runnable, scope: Scope): boolean {
     const { steps } = this.state;
     const step = steps.get(name);
-    // A `when` may read a variable. Asked again at a Retry, it would pass off a failed write as a branch.
+    // A step that has begun is never skipped. If a variable changed, a Retry would otherwise skip a failed write.
     if (step && (step.startedAt !== undefined || step.attempts.length > 0 || step.loop)) return false;
     if (after?.length && after.every((ancestor) => steps.get(ancestor)?.status === 'SKIPPED')) return true;
     return when !== undefined && !when(scope);
@@ -59,7 +59,7 @@ export class Frontier {
 
   private offerNextUndo(): void {
     if (this.state.failed.size > 0) return;
-    // A version that no longer compiles has lost its undo calls, which must not pass for having sent them.
+    // A version that no longer compiles has lost its undo calls, so its undo must fail and not seem complete.
     const standIn = this.graph.vertices.get(ENGINE_STEP);
     if (standIn) return void this.steps.set(undoStepOf(ENGINE_STEP), standIn);
     const children = this.state.steps.get(UNDO_CHILDREN_STEP);

@@ -18,7 +18,7 @@ function beginsWith(body: string, { length, digest }: Opening, keyed: Digest): b
   return keyed(createHash('sha256').update(body.slice(0, length)).digest('hex')) === digest;
 }
 
-/** Tells without reading a large body back. */
+/** Compares a large body by its digest, so that it need not be read from the database. */
 export function isSameRequest(recorded: RecordedRequest, { shown }: PreparedCall, keyed: Digest): boolean {
   const { opening, body, bytes, ...head } = recorded;
   const { body: shownBody, bytes: shownBytes, ...shownHead } = shown;
@@ -30,7 +30,7 @@ export function isSameRequest(recorded: RecordedRequest, { shown }: PreparedCall
 /** A slice alone would keep the whole text in memory. */
 const copyOf = (slice: string) => structuredClone(slice);
 
-/** Of a body that grows, leaves out what the step's previous request began with too. */
+/** Where the body grows from request to request, only the part that is new since the previous one is recorded. */
 export function recordRequest(
   { shown, growsAt: length }: PreparedCall,
   previous: Opening | undefined,

@@ -43,7 +43,7 @@ const SAVE: Want = { type: 'save' };
 export class RunMachine {
   readonly state = emptyRunState();
   readonly wants = new Map<string, Want>();
-  /** Events that the driver has yet to take and store. */
+  /** New events, which the driver must take and store. */
   unsaved: RunEvent[] = [];
   ending: RunEnding | undefined;
   /** All mail accepted before this time has been received. A driver whose mail takes time to arrive starts it at 0. */
@@ -58,11 +58,11 @@ export class RunMachine {
   readonly values = new StepValues(this.state, this.wants);
 
   private readonly frontier: Frontier;
-  /** A Resolve waits for the values that its template reads, and all else waits for it. */
+  /** True while a Resolve waits for large values that its template reads. No step advances meanwhile. */
   private isResolving = false;
   /**
-   * Only while the run is halted: the steps that were asked and may do nothing. Asking them at every advance would
-   * read their large values back each time, and two such steps would keep each other from ever ending.
+   * Set while the run is halted: the steps that were asked and had nothing to do. Asking them at every advance would
+   * read their large values each time, and two such steps would keep the run from ever ending.
    */
   private idle: Set<string> | undefined;
   private frontierIsStale = true;
@@ -85,7 +85,7 @@ export class RunMachine {
     }
   }
 
-  /** False if the mail must stay unread: for good at `stoppedAt`, and otherwise until a `load` is finished. */
+  /** False if the mail must stay unread, either for good (see `stoppedAt`) or until a `load` has finished. */
   receive(mail: Mail, settings: Settings): boolean {
     this.ending = undefined;
     if (!isKnownType(mail.type)) this.stoppedAt ??= mail.type;
@@ -108,7 +108,7 @@ export class RunMachine {
     }
     this.use(settings);
     if (this.frontierIsStale) this.frontier.rebuild();
-    // What the steps wanted before a failure, a Cancel or a Retry was decided under other rules.
+    // A failure, a Cancel or a Retry changes what steps may do, so they are all asked again.
     if (this.frontierIsStale || this.halted !== Boolean(this.idle)) this.forgetWants();
     this.frontierIsStale = false;
     // A Map's iteration reaches entries added on the way, so this runs until nothing more can happen.
@@ -160,7 +160,7 @@ export class RunMachine {
     this.wants.delete(step);
   }
 
-  /** Answers with the result as the step took it. */
+  /** Returns the result as it was recorded. An accepted status becomes a failure if an earlier send is in doubt. */
   finishSend(step: string, sent: SendResult, now: number): SendResult {
     const call = openCall(this.state.steps.get(step));
     if (!call) return sent;
@@ -203,7 +203,7 @@ export class RunMachine {
     this.follow(step, decision, now);
   }
 
-  /** Then `receive` the mail that was there at `readAt`, before the next `advance`. */
+  /** The driver must then `receive` the mail that was there at `readAt`, before the next `advance`. */
   finishReadMail(step: string, readAt: number): void {
     this.mailReadAt = readAt;
     this.wants.delete(step);
@@ -360,7 +360,7 @@ export class RunMachine {
     this.fail(step, { kind: 'expression', effect: 'none', message }, now);
   }
 
-  /** False if it must first read large values. */
+  /** Applies a Resolve. False if its template must first have large values read. */
   private resolve({
     at,
     step = [...this.state.failed][0],

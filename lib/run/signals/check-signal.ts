@@ -14,20 +14,20 @@ type Signal = Pick<SignalState, 'name' | 'at'> & { payload: Json };
 const schemaIssues = ({ step }: Vertex, payload: Recorded) =>
   payload instanceof LargeValue ? [] : (step.signal?.check(payload) ?? []);
 
-/** By the deadline and not by the step's status, which its worker may not have recorded yet. */
+/** Signals are judged by the deadline and not by the step's status, since the timeout may not be recorded yet. */
 function deadlineOf({ steps }: RunState, { name }: Vertex): number {
   const step = steps.get(name);
   return (step?.status === 'FAILED' ? step.missed : step?.waitingFor)?.until ?? Infinity;
 }
 
-/** Of `waits`, those that come after none of the others. */
+/** The `waits` that have no other of them as an ancestor. */
 function foremost(waits: Vertex[]): Vertex[] {
   const later = new Set(waits.flatMap(({ successors }) => successors));
   for (const { successors } of later) for (const successor of successors) later.add(successor);
   return waits.filter((wait) => !later.has(wait));
 }
 
-/** The WAITs of a name that are still to get a signal, once each unread signal has gone to its own. */
+/** The WAITs for `name` that are left once each unread signal has been matched to the WAIT that will use it. */
 function unanswered(waits: Vertex[], state: RunState, name: string): Vertex[] {
   let open = waits.filter((wait) => !endedWell(state.steps.get(wait.name)));
   for (const signal of state.signals) {
@@ -42,14 +42,14 @@ function nextAt(time: number, open: Vertex[], state: RunState): Vertex[] {
   return foremost(open.filter((wait) => time <= deadlineOf(state, wait)));
 }
 
-/** Several only where it is not yet known which of them the run gets to first. */
+/** The WAIT that will use the signal. There are several only if it is not yet known which the run reaches first. */
 function takersOf({ payload }: Pick<SignalState, 'payload'>, next: Vertex[], state: RunState): Vertex[] {
   const fitting = next.filter((wait) => schemaIssues(wait, payload).length === 0);
   const waiting = fitting.filter(({ name }) => state.steps.get(name)?.status === 'WAITING');
   return waiting.length > 0 ? waiting : fitting;
 }
 
-/** A mistyped name would be kept for ever, and the approval that it carries lost. */
+/** Refuses an unknown name. A mistyped signal would be kept for ever, and the approval that it carries lost. */
 function waitsNamed(graph: Graph, name: string): Vertex[] {
   const vertices = [...graph.vertices.values()];
   const waits = vertices.filter(({ step }) => step.signal?.name === name);
@@ -92,7 +92,7 @@ export function checkSignal(graph: Graph, run: RunSoFar, signal: Signal): void {
   }
 }
 
-/** For a form. The required fields are those that an empty payload would be refused for. */
+/** What the console's signal form asks for. A field is required if an empty payload is refused for lacking it. */
 export function payloadNeeds(graph: Graph, run: RunSoFar, wait: Vertex): PayloadNeeds {
   const issues = [...schemaIssues(wait, {}), ...lookAhead(graph, run, wait, {})];
   const requiredFields = [...new Set(issues.map(({ path }) => path))].filter(Boolean);

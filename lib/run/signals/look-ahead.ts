@@ -30,7 +30,7 @@ function notKnownYet(): never {
   throw NOT_KNOWN_YET;
 }
 
-/** Reading any of `names` then ends the evaluation. An absent name would instead make `has()` answer false. */
+/** Makes reading an unknown name throw. If the name were just absent, `has()` would wrongly answer false. */
 function withUnknown<Known extends object>(known: Known, names: Iterable<string>): Known {
   for (const name of names) {
     if (!Object.hasOwn(known, name))
@@ -57,7 +57,7 @@ export function attempt<Result>(evaluate: () => Result): { value?: Result; error
 const stepOf = ({ place: [section, vertex] }: Expression) =>
   section === 'output' ? OUTPUT_STEP : String(vertex);
 
-/** Nothing if the failure could be down to other data. */
+/** The payload's fault in a failed expression. Undefined if other data could be the cause. */
 function blame(
   wait: string,
   reader: Expression,
@@ -115,7 +115,7 @@ class LookAhead {
     return this.mayStop(vertex, runs) ? 'stops' : runs ? 'runs' : 'unsure';
   }
 
-  /** A step that makes no call can be asked what it would do. */
+  /** Whether the step could fail. A step that makes no call has no side effect, so it is simply run. */
   private mayStop({ name, step }: Vertex, runs: boolean): boolean {
     if (step.calls) return false;
     const view: StepView = {

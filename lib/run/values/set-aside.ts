@@ -7,7 +7,7 @@ import { mapLargeFields } from '../large-fields';
 
 /** Below this, a row of its own and a read would cost a short run more than they save. */
 const LARGE = 32 * 1024;
-/** For what can pile up: mail, and the values of a run that holds `INLINE_ALLOWANCE` already. */
+/** A lower threshold for what can pile up: mail, and the values of a run that has used its `INLINE_ALLOWANCE`. */
 const LARGE_AMONG_MANY = 1024;
 const INLINE_ALLOWANCE = 256 * 1024;
 
@@ -31,9 +31,9 @@ export function setAsideInMail<Message extends Mail>(mail: Message): Message {
 
 /** Sets aside the large values of one run's events. */
 export class JournalWeight {
-  /** Of the values that stayed in the journal. A driver that loads a run starts it at the journal's size. */
+  /** The size of the values that stayed in the journal. A driver that loads a run starts it at the journal's size. */
   inlineBytes = 0;
-  /** Of the large values whose commit has yet to answer. */
+  /** The size of the large values that are not yet committed. */
   unsavedBytes = 0;
   /** One of the events that it has seen holds a large value. */
   hasLargeValues = false;

@@ -21,20 +21,20 @@ export class NotLoaded extends Error {
   }
 }
 
-/** The large values that one step has in hand while it decides. */
+/** The large values that one step has in memory while it decides. */
 export class ValueReader {
-  /** Of the values that it has in hand. */
+  /** The size of the values in memory. */
   bytes = 0;
   private readonly contents = new Map<LargeValue, Json>();
   private readonly answers = new Map<CallState, CallResponse>();
-  /** Kept, because a loop remembers its list by this object. */
+  /** Made once, because a loop caches its list by this object's identity. */
   private steps: JsonObject | undefined;
   private named: MaybeDeferred[] = [];
   private refusal: string | undefined;
 
   constructor(private readonly state: RunState) {}
 
-  /** Those that it has in hand, and that could be read back. */
+  /** The values in memory that are also in the database, and so can be dropped and read again. */
   get savedValues(): LargeValue[] {
     return [...this.contents.keys()].filter(({ unsaved }) => unsaved === undefined);
   }
@@ -78,7 +78,7 @@ export class ValueReader {
     return { ...scope, steps: this.steps };
   }
 
-  /** For a step whose expressions are still evaluated after it has decided, when nothing can be read back. */
+  /** Loads every output that the step names, for a step whose expressions are evaluated later, when none can be loaded. */
   readAllNamed(): void {
     this.need(this.named.flatMap(partsOf));
   }

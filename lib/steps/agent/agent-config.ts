@@ -5,7 +5,7 @@ import { callConfig } from '@/lib/http/call-config';
 const toolConfig = callConfig.extend({ description: z.string().optional(), parameters: json.optional() });
 export type ToolConfig = z.infer<typeof toolConfig>;
 
-/** What Seawall must control to replay a conversation. */
+/** `options` may not set these, because Seawall needs them to replay a conversation. */
 const OWN_FIELDS = ['model', 'messages', 'system', 'tools', 'stream'];
 
 export const agentConfig = callConfig

@@ -15,7 +15,7 @@ import { compileTool, useTool } from './tools';
 const PROVIDERS = { openai, anthropic };
 const DEFAULT_MAX_TURNS = 10;
 
-/** The answer is forgotten, so that a Retry asks for this turn again and keeps everything before it. */
+/** Fails the step and forgets this answer, so that a Retry asks for this turn again and keeps those before it. */
 function useless(turn: string, { status, body }: CallResponse, problem: string): Decision {
   const failure = { kind: 'bad_response', effect: 'none', message: `The model ${problem}` } as const;
   return { type: 'fail', forget: turn, failure: { ...failure, httpStatus: status, body: shortenBody(body) } };
@@ -29,7 +29,7 @@ function valueOf(text: string, check: ((value: Json) => Issue[]) | undefined): R
   return { problem: `gave JSON that does not match outputSchema: ${Problem.of(issues).message}` };
 }
 
-/** Where the next turn will add to a request's body, told from the same body with no messages. */
+/** The offset at which the body's list of messages ends, found by comparing it with a body that has no messages. */
 function endOfMessages(body = '', withoutMessages = ''): number | undefined {
   const list = '"messages":[';
   const start = withoutMessages.indexOf(`${list}]`);
@@ -52,7 +52,7 @@ export const agent: StepType<AgentConfig> = {
     const options = compiler.at('options').value(config.options ?? {});
     const check =
       outputSchema === undefined ? undefined : compileSchema(outputSchema, compiler.at('outputSchema'));
-    // In words, because servers differ in which schemas their structured output takes.
+    // The schema goes into the prompt, because servers differ in which schemas their structured output takes.
     const format =
       check &&
       `Give your final answer as one JSON value and nothing else. It must match this JSON Schema:\n${stringifyJson(outputSchema)}`;

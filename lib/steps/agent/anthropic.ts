@@ -60,7 +60,7 @@ export const anthropic: Provider = {
     const { content, usage } = data;
     const text = content.map((part) => (part.type === 'text' ? part.text : '')).join('');
     return {
-      // Whole, because thinking blocks must come back unchanged.
+      // The content is kept whole, because thinking blocks must be sent back unchanged.
       message: { role: 'assistant', content: content as Json },
       text,
       toolRequests: content

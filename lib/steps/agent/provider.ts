@@ -20,13 +20,13 @@ export interface ToolResult {
   isError: boolean;
 }
 
-/** One answer of a model, in terms that no vendor owns. */
+/** One answer of a model, in a form that is the same for all providers. */
 export interface Turn {
-  /** What the conversation repeats of it, as the vendor wants it back. */
+  /** The answer as a message, to be sent back in later turns. */
   message: JsonObject;
   text: string;
   toolRequests: ToolRequest[];
-  /** Why it is of no use, to follow "The model". */
+  /** Why the answer is of no use. It completes the sentence "The model ...". */
   problem: string | undefined;
   inputTokens: number;
   outputTokens: number;

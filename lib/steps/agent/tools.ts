@@ -28,8 +28,8 @@ export function compileTool(name: string, config: ToolConfig, compiler: Compiler
 }
 
 /**
- * Only where nothing else can be the cause. The model cannot cure run data, a secret or a variable, and the
- * conversation must not go on without the call.
+ * True only if the model's arguments alone can have caused the error, which is then reported to the model. An error in
+ * run data, a secret or a variable fails the step, since the model cannot mend it.
  */
 function blamesArguments(error: unknown): error is ExpressionError {
   const roots = new Set(error instanceof ExpressionError ? error.roots : []);

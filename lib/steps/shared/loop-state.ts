@@ -18,7 +18,7 @@ export interface LoopState {
   failed: number;
   /** By item index. A child that is recovered reports again. */
   outcomes: Map<number, ChildOutcome>;
-  /** Its list, where that could not be worked out again. */
+  /** The loop's list. It is stored only if it reads `vars`, and so might come out differently later. */
   items?: Recorded<Json[]>;
   /** A child's output was dropped, being past the limit. */
   overflowed?: boolean;

@@ -66,7 +66,7 @@ function readBoolean(cell: string): boolean {
 
 function readDate(cell: string, plain: string | undefined, fault: string): string {
   if (plain !== undefined) return plain;
-  // Which day it stands for depends on the workbook: some count from 1900, and some from 1904.
+  // A date as a serial number is ambiguous: some workbooks count days from 1900, and some from 1904.
   const isSerial = /^\d{5}([.,]\d+)?$/.test(cell);
   refuse(
     cell,

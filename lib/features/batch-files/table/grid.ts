@@ -24,7 +24,7 @@ export interface Line {
 /** The cells of a CSV file or of one sheet, before any of them has a meaning. */
 export interface Grid {
   lines: Line[];
-  /** A sheet has none. */
+  /** Only CSV has one. */
   delimiter?: string;
 }
 

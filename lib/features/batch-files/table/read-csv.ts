@@ -18,7 +18,7 @@ const DIALECT: Options = {
   record_delimiter: ['\r\n', '\n', '\r'],
 };
 
-/** The one that puts the most known names on a line, then splits the first lines most evenly, then into the most cells. */
+/** Picks the delimiter that finds the most known names, then splits the first lines most evenly, then into most cells. */
 async function findDelimiter(text: string, settings: ReadSettings): Promise<string> {
   const known = knownNamesOf(settings);
   const sample = text.slice(0, SAMPLE_LENGTH);
@@ -83,7 +83,7 @@ async function readLines(text: string, delimiter: string, { maxRows, pace }: Rea
   return lines;
 }
 
-/** The header is one known name, and so what splits the rows is in their cells, as in `auth0|1`. */
+/** True if the header is a single known name. A delimiter in the rows is then part of their cells, as in `auth0|1`. */
 function isOneColumn(lines: Line[], settings: ReadSettings): boolean {
   const header = headerByNames(lines, knownNamesOf(settings));
   return (

@@ -5,7 +5,7 @@ import type { ReadSettings } from './grid';
 import { refuseTooManyRows, type Row, type Rows } from './rows';
 
 const MAX_COLUMNS_SHOWN = 200;
-/** Lists and objects. So many take about 200 MiB. */
+/** The most lists and objects in one file. This many take about 200 MiB. */
 const MOST_CONTAINERS = 3_000_000;
 const JSON_RULE =
   'A JSON file is a list of inputs, [{...}, {...}], and a JSON Lines file has one input on each line';

@@ -47,7 +47,7 @@ async function spellingOf(
   { name, index, kind }: Column,
   settings: ReadSettings,
 ): Promise<Respell> {
-  // Not in an `integer` column, which often counts cents: `$19` would charge 19 of those.
+  // Currency signs are not dropped in an `integer` column, which often counts cents: `$19` would charge 19 cents.
   const isMoney =
     kind === 'number' && shareCurrencySign(grid.lines.flatMap(({ cells }) => cells[index]?.trim() || []));
   const spelling: Spelling<string> | undefined = isMoney ? AMOUNTS : SPELLINGS[kind];

@@ -15,7 +15,7 @@ import { refuseTooManyRows, type Rows, type Table } from './rows';
 import { findTotals } from './totals';
 
 const ZIP_SIGNATURE = '504b0304';
-/** Of `.xls` files, and of workbooks with a password. */
+/** The first bytes of `.xls` files, and of workbooks with a password. */
 const COMPOUND_FILE_SIGNATURE = 'd0cf11e0';
 
 const noRows = () => new Problem(400, 'The file has no rows of data');
@@ -44,7 +44,7 @@ async function readGrid(grid: Grid, settings: ReadSettings): Promise<Omit<Table,
         const id = JSON.stringify(others);
         if (!readings.has(id)) readings.set(id, await readRows(data, others, settings));
       } catch (error) {
-        // A schema that refuses the file gives no reading of it.
+        // If the file cannot be read under this schema, the schema is skipped.
         if (!(error instanceof Problem)) throw error;
       }
     }

@@ -7,7 +7,7 @@ import { NUMBERS } from './spellings';
 
 const TOTAL_LABEL =
   /^((grand |sub-? ?)?total(s|e|es|t)?|totaal|sum|(gesamt|zwischen)?summe|gesamt)( \(?[a-z]{3}\)?)?:?$/i;
-/** So many figures do not add up to the next one by chance. */
+/** A sum of this many figures is unlikely to match by chance. */
 const CONVINCING_SUM = 5;
 /** A labelled figure this close to a sum may be a total that was rounded, or that predates an edit. */
 const NEAR_SUM = 0.1;
@@ -28,7 +28,7 @@ interface Sum {
 
 /** How a line's figures compare with the sums of their columns. */
 interface SumMatch {
-  /** The most figures that one of them is exactly the sum of. */
+  /** The number of terms in the longest sum that one of the line's figures matches exactly. */
   terms: number;
   isNear: boolean;
   /** The columns in which it has an exact sum. */
