@@ -24,6 +24,15 @@ const DRIVERS = {
   message: 'Only lib/db knows the database drivers.',
 };
 
+const USE_THE_CLOCK = 'Use the timers and monotonic() of lib/core/clock, which tests move.';
+/** These time sockets and signals, as lib/db does. No test moves the time at their other end. */
+const ON_REAL_TIME = [
+  'lib/core/clock.ts',
+  'lib/http/connections.ts',
+  'lib/server/http/listener.ts',
+  'lib/server/signals.ts',
+];
+
 const foldersBelow = (folder) => [
   ...LAYERS.slice(LAYERS.findIndex((row) => row.includes(folder)) + 1).flat(),
   ...CONSOLE,
@@ -91,6 +100,24 @@ export default defineConfig(
           message:
             "This machine's clock may be wrong. Use clock.now() from lib/core/clock, which is the database's.",
         },
+      ],
+    },
+  },
+  {
+    files: ['lib/{core,http,steps,run,engine,features,server}/**/*.ts'],
+    ignores: ['**/*.test.ts', ...ON_REAL_TIME],
+    rules: {
+      'no-restricted-globals': [
+        'error',
+        ...['setTimeout', 'setInterval', 'clearTimeout'].map((name) => ({ name, message: USE_THE_CLOCK })),
+      ],
+      '@typescript-eslint/no-restricted-imports': [
+        'error',
+        { name: 'node:timers/promises', allowImportNames: ['setImmediate'], message: USE_THE_CLOCK },
+      ],
+      'no-restricted-properties': [
+        'error',
+        { object: 'performance', property: 'now', message: USE_THE_CLOCK },
       ],
     },
   },

@@ -1,3 +1,4 @@
+import { clock } from './clock';
 import { MIB } from './limits';
 
 /** Anything up to this size needs no room, so it never waits. */
@@ -158,10 +159,10 @@ export class Reservation {
   grow(bytes: number): Promise<boolean> {
     if (this.tryGrow(bytes)) return Promise.resolve(true);
     const pool = this.poolFor(bytes);
-    const since = performance.now();
+    const since = clock.monotonic();
     return new Promise((resolve) => {
       const grant = () => {
-        this.waitedMs += performance.now() - since;
+        this.waitedMs += clock.monotonic() - since;
         this.stopWaiting = undefined;
         this.hold(pool, bytes);
         resolve(true);

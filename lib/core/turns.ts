@@ -1,3 +1,5 @@
+import { clock, type Timer } from './clock';
+
 /** How long work may keep the thread before sockets and timers are looked at again. */
 const TURN_MS = 10;
 /** After long work, whether in one go or in pieces, heavy work rests for this share of the time that it took. */
@@ -31,12 +33,12 @@ export class Turns {
   /** Spent on pieces of long work since the last rest. */
   private piecesMs = 0;
   private restUntil = 0;
-  private restTimer: NodeJS.Timeout | undefined;
+  private restTimer: Timer | undefined;
   private isScheduled = false;
   private lastOwner: string | undefined;
   private ownerChangedAt = -Infinity;
 
-  constructor(private readonly now = () => performance.now()) {}
+  constructor(private readonly now = () => clock.monotonic()) {}
 
   /** For a job that can stop halfway: whether it has had a whole turn, and should `run` the rest. */
   readonly isOver = (): boolean =>
@@ -83,14 +85,14 @@ export class Turns {
     return () => (this.now() - resumedAt < TURN_MS ? undefined : wait());
   }
 
-  private readyQueueOf(owner: string): Queue {
+  private queueOf(owner: string): Queue {
     let queue = this.queues.get(owner);
     if (!queue) this.queues.set(owner, (queue = { urgent: new Set(), jobs: new Set(), isHeavy: false }));
     return queue;
   }
 
   private enqueue(owner: string, job: Job, isUrgent: boolean): void {
-    const { urgent, jobs, isHeavy } = this.readyQueueOf(owner);
+    const { urgent, jobs, isHeavy } = this.queueOf(owner);
     if (isUrgent) jobs.delete(job);
     (isUrgent || urgent.has(job) ? urgent : jobs).add(job);
     if (!isHeavy || !this.restTimer) this.schedule();
@@ -106,7 +108,7 @@ export class Turns {
     // A light run needs several round trips, and would otherwise wait for long work in each of them.
     if (now - this.ownerChangedAt < COMPANY_MS) {
       const longMs = isPiece ? (this.piecesMs += tookMs) : tookMs;
-      if (longMs > REST.afterMs || (isPiece && tookMs >= TURN_MS)) this.readyQueueOf(owner).isHeavy = true;
+      if (longMs > REST.afterMs || (isPiece && tookMs >= TURN_MS)) this.queueOf(owner).isHeavy = true;
       if (longMs > REST.afterMs) {
         this.piecesMs = 0;
         this.restUntil = now + Math.min(longMs * REST.share, REST.mostMs);
@@ -122,7 +124,7 @@ export class Turns {
   };
 
   private async serve(): Promise<void> {
-    clearTimeout(this.restTimer);
+    clock.clearTimeout(this.restTimer);
     this.restTimer = undefined;
     this.spentMs = 0;
     for (const [owner, queue] of [...this.queues]) {
@@ -150,7 +152,8 @@ export class Turns {
     this.jobStartedAt = undefined;
     this.isScheduled = false;
     if ([...this.queues.values()].some((queue) => !this.rests(queue))) this.schedule();
-    else if (this.queues.size > 0) this.restTimer = setTimeout(this.schedule, this.restUntil - this.now());
+    else if (this.queues.size > 0)
+      this.restTimer = clock.setTimeout(this.schedule, this.restUntil - this.now());
   };
 
   private rests({ isHeavy }: Queue): boolean {

@@ -1,4 +1,4 @@
-import { clock } from '@/lib/core/clock';
+import { clock, type Timer } from '@/lib/core/clock';
 import type { DatabaseLog, Sql } from './database';
 
 const READ_EVERY_MS = 1000;
@@ -22,7 +22,7 @@ export async function setClock(sql: Sql): Promise<void> {
 /** Keeps `clock` with PostgreSQL's through drift and failovers, until the function that it returns is called. */
 export function followClock(sql: Sql, log?: DatabaseLog): () => void {
   let reportedSkewMs = 0;
-  let isReading = false;
+  let timer: Timer | undefined;
 
   function reportSkew() {
     // eslint-disable-next-line no-restricted-syntax -- This is the one comparison with the machine's clock.
@@ -34,14 +34,16 @@ export function followClock(sql: Sql, log?: DatabaseLog): () => void {
     log?.warn({ skewMs }, `This machine's clock is ${skew} the database's. Runs go by the database's`);
   }
 
-  reportSkew();
-  const timer = setInterval(() => {
-    if (isReading) return;
-    isReading = true;
+  async function read() {
     // The clock runs on by itself through an outage, which the engine reports.
-    void takeReading(sql)
-      .then(reportSkew, () => {})
-      .finally(() => (isReading = false));
-  }, READ_EVERY_MS).unref();
-  return () => clearInterval(timer);
+    await takeReading(sql).then(reportSkew, () => {});
+    timer &&= clock.setTimeout(() => void read(), READ_EVERY_MS).unref();
+  }
+
+  reportSkew();
+  timer = clock.setTimeout(() => void read(), READ_EVERY_MS).unref();
+  return () => {
+    clock.clearTimeout(timer);
+    timer = undefined;
+  };
 }

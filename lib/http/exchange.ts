@@ -1,5 +1,6 @@
 import type { Dispatcher } from 'undici';
 import { nextSizeClass } from '@/lib/core/byte-budget';
+import { clock, type Timer } from '@/lib/core/clock';
 import { LIMITS } from '@/lib/core/limits';
 import { AnswerRoom } from './answer-room';
 import { discardConnection, releaseConnection, takeConnection, type Connection } from './connections';
@@ -31,7 +32,7 @@ export interface Exchange {
 
 class Handler implements Dispatcher.DispatchHandler {
   private readonly exchange: Exchange = { sent: false, status: 0, headers: {}, chunks: [], error: undefined };
-  private timer: NodeJS.Timeout;
+  private timer: Timer;
   private deadline: number;
   private waitForRoom: Promise<void> | undefined;
   private bytes = 0;
@@ -43,8 +44,8 @@ class Handler implements Dispatcher.DispatchHandler {
     private readonly room: AnswerRoom,
     private readonly resolve: (exchange: Exchange | Promise<Exchange>) => void,
   ) {
-    this.deadline = performance.now() + timeoutMs;
-    this.timer = setTimeout(() => this.expire(), timeoutMs);
+    this.deadline = clock.monotonic() + timeoutMs;
+    this.timer = clock.setTimeout(() => this.expire(), timeoutMs);
   }
 
   onRequestStart(controller: Dispatcher.DispatchController): void {
@@ -80,14 +81,14 @@ class Handler implements Dispatcher.DispatchHandler {
 
   /** The rest of the answer waits in the network meanwhile. That is not the destination's time, so the clock stops. */
   private async resumeWithRoom(controller: Dispatcher.DispatchController, bytes: number): Promise<void> {
-    clearTimeout(this.timer);
-    const leftMs = this.deadline - performance.now();
+    clock.clearTimeout(this.timer);
+    const leftMs = this.deadline - clock.monotonic();
     const hasRoom = await this.room.waitFor(this.room.raw, bytes);
     this.waitForRoom = undefined;
     if (!hasRoom) this.settle(DROPPED);
     if (this.settled) return;
-    this.deadline = performance.now() + leftMs;
-    this.timer = setTimeout(() => this.expire(), Math.max(1, leftMs));
+    this.deadline = clock.monotonic() + leftMs;
+    this.timer = clock.setTimeout(() => this.expire(), Math.max(1, leftMs));
     controller.resume();
   }
 
@@ -108,7 +109,7 @@ class Handler implements Dispatcher.DispatchHandler {
   private settle(error: string | undefined): void {
     if (this.settled) return;
     this.settled = true;
-    clearTimeout(this.timer);
+    clock.clearTimeout(this.timer);
     if (error === undefined) releaseConnection(this.connection);
     // Not from inside undici's own callback, which is still walking the connection's queue.
     else queueMicrotask(() => discardConnection(this.connection));

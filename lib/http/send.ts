@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { SMALL_BYTES } from '@/lib/core/byte-budget';
 import {
   type AdmitRedirect,
@@ -105,19 +104,19 @@ async function readAnswer({ chunks, headers, error }: Exchange, room: AnswerRoom
 async function waitForRedirect(otherOrigin: string | undefined, { admitRedirect, policy }: SendRules) {
   // The call is in flight meanwhile, and neither a Cancel nor a shutdown can call it back.
   const waitMs = Math.min(admitRedirect?.(otherOrigin) ?? 0, policy.timeoutMs);
-  if (waitMs > 0) await sleep(waitMs);
+  if (waitMs > 0) await clock.sleep(waitMs);
   return waitMs;
 }
 
 /** One send, with the redirects that are safe to follow, under one deadline. */
 export async function send(first: WireRequest, rules: SendRules): Promise<SendResult> {
   const { policy, accepted, room } = rules;
-  let deadline = performance.now() + policy.timeoutMs;
+  let deadline = clock.monotonic() + policy.timeoutMs;
   let request = first;
   let carriedOut = false;
 
   for (let followed = 0; ; followed++) {
-    const timeoutMs = followed ? Math.max(1, deadline + room.waitedMs - performance.now()) : policy.timeoutMs;
+    const timeoutMs = followed ? Math.max(1, deadline + room.waitedMs - clock.monotonic()) : policy.timeoutMs;
     const answer = await exchange(
       request,
       timeoutMs,

@@ -1,4 +1,5 @@
 import { performance } from 'node:perf_hooks';
+import { clock } from '@/lib/core/clock';
 
 const SAMPLE_MS = 250;
 const SATURATED = 0.8;
@@ -6,7 +7,7 @@ const SATURATED = 0.8;
 /** Whether this thread has lately been too busy to gain from more calls in flight. */
 export class ThreadLoad {
   private sample = performance.eventLoopUtilization();
-  private sampledAt = performance.now();
+  private sampledAt = clock.monotonic();
   private wasSaturated = false;
 
   isSaturated(now: number): boolean {

@@ -65,9 +65,9 @@ export async function runDrill(
   const sources = await loadChildren(context, root);
   const rounds = drill(root, { sources, settings: context.catalog.settings, now: clock.now() }, request);
 
-  const deadline = performance.now() + MAX_SECONDS * 1000;
+  const deadline = clock.monotonic() + MAX_SECONDS * 1000;
   const pace = turns.pacer('drills');
-  while (performance.now() < deadline && !signal.aborted) {
+  while (clock.monotonic() < deadline && !signal.aborted) {
     await pace();
     const round = rounds.next();
     if (round.done) return round.value;

@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { getHealth, getMetrics } from '@/lib/contracts/service';
+import { clock } from '@/lib/core/clock';
 import { Problem } from '@/lib/core/problem';
 import { handle } from '@/lib/features/endpoint';
 import { readInstallation } from '@/lib/features/installation';
@@ -12,7 +12,7 @@ export const serviceRoutes = [
   handle(getHealth, async ({ context: { db, engine } }) => {
     const answered = await Promise.race([
       readInstallation(db).catch(() => undefined),
-      sleep(HEALTH_DEADLINE_MS, undefined, { ref: false }),
+      new Promise<void>((giveUp) => clock.setTimeout(giveUp, HEALTH_DEADLINE_MS).unref()),
     ]);
     if (!answered) throw new Problem(503, 'The database is not answering');
     const trouble = engine.trouble();

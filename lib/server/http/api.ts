@@ -3,6 +3,7 @@ import { parse as parseQuery } from 'node:querystring';
 import { idempotencyKey, KEY_HEADER, takesKey } from '@/lib/contracts/idempotency';
 import { API_BASE, type Route } from '@/lib/contracts/route';
 import { ByteBudget, type Reservation, SMALL_BYTES } from '@/lib/core/byte-budget';
+import { clock } from '@/lib/core/clock';
 import { isJsonObject } from '@/lib/core/json';
 import { MIB } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
@@ -119,7 +120,7 @@ export function createApi(endpoints: readonly Endpoint[], context: Context, auth
 
   /** In an outage every call fails alike, and once a second says it all. */
   function isNews({ status }: Problem): boolean {
-    const second = Math.floor(performance.now() / 1000);
+    const second = Math.floor(clock.monotonic() / 1000);
     if (status !== 500 && lastLogged.get(status) === second) return false;
     lastLogged.set(status, second);
     return true;
@@ -138,7 +139,7 @@ export function createApi(endpoints: readonly Endpoint[], context: Context, auth
     if (!endpoint) return send(response, refuseUnknown(method, path));
     // Logs and metrics name the pattern and never the URL, which can hold a one-time link or a customer's data.
     const route = endpoint.route.path;
-    const started = performance.now();
+    const started = clock.monotonic();
     try {
       await send(response, await call(endpoint, response, path, url.slice(mark + 1)));
     } catch (error) {
@@ -149,7 +150,7 @@ export function createApi(endpoints: readonly Endpoint[], context: Context, auth
       if (response.headersSent) response.destroy();
       else await send(response, problemReply(problem));
     }
-    const ms = performance.now() - started;
+    const ms = clock.monotonic() - started;
     recordRequest(endpoint.route, response.statusCode, ms);
     context.log.debug({ method, route, status: response.statusCode, ms: Math.round(ms) }, 'request');
   };

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { IncomingMessage } from 'node:http';
 import { nextSizeClass, type Reservation } from '@/lib/core/byte-budget';
+import { clock } from '@/lib/core/clock';
 import { parseUserJson, type Json } from '@/lib/core/json';
 import { parseInPieces } from '@/lib/core/json-pieces';
 import { LIMITS, MIB } from '@/lib/core/limits';
@@ -25,9 +26,9 @@ function tooLarge(maxBytes: number): Problem {
 
 /** Waits briefly, so that a program which sends a few large requests together is seldom refused. */
 async function waitForRoom(room: Reservation, bytes: number): Promise<void> {
-  const timer = setTimeout(() => room.release(), ROOM_PATIENCE_MS);
+  const timer = clock.setTimeout(() => room.release(), ROOM_PATIENCE_MS);
   const hasRoom = await room.grow(bytes);
-  clearTimeout(timer);
+  clock.clearTimeout(timer);
   if (!hasRoom)
     throw new Problem(429, 'Too many large requests are under way, so nothing was done. Send it again');
 }
