@@ -14,10 +14,12 @@ export default defineConfig({
     exclude: ['**/node_modules/**'],
     testTimeout: 60_000,
     hookTimeout: 90_000,
-    // Most files spend their time waiting on real backoffs, so two cores have room for more.
-    maxWorkers: 5,
+    // Each worker loads and compiles the server again. One more than two cores fills the gaps of real-time tests.
+    maxWorkers: 3,
     // Loading the server afresh for each file would take a third of the suite's CPU.
     isolate: false,
+    experimental: { fsModuleCache: true, fsModuleCachePath: '.compiled/vitest' },
+    setupFiles: 'lib/testing/vitest-setup.ts',
     projects: [
       project({ name: 'unit', include: [files('test')], exclude: [files('{db,pg}.test')] }),
       project({ name: 'embedded', include: [files('db.test')] }),

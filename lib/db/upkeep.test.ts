@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { openTestDatabase } from '@/lib/testing/database';
+import { eventually } from '@/lib/testing/eventually';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { checkpointIfDue, vacuumNeediestTable } from './upkeep';
 
@@ -12,15 +13,10 @@ test('keeps a queue that turns over at a steady size', async () => {
   for (let round = 0; round < 4; round++) {
     await db.query('insert into live_run (run_id) select gen_random_uuid() from generate_series(1, 5000)');
     await db.query('delete from live_run');
-    await expect
-      .poll(
-        async () => {
-          await vacuumNeediestTable(db);
-          return value(`pg_stat_get_vacuum_count('live_run'::regclass)`);
-        },
-        { timeout: 10_000 },
-      )
-      .toBe(round + 1);
+    await eventually(async () => {
+      await vacuumNeediestTable(db);
+      return value(`pg_stat_get_vacuum_count('live_run'::regclass)`);
+    }).toBe(round + 1);
     sizes.push(await value(`pg_relation_size('live_run')`));
   }
   expect(sizes.at(-1)).toBeLessThan(sizes[0] * 1.2);

@@ -8,6 +8,7 @@ import { createRecovery } from '@/lib/contracts/recoveries';
 import { setSecret } from '@/lib/contracts/secrets';
 import { readConfig } from '@/lib/server/config';
 import { type ApiClient, createApiClient, TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
+import { eventually } from '@/lib/testing/eventually';
 import { cookieFrom } from '@/lib/testing/sessions';
 import { NEWSLETTER_KEY } from './mock/mock';
 import { startDemo } from './start-demo';
@@ -32,9 +33,7 @@ beforeAll(async () => {
 afterAll(() => demo.stop().then(() => rm(usersFolder, { recursive: true })));
 
 const countsBecome = (counts: object) =>
-  expect
-    .poll(() => api(countRuns, {}), { timeout: 40_000, interval: 100 })
-    .toMatchObject({ RUNNING: 0, ...counts });
+  eventually(() => api(countRuns, {})).toMatchObject({ RUNNING: 0, ...counts });
 
 test('every red run of the story can be recovered, and each customer is charged once', async () => {
   await demo.play();

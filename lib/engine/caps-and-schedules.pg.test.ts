@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { controlDestination } from '@/lib/contracts/destinations';
 import { listRuns } from '@/lib/contracts/monitor';
+import { clock } from '@/lib/core/clock';
 import { createTestDatabase } from '@/lib/testing/database';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
@@ -48,7 +49,7 @@ test.concurrent('workers keep to one cap on calls in flight', async () => {
   let [inFlight, most] = [0, 0];
   const answerSlowly = (_, response) => {
     most = Math.max(most, ++inFlight);
-    setTimeout(() => (inFlight--, response.end()), 60);
+    clock.setTimeout(() => (inFlight--, response.end()), 60);
   };
   const counts = await runUnderCap('narrow', { maxConcurrency: 3 }, answerSlowly);
   expect(counts).toMatchObject({ SUCCEEDED: 60 });

@@ -1,5 +1,6 @@
 import { createHash, createHmac } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
+import { clock } from '@/lib/core/clock';
 import { parseJson, stringifyJson } from '@/lib/core/json';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
@@ -79,7 +80,7 @@ describe('a decimal keeps its digits', () => {
     const workflow = await publish(app.api, { send }, { triggers });
     await app.api.post('/runs/batch', { workflow, runs: [{ input: NUMBERS }] });
     await startFile(workflow, `[${TEXT}]`);
-    const time = String(Math.floor(Date.now() / 1000));
+    const time = String(Math.floor(clock.now() / 1000));
     await app.api.post(`/webhooks/${workflow}/hook`, TEXT, {
       'content-type': 'application/json',
       'webhook-id': 'a',

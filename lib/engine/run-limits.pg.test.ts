@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { startRun } from '@/lib/contracts/runs';
+import { clock } from '@/lib/core/clock';
 import { LIMITS, MIB } from '@/lib/core/limits';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
@@ -141,7 +142,7 @@ test('a suspect is not tried until the worker has survived the runs that it took
   backend.on('/other/payout', () => backend.waitFor('/suspect/payout').then(() => 200));
   await query('update live_run set crashes = $2, owner = -1 where run_id = $1', suspect, GUILTY_AT - 1);
   await postGo(suspect);
-  const freedAt = Date.now();
+  const freedAt = clock.now();
   await query(
     `with freed as (update live_run set owner = null, wake_at = null where run_id = $1)
      insert into mail (run_id, message) values ($2, $3)`,

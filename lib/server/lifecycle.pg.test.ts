@@ -2,13 +2,12 @@ import { test } from 'vitest';
 import { createApiClient } from '@/lib/testing/api-client';
 import { createTestDatabase } from '@/lib/testing/database';
 import { startDestination } from '@/lib/testing/destination';
+import { eventually } from '@/lib/testing/eventually';
 import { freePort } from '@/lib/testing/free-port';
 import { startPostgres } from '@/lib/testing/postgres';
 import { startServerProcess } from '@/lib/testing/server-process';
 import { sessionAs } from '@/lib/testing/sessions';
 import { startTestApp } from '@/lib/testing/test-app';
-
-const patiently = { timeout: 40_000, interval: 100 };
 
 test.concurrent(
   'SIGTERM lets a call in flight finish, and answers whoever waits',
@@ -26,16 +25,12 @@ test.concurrent(
     await destination.waitFor('/charge');
 
     const exited = server.stop();
-    await expect
-      .poll(
-        () =>
-          server.api.get('/health').then(
-            ({ status }) => status,
-            () => 'refused',
-          ),
-        patiently,
-      )
-      .toBe('refused');
+    await eventually(() =>
+      server.api.get('/health').then(
+        ({ status }) => status,
+        () => 'refused',
+      ),
+    ).toBe('refused');
     charging.end();
     expect((await waiting).body.status).toBe('SUCCEEDED');
     expect(await exited).toBe(0);
@@ -51,7 +46,7 @@ test.concurrent(
     const starting = startTestApp({ env: { DATABASE_URL: postgres.url, PORT: String(port) } });
     const api = createApiClient(`http://127.0.0.1:${port}`);
     const health = async () => (await api.get('/health')).status;
-    await expect.poll(health, patiently).toBe(503);
+    await eventually(health).toBe(503);
     await postgres.start();
     const app = await starting;
     onTestFinished(() => app.close().finally(postgres.remove));
@@ -65,8 +60,6 @@ test.concurrent(
     expect(answers[2].headers.get('set-cookie')).toBeNull();
 
     await postgres.start();
-    await expect
-      .poll(async () => [await health(), (await user.get('/me')).status], patiently)
-      .toEqual([200, 200]);
+    await eventually(async () => [await health(), (await user.get('/me')).status]).toEqual([200, 200]);
   },
 );

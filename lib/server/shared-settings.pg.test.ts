@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { getRetention, setRetention } from '@/lib/contracts/retention';
 import { startRun } from '@/lib/contracts/runs';
+import { clock } from '@/lib/core/clock';
 import { DAY_MS } from '@/lib/core/time-spans';
 import { inLongTransaction } from '@/lib/db/connect';
 import { migrate, readMigrations } from '@/lib/db/migrate';
@@ -29,7 +30,7 @@ async function createInstallation({ blank = false } = {}) {
 
 async function sweep({ context }: TestApp) {
   const retention = new Retention(context.db);
-  while (await retention.removeBatch(Date.now()));
+  while (await retention.removeBatch(clock.now()));
 }
 
 test('a second server with a shorter retention, or with none, keeps a keyed run and charges once', async () => {
@@ -72,7 +73,7 @@ test('an installation of 0.1.0 loses no run and no public address, whichever pro
     await sql.query(`insert into installation values (1, $1, 'https://seawall.example.com')`, [
       keyCheckOf(deriveKey(SEAWALL_SECRET_KEY)),
     ]);
-    await storeRuns(sql, [{ created_at: Date.now() - 300 * DAY_MS }]);
+    await storeRuns(sql, [{ created_at: clock.now() - 300 * DAY_MS }]);
   });
 
   for (const SEAWALL_RETENTION_DAYS of ['', '7', '365']) {

@@ -1,5 +1,5 @@
 import { createHash, randomBytes } from 'node:crypto';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { cp, mkdtemp, readFile, rename, rm } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { tmpdir, userInfo } from 'node:os';
@@ -9,8 +9,10 @@ import type { Database } from '@/lib/db/database';
 import { readMigrations } from '@/lib/db/migrate';
 import { openDatabase } from '@/lib/db/open-database';
 import { packagePath } from '@/lib/db/package-path';
-import { createPool } from '@/lib/db/pool';
+import { createPool, sqlOnPool } from '@/lib/db/pool';
 import manifest from '@/package.json' with { type: 'json' };
+import { installDatabaseClock } from './database-clock';
+import { testClock } from './test-clock';
 
 export interface TestDatabase {
   /** For `openDatabase`. */
@@ -31,9 +33,14 @@ async function administer(serverUrl: string, statement: string): Promise<void> {
   await pool.query(statement).finally(() => pool.end());
 }
 
+async function migrateTemplate(options: DatabaseOptions): Promise<void> {
+  const db = await openDatabase(options);
+  await installDatabaseClock(db).finally(db.close);
+}
+
 export async function createPostgresTemplate(serverUrl: string): Promise<void> {
   await administer(serverUrl, `create database ${TEMPLATE}`);
-  await (await openDatabase({ databaseUrl: urlOf(serverUrl, TEMPLATE), dataDir: '' })).close();
+  await migrateTemplate({ databaseUrl: urlOf(serverUrl, TEMPLATE), dataDir: '' });
 }
 
 /** Kept between runs, because creating an embedded database takes several seconds. */
@@ -54,10 +61,13 @@ const blankTemplate = () =>
   cachedFolder(PGLITE_VERSION, async (dataDir) => (await connect({ dataDir })).close());
 
 const migratedTemplate = () =>
-  cachedFolder([PGLITE_VERSION, readMigrations()], async (dataDir) => {
-    await cp(await blankTemplate(), dataDir, { recursive: true });
-    await (await openDatabase({ dataDir })).close();
-  });
+  cachedFolder(
+    [PGLITE_VERSION, readMigrations(), readFileSync(packagePath('lib/testing/database-clock.ts'))],
+    async (dataDir) => {
+      await cp(await blankTemplate(), dataDir, { recursive: true });
+      await migrateTemplate({ dataDir });
+    },
+  );
 
 let compiledPglite: Promise<WebAssembly.Module> | undefined;
 
@@ -65,6 +75,13 @@ let compiledPglite: Promise<WebAssembly.Module> | undefined;
 function keepPgliteCompiled(): Promise<WebAssembly.Module> {
   const folder = dirname(createRequire(packagePath('package.json')).resolve('@electric-sql/pglite'));
   return (compiledPglite ??= readFile(join(folder, 'pglite.wasm')).then(WebAssembly.compile));
+}
+
+/** With a connection of its own, because the database must keep time between the apps that use it. */
+async function followTestClock(connectionString: string): Promise<() => Promise<void>> {
+  const pool = createPool({ connectionString, max: 1, allowExitOnIdle: true });
+  const remove = await testClock.addDatabase(sqlOnPool(pool));
+  return () => remove().then(() => pool.end());
 }
 
 /** A migrated database of the kind that this vitest project tests. A `blank` one has no tables. */
@@ -79,10 +96,12 @@ export async function createTestDatabase({ embedded = false, blank = false } = {
     await cp(await (blank ? blankTemplate() : migratedTemplate()), dataDir, { recursive: true });
   }
   const databaseUrl = serverUrl && urlOf(serverUrl, name);
+  const unfollow = databaseUrl ? await followTestClock(databaseUrl) : undefined;
   return {
     options: { databaseUrl, dataDir },
     env: { DATABASE_URL: databaseUrl ?? '', SEAWALL_DATA_DIR: dataDir },
     async drop() {
+      await unfollow?.();
       if (serverUrl) await administer(serverUrl, `drop database ${name} with (force)`);
       await removeFolder(dataDir);
     },
@@ -93,5 +112,13 @@ export async function createTestDatabase({ embedded = false, blank = false } = {
 export async function openTestDatabase(kind?: { embedded: boolean }): Promise<Database> {
   const { options, drop } = await createTestDatabase(kind);
   const db = await openDatabase(options);
-  return { ...db, close: () => db.close().then(drop) };
+  const unfollow = db.kind === 'embedded' ? await testClock.addDatabase(db) : undefined;
+  return {
+    ...db,
+    async close() {
+      await unfollow?.();
+      await db.close();
+      await drop();
+    },
+  };
 }

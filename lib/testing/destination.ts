@@ -2,11 +2,13 @@ import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { clock } from '@/lib/core/clock';
 import { stringifyJson, type Json } from '@/lib/core/json';
+import { inFlight } from './in-flight';
+import { testClock } from './test-clock';
 
 export interface Arrival {
-  /** `Date.now()` when the head of the request arrived. */
+  /** `clock.now()` when the head of the request arrived. */
   time: number;
   method: string;
   /** Path and query, as sent. */
@@ -58,7 +60,7 @@ async function answer(reply: Reply, response: ServerResponse): Promise<void> {
   }: Answer = typeof reply === 'number'
     ? { status: reply, json: reply < 400 ? { ok: true } : { error: `status ${reply}` } }
     : reply;
-  if (delayMs) await sleep(delayMs);
+  if (delayMs) await clock.sleep(delayMs);
   response.writeHead(status, {
     ...(json !== undefined && { 'content-type': 'application/json' }),
     ...headers,
@@ -73,7 +75,7 @@ export async function startDestination(fallback: Script = 200): Promise<Destinat
   const arrivalsAt = (path: string) => arrivals.filter((arrival) => arrival.path === path);
 
   const server = createServer((request, response) => {
-    const time = Date.now();
+    const time = clock.now();
     const { method = '', url = '', headers } = request;
     const path = url.split('?')[0]!;
     const serve = async (body: Buffer) => {
@@ -81,6 +83,7 @@ export async function startDestination(fallback: Script = 200): Promise<Destinat
       const arrival = { time, method, url, path, headers, body: body.toString(), key };
       arrivals.push(arrival);
       server.emit('arrival');
+      inFlight.noteUnanswered(response);
       const queue = scripts.get(path) ?? [fallback];
       const script = queue.length > 1 ? queue.shift()! : queue[0]!;
       const reply = typeof script === 'function' ? await script(arrival, response) : script;
@@ -101,7 +104,7 @@ export async function startDestination(fallback: Script = 200): Promise<Destinat
       return url + path;
     },
     async waitFor(path, count = 1) {
-      while (arrivalsAt(path).length < count) await once(server, 'arrival');
+      while (arrivalsAt(path).length < count) await testClock.waitFor(once(server, 'arrival'));
       return arrivalsAt(path);
     },
     async close() {

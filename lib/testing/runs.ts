@@ -1,20 +1,23 @@
 import { randomUUID } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { countRuns } from '@/lib/contracts/monitor';
 import { createRecovery, getRecovery, type Recovery } from '@/lib/contracts/recoveries';
 import { getRun, type Run, startBatch, startRun } from '@/lib/contracts/runs';
+import { clock } from '@/lib/core/clock';
 import type { Json, JsonObject } from '@/lib/core/json';
 import { LIMITS } from '@/lib/core/limits';
 import type { ApiClient } from './api-client';
+import { testClock } from './test-clock';
 
-/** Asks again until the answer is truthy, and gives it. */
+/** Gives the first truthy answer. It asks again each time that the engine has done something and come to rest. */
 export async function until<Value>(ask: () => Value | Promise<Value>, timeoutMs = 45_000) {
-  const deadline = Date.now() + timeoutMs;
-  for (let pauseMs = 10; ; pauseMs = Math.min(pauseMs * 1.5, 200)) {
+  const startedAt = clock.monotonic();
+  for (;;) {
     const value = await ask();
     if (value) return value as Exclude<Value, false | undefined | null | 0 | ''>;
-    if (Date.now() > deadline) throw new Error(`Still waiting for ${ask.toString()}`);
-    await sleep(pauseMs);
+    const waitedMs = clock.monotonic() - startedAt;
+    if (waitedMs > timeoutMs) throw new Error(`Still waiting for ${ask.toString()}`);
+    // A long wait would otherwise spend more on asking than the engine spends on its work.
+    await testClock.nextRest(Math.min(2 + waitedMs / 8, 200), Math.min(20 + waitedMs / 2, 200));
   }
 }
 

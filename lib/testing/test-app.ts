@@ -6,6 +6,7 @@ import { createLog } from '@/lib/server/log';
 import { startServer, type ServerOptions } from '@/lib/server/start';
 import { createApiClient, TEST_ADMIN_TOKEN } from './api-client';
 import { createTestDatabase, type TestDatabase } from './database';
+import { testClock } from './test-clock';
 
 export interface TestAppOptions extends Pick<ServerOptions, 'extraRoutes'> {
   env?: Record<string, string>;
@@ -25,6 +26,11 @@ export async function startTestApp({ env, extraRoutes, database: given }: TestAp
     },
   });
   const server = await startServer(config, { console: false, extraRoutes, log });
+  const { db } = server.context;
+  // A test database on PostgreSQL follows the clock already. An embedded one can be reached only through its app.
+  const isFollowed = db.kind === 'postgres' && config.databaseUrl === database.options?.databaseUrl;
+  const unfollow = isFollowed ? undefined : await testClock.addDatabase(db);
+  const removeEngine = testClock.addEngine();
   const api = createApiClient(server.url);
   let tokens = 0;
 
@@ -39,6 +45,8 @@ export async function startTestApp({ env, extraRoutes, database: given }: TestAp
       return createApiClient(server.url, bearer(token));
     },
     async close() {
+      removeEngine();
+      await unfollow?.();
       await server.stop();
       if (!given) await database.drop();
     },

@@ -6,6 +6,7 @@ import {
   listDestinations,
 } from '@/lib/contracts/destinations';
 import { countRuns } from '@/lib/contracts/monitor';
+import { clock } from '@/lib/core/clock';
 import { pruneDestinations } from '@/lib/features/destinations/queries/prune';
 import { createTestDatabase } from '@/lib/testing/database';
 import { startDestination } from '@/lib/testing/destination';
@@ -101,7 +102,7 @@ test.concurrent('an outage costs about one send a run, and a Retry into it pause
 
 test.concurrent('it finds an unknown limit, and its samples add up', async () => {
   const limiter = tokenBucket(10, 1);
-  const workflow = await workflowTo('limited', () => (limiter(performance.now()) ? 200 : 429));
+  const workflow = await workflowTo('limited', () => (limiter(clock.monotonic()) ? 200 : 429));
   await startMany(api, workflow, 80);
   expect(await whenAllEnded(api, workflow)).toMatchObject({ SUCCEEDED: 80 });
   const sends = arrivals('limited').length;
@@ -150,7 +151,7 @@ test.concurrent(
     let [inFlight, most] = [0, 0];
     const workflow = await workflowTo('narrow', (_, response) => {
       most = Math.max(most, ++inFlight);
-      setTimeout(() => (inFlight--, response.end()), 30);
+      clock.setTimeout(() => (inFlight--, response.end()), 30);
     });
     await control('narrow', { maxConcurrency: 2 });
     expect(await control('narrow', { maxRate: 500 })).toMatchObject({ maxConcurrency: 2, maxRate: 500 });

@@ -24,8 +24,11 @@ import {
 import { startServerProcess } from '@/lib/testing/server-process';
 import { startTcpProxy } from '@/lib/testing/tcp-proxy';
 import { startTestApp } from '@/lib/testing/test-app';
+import { testClock } from '@/lib/testing/test-clock';
 
 const SEAWALL_SECRET_KEY = 'one-key-for-every-worker';
+// One test runs a PostgreSQL of its own beside the others.
+testClock.keepRealTime();
 const backend = forThisFile(startDestination);
 
 const bodiesAt = (path) => backend.arrivalsAt(path).map(({ body }) => body);

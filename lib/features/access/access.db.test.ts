@@ -3,6 +3,7 @@ import { createPasswordLink, createToken, listTokens, listUsers } from '@/lib/co
 import { listAudit } from '@/lib/contracts/audit';
 import { bearer } from '@/lib/contracts/call-route';
 import { createApiClient } from '@/lib/testing/api-client';
+import { eventually } from '@/lib/testing/eventually';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { cookieFrom, sessionAs, TEST_PASSWORD, tokenOf, userWithPassword } from '@/lib/testing/sessions';
 import { startTestApp } from '@/lib/testing/test-app';
@@ -185,7 +186,7 @@ describe('tokens', () => {
     expect(await statuses()).toEqual([200, 200]);
     await sql(`delete from api_token where name = 'elsewhere'`);
     await sql(`update api_token set expires_at = expires_at - interval '1 day'`);
-    await expect.poll(statuses, { timeout: 10_000, interval: 200 }).toEqual([401, 401]);
+    await eventually(statuses).toEqual([401, 401]);
     expect((await app.api(listTokens)).items).toMatchObject([{ name: 'expiring', expired: true }]);
   });
 

@@ -4,14 +4,13 @@ import { createAlertChannel, listAlertChannels, listAlertDeliveries } from '@/li
 import { listAudit } from '@/lib/contracts/audit';
 import { clock } from '@/lib/core/clock';
 import { startDestination } from '@/lib/testing/destination';
+import { eventually } from '@/lib/testing/eventually';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { recover, runToEnd, until } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 import { deliverAlerts } from './deliveries';
 import { endTurnIfStillMine, selectIncidentsBeingRecovered } from './queries/watch';
 import { queueAlerts } from './queue-alerts';
-
-const patiently = { timeout: 45_000, interval: 200 };
 
 const app = forThisFile(startTestApp);
 const outside = forThisFile(startDestination);
@@ -59,9 +58,9 @@ test.concurrent(
     const incident = async () =>
       (await app.api.get('/incidents')).body.items.find(({ destination }) => destination === 'payments');
     const whenHeard = (count) =>
-      expect.poll(() => lookLater().then(() => heard('payments')), patiently).toHaveLength(count);
+      eventually(() => lookLater().then(() => heard('payments'))).toHaveLength(count);
     await whenHeard(1);
-    await expect.poll(incident, patiently).toMatchObject({ count: 8, steps: [{ route: 'renewal/charge' }] });
+    await eventually(incident).toMatchObject({ count: 8, steps: [{ route: 'renewal/charge' }] });
 
     const { id, lastSeen } = await incident();
     await runToEnd(app.api, 'lookup');
@@ -102,27 +101,27 @@ test.concurrent(
   },
 );
 
-test.concurrent('a recovery that pauses itself is announced', async ({ expect }) => {
+test.concurrent('a recovery that pauses itself is announced', async () => {
   await publish('sync', call('/sync', 401, 'crm'));
   await start('sync', 60);
-  await expect.poll(() => failed('sync'), patiently).toBe(60);
+  await eventually(() => failed('sync')).toBe(60);
   const { id } = (await app.api.post('/recoveries', { action: 'retry', filter: { workflow: 'sync' } })).body;
-  await expect
-    .poll(() => heard('recovery.paused'), patiently)
-    .toMatchObject([{ data: { url: `${app.url}/recoveries/${id}` } }]);
+  await eventually(() => heard('recovery.paused')).toMatchObject([
+    { data: { url: `${app.url}/recoveries/${id}` } },
+  ]);
 });
 
 test.concurrent("a rollback is announced, and in Slack its author's words stay text", async ({ expect }) => {
   for (const value of [1, 2]) await publish('report', { type: 'TRANSFORM', config: { value } });
   const { id } = (await app.api.post('/workflows/report/deployments', { version: 2 })).body;
   await app.api.post(`/deployments/${id}/rollback`, { reason: '<!channel> wrong totals' });
-  await expect
-    .poll(() => heard('deployment.rolled_back'), patiently)
-    .toMatchObject([{ data: { deployment: id, version: 2 } }]);
+  await eventually(() => heard('deployment.rolled_back')).toMatchObject([
+    { data: { deployment: id, version: 2 } },
+  ]);
   const slack = () => outside.arrivalsAt('/slack').map(({ body }) => JSON.parse(body).text);
-  await expect
-    .poll(slack, patiently)
-    .toContainEqual(expect.stringMatching(/^report was rolled back from v2 to v1.*&lt;!channel&gt;/));
+  await eventually(slack).toContainEqual(
+    expect.stringMatching(/^report was rolled back from v2 to v1.*&lt;!channel&gt;/),
+  );
 });
 
 test.concurrent(
@@ -132,9 +131,7 @@ test.concurrent(
     expect(new Set(attempts.map(({ headers, body }) => headers['webhook-id'] + body)).size).toBe(1);
     const first = async (name) =>
       (await app.api(listAlertDeliveries)).items.findLast(({ channel }) => channel === name);
-    await expect
-      .poll(() => first('flaky'), patiently)
-      .toMatchObject({ status: 'DELIVERED', attempts: 3, error: null });
+    await eventually(() => first('flaky')).toMatchObject({ status: 'DELIVERED', attempts: 3, error: null });
     expect(await first('gone')).toMatchObject({
       status: 'FAILED',
       attempts: 1,
@@ -146,7 +143,7 @@ test.concurrent(
       `update alert_delivery set created_at = now() - interval '1 h' where message_id = $1`,
       [(await first('down')).id],
     );
-    await expect.poll(async () => (await first('down')).status, patiently).toBe('FAILED');
+    await eventually(async () => (await first('down')).status).toBe('FAILED');
   },
 );
 
@@ -192,10 +189,10 @@ test('after a restart nothing is announced again, and what was pending arrives',
   const [{ turn }] = await context.db.query('update alert_watch set due_at = now() returning turn');
   const hasLooked = async () =>
     (await context.db.query('select from alert_watch where turn > $1', [turn + 1])).length;
-  await expect.poll(hasLooked, patiently).toBe(1);
+  await eventually(hasLooked).toBe(1);
   const delivered = pending.map(({ id }) => expect.objectContaining({ id, status: 'DELIVERED' }));
-  await expect
-    .poll(async () => (await api(listAlertDeliveries)).items, patiently)
-    .toEqual(expect.arrayContaining(delivered));
+  await eventually(async () => (await api(listAlertDeliveries)).items).toEqual(
+    expect.arrayContaining(delivered),
+  );
   expect((await api(listAlertDeliveries)).items).toHaveLength(before.length);
 });

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { packagePath } from '@/lib/db/package-path';
 import { removeClosedRuns, SWEEP_START } from '@/lib/features/retention/queries/remove-runs';
+import { eventually } from '@/lib/testing/eventually';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { startTestApp } from '@/lib/testing/test-app';
 import { forgetFingerprints } from './queries/file-rows';
@@ -16,7 +17,6 @@ async function publish(name, rest = {}) {
 }
 const runsOf = async (workflow) => (await app.api.get(`/runs?workflow=${workflow}`)).body.items.reverse();
 const keysOf = async (workflow) => (await runsOf(workflow)).map(({ key }) => key);
-const eventually = (read) => expect.poll(read, { timeout: 20_000 });
 
 const inputSchema = { required: ['amount'], properties: { amount: { type: 'number', minimum: 0 } } };
 const start = (query, text) => app.api.post(`/runs/file?workflow=${query}`, text);

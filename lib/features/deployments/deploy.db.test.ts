@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { listRuns } from '@/lib/contracts/monitor';
+import { clock } from '@/lib/core/clock';
 import { finished, started, total } from '@/lib/core/deploy/periods';
 import { overdueRule } from '@/lib/core/deploy/plan';
 import { judge } from '@/lib/core/deploy/verdict';
@@ -263,7 +264,7 @@ describe.concurrent('with the default overdue rule', () => {
   /** What a look would find after `seconds`, if no more runs ended. */
   async function later(id: string, seconds: number) {
     const stored = await selectDeployment(app.context.db, id);
-    const now = Date.now() + seconds * 1000;
+    const now = clock.now() + seconds * 1000;
     const { counts } = await observeRuns(app.context.db, stored, {
       now,
       until: 0,

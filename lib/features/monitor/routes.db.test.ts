@@ -2,6 +2,7 @@ import { parse } from 'csv-parse/sync';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { listAudit } from '@/lib/contracts/audit';
 import { countRuns, getOutcomes, listIncidents, listRuns } from '@/lib/contracts/monitor';
+import { clock } from '@/lib/core/clock';
 import { parseJson, stringifyJson } from '@/lib/core/json';
 import { MIB } from '@/lib/core/limits';
 import { recordStepFailures, recordStepSuccesses } from '@/lib/engine/admission/incident-steps';
@@ -13,7 +14,7 @@ import { startTestApp } from '@/lib/testing/test-app';
 
 const app = forThisFile(startTestApp);
 
-const HOUR_AGO = Math.floor(Date.now() / 1000) * 1000 - 3_600_000;
+const HOUR_AGO = Math.floor(clock.now() / 1000) * 1000 - 3_600_000;
 
 /** A second apart, oldest first. */
 const store = (workflow: string, runs: Partial<StoredRun>[]) =>

@@ -2,9 +2,11 @@ import { expect, test } from 'vitest';
 import { countRuns, getOutcomes, getRunFacets, listRuns } from '@/lib/contracts/monitor';
 import { createRecovery, type RecoveryPreview } from '@/lib/contracts/recoveries';
 import { sendSignal, startRun } from '@/lib/contracts/runs';
+import { clock } from '@/lib/core/clock';
 import type { Json } from '@/lib/core/json';
 import type { RunFilter } from '@/lib/core/run-filter';
 import { startDestination } from '@/lib/testing/destination';
+import { eventually } from '@/lib/testing/eventually';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { childrenOf, loopOver, waitFor } from '@/lib/testing/loops';
 import { call, publish, readRun, recover, startMany, until, whenEnded } from '@/lib/testing/runs';
@@ -36,7 +38,7 @@ test.concurrent('each kind of wait is told, and lists, counts and exports agree 
   const workflow = [approval, both, loop];
   const [asks, rests, parent] = [await start(approval), await start(both), await start(loop, [{}])];
 
-  const inAnHour = expect.toSatisfy((until: string) => Date.parse(until) > Date.now() + 3_000_000);
+  const inAnHour = expect.toSatisfy((until: string) => Date.parse(until) > clock.now() + 3_000_000);
   expect(await whenWaiting(asks)).toEqual([{ kind: 'signal', name: 'approval', until: inAnHour }]);
   expect(await whenWaiting(rests, 2)).toEqual([
     { kind: 'signal', name: 'parcel' },
@@ -113,15 +115,15 @@ test.concurrent(
     const waiting = [await start(workflow), ...(await startMany(api, workflow, 40))];
 
     const query: RunFilter = { waitingFor: ['destination'], waitingOn: 'capped' };
-    await expect.poll(() => idsOf(query), { timeout: 30_000 }).toEqual(waiting.toSorted());
+    await eventually(() => idsOf(query)).toEqual(waiting.toSorted());
     for (const id of [waiting[0]!, waiting.at(-1)!])
-      await expect.poll(() => whenWaiting(id)).toEqual([{ kind: 'destination', name: 'capped' }]);
+      await eventually(() => whenWaiting(id)).toEqual([{ kind: 'destination', name: 'capped' }]);
 
     backend.on('/capped', 'hang');
     answer(200);
     await backend.waitFor('/capped', 2);
     expect((await whenEnded(api, first)).waits).toEqual([]);
-    await expect.poll(async () => (await idsOf(query)).length, { timeout: 30_000 }).toBe(waiting.length - 1);
+    await eventually(async () => (await idsOf(query)).length).toBe(waiting.length - 1);
     await api.post('/recoveries', { action: 'cancel', filter: { workflow } });
   },
 );
@@ -145,7 +147,7 @@ test.concurrent(
       const preview = (await api(createRecovery, { body: { ...request, dryRun: true } })) as RecoveryPreview;
       return preview.eligible === 1 && preview;
     });
-    await until(() => Date.now() > Date.parse(asOf) + 50);
+    await until(() => clock.now() > Date.parse(asOf) + 50);
     await moveOn(late);
 
     expect(await recover(api, { ...request, asOf })).toMatchObject({ total: 1, succeeded: 1 });

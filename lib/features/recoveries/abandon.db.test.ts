@@ -1,4 +1,5 @@
 import { beforeAll, expect, test } from 'vitest';
+import { clock } from '@/lib/core/clock';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { childrenOf, loopOver, range, waitFor, whenInStatus } from '@/lib/testing/loops';
@@ -95,7 +96,7 @@ test('a send that is announced after a cancel was stored never leaves, though th
   const cancel = async () => {
     const id = await started;
     // Dormant mail is never brought to a held run, which stands for a worker that has yet to poll.
-    const message = JSON.stringify({ type: 'cancel', at: Date.now() });
+    const message = JSON.stringify({ type: 'cancel', at: clock.now() });
     await app.context.db.query('insert into mail (run_id, message, dormant) values ($1, $2, true)', [
       id,
       message,

@@ -5,6 +5,7 @@ import { createRecovery, getRecovery, type RecoveryPreview } from '@/lib/contrac
 import { startBatch } from '@/lib/contracts/runs';
 import type { RunFilter } from '@/lib/core/run-filter';
 import { startDestination } from '@/lib/testing/destination';
+import { eventually } from '@/lib/testing/eventually';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { childrenOf, loopOver, range } from '@/lib/testing/loops';
 import {
@@ -56,7 +57,7 @@ test.concurrent.for([{ action: 'retry' }, { action: 'resolve', mode: 'close' }] 
     const paused = await recover(api, { action: 'retry', ...request });
     expect(paused).toMatchObject({ status: 'PAUSED', total: 31 });
     const read = () => api(getRecovery, { params: { id: paused.id } });
-    await expect.poll(async () => (await read()).underWay).toBe(0);
+    await eventually(async () => (await read()).underWay).toBe(0);
     const { pending } = await read();
 
     backend.on(`/${name}`, 200);
@@ -71,7 +72,7 @@ test.concurrent.for([{ action: 'retry' }, { action: 'resolve', mode: 'close' }] 
       pending: 0,
       skips: [{ reason: 'already_handled', count: pending }],
     });
-    await expect.poll(async () => (await read()).status, { timeout: 20_000 }).toBe('DONE');
+    await eventually(async () => (await read()).status).toBe('DONE');
   },
 );
 

@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { listAudit } from '@/lib/contracts/audit';
 import { getRetention, previewRetention, setRetention } from '@/lib/contracts/retention';
+import { clock } from '@/lib/core/clock';
 import { DAY_MS } from '@/lib/core/time-spans';
 import { until } from '@/lib/testing/runs';
 import { storeRuns } from '@/lib/testing/stored-runs';
@@ -12,8 +13,8 @@ test('an admin sees what a shorter retention would remove, confirms it, and is o
   onTestFinished(close);
   const keys = async () => (await context.db.query<any>('select key from run')).map(({ key }) => key);
   await storeRuns(context.db, [
-    { key: 'older', created_at: Date.now() - 10 * DAY_MS },
-    { key: 'newer', created_at: Date.now() - DAY_MS },
+    { key: 'older', created_at: clock.now() - 10 * DAY_MS },
+    { key: 'newer', created_at: clock.now() - DAY_MS },
   ]);
   expect(await api(getRetention, {})).toEqual({ days: 30, setBy: null });
   expect(await api(previewRetention, { query: { days: 7 } })).toEqual({ isShorter: true, olderRuns: 1 });
@@ -26,7 +27,7 @@ test('an admin sees what a shorter retention would remove, confirms it, and is o
   expect(await api(getRetention, {})).toEqual({ days: 30, setBy: null });
 
   await api(setRetention, { body: { days: null } });
-  await new Retention(context.db).removeBatch(Date.now() + 1000 * DAY_MS);
+  await new Retention(context.db).removeBatch(clock.now() + 1000 * DAY_MS);
   expect(await keys()).toHaveLength(2);
   expect(await api.put('/retention', { days: 365 })).toMatchObject({ status: 409 });
 

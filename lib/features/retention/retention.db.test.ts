@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { beforeEach, expect, test } from 'vitest';
+import { clock } from '@/lib/core/clock';
 import { insertInstallationIfAbsent } from '@/lib/features/installation';
 import { countRuns } from '@/lib/features/monitor/count-runs';
 import { openTestDatabase } from '@/lib/testing/database';
@@ -9,7 +10,7 @@ import { writeRetention } from './queries/setting';
 import { Retention } from './retention';
 
 const HOUR = 3_600_000;
-const NOW = Date.now();
+const NOW = clock.now();
 const OLD = NOW - 31 * 24 * HOUR;
 
 const db = forThisFile(openTestDatabase);

@@ -1,6 +1,8 @@
 import { createHmac, randomUUID } from 'node:crypto';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { clock } from '@/lib/core/clock';
 import { createApiClient } from '@/lib/testing/api-client';
+import { eventually } from '@/lib/testing/eventually';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { recover, runToEnd } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
@@ -29,7 +31,6 @@ async function publish(name, triggers, rest = {}) {
 const runsOf = async (workflow) => (await app.api.get(`/runs?workflow=${workflow}`)).body.items.reverse();
 const keysOf = async (workflow) => (await runsOf(workflow)).map(({ key }) => key);
 const triggersOf = async (workflow) => (await app.api.get(`/workflows/${workflow}/triggers`)).body;
-const eventually = (read) => expect.poll(read, { timeout: 20_000 });
 
 describe('schedules', () => {
   // Each test plays the workers' part with a clock set to a year of its own, far ahead.
@@ -107,7 +108,7 @@ describe('schedules', () => {
     });
     const [{ nextAt }] = (await triggersOf('restored')).schedules;
     await fireSchedules(app.context);
-    expect(Date.parse(nextAt)).toBeGreaterThan(Date.now());
+    expect(Date.parse(nextAt)).toBeGreaterThan(clock.now());
     expect(await runsOf('restored')).toEqual([]);
   });
 
@@ -222,7 +223,7 @@ describe('webhooks', () => {
     body,
     { path = 'hooked/paid', id = randomUUID(), age = 0, signed = body, type = 'application/json' } = {},
   ) {
-    const time = Math.floor(Date.now() / 1000) - age;
+    const time = Math.floor(clock.now() / 1000) - age;
     const signature = createHmac('sha256', KEY).update(`${id}.${time}.`).update(signed).digest('base64');
     return createApiClient(app.url, {}).post(`/webhooks/${path}`, body, {
       'content-type': type,

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { Webhook } from 'standardwebhooks';
 import { beforeAll, expect, test } from 'vitest';
+import { clock } from '@/lib/core/clock';
 import { fireSchedules } from '@/lib/features/triggers/fire-schedules';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
@@ -74,7 +75,7 @@ test.concurrent('a reconciliation books a difference only when it is approved', 
   mock.on('/ledger/entries', { json: { entries: [{ amount: 0.1 }, { amount: 0.2 }] } });
   async function payout(name, amount, approved) {
     const body = JSON.stringify({ payout: name, amount });
-    const now = new Date();
+    const now = new Date(clock.now());
     const { id } = (
       await app.api.post('/webhooks/reconciliation/payout', body, {
         'webhook-id': name,

@@ -1,4 +1,5 @@
 import { beforeAll, expect, test } from 'vitest';
+import { clock } from '@/lib/core/clock';
 import { openTestDatabase } from '@/lib/testing/database';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { storeRuns } from '@/lib/testing/stored-runs';
@@ -75,7 +76,7 @@ test('runs that outlive their sketch are still found', async () => {
   await db.query('delete from run where id <> $1', [ids[11]]);
   await expireSketches(db, new Date(0));
   expect(await db.query('select from run_sketch')).not.toEqual([]);
-  while (await expireSketches(db, new Date(Date.now() + 60_000)));
+  while (await expireSketches(db, new Date(clock.now() + 60_000)));
   expect(await db.query('select from run_sketch')).toEqual([]);
   expect(await search('cus_10011')).toEqual([ids[11]]);
 });
