@@ -18,6 +18,7 @@ const ENDING = {
   failedVertices: [],
   writes: [],
   undoable: [],
+  undoDoubts: [],
 };
 
 test('plans that were cached while the tables were empty read no more once they are full', async ({

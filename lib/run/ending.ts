@@ -14,5 +14,6 @@ export interface RunEnding {
   failedVertices: string[];
   writes: string[];
   undoable: string[];
-  undoUncertain: boolean;
+  /** The steps that have an undo, and of which it is not known whether that undo is due. */
+  undoDoubts: string[];
 }

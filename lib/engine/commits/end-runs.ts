@@ -19,7 +19,7 @@ function detailOf(end: RunEnding): string | undefined {
     failedVertices: names(end.failedVertices),
     writes: names(end.writes),
     undoable: names(end.undoable),
-    undoUncertain: end.undoUncertain || undefined,
+    undoDoubts: names(end.undoDoubts),
   });
 }
 
@@ -49,7 +49,7 @@ begin
       sent = (e.detail->'sent')::boolean, retry_safe_until = to_timestamp((e.detail->>'safeUntil')::float8),
       failed_vertices = string_to_array(e.detail->>'failedVertices', ' '),
       writes = string_to_array(e.detail->>'writes', ' '), undoable = string_to_array(e.detail->>'undoable', ' '),
-      undo_uncertain = (e.detail->'undoUncertain')::boolean
+      undo_doubts = string_to_array(e.detail->>'undoDoubts', ' '), undo_uncertain = nullif(e.detail ? 'undoDoubts', false)
     from unnest(end_ids, end_times, end_statuses, ${jsonLines('end_outputs')}, ${jsonLines('end_errors')},
       ${jsonLines('end_details')}::jsonb[]) as e(id, time, status, output, error, detail)
     where ${probe('r.id', 'e.id')}

@@ -17,7 +17,12 @@ import {
 } from './queries/restored-doubts';
 
 /** For a version that no longer compiles, of whose steps nothing is known. */
-const EVERY_DOUBT: Doubts = { writes: [ENGINE_STEP], atFailure: true, pastFailure: true, haveUndo: true };
+const EVERY_DOUBT: Doubts = {
+  writes: [ENGINE_STEP],
+  atFailure: true,
+  pastFailure: true,
+  undoDoubts: [ENGINE_STEP],
+};
 
 async function doubtsOf(sql: Sql, runs: StoppedRuns): Promise<Doubts> {
   try {
@@ -31,7 +36,7 @@ async function doubtsOf(sql: Sql, runs: StoppedRuns): Promise<Doubts> {
       writes,
       atFailure: writes.some((name) => failed.includes(name)),
       pastFailure: !isBeingUndone(runs) && writes.some((name) => failed.length > 1 || name !== failed[0]),
-      haveUndo: !isBeingUndone(runs) && unfinished.some(({ undo }) => undo),
+      undoDoubts: isBeingUndone(runs) ? [] : unfinished.flatMap(({ name, undo }) => (undo ? name : [])),
     };
   } catch (error) {
     if (error instanceof Problem) return EVERY_DOUBT;

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { isGuardedWrite, isWrite } from '@/lib/core/call';
 import { EFFECTS, type Failure } from '@/lib/core/failure';
-import { ENGINE_STEP, OUTPUT_STEP, undoStepOf } from '@/lib/core/step-names';
+import { ENGINE_STEP, isUndoStep, OUTPUT_STEP, undoStepOf } from '@/lib/core/step-names';
 import { safeToSendUntil } from '../call-retry';
 import type { RunEnding } from '../ending';
 import type { Graph, Vertex } from '../graph/graph';
@@ -84,11 +84,11 @@ function incidentOf(workflow: string, failure: Failure): string | undefined {
 
 /** Whatever was unfinished at the backup may have been done since. */
 function doubtUnfinished(graph: Graph, { steps, undoing }: RunState, ending: RunEnding): void {
-  if (undoing && ending.undoable.length > 0) ending.undoUncertain = true;
+  if (undoing) ending.undoDoubts.push(...ending.undoable);
   for (const [name, vertex] of graph.vertices) {
     const step = steps.get(name);
     if (endedWell(step)) continue;
-    if (vertex.undo) ending.undoUncertain = true;
+    if (vertex.undo) ending.undoDoubts.push(name);
     if ((name === ENGINE_STEP || couldWrite(vertex, step)) && !ending.writes.includes(name))
       ending.writes.push(name);
   }
@@ -112,12 +112,12 @@ export function describeEnding(
     failedVertices: failure ? [...state.failed] : [],
     writes: [],
     undoable: undoableVertices(graph, state),
-    undoUncertain: false,
+    undoDoubts: [],
   };
   for (const [name, step] of state.steps) {
     const vertex = graph.vertices.get(name);
     // The stand-in for a version that no longer compiles has none of the vertices that wrote.
-    const isForward = vertex !== undefined || !name.startsWith('undo:');
+    const isForward = vertex !== undefined || !isUndoStep(name);
     if (
       isForward &&
       hasWritten(name, step, vertex, state.undoing) &&
@@ -127,7 +127,7 @@ export function describeEnding(
     const call = endedWell(step) ? undefined : openCall(step);
     if (!call) continue;
     if (vertex?.undo && call.effect === 'unknown' && isWrite(call.policy, call.request.method))
-      ending.undoUncertain = true;
+      ending.undoDoubts.push(name);
     // Once a run is being undone, only its undo calls are ever sent again.
     if (state.undoing && vertex) continue;
     ending.retrySafeUntil = Math.min(ending.retrySafeUntil, safeToSendUntil(call));

@@ -22,7 +22,8 @@ export interface Doubts {
   atFailure: boolean;
   /** One of them is a step that a `continue` would lead to. */
   pastFailure: boolean;
-  haveUndo: boolean;
+  /** The steps with an undo that may have gone through since. */
+  undoDoubts: string[];
 }
 
 const NOTE = 'Restored from a backup, and may have been recovered since. ';
@@ -40,7 +41,8 @@ export async function doubtWrites(sql: Sql, ids: string[], doubts: Doubts, at: n
   await sql.query(
     `with doubted as (
        update run set writes = array(select unnest(writes) union select unnest($2::text[]) order by 1),
-         retry_safe_until = 'epoch', restored = nullif($4, false), undo_uncertain = nullif($5, false) or undo_uncertain,
+         retry_safe_until = 'epoch', restored = nullif($4, false),
+         undo_doubts = undo_doubts || $5::text[], undo_uncertain = nullif($5 is not null, false) or undo_uncertain,
          effect = case when $3 and effect = 'none' then 'unknown' else effect end,
          error = regexp_replace(
            case when $3 and effect = 'none' then regexp_replace(error, '"effect":"none"', '"effect":"unknown"') else error end,
@@ -53,7 +55,7 @@ export async function doubtWrites(sql: Sql, ids: string[], doubts: Doubts, at: n
       doubts.writes,
       doubts.atFailure,
       doubts.pastFailure,
-      doubts.haveUndo,
+      doubts.undoDoubts.length > 0 ? doubts.undoDoubts : null,
       stringifyJson({ type: 'restored', at } satisfies Mail),
     ],
   );
@@ -62,7 +64,7 @@ export async function doubtWrites(sql: Sql, ids: string[], doubts: Doubts, at: n
 /** Any undo that was still due may have been sent since. */
 export async function doubtUndos(sql: Sql): Promise<void> {
   await sql.query(
-    `update run r set undo_uncertain = true,
+    `update run r set undo_uncertain = true, undo_doubts = case when undo_uncertain then undo_doubts else undoable end,
        retry_safe_until = case when ${beingUndone('r')} then 'epoch' else retry_safe_until end,
        restored = case when ${beingUndone('r')} and cardinality(undoable) > 1 then true else restored end
      where undoable is not null and status in ('FAILED', 'CANCELLED', 'SUCCEEDED')`,

@@ -34,6 +34,7 @@ export interface RunGroup {
   writes: string[] | null;
   undoable: string[] | null;
   undoUncertain: boolean | null;
+  undoDoubts: string[] | null;
   restored: boolean | null;
   count: number;
   /** How many of them have a parent. */

@@ -27,17 +27,10 @@ const HAS_UNDO_BELOW = anyDescendant(
 export const AWAITS_UNDO = `exists (select from recovery_item i where i.run_id = r.id and i.${NOT_YET_REACHED}
   and (select action from recovery where id = i.recovery_id) = 'undo' ${PLAN_FENCE})`;
 
-/**
- * A run's row does not say which write is in doubt, so these are the steps that wrote or failed, and every PUT
- * and DELETE, of which the row keeps no trace.
- */
-function notUndone({ undoUncertain, writes, failedVertices, undoable }: RunGroup, graph: Graph): string[] {
-  if (!undoUncertain) return [];
-  const tried = new Set([...(writes ?? []), ...(failedVertices ?? [])]);
-  for (const [name, { step }] of graph.vertices) {
-    if (step.calls?.some(({ method }) => method === 'PUT' || method === 'DELETE')) tried.add(name);
-  }
-  return [...tried].filter((name) => graph.vertices.get(name)?.undo && !undoable?.includes(name));
+/** An earlier release did not store which steps are in doubt, so for its runs that may be any step. */
+function notUndone({ undoUncertain, undoDoubts, undoable }: RunGroup, { vertices }: Graph): string[] {
+  const doubted = new Set(undoUncertain ? (undoDoubts ?? vertices.keys()) : []);
+  return [...doubted].filter((name) => vertices.get(name)?.undo && !undoable?.includes(name));
 }
 
 /** Sends the undo calls of the steps that went through, from the deepest run upwards. */

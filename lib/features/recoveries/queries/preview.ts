@@ -22,6 +22,7 @@ export function groupChosenRuns(sql: Sql, action: Action): Promise<RunGroup[]> {
     'writes',
     'undoable',
     'undo_uncertain as "undoUncertain"',
+    'undo_doubts as "undoDoubts"',
     'restored',
   ];
   return sql.query(

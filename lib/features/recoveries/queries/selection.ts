@@ -31,7 +31,8 @@ function matchSql(action: Action, values: unknown[]): string {
 const MAY_BE_FAILED_LOOP = `(r.kind = 'child_failed' or cardinality(r.failed_vertices) > 1)`;
 
 const CHOSEN_COLUMNS = `r.id, r.workflow, r.version, r.status, r.phase, r.parent_id, r.generation, r.incident, r.kind,
-  r.effect, r.sent, r.retry_safe_until, r.failed_vertices, r.writes, r.undoable, r.undo_uncertain, r.restored`;
+  r.effect, r.sent, r.retry_safe_until, r.failed_vertices, r.writes, r.undoable, r.undo_uncertain,
+  r.undo_doubts, r.restored`;
 
 /**
  * A subquery of the runs that a recovery starts with, each with its `skip_reason`. `is_loop` marks a run whose failed
