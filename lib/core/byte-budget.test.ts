@@ -45,6 +45,16 @@ test('owners that wait are served in turn, the urgent first, and one that gives 
   expect([budget.used, budget.keepsWaiting('a')]).toEqual([0, false]);
 });
 
+test('what comes free is kept for an owner that needs most of the pool', async () => {
+  const budget = newBudget();
+  const small = budget.reserve('a');
+  expect(small.tryGrow(8 * MIB)).toBe(true);
+  const granted = budget.reserve('b').grow(60 * MIB);
+  expect(budget.reserve('c').tryGrow(8 * MIB)).toBe(false);
+  small.release();
+  expect(await granted).toBe(true);
+});
+
 test('values of unknown size that grow all at once stay within the bound, and all finish', async () => {
   const budget = newBudget();
   const random = seededRandom(1);

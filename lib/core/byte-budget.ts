@@ -32,6 +32,8 @@ class Pool {
 
   tryTake(owner: string, bytes: number): boolean {
     if (this.waiting.has(owner) || !this.fits(owner, bytes)) return false;
+    // Otherwise a stream of smaller needs could keep a larger one waiting for ever.
+    for (const other of this.waiting.keys()) if (!this.held.has(other)) return false;
     this.count(owner, bytes);
     return true;
   }
