@@ -13,7 +13,7 @@ test('a new install: the printed link creates the admin, who signs in by passwor
   page,
 }) => {
   const provider = await startOidcProvider();
-  const fresh = await startSeawall('start', provider.env);
+  const fresh = await startSeawall('next', provider.env);
   provider.register(fresh.url);
   const faults: string[] = [];
   page.on(

@@ -2,9 +2,8 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { packagePath } from '@/lib/db/package-path';
-import { createApiClient, TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
-import { freePort } from '@/lib/testing/free-port';
 import { startPostgres } from '@/lib/testing/postgres';
+import { planServer } from '@/lib/testing/server-process';
 import { afterScenario } from './clean-up';
 import { startProcess } from './processes';
 
@@ -36,18 +35,13 @@ export async function startBenchPostgres() {
 export async function startSeawall({ database = 'postgres', workers = 0, env: extra }: SeawallOptions = {}) {
   const databaseUrl =
     database === 'embedded' ? '' : (database === 'postgres' ? await startBenchPostgres() : database).url;
-  const port = await freePort();
-  const env = {
-    PATH: process.env.PATH,
-    NODE_ENV: 'production' as const,
-    PORT: String(port),
-    SEAWALL_ADMIN_TOKEN: TEST_ADMIN_TOKEN,
+  const { url, api, env } = await planServer({
     SEAWALL_SECRET_KEY: 'a-secret-key-for-the-benchmarks',
     SEAWALL_DATA_DIR: await scratchFolder(),
     SEAWALL_LOG_LEVEL: 'warn',
     ...(databaseUrl && { DATABASE_URL: databaseUrl }),
     ...extra,
-  };
+  });
   async function launch(command: 'start' | 'worker', more: Record<string, string> = {}) {
     const running = startProcess(process.execPath, [packagePath('dist/main.js'), command], {
       env: { ...env, ...more },
@@ -56,11 +50,10 @@ export async function startSeawall({ database = 'postgres', workers = 0, env: ex
     return running;
   }
   const server = await launch('start');
-  const url = `http://127.0.0.1:${port}`;
   return {
     url,
     /** As an admin; see lib/testing/runs.ts for what to do with it. */
-    api: createApiClient(url),
+    api,
     databaseUrl,
     env,
     server,

@@ -5,21 +5,24 @@ import { packagePath } from '@/lib/db/package-path';
 import { createApiClient } from '@/lib/testing/api-client';
 import { startChild } from '@/lib/testing/child-process';
 import { createTestDatabase } from '@/lib/testing/database';
-import { planServer } from '@/lib/testing/server-process';
+import { NEXT_START, planServer } from '@/lib/testing/server-process';
 import { TEST_PASSWORD, tokenOf } from '@/lib/testing/sessions';
 
-/** The built `seawall start` or `seawall demo`, on a database of its own. It resolves once it has printed its link. */
-export async function startSeawall(command: 'start' | 'demo' = 'start', more: Record<string, string> = {}) {
+const ONE_TIME_LINK = /http\S+(set-up#|auth\/link\/)[\w-]+/;
+
+/**
+ * Stock `next start`, or the built `seawall start` or `seawall demo`, on a database of its own. It resolves once it
+ * has printed its link.
+ */
+export async function startSeawall(
+  command: 'next' | 'start' | 'demo' = 'next',
+  more: Record<string, string> = {},
+) {
   const database = await createTestDatabase();
   const { url, api, env } = await planServer({ ...database.env, ...more });
-  const server = startChild(process.execPath, [packagePath('dist/main.js'), command, '--json'], {
-    env,
-    logs: [],
-  });
-  let printed = '';
-  server.child.stdout!.on('data', (chunk) => (printed += chunk));
-  await server.ready(/^}$/);
-  const { setUpLink, link = setUpLink } = JSON.parse(printed);
+  const args = command === 'next' ? NEXT_START : [packagePath('dist/main.js'), command, '--json'];
+  const server = startChild(process.execPath, args, { env, logs: [] });
+  const [link] = ONE_TIME_LINK.exec(await server.ready(ONE_TIME_LINK))!;
   let users = 0;
   return {
     url,

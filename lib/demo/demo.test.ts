@@ -27,7 +27,7 @@ beforeAll(async () => {
     SEAWALL_DATA_DIR: usersFolder,
     SEAWALL_LOG_LEVEL: 'error',
   });
-  demo = await startDemo(config, { console: false, renewals: RENEWALS });
+  demo = await startDemo(config, { renewals: RENEWALS });
   api = createApiClient(demo.url);
 }, 120_000);
 afterAll(() => demo.stop().then(() => rm(usersFolder, { recursive: true })));

@@ -15,8 +15,8 @@ function isAbandoned() {
 }
 
 /**
- * So that a server and its workers can be started together from a fresh clone.
- * @param {() => void} work
+ * Lets one process build at a time, so that a server and its workers can be started together from a fresh clone.
+ * @param {() => Promise<void>} work
  */
 export async function withBuildLock(work) {
   for (;;) {
@@ -30,7 +30,7 @@ export async function withBuildLock(work) {
     }
   }
   try {
-    work();
+    await work();
   } finally {
     rmSync(LOCK, { force: true });
   }

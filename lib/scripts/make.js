@@ -3,8 +3,11 @@ import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { withBuildLock } from './build-lock.js';
+import { BUNDLE_OPTIONS } from './bundle-options.js';
 import { install } from './install.js';
 import { inRoot, mustRun } from './run.js';
+
+const NEXT_FILES = ['next.config.js', 'instrumentation.ts', 'proxy.ts'];
 
 /** What can be built, in the order of need. Each is built again when the content of its sources changes. */
 const TARGETS = {
@@ -20,24 +23,16 @@ const TARGETS = {
   server: {
     sources: ['lib', 'package.json'],
     output: 'dist',
-    build: () =>
-      mustRun([
-        'esbuild',
-        'lib/cli/main.ts',
-        '--bundle',
-        '--splitting',
-        '--format=esm',
-        '--platform=node',
-        '--target=node20',
-        '--outdir=dist',
-        '--log-level=warning',
-        '--external:pg-native',
-        // CommonJS dependencies expect `require`.
-        "--banner:js=import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
-      ]),
+    async build() {
+      const esbuild = await import('esbuild');
+      const entryPoints = ['lib/cli/main.ts', 'lib/server/next/start-in-next.ts'];
+      const output = { outdir: 'dist', entryNames: '[name]', splitting: true };
+      // esbuild has printed the errors.
+      await esbuild.build({ ...BUNDLE_OPTIONS, entryPoints, ...output }).catch(() => process.exit(1));
+    },
   },
   console: {
-    sources: ['app', 'components', 'lib/client', 'lib/contracts', 'lib/core', 'next.config.js'],
+    sources: ['app', 'components', 'lib/client', 'lib/contracts', 'lib/core', ...NEXT_FILES],
     output: '.next',
     build: () => mustRun(['next', 'build'], { NODE_ENV: 'production' }),
   },
@@ -73,7 +68,7 @@ const isFresh = (target) =>
   existsSync(stampOf(target)) && readFileSync(stampOf(target), 'utf8') === hashSources(target);
 
 /** @param {Target} target */
-function build(target) {
+async function build(target) {
   console.error(`Building the ${target === 'client' ? 'database client' : target}`);
   const hash = hashSources(target);
   // Next keeps a cache in its output and clears the rest itself.
@@ -81,8 +76,13 @@ function build(target) {
     recursive: true,
     force: true,
   });
-  TARGETS[target].build();
+  await TARGETS[target].build();
   writeFileSync(stampOf(target), hash);
+}
+
+/** @param {Target[]} targets */
+export async function buildStale(targets) {
+  for (const target of targets) if (!isFresh(target)) await build(target);
 }
 
 /**
@@ -94,6 +94,6 @@ export async function make(targets, needs = { tools: true }) {
   if (targets.every(isFresh)) return install(needs);
   await withBuildLock(() => {
     install({ tools: true });
-    for (const target of targets) if (!isFresh(target)) build(target);
+    return buildStale(targets);
   });
 }

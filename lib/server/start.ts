@@ -7,11 +7,11 @@ import { offerConsoleUrl } from '@/lib/features/installation';
 import { offerRetention } from '@/lib/features/retention';
 import { openSecretKey } from '@/lib/features/secrets';
 import type { Config } from './config';
-import { openConsole, type Render } from './console/open-console';
+import { openConsole } from './console/open-console';
 import { guardPages } from './console/pages';
 import { endpoints } from './features';
 import { createApi } from './http/api';
-import { listen } from './http/listener';
+import { listen, type Listener } from './http/listener';
 import { createLog } from './log';
 import { openEngine } from './open-engine';
 import { tuneRuntime } from './tune-runtime';
@@ -31,10 +31,8 @@ export interface RunningServer extends RunningWorker {
 
 export interface ServerOptions {
   extraRoutes?: Endpoint[];
-  /** Compile the console as it is edited. */
-  dev?: boolean;
-  /** False: the API alone. */
-  console?: boolean;
+  /** Next's, when Next is the server. By default Seawall listens itself. */
+  listener?: Listener;
   log?: Logger;
 }
 
@@ -69,12 +67,10 @@ export async function startWorker(config: Config, log = createLog(config.logLeve
   return { context, stop: onlyOnce(() => context.engine.stop().finally(() => context.db.close())) };
 }
 
-const noConsole: Render = async (_request, response) => void response.writeHead(404).end();
-
 /** The engine, the API and the console. It listens first, so that a taken port fails before anything has begun. */
 export async function startServer(config: Config, options: ServerOptions = {}): Promise<RunningServer> {
-  const { extraRoutes = [], dev = false, log = createLog(config.logLevel) } = options;
-  const listener = await listen(config.host, config.port);
+  const { extraRoutes = [], log = createLog(config.logLevel) } = options;
+  const listener = options.listener ?? (await listen(config.host, config.port, openConsole(log)));
   const context = await openContext(config, log).catch((error: unknown) => {
     listener.close();
     throw error;
@@ -98,15 +94,18 @@ export async function startServer(config: Config, options: ServerOptions = {}): 
       log.warn("SEAWALL_PUBLIC_URL is not set here, so links keep the installation's public address");
     }
     const setUpLink = await createSetUpLink(context);
-    const api = createApi([...endpoints, ...extraRoutes], context, authenticator);
-    const render = options.console === false ? noConsole : openConsole({ ...listener, dev, log });
-    const pages = guardPages(render, authenticator, log, dev);
-    listener.serve((request, response) =>
-      (request.url?.startsWith('/api/') ? api : pages)(request, response),
-    );
+    listener.handlers = {
+      api: createApi([...endpoints, ...extraRoutes], context, authenticator),
+      page: guardPages(authenticator, log),
+    };
     return { url: listener.url, context, setUpLink, stop };
   } catch (error) {
     await stop();
     throw error;
   }
+}
+
+export function describeStart({ url, setUpLink }: RunningServer): string {
+  const setUp = setUpLink ? `\n\nThis one-time link creates the admin:\n\n  ${setUpLink}\n` : '';
+  return `Seawall is running at ${url}${setUp}`;
 }

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { build } from 'esbuild';
 import { packagePath } from '@/lib/db/package-path';
+import { BUNDLE_OPTIONS } from '@/lib/scripts/bundle-options.js';
 
 let bundled: Promise<string> | undefined;
 
@@ -16,17 +17,9 @@ export function bundledServer(): Promise<string> {
 
 async function bundle(): Promise<string> {
   const { outputFiles } = await build({
-    absWorkingDir: packagePath(),
+    ...BUNDLE_OPTIONS,
     entryPoints: ['lib/testing/server-process-main.ts'],
-    bundle: true,
     write: false,
-    format: 'esm',
-    platform: 'node',
-    external: ['pg-native'],
-    // CommonJS dependencies expect `require`.
-    banner: {
-      js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
-    },
   });
   const { contents } = outputFiles[0]!;
   const path = packagePath('.compiled', `server-${hash('sha1', contents)}.js`);

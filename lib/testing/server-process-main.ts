@@ -6,7 +6,5 @@ import { startServer, startWorker } from '@/lib/server/start';
 process.stdin.resume().on('end', () => process.exit(1));
 
 const config = readConfig(process.env);
-stopOnSignal(
-  await (process.argv[2] === 'worker' ? startWorker(config) : startServer(config, { console: false })),
-);
-console.log('ready');
+stopOnSignal(await (process.argv[2] === 'worker' ? startWorker(config) : startServer(config)));
+console.log('Seawall is running');

@@ -9,7 +9,17 @@ interface Options {
   env: Record<string, string>;
   /** The engine alone: `url` and `api` then lead nowhere. */
   worker?: boolean;
+  /** Stock `next start` on the last build, in place of today's source. */
+  next?: boolean;
 }
+
+/** Node's arguments for stock `next start`, kept to loopback. */
+export const NEXT_START = [
+  packagePath('node_modules/next/dist/bin/next'),
+  'start',
+  packagePath(),
+  '--hostname=127.0.0.1',
+];
 
 /** A free port for a server in another process: the environment that it needs, and the way to call it. */
 export async function planServer(env: Record<string, string>) {
@@ -26,11 +36,11 @@ export async function planServer(env: Record<string, string>) {
 /** The API and engine in a process of their own, to kill, freeze and restart. Resolves once it serves. */
 export async function startServerProcess(options: Options) {
   const { url, api, env } = await planServer(options.env);
-  const args = [await bundledServer(), options.worker ? 'worker' : 'server'];
+  const args = options.next ? NEXT_START : [await bundledServer(), options.worker ? 'worker' : 'server'];
   const logs: string[] = [];
   const launch = () => startChild(process.execPath, args, { cwd: packagePath(), env, logs, stdio: 'pipe' });
   let running = launch();
-  await running.ready();
+  await running.ready(/ is running/);
   return {
     url,
     api,
@@ -50,7 +60,7 @@ export async function startServerProcess(options: Options) {
     async restart() {
       await running.end();
       running = launch();
-      await running.ready();
+      await running.ready(/ is running/);
     },
   };
 }

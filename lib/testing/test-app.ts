@@ -8,14 +8,14 @@ import { createApiClient, TEST_ADMIN_TOKEN } from './api-client';
 import { createTestDatabase, type TestDatabase } from './database';
 import { testClock } from './test-clock';
 
-export interface TestAppOptions extends Pick<ServerOptions, 'extraRoutes'> {
+export interface TestAppOptions extends Pick<ServerOptions, 'extraRoutes' | 'listener'> {
   env?: Record<string, string>;
   /** One to share or reopen, which `close` then leaves alone. Otherwise a fresh one. */
   database?: TestDatabase;
 }
 
-/** The real API and engine in this process, without the console. `api` calls as an admin. */
-export async function startTestApp({ env, extraRoutes, database: given }: TestAppOptions = {}) {
+/** The real API and engine in this process. `api` calls as an admin. */
+export async function startTestApp({ env, extraRoutes, listener, database: given }: TestAppOptions = {}) {
   const database = given ?? (await createTestDatabase());
   const config = readConfig({ PORT: '0', SEAWALL_ADMIN_TOKEN: TEST_ADMIN_TOKEN, ...database.env, ...env });
   const logs: string[] = [];
@@ -25,7 +25,7 @@ export async function startTestApp({ env, extraRoutes, database: given }: TestAp
       if (line.startsWith('{"level":"error"')) process.stderr.write(line);
     },
   });
-  const server = await startServer(config, { console: false, extraRoutes, log });
+  const server = await startServer(config, { extraRoutes, listener, log });
   const { db } = server.context;
   // A test database on PostgreSQL follows the clock already. An embedded one can be reached only through its app.
   const isFollowed = db.kind === 'postgres' && config.databaseUrl === database.options?.databaseUrl;

@@ -3,26 +3,22 @@ import { readConfig } from '@/lib/server/config';
 import { stopOnSignal } from '@/lib/server/signals';
 import { printResult } from '../output';
 
-/** Libraries read it as they load. The server's own modules load late too, to keep other commands quick. */
-function setMode(dev?: boolean): void {
-  Object.assign(process.env, { NODE_ENV: dev ? 'development' : 'production' });
-}
+/** Libraries read NODE_ENV as they load, so call this before importing the server. */
+const setProductionMode = () => Object.assign(process.env, { NODE_ENV: 'production' });
 
+/** Each imports the server only when it runs, which keeps the other commands quick. */
 export function addServeCommands(program: Command): void {
   program.commandsGroup('Run Seawall:');
 
   program
     .command('start')
     .description('serve the engine, the API and the console')
-    .option('--dev', 'compile the console as it is edited')
-    .action(async ({ dev }: { dev?: boolean }) => {
-      setMode(dev);
-      const { startServer } = await import('@/lib/server/start');
-      const server = await startServer(readConfig(process.env), { dev });
+    .action(async () => {
+      setProductionMode();
+      const { describeStart, startServer } = await import('@/lib/server/start');
+      const server = await startServer(readConfig(process.env));
       stopOnSignal(server);
-      const { url, setUpLink } = server;
-      const setUp = setUpLink ? `\n\nThis one-time link creates the admin:\n\n  ${setUpLink}\n` : '';
-      printResult({ url, setUpLink }, `Seawall is running at ${url}${setUp}`);
+      printResult({ url: server.url, setUpLink: server.setUpLink }, describeStart(server));
     });
 
   program
@@ -38,7 +34,7 @@ export function addServeCommands(program: Command): void {
     .command('demo')
     .description('play an outage against a local mock payment gateway')
     .action(async () => {
-      setMode();
+      setProductionMode();
       const { runDemo } = await import('@/lib/demo/run-demo');
       const { link, guide } = await runDemo(readConfig(process.env));
       printResult({ link }, guide);

@@ -1,10 +1,9 @@
-import type { ServerResponse } from 'node:http';
 import { clock } from '@/lib/core/clock';
 import type { Context } from '@/lib/features/context';
 import type { Caller } from './caller';
 import type { AccessConfig } from './config';
 import { hashToken } from './one-way';
-import type { Sessions } from './sessions';
+import type { Sessions, Credentials } from './sessions';
 import { findToken, tokenActor } from './tokens';
 
 /** How long another server can go on honouring a revoked token, an ended session or an old role. */
@@ -35,9 +34,8 @@ export class Authenticator {
     this.adminHash = config.adminToken && hashToken(config.adminToken);
   }
 
-  /** Takes the response because looking at a session can renew its cookie. */
-  identify(response: ServerResponse): Caller | undefined | Promise<Caller | undefined> {
-    const { authorization, cookie } = response.req.headers;
+  identify(request: Credentials): Caller | undefined | Promise<Caller | undefined> {
+    const { authorization, cookie } = request.headers;
     // Any other scheme belongs to a proxy in front, and the session still counts.
     const token = authorization && /^Bearer +(\S+)$/i.exec(authorization)?.[1];
     if (token) {
@@ -45,7 +43,9 @@ export class Authenticator {
       return hash === this.adminHash ? ADMIN_TOKEN : this.remember(hash, () => this.tokenHolder(hash));
     }
     if (!cookie) return undefined;
-    return this.remember(`cookie ${hashToken(cookie)}`, async () => (await this.sessions()).holder(response));
+    return this.remember(`cookie ${hashToken(cookie)}`, async () =>
+      (await this.sessions()).identify(request),
+    );
   }
 
   /** Call it after taking access away: on this server the change then holds at once. */

@@ -1,4 +1,4 @@
-import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
+import type { IncomingHttpHeaders } from 'node:http';
 import { createAuthEndpoint, isAPIError } from 'better-auth/api';
 import { setSessionCookie } from 'better-auth/cookies';
 import { betterAuth } from 'better-auth/minimal';
@@ -27,6 +27,12 @@ const createAuth = (context: Context, url: string) =>
 
 const cookiesOf = ({ cookie = '' }: IncomingHttpHeaders) => new Headers({ cookie });
 
+export interface Credentials {
+  headers: IncomingHttpHeaders;
+  /** Looking up a session can extend it or find it ended. The cookies that the answer must then set are put here. */
+  renewedCookies?: string[];
+}
+
 /** Browser sessions. The methods that change one give the cookies to set. */
 export class Sessions {
   private readonly api: ReturnType<typeof createAuth>['api'];
@@ -37,13 +43,10 @@ export class Sessions {
     this.singleSignOn = oidc && new SingleSignOn(context, oidc, url);
   }
 
-  async holder(response: ServerResponse): Promise<Caller | undefined> {
-    const found = await this.api.getSession({
-      headers: cookiesOf(response.req.headers),
-      returnHeaders: true,
-    });
+  async identify(request: Credentials): Promise<Caller | undefined> {
+    const found = await this.api.getSession({ headers: cookiesOf(request.headers), returnHeaders: true });
     const renewed = found.headers.getSetCookie();
-    if (renewed.length > 0) response.setHeader('set-cookie', renewed);
+    if (renewed.length > 0) request.renewedCookies = renewed;
     if (!found.response) return undefined;
     const { id, name, email, role } = found.response.user;
     return { id: `user ${id}`, userId: id, name, email, actor: email, role: role as Role, scopes: null };

@@ -10,9 +10,9 @@ import { createLog } from '../log';
 import { openConsole } from './open-console';
 
 const front = forThisFile(async () => {
-  const listener = await listen('127.0.0.1', 0);
-  listener.serve(openConsole({ ...listener, dev: false, log: createLog('error') }));
-  return listener;
+  const listener = await listen('127.0.0.1', 0, openConsole(createLog('error')));
+  listener.handlers = { page: (request, render) => render(request, {}) };
+  return { url: listener.url, close: async () => listener.close() };
 });
 
 function ask(requestLine, headers = '', body = '') {
@@ -40,7 +40,7 @@ test("the console's own port answers only requests that come through the server"
   onTestFinished,
 }) => {
   const thread = new Worker(packagePath('lib/server/console/thread.js'), {
-    workerData: { pass: 'right', dir: packagePath(), dev: false },
+    workerData: { pass: 'right', dir: packagePath() },
     env: { NODE_ENV: 'production' },
     execArgv: [],
     stdout: true,

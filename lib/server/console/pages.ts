@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
 import type { Authenticator } from '@/lib/features/access';
 import { asProblem } from '@/lib/features/problems';
 import { content, Reply } from '@/lib/features/reply';
+import type { Handlers, Render } from '../http/listener';
 import { send } from '../http/send';
-import type { Render } from './open-console';
+import type { ServerRequest } from '../http/server-request';
 
 const OPEN = /^\/(sign-in|set-up|set-password|icon\.svg|favicon\.ico|_next\/static\/.+)$/;
 
@@ -30,34 +30,31 @@ function pageHeaders(nonce: string, dev: boolean, url: string) {
   };
 }
 
-/** Stands in front of the console's pages, which hold no data themselves. The result never rejects. */
-export function guardPages(render: Render, authenticator: Authenticator, log: Logger, dev: boolean): Render {
-  async function serve(request: IncomingMessage, response: ServerResponse) {
-    const { pathname, search } = URL.parse(request.url ?? '', 'http://console') ?? {
-      pathname: '/',
-      search: '',
-    };
+/** Sends strangers to the sign-in page, and adds security headers. The pages hold no data: they call the API. */
+export function guardPages(authenticator: Authenticator, log: Logger): Handlers['page'] {
+  const dev = process.env.NODE_ENV === 'development';
+
+  async function serve(request: ServerRequest, render: Render) {
+    const { pathname, search } = URL.parse(request.url, 'http://console') ?? { pathname: '/', search: '' };
     const isOpen = OPEN.test(pathname) || (dev && /^\/(_next\/|__nextjs)/.test(pathname));
-    if (!isOpen && !(await authenticator.identify(response))) {
+    if (!isOpen && !(await authenticator.identify(request))) {
       const next = pathname + search;
       const location = next === '/' ? '/sign-in' : `/sign-in?next=${encodeURIComponent(next)}`;
-      return send(response, new Reply(303, { location }));
+      return send(request, new Reply(303, { location }));
     }
     const nonce = randomBytes(16).toString('base64');
     const headers = pageHeaders(nonce, dev, authenticator.url);
-    for (const [name, value] of Object.entries(headers)) response.setHeader(name, value);
     // Next takes the nonce for its own scripts from the request's policy; the layout reads `x-nonce`.
     request.headers['content-security-policy'] = headers['content-security-policy'];
     request.headers['x-nonce'] = nonce;
     request.headers['x-demo'] = String(authenticator.config.isDemo);
-    await render(request, response);
+    await render(request, { ...headers, 'set-cookie': request.renewedCookies ?? [] });
   }
 
-  return (request, response) =>
-    serve(request, response).catch((err: unknown) => {
+  return (request, render) =>
+    serve(request, render).catch((err: unknown) => {
       log.error({ err }, 'page failed');
-      if (response.headersSent) return void response.destroy();
       const { status, message } = asProblem(err);
-      return send(response, content(message, 'text/plain; charset=utf-8', { status }));
+      if (!request.status) return send(request, content(message, 'text/plain; charset=utf-8', { status }));
     });
 }

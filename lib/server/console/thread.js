@@ -4,20 +4,23 @@ import { createServer } from 'node:http';
 import { parentPort, workerData } from 'node:worker_threads';
 import next from 'next';
 
-const { pass, ...options } = workerData;
-const guarded = createServer();
-const app = next({ ...options, httpServer: guarded });
-await app.prepare();
-guarded.on('request', app.getRequestHandler());
+// The main thread has the engine, answers the API and has guarded each page. With this set, instrumentation.ts
+// starts no second engine.
+globalThis.seawall = {
+  answerApi: async () => new Response(null, { status: 404 }),
+  guardPage: async (_request, proceed) => proceed(),
+};
 
-// Other programs on this machine can reach the port, but only the server knows the pass.
-const server = createServer();
-for (const event of ['request', 'upgrade']) {
-  server.on(event, (/** @type {import('node:http').IncomingMessage} */ request, ...rest) => {
-    if (request.headers['x-pass'] === pass) guarded.emit(event, request, ...rest);
-    else request.socket.destroy();
-  });
-}
-// Next would only log the failure, and the server would wait for ever.
+const { pass, dir } = workerData;
+const app = next({ dir });
+await app.prepare();
+const render = app.getRequestHandler();
+
+// Other programs on this machine can reach the port, but only the main thread knows the pass.
+const server = createServer((request, response) => {
+  if (request.headers['x-pass'] === pass) void render(request, response);
+  else request.socket.destroy();
+});
+// Next would only log the failure, and the main thread would wait for ever.
 server.on('error', () => process.exit(1));
 server.listen(0, '127.0.0.1', () => parentPort?.postMessage(server.address()));

@@ -56,7 +56,7 @@ let listener, api;
 beforeAll(async () => {
   listener = await listen('127.0.0.1', 0);
   const log = createLog('info', { write: (line) => logs.push(line) });
-  listener.serve(createApi(endpoints, { log }, { url: 'https://seawall.example.com' }));
+  listener.handlers = { api: createApi(endpoints, { log }, { url: 'https://seawall.example.com' }) };
   api = createApiClient(listener.url, {});
 });
 afterAll(() => listener.close());

@@ -1,4 +1,3 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
 import { parse as parseQuery } from 'node:querystring';
 import { idempotencyKey, KEY_HEADER, takesKey } from '@/lib/contracts/idempotency';
 import { API_BASE, type Route } from '@/lib/contracts/route';
@@ -18,10 +17,11 @@ import { recordRequest } from '@/lib/features/service';
 import { parseBody, parseLargeBody, readBody } from './body';
 import { readParams, Router } from './router';
 import { send } from './send';
+import type { ServerRequest } from './server-request';
 
 const NO_BYTES: Buffer = Buffer.alloc(0);
 const KEY_FIELD = KEY_HEADER.toLowerCase();
-/** For the bodies of the requests under way. Two of the largest batches fit, if two callers send them. */
+/** Memory for the bodies of requests under way. It fits two of the largest batches, if from different callers. */
 const BODY_ROOM = { medium: 64 * MIB, large: 64 * MIB };
 
 class IncomingCall {
@@ -32,7 +32,7 @@ class IncomingCall {
   readonly actor: string;
 
   constructor(
-    private readonly response: ServerResponse,
+    readonly request: ServerRequest,
     readonly caller: Caller | undefined,
     public context: Context,
     readonly authenticator: Authenticator,
@@ -41,32 +41,23 @@ class IncomingCall {
   }
 
   get headers() {
-    return this.response.req.headers;
+    return this.request.headers;
   }
 
   get peer() {
-    return this.response.req.socket.remoteAddress ?? '';
+    return this.request.peer;
   }
 
-  get signal(): AbortSignal {
-    const { response } = this;
-    if (response.destroyed) return AbortSignal.abort();
-    const controller = new AbortController();
-    response.once('close', () => response.writableEnded || controller.abort());
-    return controller.signal;
+  get signal() {
+    return this.request.signal;
   }
 }
 
-async function receiveBody(
-  incoming: IncomingCall,
-  request: IncomingMessage,
-  route: Route,
-  room: Reservation,
-) {
-  const raw = (incoming.raw = await readBody(request, room, route.maxBodyBytes));
+async function receiveBody(incoming: IncomingCall, route: Route, room: Reservation) {
+  const raw = (incoming.raw = await readBody(incoming.request, room, route.maxBodyBytes));
   if (!route.body || route.rawBody) return;
   const body = raw.length > SMALL_BYTES ? await parseLargeBody(raw, room.owner) : parseBody(raw);
-  // Unless it is an object, there is no field to blame.
+  // A body that is not an object has no field to name in an error, so the error names `body`.
   incoming.body = validate(route.body, body, ...(isJsonObject(body) ? [] : ['body']));
 }
 
@@ -79,24 +70,23 @@ export function createApi(endpoints: readonly Endpoint[], context: Context, auth
   const lastLogged = new Map<number, number>();
   const bodies = new ByteBudget(BODY_ROOM);
 
-  async function call(endpoint: Endpoint, response: ServerResponse, path: string, search: string) {
+  async function call(endpoint: Endpoint, request: ServerRequest, path: string, search: string) {
     const { route } = endpoint;
-    const request = response.req;
     if (route.method !== 'GET') refuseCrossSite(request.headers, authenticator.url);
     let caller: Caller | undefined;
     if (route.access !== 'public') {
-      caller = await authenticator.identify(response);
+      caller = await authenticator.identify(request);
       if (!caller) throw new Problem(401, 'Sign in, or send a valid token as `Authorization: Bearer TOKEN`');
       authorize(caller, route.access, route);
     }
 
-    const incoming = new IncomingCall(response, caller, context, authenticator);
+    const incoming = new IncomingCall(request, caller, context, authenticator);
     if (route.params) incoming.params = validate(route.params, readParams(route.path, path));
     if (route.query) incoming.query = validate(route.query, parseQuery(search), 'query');
-    // The workflow is not known until the body is read, so it is callers who share the room.
+    // The workflow is not known until the body is read, so the budget is shared out by caller.
     const room = bodies.reserve(`caller ${caller?.id ?? 'unknown'}`);
     try {
-      if (route.body || route.rawBody) await receiveBody(incoming, request, route, room);
+      if (route.body || route.rawBody) await receiveBody(incoming, route, room);
       return await answer(endpoint, incoming, `${path}?${search}`);
     } finally {
       room.release();
@@ -118,8 +108,8 @@ export function createApi(endpoints: readonly Endpoint[], context: Context, auth
     });
   }
 
-  /** In an outage every call fails alike, and once a second says it all. */
-  function isNews({ status }: Problem): boolean {
+  /** In an outage every call fails alike, so each status but 500 is logged at most once a second. */
+  function shouldLog({ status }: Problem): boolean {
     const second = Math.floor(clock.monotonic() / 1000);
     if (status !== 500 && lastLogged.get(status) === second) return false;
     lastLogged.set(status, second);
@@ -132,26 +122,26 @@ export function createApi(endpoints: readonly Endpoint[], context: Context, auth
     return problemReply(new Problem(404, `No such call. ${API_BASE}/openapi.json lists them all`));
   }
 
-  return async ({ method = 'GET', url = '' }: IncomingMessage, response: ServerResponse): Promise<void> => {
+  return async (request: ServerRequest): Promise<void> => {
+    const { method, url } = request;
     const mark = url.includes('?') ? url.indexOf('?') : url.length;
     const path = url.startsWith(API_BASE) ? url.slice(API_BASE.length, mark) : '';
     const endpoint = router.find(method, path);
-    if (!endpoint) return send(response, refuseUnknown(method, path));
+    if (!endpoint) return send(request, refuseUnknown(method, path));
     // Logs and metrics name the pattern and never the URL, which can hold a one-time link or a customer's data.
     const route = endpoint.route.path;
     const started = clock.monotonic();
     try {
-      await send(response, await call(endpoint, response, path, url.slice(mark + 1)));
+      await send(request, await call(endpoint, request, path, url.slice(mark + 1)));
     } catch (error) {
       const problem = asProblem(error);
-      if (problem !== error && isNews(problem))
+      if (problem !== error && shouldLog(problem))
         context.log.error({ err: error, method, route }, 'request failed');
-      // Cut off, so that half an export cannot pass for a whole one.
-      if (response.headersSent) response.destroy();
-      else await send(response, problemReply(problem));
+      if (!request.status) await send(request, problemReply(problem));
     }
     const ms = clock.monotonic() - started;
-    recordRequest(endpoint.route, response.statusCode, ms);
-    context.log.debug({ method, route, status: response.statusCode, ms: Math.round(ms) }, 'request');
+    const { status = 0 } = request;
+    recordRequest(endpoint.route, status, ms);
+    context.log.debug({ method, route, status, ms: Math.round(ms) }, 'request');
   };
 }

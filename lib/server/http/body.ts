@@ -1,5 +1,4 @@
 import { isUtf8 } from 'node:buffer';
-import type { IncomingMessage } from 'node:http';
 import { nextSizeClass, type Reservation } from '@/lib/core/byte-budget';
 import { clock } from '@/lib/core/clock';
 import { parseUserJson, type Json } from '@/lib/core/json';
@@ -7,13 +6,14 @@ import { parseInPieces } from '@/lib/core/json-pieces';
 import { LIMITS, MIB } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
 import { turns } from '@/lib/core/turns';
+import type { ServerRequest } from './server-request';
 
 /** Room for an input at its limit, indented or with every non-ASCII character escaped. */
 const DEFAULT_MAX_BYTES = 4 * LIMITS.inputBytes;
 
 /** `{runs: [{input: ...}]}` is the deepest wrapping. The contracts' `json` applies the exact limit. */
 const ENVELOPE_LEVELS = 3;
-/** One for every 11 bytes of the largest batch. They take about 200 MiB. */
+/** Arrays and objects in one body: one for every 11 bytes of the largest batch. Parsed, they take about 200 MiB. */
 const MOST_CONTAINERS = 3_000_000;
 const ROOM_PATIENCE_MS = 3000;
 
@@ -33,41 +33,44 @@ async function waitForRoom(room: Reservation, bytes: number): Promise<void> {
     throw new Problem(429, 'Too many large requests are under way, so nothing was done. Send it again');
 }
 
-/** After a refusal the rest is thrown away as it arrives: closing instead would reset the client before it read why. */
+/**
+ * After a refusal, the rest of the body is read and thrown away. Closing the connection instead would reset it
+ * before the client had read the reason.
+ */
 export function readBody(
-  request: IncomingMessage,
+  { headers, body }: ServerRequest,
   room: Reservation,
   maxBytes = DEFAULT_MAX_BYTES,
 ): Promise<Buffer> {
-  const { 'content-length': length, 'content-encoding': encoding = 'identity' } = request.headers;
+  const { 'content-length': length, 'content-encoding': encoding = 'identity' } = headers;
   if (Number(length) > maxBytes) throw tooLarge(maxBytes);
   if (encoding !== 'identity') throw new Problem(415, `Send the body uncompressed, not as ${encoding}`);
   return new Promise((resolve, reject) => {
     const abandon = () => reject(new Problem(400, 'The connection closed before the body ended'));
-    if (request.destroyed) return abandon();
+    if (body.destroyed) return abandon();
     const chunks: Buffer[] = [];
     let bytes = 0;
     let waiting: Promise<void> | undefined;
     const refuse = (problem: Problem) => {
       chunks.length = 0;
-      request.removeAllListeners('data').resume();
+      body.removeAllListeners('data').resume();
       reject(problem);
     };
-    request.on('data', (chunk: Buffer) => {
+    body.on('data', (chunk: Buffer) => {
       bytes += chunk.length;
       if (bytes > maxBytes) return refuse(tooLarge(maxBytes));
       chunks.push(chunk);
       if (bytes <= room.bytes) return;
-      request.pause();
+      body.pause();
       waiting = waitForRoom(room, Number(length) || nextSizeClass(bytes, maxBytes));
-      waiting.then(() => request.resume(), refuse);
+      waiting.then(() => body.resume(), refuse);
     });
     const finish = () => {
       room.shrink(bytes);
       resolve(Buffer.concat(chunks.splice(0)));
     };
-    request.on('end', () => (waiting ? void waiting.then(finish, reject) : finish()));
-    request.on('error', abandon);
+    body.on('end', () => (waiting ? void waiting.then(finish, reject) : finish()));
+    body.on('error', abandon);
   });
 }
 
@@ -78,11 +81,11 @@ function textOf(raw: Buffer): string {
   return raw.toString();
 }
 
-/** Whatever its Content-Type says, since `curl -d` calls JSON a form. */
+/** Reads JSON whatever the Content-Type says, since `curl -d` labels JSON as a form. */
 export const parseBody = (raw: Buffer): Json | undefined =>
   raw.length === 0 ? undefined : parse(textOf(raw));
 
-/** Like `parseBody`, in turns of `owner`. It ends at the start of one, which leaves time to check the body's shape. */
+/** Like `parseBody`, but in turns of `owner`. It returns at the start of a turn, which leaves time to validate. */
 export async function parseLargeBody(raw: Buffer, owner: string): Promise<Json> {
   await turns.next(owner);
   const rules = { parse, refusesRepeats: true, mostContainers: MOST_CONTAINERS };

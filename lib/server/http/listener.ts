@@ -1,26 +1,66 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { createServer, type OutgoingHttpHeaders, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Problem } from '@/lib/core/problem';
 import { problemReply } from '@/lib/features/problems';
 import { send } from './send';
+import { NodeRequest, type ServerRequest } from './server-request';
 
-export type Serve = (request: IncomingMessage, response: ServerResponse) => unknown;
+/** Longer than a load balancer's usual 60 s, so that it never reuses a connection that we have just closed. */
+export const KEEP_ALIVE_MS = 65_000;
 
-const unavailable =
-  (why: string): Serve =>
-  (_request, response) =>
-    send(response, problemReply(new Problem(503, why), { connection: 'close' }));
+/** Has Next answer a page, with these headers added. */
+export type Render = (request: ServerRequest, answerHeaders: OutgoingHttpHeaders) => Promise<void> | void;
 
-/** A listening socket that answers 503 until it is told what to serve, and again once it is closing. */
-export async function listen(host: string, port: number) {
-  let serve = unavailable('Seawall is starting, or waiting for its database');
-  // Longer than a load balancer's usual 60 s, so that it never reuses a connection that we have just closed.
-  const server = createServer(
-    { keepAliveTimeout: 65_000 },
-    (request, response) => void serve(request, response),
-  );
+/** Neither rejects. */
+export interface Handlers {
+  api(request: ServerRequest): Promise<void> | void;
+  page(request: ServerRequest, render: Render): Promise<void> | void;
+}
+
+export function refuseAll(status: number, why: string): Handlers {
+  const refuse = (request: ServerRequest) =>
+    send(request, problemReply(new Problem(status, why), { connection: 'close' }));
+  return { api: refuse, page: refuse };
+}
+
+export const STARTING = refuseAll(503, 'Seawall is starting, or waiting for its database');
+
+/** Where requests arrive: our own server or Next's. It answers 503 until it is given handlers, and once it drains. */
+export class Listener {
+  readonly url: string;
+  handlers = STARTING;
+
+  constructor(
+    host: string,
+    port: number,
+    /** Next's server is unknown until its first request. Until then there is nothing to drain. */
+    public server?: Server,
+  ) {
+    const reachable = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host;
+    this.url = new URL(`http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${port}`).origin;
+  }
+
+  /** Takes no new requests, and waits up to `ms` for those under way. */
+  async drain(ms: number): Promise<void> {
+    this.handlers = refuseAll(503, 'Seawall is stopping');
+    const { server } = this;
+    if (!server) return;
+    // Node closes the connections that are idle now, but not those that fall idle later.
+    const sweep = setInterval(() => server.closeIdleConnections(), 20);
+    await Promise.race([new Promise((closed) => server.close(closed)), sleep(ms, undefined, { ref: false })]);
+    clearInterval(sweep);
+  }
+
+  close(): void {
+    this.server?.close().closeAllConnections();
+  }
+}
+
+/** The server of `seawall start`. It answers /api ahead of Next, where a route handler costs more than a whole run. */
+export async function listen(host: string, port: number, render: Render): Promise<Listener> {
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS });
   try {
     await once(server.listen({ host, port, backlog: 4096 }), 'listening');
   } catch (error) {
@@ -28,27 +68,11 @@ export async function listen(host: string, port: number) {
     const cause = code === 'EADDRINUSE' ? 'another program is using it' : message;
     throw new Problem(409, `Cannot listen on ${host} port ${port}: ${cause}. Set PORT or SEAWALL_HOST`);
   }
-  const closed = new Promise((resolve) => server.once('close', resolve));
-  const reachable = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host;
-  const name = reachable.includes(':') ? `[${reachable}]` : reachable;
-
-  return {
-    server,
-    url: new URL(`http://${name}:${(server.address() as AddressInfo).port}`).origin,
-    serve: (next: Serve) => void (serve = next),
-
-    /** Takes nothing new, and waits up to `ms` for the requests under way. */
-    async drain(ms: number): Promise<void> {
-      serve = unavailable('Seawall is stopping');
-      if (server.listening) server.close();
-      // Node closes the connections that are idle now, but not those that fall idle later.
-      const sweep = setInterval(() => server.closeIdleConnections(), 20);
-      await Promise.race([closed, sleep(ms, undefined, { ref: false })]);
-      clearInterval(sweep);
-    },
-
-    close(): void {
-      server.close().closeAllConnections();
-    },
-  };
+  const listener = new Listener(host, (server.address() as AddressInfo).port, server);
+  server.on('request', (_, response) => {
+    const request = new NodeRequest(response);
+    if (request.url.startsWith('/api/')) void listener.handlers.api(request);
+    else void listener.handlers.page(request, render);
+  });
+  return listener;
 }

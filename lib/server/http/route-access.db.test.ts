@@ -9,6 +9,7 @@ import { forThisFile } from '@/lib/testing/for-this-file';
 import { sessionAs } from '@/lib/testing/sessions';
 import { startTestApp } from '@/lib/testing/test-app';
 import { endpoints } from '../features';
+import { listen } from './listener';
 
 /** Written out apart from the contracts, so that opening a route takes a decision in two places. */
 const LEAST_ROLE = {
@@ -98,7 +99,9 @@ const ALLOWED = {
   admin: ['admin'],
 };
 
-const app = forThisFile(startTestApp);
+// Pages are blank here: the guard is under test, and not Next.
+const blankPage = (request, headers) => void request.respond(200, headers).end();
+const app = forThisFile(async () => startTestApp({ listener: await listen('127.0.0.1', 0, blankPage) }));
 const sessions = {};
 const tokens = {};
 
@@ -156,7 +159,7 @@ test("none of the auth library's own routes can be reached, sign-up included", a
 
 test('every page but those that sign in needs a session', async () => {
   const files = readdirSync('app', { recursive: true });
-  expect(files.filter((file) => /(^|\/)route\.\w+$/.test(file))).toEqual([]);
+  expect(files.filter((file) => /(^|\/)route\.\w+$/.test(file))).toEqual(['api/[...segments]/route.ts']);
   const pages = files
     .filter((file) => file.endsWith('page.tsx'))
     .map((file) => `/${file.replace(/\(.*?\)\/|\/?page\.tsx$/g, '').replace(/\[.*?\]/g, 'x')}`);

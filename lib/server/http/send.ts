@@ -1,6 +1,7 @@
-import type { ServerResponse } from 'node:http';
+import type { OutgoingHttpHeaders } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import type { Reply } from '@/lib/features/reply';
+import type { ServerRequest } from './server-request';
 
 const API_HEADERS = {
   'cache-control': 'no-store',
@@ -8,27 +9,33 @@ const API_HEADERS = {
   'content-security-policy': "default-src 'none'; frame-ancestors 'none'",
 };
 
-export function send(response: ServerResponse, { status, headers, body = '' }: Reply): Promise<void> | void {
-  const head = { ...API_HEADERS, ...headers };
-  if (typeof body !== 'string') return stream(response, () => response.writeHead(status, head), body);
+export function send(request: ServerRequest, { status, headers, body = '' }: Reply): Promise<void> | void {
+  const head: OutgoingHttpHeaders = { ...API_HEADERS, ...headers };
+  if (request.renewedCookies) head['set-cookie'] ??= request.renewedCookies;
+  if (typeof body !== 'string') return stream(request, status, head, body);
   if (status !== 204) head['content-length'] = Buffer.byteLength(body);
-  response.writeHead(status, head).end(body);
+  request.respond(status, head).end(body);
 }
 
-/** The head waits for the first chunk, so that a source that fails at once is still answered with a problem. */
+/**
+ * The head waits for the first chunk, so that a source that fails at once is still answered with a problem. A later
+ * failure cuts the connection, so that half an export cannot pass for a whole one.
+ */
 async function stream(
-  response: ServerResponse,
-  writeHead: () => void,
+  request: ServerRequest,
+  status: number,
+  head: OutgoingHttpHeaders,
   body: AsyncIterable<string | Uint8Array>,
 ): Promise<void> {
   const chunks = body[Symbol.asyncIterator]();
   try {
     const first = await chunks.next();
-    writeHead();
-    if (first.done || response.req.method === 'HEAD') return void response.end();
+    const response = request.respond(status, head);
+    if (first.done || request.method === 'HEAD') return void response.end();
     response.write(first.value);
     await pipeline({ [Symbol.asyncIterator]: () => chunks }, response);
   } catch (error) {
+    // The client left.
     if ((error as NodeJS.ErrnoException).code !== 'ERR_STREAM_PREMATURE_CLOSE') throw error;
   } finally {
     await chunks.return?.();
