@@ -14,10 +14,10 @@ import { Scheduler } from './jobs/scheduler';
 import { HEARTBEAT_MS, Lease, LEASE_MS } from './leases/lease';
 import { dismissAllOtherWorkers, dismissSilentWorkers, resignWorker } from './leases/workers';
 import { Backpressure } from './runs/backpressure';
-import type { PendingChange } from './runs/active-run';
+import type { PendingChange } from './runs/change-builder';
 import { ActiveRuns } from './runs/active-runs';
 import { SpawnLimiter } from './runs/spawn-limiter';
-import { Waiters } from './runs/waiters';
+import { EndWaiters } from './runs/end-waiters';
 import type { EngineServices } from './services';
 
 const WAITER_POLL_MS = 250;
@@ -27,7 +27,7 @@ const A_WORKER_IS_LATE = `exists (select from worker where heartbeat_at < now() 
 export class Engine implements CommitListener {
   private readonly lease = new Lease();
   private readonly starts = new Starts();
-  private readonly waiters = new Waiters();
+  private readonly waiters = new EndWaiters();
   private readonly limiters = new DestinationLimiters(
     this.lease,
     () => this.claimer.refill(),
@@ -83,8 +83,8 @@ export class Engine implements CommitListener {
   }
 
   /**
-   * Stores a run and begins it in the same commit. Answers with the run as it is then or, if it ends here
-   * within `waitMs`, as it ended; `stored` if it must be read from the database. Throws StaleRouting.
+   * Stores a run and begins it in the same commit. Returns the run as it is then or, if it ends here within `waitMs`,
+   * as it ended. `stored` means that the caller must read it from the database. Throws StaleRouting.
    */
   async start(routed: RoutedRun, waitMs: number): Promise<Run | 'stored' | 'duplicate'> {
     if (this.committer.trouble !== undefined) throw this.committer.trouble;
@@ -113,7 +113,7 @@ export class Engine implements CommitListener {
     this.scheduler.runSoon(name);
   }
 
-  /** Resolves once the destinations' stored controls hold in this process. */
+  /** Resolves once this process obeys the pauses and caps that are stored now. */
   syncDestinations(): Promise<void> {
     return this.destinations.now();
   }
@@ -172,7 +172,7 @@ export class Engine implements CommitListener {
       'This worker lost its lease; others have its runs',
     );
     const runs = this.activeRuns.all();
-    // All first, so that none is admitted to a place that another gives up.
+    // Mark them all first, or dropping one run would admit another into the slot that it frees.
     for (const run of runs) run.released = true;
     for (const run of runs) {
       this.activeRuns.drop(run);
@@ -189,7 +189,7 @@ export class Engine implements CommitListener {
 
   private async dismissOthers(): Promise<void> {
     const { db, log } = this.services;
-    if (db.kind === 'embedded' || !this.lease.mayJudgeOthers) return;
+    if (db.kind === 'embedded' || !this.lease.mayDismissOthers) return;
     const workers = await dismissSilentWorkers(db.engine, this.lease.workerId, LEASE_MS);
     if (workers.length === 0) return;
     log.warn({ workers }, 'Taking up the runs of workers that fell silent');
@@ -204,7 +204,7 @@ export class Engine implements CommitListener {
     let loopsStopped = false;
     void loops.then(() => (loopsStopped = true));
     for (const run of activeRuns.all()) run.requestAdvance();
-    // Once the lease has run out, whatever is unrecorded is another worker's to settle.
+    // Give up once the lease has run out, since another worker then settles whatever is unrecorded.
     while ((activeRuns.size > 0 || !loopsStopped) && lease.age < 3 * LEASE_MS) await clock.sleep(10);
     await this.destinations.stop();
     clock.clearTimeout(this.heartbeat);

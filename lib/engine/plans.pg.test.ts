@@ -7,7 +7,8 @@ import { claimRuns } from './claims/claim';
 import { loadRuns } from './claims/load-runs';
 import { commitIfLeased } from './commits/commit';
 import { insertRuns } from './commits/insert-runs';
-import { installEngineRoutines, registerWorker } from './leases/workers';
+import { registerWorker } from './leases/workers';
+import { installEngineRoutines } from './install-routines';
 
 const BACKLOG = 5000;
 const ENDING = {

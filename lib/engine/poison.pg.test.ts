@@ -4,7 +4,7 @@ import { createTestDatabase } from '@/lib/testing/database';
 import { waitFor, whenInStatus } from '@/lib/testing/loops';
 import { publish, recover, startMany, until } from '@/lib/testing/runs';
 import { startServerProcess } from '@/lib/testing/server-process';
-import { GUILTY_AT } from './claims/suspects';
+import { QUARANTINE_AT } from './claims/suspects';
 import { dismissAllOtherWorkers } from './leases/workers';
 
 test('a run that keeps killing its worker is set aside, and those that died with it go on', async ({
@@ -31,14 +31,18 @@ test('a run that keeps killing its worker is set aside, and those that died with
   const isSetAside = async () => (await sql.query(`select from run where status = 'FAILED'`)).length > 0;
   let deaths = 0;
   while (await until(async () => (await isSetAside()) || server.hasExited).then(() => server.hasExited)) {
-    expect(++deaths).toBeLessThanOrEqual(GUILTY_AT);
+    expect(++deaths).toBeLessThanOrEqual(QUARANTINE_AT);
     // Its lease would take ten seconds to run out.
     await dismissAllOtherWorkers(sql, 0);
     await server.restart().catch(() => {});
   }
 
   expect(await sql.query('select id, effect, error from run where error is not null')).toEqual([
-    { id: poison, effect: 'unknown', error: expect.stringContaining(`${GUILTY_AT} workers in a row died`) },
+    {
+      id: poison,
+      effect: 'unknown',
+      error: expect.stringContaining(`${QUARANTINE_AT} workers in a row died`),
+    },
   ]);
   await recover(api, { action: 'resolve', mode: 'close', runIds: [poison] });
   for (const id of innocent) await api.post(`/runs/${id}/signals/go`, {});

@@ -8,7 +8,7 @@ import { loopOver, childrenOf, range, waitFor, whenInStatus } from '@/lib/testin
 import { call, publish, readRun, recover, until } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 import { loadRuns } from './claims/load-runs';
-import { GUILTY_AT } from './claims/suspects';
+import { QUARANTINE_AT } from './claims/suspects';
 
 const app = forThisFile(startTestApp);
 const backend = forThisFile(startDestination);
@@ -140,7 +140,7 @@ test("past the limit on its journal's bytes a run begins no call", async () => {
 test('a suspect is not tried until the worker has survived the runs that it took just before', async () => {
   const [suspect, other] = await Promise.all([parkedPayment('/suspect'), parkedPayment('/other')]);
   backend.on('/other/payout', () => backend.waitFor('/suspect/payout').then(() => 200));
-  await query('update live_run set crashes = $2, owner = -1 where run_id = $1', suspect, GUILTY_AT - 1);
+  await query('update live_run set crashes = $2, owner = -1 where run_id = $1', suspect, QUARANTINE_AT - 1);
   await postGo(suspect);
   const freedAt = clock.now();
   await query(

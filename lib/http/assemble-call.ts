@@ -43,7 +43,7 @@ function senderOf(
     const headers = [...request.headers];
     if (keyHeader) headers.push(keyHeader, key);
     if (traced) headers.push('traceparent', traceparent);
-    return send({ ...request, headers }, { ...rules, mask, admitRedirect, room });
+    return send({ ...request, headers }, { mask, admitRedirect, room, ...rules });
   };
 }
 
@@ -158,7 +158,7 @@ export function assembleCall(template: CallTemplate): CompiledCall {
     prepare(scope, secrets) {
       const use = new SecretUse(secrets);
       try {
-        return prepare({ ...scope, secrets }, use);
+        return prepare({ secrets, ...scope }, use);
       } catch (error) {
         if (!(error instanceof ExpressionError)) throw error;
         const roots = error instanceof Unsendable ? rootsBehind(error, { ...scope, secrets }) : error.roots;

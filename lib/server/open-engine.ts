@@ -3,7 +3,7 @@ import type { Json } from '@/lib/core/json';
 import type { Database } from '@/lib/db/database';
 import { Catalog } from '@/lib/engine/catalog/catalog';
 import { Engine } from '@/lib/engine/engine';
-import { installEngineRoutines } from '@/lib/engine/leases/workers';
+import { installEngineRoutines } from '@/lib/engine/install-routines';
 import { DataKeys } from '@/lib/engine/vault/data-keys';
 import type { Context } from '@/lib/features/context';
 import { LongJournals } from '@/lib/features/runs';

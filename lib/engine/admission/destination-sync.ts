@@ -2,13 +2,13 @@ import { clock } from '@/lib/core/clock';
 import { Repeater } from '../jobs/repeater';
 import type { EngineServices } from '../services';
 import type { DestinationLimiters } from './limiters';
-import { addSamples, readAdmissionState, reportLimiters, type SampleReport } from './queries';
+import { addSamples, readAdmissionState, reportLimiters, type SampleReport } from './destination-rows';
 
 const EVERY_MS = 250;
-/** With nothing to report it reads less often, but still hears of an operator's change within a second. */
+/** An idle worker reads less often, but still learns of an operator's change within a second. */
 const IDLE_READ_MS = 600;
 const DROP_EVERY_MS = 2000;
-/** Of each report, so that the samples of a thousand destinations take no more room than those of the busiest. */
+/** A sync stores samples only for this many of the busiest destinations, so that thousands cannot flood the table. */
 const MOST_SAMPLES = 100;
 
 const weightOf = (sample: SampleReport) =>
@@ -30,7 +30,7 @@ export class DestinationSync {
     });
   }
 
-  /** Before the first send, so that controls hold from it. */
+  /** Await this before the first send, so that pauses and caps apply from the start. */
   async start(): Promise<void> {
     await this.now();
     this.soon();
@@ -40,14 +40,14 @@ export class DestinationSync {
     this.loop.runSoon();
   }
 
-  /** One at a time, or an older answer could undo a newer one. */
+  /** Syncs run one at a time, or an older answer from the database could overwrite a newer one. */
   now(): Promise<void> {
     const sync = this.latest.then(() => this.sync());
     this.latest = sync.catch(() => {});
     return sync;
   }
 
-  /** Ends with a last report, which leaves the rates that it found for the next worker. */
+  /** Syncs one last time, which stores the learned rates for the worker that takes over. */
   async stop(): Promise<void> {
     this.soon();
     await this.loop.stop();

@@ -2,46 +2,49 @@ import { clock, type Timer } from '@/lib/core/clock';
 import type { Outage } from '@/lib/core/failure';
 import type { OpenCircuits, Installation, RoutedCall } from './policy/circuit-breakers';
 import { AdmissionController, type SendOutcome, type Ticket } from './policy/controller';
-import type { LimiterReport, Restriction, SampleReport } from './queries';
+import type { LimiterReport, Restriction, SampleReport } from './destination-rows';
 import { isOrphaned, Ownership } from './ownership';
 import type { ThreadLoad } from './thread-load';
 import { Traffic } from './traffic';
-import { type Turn, type Waiter, WaitingLine } from './waiting-line';
+import { type LineVerdict, type WaitingSend, WaitingLine } from './waiting-line';
 
 export interface LimiterHost extends Installation {
   readonly workerId: number;
   readonly closed: boolean;
   readonly load: ThreadLoad;
-  /** Those whose wait queue has runs, or may have. */
+  /** The limiters whose destination queue has runs, or may have. */
   readonly waitQueues: Set<DestinationLimiter>;
-  /** Those that may have something to report. */
+  /** The limiters that may have something to report at the next sync. */
   readonly reporting: Set<DestinationLimiter>;
-  /** It can take more of its wait queue. */
-  onRoom(): void;
-  /** It has become limited, so one worker must keep it. */
+  /** A limiter is ready for more runs from its destination queue. */
+  onWantsRuns(): void;
+  /** A destination has become limited, so one worker must become its limiter owner. */
   onNeedsOwner(): void;
 }
 
-/** Beyond about a second's worth, a run waits in the wait queue in the database, where it costs no memory. */
-const QUEUE = { least: 128, most: 1024 };
+/** The waiting line takes about a second's worth of sends. Further runs are parked, where they cost no memory. */
+const LINE = { least: 128, most: 1024 };
 const REFILL = { seconds: 0.25, least: 16, most: 256 };
-/** Other workers fill an owner's wait queue without a word, so while it is busy it looks more often than they poll. */
+/** Other workers add runs to the destination queue without notifying its owner, so a busy owner polls it. */
 const QUEUE_POLL = { everyMs: 40, forMs: 500 };
-/** An owner with nothing to send lets go after this, unless it knows a limit. */
+/** An owner with nothing to send gives up ownership after this long, unless it has learned a limit. */
 const OWN_IDLE_MS = 5000;
-/** Writes that wait for a probe stop waiting after a time, even if no answer comes. */
+/** How often writes that wait for a probe's answer are checked, since their wait ends even if no answer comes. */
 const ASIDE_POLL_MS = 100;
 
-const within = (value: number, { least, most }: typeof QUEUE) => Math.min(Math.max(value, least), most);
-/** Steps of the wall clock must not stall or flood a destination. */
+const within = (value: number, { least, most }: typeof LINE) => Math.min(Math.max(value, least), most);
+/** Admission uses the monotonic clock, so that a jump of the wall clock cannot stall or flood a destination. */
 const monotonic = () => clock.monotonic();
-/** A time of the database's clock, as admission counts time. */
+/** Converts a time on the database's clock to the monotonic clock. */
 export const toMonotonic = (time: number) => monotonic() - (clock.now() - time);
 
-/** One destination's admission in this worker: the controller, the head of the queue, and who keeps it. */
+/**
+ * Limits this worker's sends to one destination. The controller decides when a send may leave. Sends wait for that in a
+ * short line in memory, and behind it in the destination queue in the database.
+ */
 export class DestinationLimiter {
   usedAt = monotonic();
-  /** When an operator last resumed it, by the database's clock. */
+  /** When an operator last resumed the destination, by the database's clock. */
   resumedAt = -Infinity;
   private readonly controller: AdmissionController;
   private readonly line = new WaitingLine();
@@ -53,7 +56,7 @@ export class DestinationLimiter {
   private wasDown = false;
   private timer: Timer | undefined;
   private timerAt = Infinity;
-  private pumping = false;
+  private isServing = false;
 
   constructor(
     readonly name: string,
@@ -79,8 +82,8 @@ export class DestinationLimiter {
   }
 
   /** How many runs to take from the wait queue now. */
-  get room(): number {
-    if (!this.host.waitQueues.has(this) || this.ownership.isShut || this.line.asideCount >= QUEUE.most)
+  get refillCount(): number {
+    if (!this.host.waitQueues.has(this) || this.ownership.isClosed || this.line.asideCount >= LINE.most)
       return 0;
     const wanted = within(Math.ceil(this.controller.perSecond * REFILL.seconds), REFILL);
     const { readyCount } = this.line;
@@ -96,32 +99,37 @@ export class DestinationLimiter {
       : undefined;
   }
 
-  /** A newcomer may not queue ahead of runs that are parked. A run that must stay in memory anyway may. */
-  tryQueue(waiter: Waiter, run: { hadTurn: boolean; isUnderWay: boolean; mustStay: boolean }): boolean {
-    const most = run.hadTurn
-      ? 4 * QUEUE.most
+  /**
+   * False if the run must be parked instead. A newcomer may not pass parked runs, unless it must stay in memory anyway.
+   */
+  tryJoinLine(
+    waiter: WaitingSend,
+    run: { wasAdmitted: boolean; isUnderWay: boolean; mustStay: boolean },
+  ): boolean {
+    const most = run.wasAdmitted
+      ? 4 * LINE.most
       : this.hasBacklog
         ? 0
-        : within(this.controller.perSecond, QUEUE);
-    if (this.ownership.isShut || (this.line.size >= most && !run.mustStay)) return false;
+        : within(this.controller.perSecond, LINE);
+    if (this.ownership.isClosed || (this.line.size >= most && !run.mustStay)) return false;
     this.line.add(waiter, run.isUnderWay);
     if (this.line.readyCount === 1) this.schedule();
     return true;
   }
 
-  leave(waiter: Waiter): void {
+  leave(waiter: WaitingSend): void {
     this.line.delete(waiter);
   }
 
-  /** Waiting spends no retry, so a limiter that is shut leaves the question to whoever sends. */
+  /** A limiter that cannot send allows every resend: waiting spends no retry, and the worker that sends asks again. */
   allowsResend(call: RoutedCall): boolean {
-    return this.ownership.isShut || this.controller.allowsResend(call, monotonic());
+    return this.ownership.isClosed || this.controller.allowsResend(call, monotonic());
   }
 
   /** The outage that this try of a write must be kept out of, if there is one. */
   outageFor(call: RoutedCall): Outage | undefined {
     const { breakers } = this.controller;
-    if (!breakers.isOpenFor(call) || this.ownership.isShut) return undefined;
+    if (!breakers.isOpenFor(call) || this.ownership.isClosed) return undefined;
     const verdict = breakers.judge(call, monotonic());
     return typeof verdict === 'object' ? verdict : undefined;
   }
@@ -141,13 +149,13 @@ export class DestinationLimiter {
     this.controller.settle(ticket, outcome, now);
     if (outcome) this.traffic.count(outcome.result, now);
     if (this.ownership.terms.owner === null && this.controller.constrained) this.host.onNeedsOwner();
-    this.pump();
+    this.serveLine();
   }
 
   /** A run has been parked in the wait queue. */
   noteBacklog(): void {
     this.hasBacklog = true;
-    if (this.room > 0) this.host.onRoom();
+    if (this.refillCount > 0) this.host.onWantsRuns();
   }
 
   noteResume(at: number): void {
@@ -156,7 +164,9 @@ export class DestinationLimiter {
     this.controller.onResumed(toMonotonic(at));
   }
 
-  /** Takes in what the database says. */
+  /**
+   * Applies the destination's row, as the last sync read it. Undefined means that nothing restricts the destination.
+   */
   restrict(restriction: Restriction | undefined): void {
     const { ownership, controller } = this;
     const { breakers } = controller;
@@ -164,7 +174,7 @@ export class DestinationLimiter {
     ownership.update(restriction);
     const { owner, cutRate, openCircuits, resumedAt } = ownership.terms;
     controller.setControls(ownership.terms);
-    // What it learned before another worker took over is out of date.
+    // What this worker learned before the owner changed is out of date.
     if (former.owner !== null && former.owner !== owner) controller.forget();
     if (ownership.isOwnedElsewhere) breakers.forget();
     if (restriction && owner === null) {
@@ -173,29 +183,29 @@ export class DestinationLimiter {
         breakers.adopt(JSON.parse(openCircuits) as OpenCircuits, restriction, monotonic());
     }
     if (resumedAt !== null) this.noteResume(resumedAt);
-    // A destination that has no other restriction is not read, so it comes with no time.
+    // A sync reads only restricted destinations, so one that is now unrestricted comes without its time of resuming.
     else if (former.paused && !this.isPaused) this.noteResume(clock.now());
     if (isOrphaned(ownership.terms) || ownership.isOwner) this.host.reporting.add(this);
     if (restriction?.retryAfterMs && !ownership.isOwner)
       controller.obeyRetryAfter(monotonic() + restriction.retryAfterMs);
-    this.pump();
+    this.serveLine();
   }
 
-  /** Serves the queue or, if the limiter is shut, sends whoever waits back to the wait queue. */
-  pump(): void {
-    if (this.pumping) return;
+  /** Admits waiting sends in order. If this worker cannot send, it dismisses them, and their runs are parked. */
+  serveLine(): void {
+    if (this.isServing) return;
     if (this.line.size > 0) {
-      this.pumping = true;
+      this.isServing = true;
       const now = monotonic();
-      const isServed = this.line.serve((waiter) => this.turnOf(waiter, now));
-      this.pumping = false;
+      const isServed = this.line.serve((waiter) => this.verdictOn(waiter, now));
+      this.isServing = false;
       if (!isServed || this.line.readyCount > 0) this.schedule();
-      else if (this.line.asideCount > 0) this.pumpAt(now + ASIDE_POLL_MS, now);
+      else if (this.line.asideCount > 0) this.serveAt(now + ASIDE_POLL_MS, now);
     }
-    if (this.room > 0) this.host.onRoom();
+    if (this.refillCount > 0) this.host.onWantsRuns();
   }
 
-  /** What has changed since the last report. It leaves the active limiters once nothing more can. */
+  /** What has changed since the last report. A limiter with nothing more to come leaves `host.reporting`. */
   takeReport(): { report?: LimiterReport; samples: SampleReport[] } {
     const { name, traffic, controller, ownership } = this;
     const now = monotonic();
@@ -234,14 +244,14 @@ export class DestinationLimiter {
   private wantsToOwn(inFlight: number, now: number): boolean {
     const { controller, ownership } = this;
     if (!controller.constrained || ownership.isOwnedElsewhere) return false;
-    // A worker that is stopping hands it on as soon as its own calls cannot break a cap.
+    // A stopping worker gives up ownership as soon as its calls in flight cannot break a concurrency cap.
     if (this.host.closed) return inFlight > 0 && ownership.terms.maxConcurrency !== null;
     const knowsLimit = controller.isCut || controller.breakers.hasOpenCircuit;
     return inFlight + this.line.size > 0 || knowsLimit || now - this.usedAt < OWN_IDLE_MS;
   }
 
-  private turnOf({ call }: Waiter, now: number): Turn {
-    if (this.ownership.isShut) return 'dismiss';
+  private verdictOn({ call }: WaitingSend, now: number): LineVerdict {
+    if (this.ownership.isClosed) return 'dismiss';
     if (!this.ownership.maySend) return undefined;
     const verdict = this.controller.breakers.judge(call, now);
     if (verdict === 'send') return this.controller.tryAdmit(call, now);
@@ -254,7 +264,7 @@ export class DestinationLimiter {
     this.pollTimer = clock
       .setTimeout(() => {
         this.host.waitQueues.add(this);
-        if (this.room > 0) this.host.onRoom();
+        if (this.refillCount > 0) this.host.onWantsRuns();
       }, QUEUE_POLL.everyMs)
       .unref();
   }
@@ -262,17 +272,17 @@ export class DestinationLimiter {
   private schedule(): void {
     if (!this.ownership.maySend) return this.host.onNeedsOwner();
     const now = monotonic();
-    this.pumpAt(this.controller.nextAdmitAt(now), now);
+    this.serveAt(this.controller.nextAdmitAt(now), now);
   }
 
-  private pumpAt(at: number, now: number): void {
+  private serveAt(at: number, now: number): void {
     if (at >= this.timerAt) return;
     clock.clearTimeout(this.timer);
     this.timerAt = at;
     this.timer = clock
       .setTimeout(() => {
         this.timerAt = Infinity;
-        this.pump();
+        this.serveLine();
       }, at - now)
       .unref();
   }

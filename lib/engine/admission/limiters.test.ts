@@ -20,7 +20,7 @@ const restriction = (terms) => ({
   resumedAt: null,
   ...terms,
 });
-const newcomer = { hadTurn: false, isUnderWay: false, mustStay: false };
+const newcomer = { wasAdmitted: false, isUnderWay: false, mustStay: false };
 const call = { route: 'read', repeatable: true };
 const waiter = (waiting = call) => ({ call: waiting, leave: vi.fn() });
 
@@ -38,7 +38,7 @@ test('idle limiters are dropped, but not one with a call in flight or a backlog'
 
 test('every lane gets a turn when there are more than one claim can serve', () => {
   for (let n = 0; n < 30; n++) limiters.of(`host-${n}`).noteBacklog();
-  const served = [1, 2, 3].flatMap(() => [...limiters.rooms(10).keys()]);
+  const served = [1, 2, 3].flatMap(() => [...limiters.refillCounts(10).keys()]);
   expect(new Set(served).size).toBe(30);
 });
 
@@ -46,7 +46,7 @@ test('a destination that takes nothing keeps only a few runs in memory', () => {
   const limiter = limiters.of('a');
   while (limiter.tryAdmit(call));
   let queued = 0;
-  while (limiter.tryQueue(waiter(), newcomer)) queued++;
+  while (limiter.tryJoinLine(waiter(), newcomer)) queued++;
   expect(queued).toBeLessThanOrEqual(128);
 });
 
@@ -54,8 +54,8 @@ test('a capped destination admits nothing until this worker keeps it, and then a
   limiters.restrict([restriction({ maxConcurrency: 1 })]);
   const [limiter, fresh, underWay] = [limiters.of('a'), waiter(), waiter()];
   expect(limiter.tryAdmit(call)).toBeUndefined();
-  limiter.tryQueue(fresh, newcomer);
-  limiter.tryQueue(underWay, { ...newcomer, isUnderWay: true });
+  limiter.tryJoinLine(fresh, newcomer);
+  limiter.tryJoinLine(underWay, { ...newcomer, isUnderWay: true });
   expect(limiter.takeReport().report).toMatchObject({ owns: true });
 
   limiters.restrict([restriction({ maxConcurrency: 1, owner: 1 })]);
@@ -65,7 +65,7 @@ test('a capped destination admits nothing until this worker keeps it, and then a
   limiters.restrict([restriction({ maxConcurrency: 1, owner: 2 })]);
   expect(fresh.leave).toHaveBeenCalledWith(undefined);
   limiter.noteBacklog();
-  expect(limiters.rooms(100).size).toBe(0);
+  expect(limiters.refillCounts(100).size).toBe(0);
 });
 
 test('writes that wait for a silent route let other routes pass, and go on at its answer', () => {
@@ -74,8 +74,8 @@ test('writes that wait for a silent route let other routes pass, and go on at it
   const tickets = Array.from({ length: 10 }, () => (vi.advanceTimersByTime(20), limiter.tryAdmit(write)));
   expect(limiter.tryAdmit(write)).toBeUndefined();
   const [eleventh, read] = [waiter(write), waiter()];
-  limiter.tryQueue(eleventh, newcomer);
-  limiter.tryQueue(read, newcomer);
+  limiter.tryJoinLine(eleventh, newcomer);
+  limiter.tryJoinLine(read, newcomer);
   vi.advanceTimersByTime(5000);
   expect(read.leave).toHaveBeenCalledWith(expect.objectContaining({ load: 11 }));
   expect(eleventh.leave).not.toHaveBeenCalled();

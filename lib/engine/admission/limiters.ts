@@ -2,12 +2,12 @@ import { clock } from '@/lib/core/clock';
 import type { PreparedCall } from '@/lib/http/prepared-call';
 import type { Lease } from '../leases/lease';
 import { DestinationLimiter, type LimiterHost } from './limiter';
-import type { Restriction } from './queries';
+import type { Restriction } from './destination-rows';
 import { isOrphaned } from './ownership';
 import { StepOutcomes } from './step-outcomes';
 import { ThreadLoad } from './thread-load';
 
-/** Run data can name any number of hosts, so a limiter that is not in use is dropped: sooner if there are many. */
+/** Run data can name any number of hosts, so idle limiters are dropped, and sooner when there are many. */
 const IDLE = { ms: 300_000, crowd: 2000, crowdedMs: 2000 };
 
 /** This worker's limiters, by destination. */
@@ -23,7 +23,7 @@ export class DestinationLimiters implements LimiterHost {
 
   constructor(
     private readonly lease: Lease,
-    readonly onRoom: () => void,
+    readonly onWantsRuns: () => void,
     readonly onNeedsOwner: () => void,
   ) {}
 
@@ -40,7 +40,7 @@ export class DestinationLimiters implements LimiterHost {
     return limiter;
   }
 
-  /** The limiter that a call must pass now: its destination's, or its origin's for as long as that is paused. */
+  /** The limiter of the call's destination, or that of its origin while the origin is paused. */
   forCall({ destination, origin }: Pick<PreparedCall, 'destination' | 'origin'>): DestinationLimiter {
     const originLimiter = origin === undefined ? undefined : this.find(origin);
     if (originLimiter?.isPaused) return originLimiter;
@@ -49,27 +49,27 @@ export class DestinationLimiters implements LimiterHost {
     return limiter;
   }
 
-  /** Makes no limiter for a destination that has had neither a call nor a restriction. */
+  /** Like `of`, but undefined for a destination that has had neither a call nor a restriction. */
   find(destination: string): DestinationLimiter | undefined {
     return this.restrictions.has(destination) ? this.of(destination) : this.limiters.get(destination);
   }
 
   /** How many runs to take from each wait queue, about `most` in all. */
-  rooms(most: number): Map<string, number> {
-    const rooms = new Map<string, number>();
-    for (const { name, room } of this.waitQueues) {
-      if (room > 0) rooms.set(name, room);
-      if (rooms.size === most) break;
+  refillCounts(most: number): Map<string, number> {
+    const refillCounts = new Map<string, number>();
+    for (const { name, refillCount } of this.waitQueues) {
+      if (refillCount > 0) refillCounts.set(name, refillCount);
+      if (refillCounts.size === most) break;
     }
-    const share = Math.ceil(most / rooms.size);
-    for (const [name, room] of rooms) {
-      rooms.set(name, Math.min(room, share));
-      // To the back, so that every wait queue gets its turn.
+    const share = Math.ceil(most / refillCounts.size);
+    for (const [name, refillCount] of refillCounts) {
+      refillCounts.set(name, Math.min(refillCount, share));
+      // Move it to the back of the set, so that every destination is served in rotation.
       const limiter = this.of(name);
       this.waitQueues.delete(limiter);
       this.waitQueues.add(limiter);
     }
-    return rooms;
+    return refillCounts;
   }
 
   restrict(restrictions: Restriction[]): void {
@@ -79,7 +79,7 @@ export class DestinationLimiters implements LimiterHost {
       if (!this.restrictions.has(name)) this.limiters.get(name)?.restrict(undefined);
     for (const restriction of restrictions) {
       const { name } = restriction;
-      // A cut or a hold whose owner is gone is taken over even with nothing to send, so that it comes to an end.
+      // An ownerless rate cut or open circuit would never end, so take it over even with nothing to send.
       (isOrphaned(restriction) ? this.of(name) : this.limiters.get(name))?.restrict(restriction);
     }
   }
@@ -92,9 +92,9 @@ export class DestinationLimiters implements LimiterHost {
     }
   }
 
-  /** Admits nothing more, and sends whoever waits back to the wait queue. */
+  /** Stops admitting sends. The runs that wait in memory are parked in their destination queues. */
   close(): void {
     this.closed = true;
-    for (const limiter of this.reporting) limiter.pump();
+    for (const limiter of this.reporting) limiter.serveLine();
   }
 }

@@ -1,7 +1,7 @@
-/** No destination's name can start so. */
+/** No destination's name can start with this, so the two kinds of wait queue cannot collide. */
 export const OVERFLOW_QUEUE_PREFIX = '(overflow) ';
 
-/** Where a workflow's runs wait while it has used up its share of a worker. */
+/** The wait queue for the runs of a workflow that has used up its share of a worker. */
 export const overflowQueueOf = (workflow: string): string => OVERFLOW_QUEUE_PREFIX + workflow;
 
 export const isOverflowQueue = (waitQueue: string): boolean => waitQueue.startsWith(OVERFLOW_QUEUE_PREFIX);

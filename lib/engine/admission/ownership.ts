@@ -1,4 +1,4 @@
-import type { Restriction } from './queries';
+import type { Restriction } from './destination-rows';
 
 type Terms = Omit<Restriction, 'name' | 'retryAfterMs' | 'failedAgoMs' | 'down'>;
 
@@ -12,11 +12,14 @@ const OPEN: Terms = {
   resumedAt: null,
 };
 
-/** Its owner has gone, and left what it had found for the next. */
+/** The destination's owner has gone, and left a rate cut or open circuits for the next owner. */
 export const isOrphaned = ({ owner, cutRate, openCircuits }: Terms): boolean =>
   owner === null && (cutRate ?? openCircuits) !== null;
 
-/** What this worker may do at one destination, as the database last told it. */
+/**
+ * Whether this worker may send to one destination, as of the last sync. Any worker may send to a healthy destination. A
+ * limited one has a single limiter owner, which alone sends, so that the limit is exact.
+ */
 export class Ownership {
   terms = OPEN;
 
@@ -27,7 +30,7 @@ export class Ownership {
     this.terms = restriction ?? OPEN;
   }
 
-  /** Before the database hears of it, so that two workers never both believe that they keep it. */
+  /** Call this before telling the database, so that two workers never both believe that they are the owner. */
   letGo(found: Pick<Terms, 'cutRate' | 'openCircuits'>): void {
     this.terms = { ...this.terms, ...found, owner: null };
   }
@@ -40,14 +43,16 @@ export class Ownership {
     return this.terms.owner !== null && !this.isOwner;
   }
 
-  /** Nothing will be sent from here soon, so nothing should wait here. */
-  get isShut(): boolean {
+  /** This worker will send nothing to the destination soon, so no run should wait for it in memory. */
+  get isClosed(): boolean {
     return this.worker.closed || this.terms.paused || this.isOwnedElsewhere;
   }
 
-  /** A limit that is already known holds from the first send, so only its owner sends. */
+  /** A known limit applies from the first send, so a worker must become the owner before it sends. */
   get maySend(): boolean {
     const { maxRate, maxConcurrency, cutRate, openCircuits } = this.terms;
-    return !this.isShut && (this.isOwner || (maxRate ?? maxConcurrency ?? cutRate ?? openCircuits) === null);
+    return (
+      !this.isClosed && (this.isOwner || (maxRate ?? maxConcurrency ?? cutRate ?? openCircuits) === null)
+    );
   }
 }

@@ -27,7 +27,7 @@ export class Traffic {
     }
   }
 
-  /** As ages, which the database turns into times by its own clock. */
+  /** Ages and not times, so that the database can date them by its own clock. */
   agesAt(now: number) {
     const ago = (time: number | undefined) => (time === undefined ? null : now - time);
     return { successAgoMs: ago(this.succeededAt), failureAgoMs: ago(this.failedAt) };

@@ -1,28 +1,28 @@
 import type { RoutedCall } from './policy/circuit-breakers';
 import type { Ticket } from './policy/controller';
 
-/** A step that waits in memory for its turn. */
-export interface Waiter {
+/** A send that waits in memory to be admitted. */
+export interface WaitingSend {
   call: RoutedCall;
-  /** It has been taken out of the queue: admitted, or without a ticket dismissed. */
+  /** Called when the send leaves the line: with a ticket if it is admitted, and without one if it is dismissed. */
   leave(ticket?: Ticket): void;
 }
 
-/** `step aside` lets the waiters of other routes pass. Undefined: nobody can be admitted now. */
-export type Turn = Ticket | 'dismiss' | 'step aside' | undefined;
+/** `step aside` keeps the send waiting, but lets other routes pass it. Undefined: no send can be admitted now. */
+export type LineVerdict = Ticket | 'dismiss' | 'step aside' | undefined;
 
 /**
  * First come, first served, except that a run which has already sent goes ahead of those that have not.
  * Runs then end sooner, and a limit on one path sees an even mix of paths and not waves of one.
  */
 export class WaitingLine {
-  /** How many wait for an answer on their own route, and hold up nobody else. */
+  /** How many sends have stepped aside: they wait for an answer on their own route, and block no other route. */
   asideCount = 0;
-  private readonly aside = new Map<string, Set<Waiter>>();
-  private readonly underWay = new Set<Waiter>();
-  private readonly fresh = new Set<Waiter>();
+  private readonly aside = new Map<string, Set<WaitingSend>>();
+  private readonly underWay = new Set<WaitingSend>();
+  private readonly fresh = new Set<WaitingSend>();
 
-  /** How many wait for nothing but their turn. */
+  /** How many sends wait only for the rate or for a free slot. */
   get readyCount(): number {
     return this.underWay.size + this.fresh.size;
   }
@@ -31,11 +31,11 @@ export class WaitingLine {
     return this.readyCount + this.asideCount;
   }
 
-  add(waiter: Waiter, isUnderWay: boolean): void {
+  add(waiter: WaitingSend, isUnderWay: boolean): void {
     (isUnderWay ? this.underWay : this.fresh).add(waiter);
   }
 
-  delete(waiter: Waiter): void {
+  delete(waiter: WaitingSend): void {
     if (this.underWay.delete(waiter) || this.fresh.delete(waiter)) return;
     const { route } = waiter.call;
     const waiters = this.aside.get(route);
@@ -43,25 +43,25 @@ export class WaitingLine {
     if (waiters?.size === 0) this.aside.delete(route);
   }
 
-  /** Takes waiters out in turn. False if it had to stop because nobody could be admitted. */
-  serve(turnOf: (waiter: Waiter) => Turn): boolean {
+  /** Removes sends in order. False if it had to stop because none could be admitted. */
+  serve(verdictOn: (waiter: WaitingSend) => LineVerdict): boolean {
     for (const waiters of [...this.aside.values(), this.underWay, this.fresh]) {
       const isAside = waiters !== this.underWay && waiters !== this.fresh;
       for (const waiter of waiters) {
-        const turn = turnOf(waiter);
-        if (turn === undefined) return false;
-        if (turn === 'step aside' && isAside) break;
+        const verdict = verdictOn(waiter);
+        if (verdict === undefined) return false;
+        if (verdict === 'step aside' && isAside) break;
         this.delete(waiter);
-        if (turn === 'step aside') this.setAside(waiter);
-        else waiter.leave(turn === 'dismiss' ? undefined : turn);
+        if (verdict === 'step aside') this.setAside(waiter);
+        else waiter.leave(verdict === 'dismiss' ? undefined : verdict);
       }
     }
     return true;
   }
 
-  private setAside(waiter: Waiter): void {
+  private setAside(waiter: WaitingSend): void {
     const { route } = waiter.call;
-    this.aside.set(route, (this.aside.get(route) ?? new Set<Waiter>()).add(waiter));
+    this.aside.set(route, (this.aside.get(route) ?? new Set<WaitingSend>()).add(waiter));
     this.asideCount += 1;
   }
 }

@@ -14,7 +14,7 @@ import type { Settings } from '@/lib/steps/step';
 import type { DataKeys } from '../vault/data-keys';
 import { unseal } from '../vault/seal';
 import { Vault } from '../vault/vault';
-import { readDefinitionText, readRouting, readSettings, type Routing } from './queries';
+import { readDefinitionText, readRouting, readSettings, type Routing } from './read-catalog';
 
 const MOST_GRAPH_BYTES = 256 * MIB;
 
@@ -36,8 +36,8 @@ function cached<Value>(
 }
 
 /**
- * This process's copy of routing, compiled versions, secrets and variables. It reads the database on a
- * miss, so call it before a transaction and not inside one.
+ * This process's cache of routing, compiled versions, secrets and variables. A miss reads the database on a connection
+ * of its own, so use it before a transaction and never inside one.
  */
 export class Catalog {
   epoch = -1;
@@ -57,7 +57,7 @@ export class Catalog {
     readonly dataKeys: DataKeys,
   ) {}
 
-  /** One for each run, since it learns that run's sensitive values. */
+  /** Each run needs its own vault, because a vault learns its run's sensitive values. */
   newVault(): Vault {
     return new Vault(this.dataKeys, this.secretsMask);
   }
@@ -111,7 +111,7 @@ export class Catalog {
     });
   }
 
-  /** For a version that runs are on. Undefined if it no longer compiles. */
+  /** Like `graph`, but undefined for a stored version that no longer compiles. */
   graphIfRunnable(workflow: string, version: number): Promise<Graph | undefined> {
     return this.graph(workflow, version).catch((error: unknown) => {
       if (error instanceof Problem) return undefined;

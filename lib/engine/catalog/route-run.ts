@@ -7,18 +7,18 @@ import type { Graph } from '@/lib/run/graph/graph';
 import { type NewRun, type RunLinks, StaleRouting } from '../commits/insert-runs';
 import type { Vault } from '../vault/vault';
 import type { Catalog } from './catalog';
-import type { Routing } from './queries';
+import type { Routing } from './read-catalog';
 
 export interface RunRequest {
   workflow: string;
   input: Json;
   trigger: string;
   key?: string;
-  /** Without it, the live version, or the one being deployed for its share of runs. */
+  /** By default the live version, or during a deployment the candidate for its share of runs. */
   version?: number | 'live';
   item?: Json;
   links?: RunLinks;
-  /** Of the run that the input comes from, whose sensitive values stay masked in this one. */
+  /** The vault of the run that the input comes from, so that its sensitive values stay masked in the new run. */
   vault?: Vault;
 }
 

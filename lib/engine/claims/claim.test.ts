@@ -3,7 +3,8 @@ import { newId } from '@/lib/core/id';
 import { openTestDatabase } from '@/lib/testing/database';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { insertRuns } from '../commits/insert-runs';
-import { installEngineRoutines, registerWorker } from '../leases/workers';
+import { registerWorker } from '../leases/workers';
+import { installEngineRoutines } from '../install-routines';
 import { claimRuns } from './claim';
 import { loadRuns } from './load-runs';
 

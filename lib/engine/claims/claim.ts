@@ -1,5 +1,5 @@
 import type { Sql } from '@/lib/db/database';
-import { INDEX_PLANS_ONLY, probe } from '@/lib/db/plans';
+import { existsByIndex, INDEX_PLANS_ONLY, PLAN_FENCE, probe } from '@/lib/db/plans';
 import { routine } from '@/lib/db/routine';
 import { UPGRADE_QUEUE_PREFIX } from '@/lib/run/known-events';
 import { CANCEL_MAIL } from '../mail/messages';
@@ -11,11 +11,11 @@ import { SUSPECT_AT, WAITING_SUSPECTS } from './suspects';
 export interface ClaimRequest {
   workerId: number;
   dueBy: number;
-  /** How many roots to take whose time comes by then. The other queues share as many again. */
+  /** How many due runs to take from the root ready queue. The other ready queues share as many again. */
   due: number;
-  /** Take none from these queues. */
+  /** Take no run from these ready queues. */
   blockedQueues?: string[];
-  /** How many to take from each destination's wait queue. */
+  /** How many runs to take from each wait queue. */
   waitQueues: Map<string, number>;
   maxBytes: number;
   /** Also look for mail, for free slots in loops, and for wait queues that have runs. */
@@ -26,24 +26,27 @@ export interface Claim {
   /** Null once the worker has lost its lease. */
   epoch: number | null;
   ids: string[] | null;
-  /** For each id, the wait queue whose turn it got. */
-  turns: (string | null)[] | null;
+  /** For each id, the wait queue that the run was taken from. */
+  takenFrom: (string | null)[] | null;
   bytes: number | null;
-  /** Runs that this worker already holds and that have mail. */
+  /** This worker's active runs that have new mail. */
   mailed: string[] | null;
   waitQueues: string[] | null;
-  /** The queues that still have runs that are due. */
+  /** The ready queues that still have due runs. */
   backlogs: string[] | null;
-  /** Runs wait for `claimSuspects`. */
+  /** Some runs are waiting for `claimSuspects`. */
   suspects: boolean | null;
 }
 
 const LEAST_SHARE = 8;
 
-const hasDueRun = (queue: string) => `(select true from live_run l
-  where l.queue = ${queue} and l.wake_at <= to_timestamp(due_by) order by l.wake_at limit 1)`;
+const hasDueRun = (queue: string) =>
+  existsByIndex(`live_run l where l.queue = ${queue} and l.wake_at <= to_timestamp(due_by)`, 'l.wake_at');
 
-/** Mail to a run that is woken, or that has ended, is read when the run is next loaded. No survey need see it again. */
+/**
+ * Wakes the parked runs that have new mail, and sets `mailed`. Mail to a woken or ended run is read when that run is
+ * next loaded, so it is marked dormant and later surveys skip it.
+ */
 const SURVEY_MAIL = `
 declare
   parked uuid[] := array(
@@ -58,17 +61,19 @@ begin
   update mail set dormant = true where not dormant and id = any(array(
     select m.id from mail m
     where not m.dormant and (m.run_id in (select unnest(parked))
-      or not exists (select from live_run l where l.run_id = m.run_id and l.awaits_slot_of is null offset 0))
+      or not exists (select from live_run l where l.run_id = m.run_id and l.awaits_slot_of is null ${PLAN_FENCE}))
     for update skip locked));
   select array_agg(l.run_id) into mailed from live_run l
   where l.run_id = any(array(select m.run_id from mail m where not m.dormant)) and l.owner = worker_id;
 end;`;
 
-/** It answers with ids alone: a frozen worker that was sent large rows would keep the locks held. */
+/**
+ * Returns only ids. If it sent large rows to a worker that has frozen, the statement would block and keep its locks.
+ */
 export const claimRoutine = routine<Claim>({
   name: 'claim_runs',
   args: `worker_id int, due_by float8, due_limit int, lane_names text[], lane_limits int[], max_bytes bigint,
-    survey boolean, blocked_queues text[], out epoch int, out ids uuid[], out turns text[], out bytes bigint, out mailed uuid[],
+    survey boolean, blocked_queues text[], out epoch int, out ids uuid[], out "takenFrom" text[], out bytes bigint, out mailed uuid[],
     out "waitQueues" text[], out backlogs text[], out suspects boolean`,
   returns: 'record',
   settings: INDEX_PLANS_ONLY,
@@ -94,7 +99,7 @@ begin
   into backlogs, sharers from distinct_queue where ${hasDueRun('name')};
 
   with due as (
-    select q.*, null as turn from unnest(backlogs) as ready(name), lateral (
+    select q.*, null as lane from unnest(backlogs) as ready(name), lateral (
       select row_number() over () as place, * from (
         select l.run_id, l.bytes from live_run l where l.queue = ready.name and l.wake_at <= to_timestamp(due_by)
         order by l.wake_at
@@ -108,14 +113,14 @@ begin
         select l.run_id, l.bytes, l.lane from live_run l where l.lane = wanted.name
         order by l.run_id limit wanted.most for update skip locked) first) q
   ), picked as (
-    -- Queues and lanes take turns at the bytes, so that the large runs of one cannot crowd out the others.
+    -- The first run of every queue is counted before any second, so that one queue's large runs cannot use up max_bytes.
     select p.*, sum(p.bytes) over (order by p.place, p.bytes rows unbounded preceding) - p.bytes as bytes_before
     from (select * from due union all select * from queued) p
   ), taken as (
     update live_run l set owner = worker_id, lane = null, wake_at = null from picked p
-    where ${probe('l.run_id', 'p.run_id')} and p.bytes_before < max_bytes returning l.run_id, p.turn, p.bytes
+    where ${probe('l.run_id', 'p.run_id')} and p.bytes_before < max_bytes returning l.run_id, p.lane, p.bytes
   )
-  select array_agg(t.run_id), array_agg(t.turn), sum(t.bytes) into ids, turns, bytes from taken t;
+  select array_agg(t.run_id), array_agg(t.lane), sum(t.bytes) into ids, "takenFrom", bytes from taken t;
 
   if backlogs is not null then
     select array_agg(name) into backlogs from unnest(backlogs) as name where ${hasDueRun('name')};
@@ -126,7 +131,7 @@ begin
   end if;
 
   if survey then
-    suspects := (select true from ${WAITING_SUSPECTS} order by crashes limit 1);
+    suspects := ${existsByIndex(WAITING_SUSPECTS, 'crashes')};
     with recursive distinct_lane(name) as (
       select min(l.lane) from live_run l where l.lane is not null
       union all

@@ -1,6 +1,6 @@
 import { clock } from '@/lib/core/clock';
 import { MIB } from '@/lib/core/limits';
-import { turns as threadTurns } from '@/lib/core/turns';
+import { turns } from '@/lib/core/turns';
 import { needsLaterRelease } from '@/lib/run/known-events';
 import type { DestinationLimiters } from '../admission/limiters';
 import { isOverflowQueue } from '../admission/overflow-queue';
@@ -17,16 +17,18 @@ import { loadRuns, type StoredRun } from './load-runs';
 import { whyNotLoaded } from './quarantine';
 import { claimSuspects } from './suspects';
 
-/** Only work that another process left waits for a poll. */
+/** This process signals its own work at once, so only work from other processes waits for a poll. */
 const POLL_MS = 500;
 const RECONCILE_MS = 60_000;
 const STARVED_MS = 60_000;
 const MOST_DUE = 256;
 const MOST_FROM_WAIT_QUEUES = 512;
-/** The next claim waits until this much is loaded and parsed, and so does a light run that has just come due. */
+/**
+ * Bytes in one claim. It is small because a light run that comes due must wait until all of it is loaded and parsed.
+ */
 const MOST_BYTES = MIB;
 
-/** Takes parked runs whose time, turn or mail has come, and brings mail to the runs that are held. */
+/** Claims parked runs that are due, have mail or are next in a wait queue, and delivers mail to active runs. */
 export class Claimer {
   private readonly loop: Repeater;
   /** The wait queues that runs were parked in since the last claim was sent, which it may not have seen. */
@@ -52,12 +54,12 @@ export class Claimer {
     return this.loop.isStuck;
   }
 
-  /** Runs are due, and it has long taken none. */
+  /** Runs are due, but none has been claimed for a long time. */
   get isStarved(): boolean {
     return clock.monotonic() - this.servedAt > STARVED_MS;
   }
 
-  /** Claims now and from then on: at the start, and when a limiter has room for more of its wait queue. */
+  /** Claims at once, and polls from then on. */
   refill(): void {
     this.loop.runSoon();
   }
@@ -74,7 +76,7 @@ export class Claimer {
     else this.parts.limiters.of(waitQueue).noteBacklog();
   }
 
-  /** There may be mail, or runs in wait queues that this worker has not heard of. */
+  /** Makes the next claim look for new mail, and for wait queues that this worker does not know of. */
   survey(): void {
     this.surveyAt = 0;
     this.loop.runSoon();
@@ -97,15 +99,15 @@ export class Claimer {
       );
     }
     const reconcileAt = now >= this.reconcileAt ? now + RECONCILE_MS : this.reconcileAt;
-    // If anything below throws, runs may be claimed and not held.
+    // If anything below throws, runs may be claimed but not in memory, so the next round must reconcile.
     this.reconcileAt = 0;
 
     const survey = now >= this.surveyAt;
     if (survey) this.surveyAt = now + POLL_MS / 2;
     const due = activeRuns.isFull ? 0 : MOST_DUE;
-    const waitQueues = this.rooms();
+    const waitQueues = this.refillCounts();
     // A run that is due before the next poll waits out the rest in memory, and so wakes on time.
-    const dueBy = activeRuns.wantsRoom ? now : now + POLL_MS;
+    const dueBy = activeRuns.wantsToPark ? now : now + POLL_MS;
     this.parkedIn.clear();
     const { blockedQueues } = activeRuns.spawns;
     const claim = await claimRuns(db.engine, {
@@ -120,12 +122,13 @@ export class Claimer {
     if (!claim || claim.epoch === null) return committer.heartbeat();
     if (claim.epoch > catalog.epoch) await catalog.refresh();
     this.noteWaitQueues(claim, waitQueues);
-    // Parents that wait for a backlog take up memory, which the claims that would end it may need.
-    if (activeRuns.wantsRoom) activeRuns.spawns.noteBacklogs([]);
+    // Parents that wait for a backlog of children use memory, which claiming those children may need. So let them go
+    // on.
+    if (activeRuns.wantsToPark) activeRuns.spawns.noteBacklogs([]);
     else activeRuns.spawns.noteBacklogs(claim.backlogs ?? [], activeRuns.backpressure.overflowing);
     if (claim.ids || !claim.backlogs) this.servedAt = clock.monotonic();
     if (claim.ids) {
-      const crashed = await this.adopt(claim.ids, claim.turns ?? [], workerId);
+      const crashed = await this.adopt(claim.ids, claim.takenFrom ?? [], workerId);
       if (crashed.length > 0) void clearCrashesOnceSurvived(this.services, this.parts, workerId, crashed);
     }
     if (claim.suspects && !activeRuns.isFull) await this.trySuspects(workerId, claim.ids ?? []);
@@ -135,18 +138,18 @@ export class Claimer {
       activeRuns.get(id)?.receive(parseMail(mail));
     }
     const mayBeMoreDue = claim.ids && claim.backlogs?.some((queue) => !blockedQueues.includes(queue));
-    const hasRoom = this.rooms().size > 0;
-    if (mayBeMoreDue || hasRoom || (claim.bytes ?? 0) >= MOST_BYTES) this.loop.runSoon();
+    const wantsMore = this.refillCounts().size > 0;
+    if (mayBeMoreDue || wantsMore || (claim.bytes ?? 0) >= MOST_BYTES) this.loop.runSoon();
   }
 
   /** How many runs to take from each wait queue. */
-  private rooms(): Map<string, number> {
+  private refillCounts(): Map<string, number> {
     const { limiters, activeRuns } = this.parts;
     if (activeRuns.isFull) return new Map();
-    const rooms = limiters.rooms(MOST_FROM_WAIT_QUEUES);
-    for (const [waitQueue, count] of activeRuns.backpressure.rooms(activeRuns.wantsRoom))
-      rooms.set(waitQueue, count);
-    return rooms;
+    const refillCounts = limiters.refillCounts(MOST_FROM_WAIT_QUEUES);
+    for (const [waitQueue, count] of activeRuns.backpressure.refillCounts(activeRuns.wantsToPark))
+      refillCounts.set(waitQueue, count);
+    return refillCounts;
   }
 
   private noteWaitQueues(claim: Claim, asked: Map<string, number>): void {
@@ -157,7 +160,8 @@ export class Claimer {
     }
     if ((claim.bytes ?? 0) >= MOST_BYTES) return;
     const missing = new Map(asked);
-    for (const turn of claim.turns ?? []) if (turn !== null) missing.set(turn, (missing.get(turn) ?? 0) - 1);
+    for (const queue of claim.takenFrom ?? [])
+      if (queue !== null) missing.set(queue, (missing.get(queue) ?? 0) - 1);
     for (const [waitQueue, count] of missing) {
       if (this.parkedIn.has(waitQueue)) continue;
       if (isOverflowQueue(waitQueue)) activeRuns.backpressure.noteRefilled(waitQueue, count > 0);
@@ -165,7 +169,9 @@ export class Claimer {
     }
   }
 
-  /** It first survives the runs that it has just taken, and then claims no others, so that a death points to these. */
+  /**
+   * Watches the runs just claimed first, and claims nothing else meanwhile, so that a crash can only be the suspects'.
+   */
   private async trySuspects(workerId: number, justTaken: string[]): Promise<void> {
     await survive(this.parts.activeRuns, justTaken);
     const ids = await claimSuspects(this.services.db.engine, workerId);
@@ -174,8 +180,8 @@ export class Claimer {
     this.survey();
   }
 
-  /** Answers with those of the runs whose last worker was lost. */
-  private async adopt(ids: string[], turns: (string | null)[], workerId: number): Promise<string[]> {
+  /** Loads claimed runs into memory. Returns those whose last worker was lost. */
+  private async adopt(ids: string[], takenFrom: (string | null)[], workerId: number): Promise<string[]> {
     const { lease, activeRuns, committer } = this.parts;
     const { engine } = this.services.db;
     const found = await loadRuns(engine, ids, MOST_BYTES);
@@ -188,12 +194,12 @@ export class Claimer {
     const graphs = await activeRuns.graphsOf(stored);
     // A run can be claimed back before the commit that parked it has answered.
     if (ids.some((id) => activeRuns.get(id))) await committer.betweenCommits();
-    const turnOf = new Map(ids.map((id, index) => [id, turns[index] ?? undefined]));
-    const pace = threadTurns.pacer('claims');
+    const queueOfRun = new Map(ids.map((id, index) => [id, takenFrom[index] ?? undefined]));
+    const pace = turns.pacer('claims');
     for (const run of stored) {
       await pace();
       if (workerId !== lease.workerId) return [];
-      activeRuns.adopt(run, graphs, turnOf.get(run.id));
+      activeRuns.adopt(run, graphs, queueOfRun.get(run.id));
     }
     return stored.filter(({ crashes }) => crashes > 0).map(({ id }) => id);
   }

@@ -4,13 +4,15 @@ import type { ActiveRuns } from '../runs/active-runs';
 import type { EngineServices } from '../services';
 import { forgetCrashes } from './suspects';
 
-/** A run that kills its worker does so as it is loaded or takes its next step. A later death leaves progress behind. */
+/**
+ * A run that kills its worker does so when it is loaded or takes its next step. Later than this, it has made progress.
+ */
 const WATCH_MS = 1000;
 const LOOK_EVERY_MS = 20;
 
-/** Waits out the probation of runs that were just taken. False if all of them parked or ended sooner. */
+/** Waits until this worker has survived runs that it just claimed. False if all of them parked or ended sooner. */
 export async function survive(activeRuns: ActiveRuns, ids: string[]): Promise<boolean> {
-  // Counting looks and not time, so that a run which blocks the thread does not use up its probation.
+  // Count checks and not time, or a run that blocks the thread would pass the watch by doing so.
   for (let looks = WATCH_MS / LOOK_EVERY_MS; looks > 0; looks--) {
     if (!ids.some((id) => activeRuns.get(id))) return false;
     await clock.sleep(LOOK_EVERY_MS);
@@ -18,7 +20,7 @@ export async function survive(activeRuns: ActiveRuns, ids: string[]): Promise<bo
   return true;
 }
 
-/** Clears the runs of lost workers once this worker has survived them. A run that parks or ends needs no more. */
+/** Resets the crash count of runs that this worker has survived. Parking or ending a run resets it anyway. */
 export async function clearCrashesOnceSurvived(
   { db, log }: EngineServices,
   { activeRuns, committer }: { activeRuns: ActiveRuns; committer: Committer },

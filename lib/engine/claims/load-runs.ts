@@ -3,14 +3,14 @@ import { parseJson } from '@/lib/core/json';
 import { LIMITS } from '@/lib/core/limits';
 import type { Phase } from '@/lib/core/phase';
 import type { Sql } from '@/lib/db/database';
-import { INDEX_PLANS_ONLY } from '@/lib/db/plans';
+import { INDEX_PLANS_ONLY, PLAN_FENCE } from '@/lib/db/plans';
 import { routine } from '@/lib/db/routine';
 import type { RunEvent } from '@/lib/run/events';
 import type { RunFacts } from '@/lib/run/facts';
 import { withLargeValues } from '@/lib/run/large-fields';
 import type { RunLinks } from '../commits/insert-runs';
 import { mailOf } from '../mail/read';
-import { GUILTY_AT } from './suspects';
+import { QUARANTINE_AT } from './suspects';
 
 export interface RunOrigin {
   id: string;
@@ -19,7 +19,7 @@ export interface RunOrigin {
   key: string | null;
   input: string;
   item: string | null;
-  /** What masking changed in those two. */
+  /** The encrypted originals of what masking changed in `input` and `item`. */
   sealed: string | null;
   rootId: string | null;
   parentId: string | null;
@@ -30,7 +30,7 @@ export interface RunOrigin {
   traceId: string | null;
 }
 
-/** Of `run r`; selects a `RunOrigin`. */
+/** Selects a `RunOrigin` from `run r`. */
 export const ORIGIN_COLUMNS = `r.id, r.workflow, r.version, r.key, r.input, r.item, r.sealed, r.root_id as "rootId",
   r.parent_id as "parentId", r.parent_vertex as "parentVertex", r.item_index as "itemIndex",
   r.loop_concurrency as "loopConcurrency", r.depth, r.trace_id as "traceId"`;
@@ -44,18 +44,18 @@ export interface StoredRun extends RunOrigin {
   /** See suspects.ts. */
   crashes: number;
   journalBytes: number;
-  /** All that loading it reads. */
+  /** The size of its input, journal and mail together. */
   bytes: number;
-  /** False if the next two were left out: it may never be loaded, or the load had no room for it. */
+  /** False if `journal` and `mail` were left out, because the run must be quarantined or did not fit into this load. */
   isLoaded: boolean;
   journal: string | null;
   mail: string | null;
 }
 
-/** Of `run r`: one commit's events to a line. */
+/** The journal of `run r`, with one line for each commit. */
 export const JOURNAL_TEXT = `(select string_agg(j.events, E'\\n' order by j.seq) from journal j where j.run_id = r.id)`;
 
-/** A value's length is in its row, so this reads none of the text. */
+/** PostgreSQL keeps a value's length in its row, so this reads none of the text. */
 const JOURNAL_BYTES =
   '(select coalesce(sum(octet_length(j.events)), 0) from journal j where j.run_id = r.id)';
 
@@ -80,21 +80,21 @@ export const loadRunsRoutine = routine<StoredRun>({
         and coalesce(sum(w.bytes) filter (where w.may_load) over smallest_first, 0) - w.bytes < max_bytes as fits
       from (
         select s.*, octet_length(s.input) + s.journal_bytes + s.mail_bytes as bytes,
-          s.journal_bytes <= ${LIMITS.loadBytes} and s.crashes < ${GUILTY_AT} as may_load
+          s.journal_bytes <= ${LIMITS.loadBytes} and s.crashes < ${QUARANTINE_AT} as may_load
         from (
           select r.*, l.waits is not null as has_waits, coalesce(l.crashes, 0) as crashes,
             ${JOURNAL_BYTES} as journal_bytes,
             (select coalesce(sum(octet_length(m.message)), 0) from mail m where m.run_id = r.id) as mail_bytes
-          from run r left join lateral (select * from live_run l where l.run_id = r.id offset 0) l on true
-          where r.id = any(run_ids) offset 0) s) w
+          from run r left join lateral (select * from live_run l where l.run_id = r.id ${PLAN_FENCE}) l on true
+          where r.id = any(run_ids) ${PLAN_FENCE}) s) w
       window smallest_first as (order by w.bytes / ${ALIKE_BYTES}, w.id rows unbounded preceding)) r;
   end`,
 });
 
 /**
- * Reads runs until it has passed `maxBytes`, and gives the rest without journal and mail. Small runs go first, or
- * a backlog of large ones would crowd them out of every load. A claim is bounded too, but by sizes that miss a run's
- * mail, and what it added under a worker that was lost.
+ * Reads runs until it has passed `maxBytes`, and returns the rest without journal and mail. Small runs go first, so
+ * that large ones cannot crowd them out. The claim's own limit is not enough: the sizes that it goes by leave out mail,
+ * and whatever a run added under a worker that was then lost.
  */
 export const loadRuns = (sql: Sql, ids: string[], maxBytes = Number.MAX_SAFE_INTEGER) =>
   loadRunsRoutine.call(sql, [ids, maxBytes]);

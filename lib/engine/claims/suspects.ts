@@ -1,13 +1,13 @@
 import type { Sql } from '@/lib/db/database';
 
-// `live_run.crashes` counts the workers in a row that were lost while they held a run, or soon after they took it.
-// One loss says nothing about a run. From the second on it is a suspect, which ordinary claims leave alone.
+// Finds the run that keeps crashing workers. `live_run.crashes` counts the workers in a row that were lost with the run
+// in memory. One loss says nothing about a run. From the second on it is a suspect, which ordinary claims skip.
 
 export const SUSPECT_AT = 2;
 /** Suspects are first tried in groups of this size, and from their next crash on alone. */
 const GROUP_SIZE = 32;
-/** It has been the only new run of two workers that died. */
-export const GUILTY_AT = SUSPECT_AT + 3;
+/** By now the run has been tried alone by two workers, and both died. It is quarantined. */
+export const QUARANTINE_AT = SUSPECT_AT + 3;
 
 export const WAITING_SUSPECTS = `live_run where crashes > ${SUSPECT_AT - 1} and owner is null`;
 
@@ -15,7 +15,7 @@ export const WAITING_SUSPECTS = `live_run where crashes > ${SUSPECT_AT - 1} and 
 export const FREE_AFTER_CRASH = `owner = null, crashes = crashes + 1,
   wake_at = case when crashes + 1 < ${SUSPECT_AT} then 'epoch'::timestamptz end`;
 
-/** The least suspect go first, so that they do not wait for the crashes of the guilty. */
+/** Runs with the fewest crashes go first, so that innocent runs do not wait behind further crashes. */
 export async function claimSuspects(sql: Sql, workerId: number): Promise<string[]> {
   const rows = await sql.query<{ id: string }>(
     `with waiting as (

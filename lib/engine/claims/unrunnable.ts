@@ -5,7 +5,7 @@ import { couldWrite, describeEnding } from '@/lib/run/describe/describe-ending';
 import type { RunEnding } from '@/lib/run/ending';
 import type { Graph, Vertex } from '@/lib/run/graph/graph';
 import { emptyRunState } from '@/lib/run/state';
-import type { PendingChange } from '../runs/active-run';
+import type { PendingChange } from '../runs/change-builder';
 
 /** Stands in for a stored version that no longer compiles. */
 export function unrunnableGraph(name: string, why: string): Graph {
@@ -47,5 +47,5 @@ export function doubtfulEnding(graph: Graph, failure: StepFailure): RunEnding {
 export function unrecordedChange({ id, run }: PendingChange, error: unknown): PendingChange {
   const message = `Its progress could not be stored: ${String(error)}`;
   const end = doubtfulEnding(run.machine.graph, { kind: 'interrupted', effect: 'unknown', message });
-  return { id, run, sends: [], rootId: run.rootId, end, tellParent: run.mailToParent(end) };
+  return { id, run, sends: [], rootId: run.rootId, end, tellParent: run.changes.mailToParent(end) };
 }

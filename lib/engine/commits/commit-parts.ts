@@ -1,12 +1,12 @@
 import { LIMITS } from '@/lib/core/limits';
-import { probe } from '@/lib/db/plans';
+import { probe, unindexed } from '@/lib/db/plans';
 import type { RunEnding } from '@/lib/run/ending';
 import { unreadCancelsOf } from '../mail/read';
 import { abandonNewChildren } from '../tree/abandon';
 import { shareTreeLocks } from '../tree/lock';
 import { queueNewChildren } from '../tree/loop-slots';
 import { ANY_ABANDONMENT, awaitingCancel } from '../tree/unmarked';
-import { INSERT_VALUES, VALUE_ROWS, type ValueRow } from '../values/queries';
+import { INSERT_VALUES, VALUE_ROWS, type ValueRow } from '../values/value-rows';
 import { jsonLines, jsonTexts, plain, type Table, table, texts } from './columns';
 import { END_RUNS, ENDED_RUNS } from './end-runs';
 import { CHECK_ROUTING, INSERT_NEW_RUNS, NEW_RUNS, type NewRun } from './insert-runs';
@@ -15,7 +15,7 @@ export interface Parking {
   waitQueue?: string;
   wakeAt?: number;
   bytes: number;
-  /** Its `Wait`s as JSON. */
+  /** The run's `Wait`s as JSON. */
   waits: string;
 }
 
@@ -42,9 +42,9 @@ export interface RunChange {
   tellParent?: { id: string; message: string; values: ValueRow[] };
 }
 
-/** One kind of change, and the plpgsql that stores it. */
+/** One kind of change, and the plpgsql that stores it. A commit routine is a list of parts. */
 export interface Part<Row = unknown> extends Table<Row> {
-  /** The parameter that is null when the commit has none of it. */
+  /** Names a parameter that is null when the commit has no change of this kind. */
   ids: string;
   /** Runs before anything is written, and may refuse the commit. */
   check?: string;
@@ -72,7 +72,7 @@ export const STARTS: Part<NewRun> = {
   rowsOf(changes, owner) {
     const runs: NewRun[] = [];
     for (const { start, children } of changes) {
-      if (start) runs.push({ ...start, owner });
+      if (start) runs.push({ owner, ...start });
       if (children) for (const child of children) runs.push(child);
     }
     return runs;
@@ -107,7 +107,7 @@ export const JOURNALS: Part<With<'journal'>> = {
 
 const NO_VALUES: never[] = [];
 
-/** A child's output is stored with the parent, which then journals the child's outcome without reading it. */
+/** A child's large output is stored under its parent, which can then journal the outcome without reading the output. */
 export function valueRowsOf({ id, values, tellParent }: RunChange): (ValueRow & { runId: string })[] {
   if (!values && !tellParent?.values.length) return NO_VALUES;
   return [
@@ -137,8 +137,8 @@ const READ_MAIL: Part<{ id: string; mail: number }> = {
 };
 
 /**
- * Sets `cancelled` to the runs that announce a send or start children, and have yet to read a cancel. Those sends
- * must not leave. The mail is read second, since an abandonment turns into mail.
+ * Sets `cancelled` to the runs that announce a send or start children although they have an unread cancel. Their sends
+ * must not leave. A pending abandonment turns into cancel mail, so checking it before the mail misses neither.
  */
 export const SENDS: Part<RunChange> = {
   ...table({ sender_ids: plain('uuid', ({ id }) => id) }),
@@ -155,7 +155,7 @@ const PASSES: Part<RunChange> = {
   rowsOf: having('passed'),
   write: `
     update recovery_item i set state = 'passed' from run r
-    where r.id = any(passed_ids) and ${probe('i.run_id', 'r.id', 'r.supersedes')} and i.state || '' = 'issued';`,
+    where r.id = any(passed_ids) and ${probe('i.run_id', 'r.id', 'r.supersedes')} and ${unindexed('i.state')} = 'issued';`,
 };
 
 const setWaits = (waits: string, waitQueue: string) => `waits = nullif(${waits}, '[]'), waiting_since =
@@ -209,7 +209,7 @@ const MAIL_TO_PARENTS: Part<With<'tellParent'>> = {
   write: `insert into mail (run_id, message) select * from unnest(mail_ids, ${jsonLines('mail_messages')});`,
 };
 
-/** Sets `fullTrees`. All workers that grow a tree write its row, so this comes last and takes the rows in order. */
+/** Sets `fullTrees`. Workers contend for a tree's row, so this part comes last, and locks rows in id order. */
 const TREE_SIZES: Part<With<'children'>> = {
   ...table<With<'children'>>({
     grown_ids: plain('uuid', ({ rootId }) => rootId),

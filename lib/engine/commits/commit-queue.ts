@@ -1,6 +1,7 @@
 import { clock } from '@/lib/core/clock';
 import { MIB } from '@/lib/core/limits';
-import type { ActiveRun, PendingChange } from '../runs/active-run';
+import type { ActiveRun } from '../runs/active-run';
+import type { PendingChange } from '../runs/change-builder';
 import { valueRowsOf } from './commit-parts';
 
 const MOST_CHANGES = 1000;
@@ -8,10 +9,10 @@ const MOST_BYTES = 8 * MIB;
 /** A change of this size is large. A commit takes large ones until it has `LARGE_BYTES_IN_COMMIT` of them. */
 const LARGE_BYTES = 32 * 1024;
 const LARGE_BYTES_IN_COMMIT = 2 * MIB;
-/** After a commit that large changes made this slow, they wait as long again, up to a limit. */
-const REST = { afterMs: 100, mostMs: 1000 };
-/** Resting helps nobody unless another workflow has had a change this recently. */
-const COMPANY_MS = 2000;
+/** When large changes make a commit slower than `afterMs`, they pause for as long as it took, up to `mostMs`. */
+const LARGE_PAUSE = { afterMs: 100, mostMs: 1000 };
+/** Large changes pause only if another workflow, which could use the gap, has had a change this recently. */
+const OTHER_WORKFLOW_MS = 2000;
 
 function bytesOf(change: PendingChange): number {
   const { journal, start, children } = change;
@@ -27,19 +28,19 @@ function bytesOf(change: PendingChange): number {
  */
 export class CommitQueue {
   private readonly changed = new Set<ActiveRun>();
-  /** Those whose change is large. Each is in `ready` once its values are masked. */
+  /** The runs whose change is large. Each joins `ready` once its values are masked. */
   private readonly large = new Set<ActiveRun>();
   /** By workflow, in the order in which they are served. */
   private readonly ready = new Map<string, ActiveRun[]>();
   private largeTakenAt: number | undefined;
-  private isResting = false;
+  private isLargePaused = false;
   private lastWorkflow: string | undefined;
   private workflowChangedAt = -Infinity;
 
   constructor(private readonly onReady: () => void) {}
 
   get hasChanges(): boolean {
-    return this.changed.size > 0 || (this.ready.size > 0 && !this.isResting);
+    return this.changed.size > 0 || (this.ready.size > 0 && !this.isLargePaused);
   }
 
   add(run: ActiveRun): void {
@@ -53,27 +54,27 @@ export class CommitQueue {
     for (const run of this.changed) {
       this.changed.delete(run);
       if (!run.mayCommit) continue;
-      if (run.uncommittedBytes >= LARGE_BYTES) this.addLarge(run);
+      if (run.changes.uncommittedBytes >= LARGE_BYTES) this.addLarge(run);
       else bytes += this.takeFrom(run, changes);
       if (changes.length >= MOST_CHANGES || bytes >= MOST_BYTES) break;
     }
-    if (this.ready.size > 0 && !this.isResting) this.takeLarge(changes);
+    if (this.ready.size > 0 && !this.isLargePaused) this.takeLarge(changes);
     return changes;
   }
 
-  /** A light run needs several statements in a row, and would otherwise wait for a slow commit at each of them. */
+  /** Pauses large changes after a slow commit. A light run needs several commits, and would wait behind one at each. */
   noteCommitted(): void {
     if (this.largeTakenAt === undefined) return;
     const now = clock.monotonic();
     const tookMs = now - this.largeTakenAt;
     this.largeTakenAt = undefined;
-    if (tookMs < REST.afterMs || now - this.workflowChangedAt > COMPANY_MS) return;
-    this.isResting = true;
+    if (tookMs < LARGE_PAUSE.afterMs || now - this.workflowChangedAt > OTHER_WORKFLOW_MS) return;
+    this.isLargePaused = true;
     const wake = () => {
-      this.isResting = false;
+      this.isLargePaused = false;
       this.onReady();
     };
-    clock.setTimeout(wake, Math.min(tookMs, REST.mostMs));
+    clock.setTimeout(wake, Math.min(tookMs, LARGE_PAUSE.mostMs));
   }
 
   private takeFrom(run: ActiveRun, changes: PendingChange[]): number {
@@ -87,7 +88,7 @@ export class CommitQueue {
 
   private addLarge(run: ActiveRun): void {
     this.large.add(run);
-    void run.maskLargeValues().finally(() => {
+    void run.changes.maskLargeValues().finally(() => {
       const runs = this.ready.get(run.workflow);
       if (runs) runs.push(run);
       else this.ready.set(run.workflow, [run]);
@@ -95,7 +96,7 @@ export class CommitQueue {
     });
   }
 
-  /** A workflow that is served goes to the back, where this loop reaches it again. */
+  /** Round robin: a workflow that is served moves to the end of the map, where this loop reaches it again. */
   private takeLarge(changes: PendingChange[]): void {
     let bytes = 0;
     for (const [workflow, runs] of this.ready) {

@@ -47,7 +47,7 @@ end`,
 
 const FULL_COMMIT = commitOf(PARTS);
 
-/** Each parameter costs time even when it is null, so the commits of a lone run have routines without the rest. */
+/** A parameter costs time even when it is null, so the three usual commits of a lone run have smaller routines. */
 const SMALL_COMMITS = [
   [JOURNALS, SENDS],
   [JOURNALS, ENDS],

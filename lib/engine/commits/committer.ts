@@ -4,7 +4,8 @@ import { databaseErrorKind } from '@/lib/db/errors';
 import { findRunStatuses } from '../claims/load-runs';
 import type { Lease } from '../leases/lease';
 import { findUnreadCancels } from '../mail/read';
-import type { ActiveRun, PendingChange } from '../runs/active-run';
+import type { ActiveRun } from '../runs/active-run';
+import type { PendingChange } from '../runs/change-builder';
 import { routeChildAgain } from '../runs/spawn-children';
 import type { EngineServices } from '../services';
 import { commitIfLeased, type CommitResult, type StoredCommit } from './commit';
@@ -15,13 +16,13 @@ const RECONNECT = { firstMs: 25, longestMs: 1000 };
 
 export interface CommitListener {
   stored(change: PendingChange): void;
-  /** As many runs are stored under this root as it may have. */
+  /** The tree under this root has reached its limit of runs. */
   treeFilled(rootId: string): void;
   /** A new run was not stored: `reason` is an error, or `duplicate` for a known key. */
   refused(change: PendingChange, reason: unknown): void;
-  /** The database will never take this change of a stored run. Answers with one to store instead. */
+  /** The database will never accept this change to a stored run. Returns a change to store instead. */
   rejected(change: PendingChange, error: unknown): PendingChange;
-  /** The lease was lost, and a new one taken: no run that was held is held any more. */
+  /** The lease was lost and a new one taken. This worker no longer owns any of the runs that it has in memory. */
   fenced(): void;
 }
 
@@ -38,7 +39,7 @@ export class Committer {
   /** Why commits are failing, while they are. */
   trouble: unknown;
   private readonly queue = new CommitQueue(() => void this.run());
-  private readonly interludes: (() => Promise<void>)[] = [];
+  private readonly tasksBetween: (() => Promise<void>)[] = [];
   private running = false;
   private wantsHeartbeat = false;
   private abandoned = false;
@@ -59,10 +60,10 @@ export class Committer {
     void this.run();
   }
 
-  /** Runs `work` while no commit is in flight, so that memory and the database agree on what is held. */
+  /** Runs `work` while no commit is in flight, so that memory and the database agree on which runs are active. */
   betweenCommits(work: () => Promise<void> = async () => {}): Promise<void> {
     return new Promise((resolve, reject) => {
-      this.interludes.push(() => work().then(resolve, reject));
+      this.tasksBetween.push(() => work().then(resolve, reject));
       void this.run();
     });
   }
@@ -76,8 +77,8 @@ export class Committer {
     if (this.running) return;
     this.running = true;
     await afterIo();
-    while (this.queue.hasChanges || this.interludes.length > 0 || this.wantsHeartbeat) {
-      for (const interlude of this.interludes.splice(0)) await interlude();
+    while (this.queue.hasChanges || this.tasksBetween.length > 0 || this.wantsHeartbeat) {
+      for (const task of this.tasksBetween.splice(0)) await task();
       const changes = this.queue.take();
       if (changes.length > 0 || this.wantsHeartbeat) await this.store([...changes]);
       for (const { answerRooms } of changes) answerRooms?.forEach((room) => room.release());
@@ -97,7 +98,7 @@ export class Committer {
           changes = this.withoutStarts(changes, () => this.trouble);
         }
         const result = await this.commit(changes);
-        if (result.verdict === 'stored') return await this.announce(changes, result);
+        if (result.verdict === 'stored') return await this.followUp(changes, result);
         if (result.verdict !== 'stale') return await this.rejoin(changes);
         changes = await this.routeAgain(changes);
       } catch (error) {
@@ -129,7 +130,10 @@ export class Committer {
     return result;
   }
 
-  /** An empty commit under the same number finds the lost one stored, or makes sure that it never will be. */
+  /**
+   * After a commit whose answer was lost: true if it needs no resend. An empty commit under the same number either
+   * finds the lost one stored, or takes its number so that it never can be.
+   */
   private async settleDoubt(changes: PendingChange[]): Promise<boolean> {
     const { verdict } = await this.commit([]);
     if (verdict === 'stored') return false;
@@ -142,11 +146,11 @@ export class Committer {
     const senders = changes.filter((change) => change.sendsNext).map((change) => change.id);
     const cancelled = await findUnreadCancels(this.services.db.engine, senders);
     this.lease.batch++;
-    await this.announce(changes, { duplicates: starts.filter((id) => !found.has(id)), cancelled });
+    await this.followUp(changes, { duplicates: starts.filter((id) => !found.has(id)), cancelled });
     return true;
   }
 
-  private async announce(
+  private async followUp(
     changes: PendingChange[],
     { duplicates, cancelled, fullTrees }: StoredCommit,
   ): Promise<void> {
@@ -156,7 +160,7 @@ export class Committer {
     const stored = this.withoutStarts(changes, ({ id }) => duplicates?.includes(id) && 'duplicate');
     for (const rootId of fullTrees ?? []) this.listener.treeFilled(rootId);
     for (const change of stored) this.listener.stored(change);
-    // After a long stall the runs may be another worker's by now, so nothing may be sent unconfirmed.
+    // After a long stall another worker may own these runs, so confirm the lease before anything is sent.
     while (!this.lease.isValid && !this.abandoned) await this.store([]);
     for (const change of stored) {
       if (workerId !== this.lease.workerId || this.abandoned) cancelSends(change);
@@ -189,7 +193,7 @@ export class Committer {
     return this.withoutStarts(changes, ({ start }) => start?.epoch !== catalog.epoch && new StaleRouting());
   }
 
-  /** One bad row must not fail its batch. */
+  /** Halves a refused commit until the bad change is alone, so that it cannot fail the others. */
   private async isolate(changes: PendingChange[], error: unknown): Promise<void> {
     const [only] = changes;
     if (only && changes.length === 1) {
@@ -204,7 +208,7 @@ export class Committer {
     else changes.forEach(cancelSends);
   }
 
-  /** The lease is lost, and every run with it. */
+  /** Takes a new lease after the old one was lost, and all of this worker's runs with it. */
   private async rejoin(changes: PendingChange[], inDoubt = false): Promise<void> {
     const starts = inDoubt ? changes.filter((change) => change.start).map((change) => change.id) : [];
     const found = await findRunStatuses(this.services.db.engine, starts);

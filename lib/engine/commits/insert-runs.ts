@@ -27,14 +27,14 @@ export interface NewRun {
   epoch: number;
   trigger: string;
   key?: string;
-  /** These two are masked, and `sealed` holds the originals. */
+  /** `inputText` and `itemText` are masked, and `sealed` holds their originals. */
   inputText: string;
   itemText?: string;
   sealed?: string;
-  /** The destination of its first call, where that is certain, so that it can wait there unloaded. */
+  /** The destination of its first call, if that is certain. The run can then wait there without being loaded. */
   waitQueue?: string;
   links?: RunLinks;
-  /** The worker that holds it from the start. */
+  /** The worker that owns it from the start. */
   owner?: number;
 }
 
@@ -61,7 +61,7 @@ export const NEW_RUNS = table<NewRun>({
   new_links: jsonTexts((run) => run.links && JSON.stringify(run.links)),
 });
 
-/** Sets `stale`. The lock is the one that a change of routing takes exclusively. */
+/** Sets `stale`. A change of routing takes the same lock exclusively, so none can slip in before the insert. */
 export const CHECK_ROUTING = `
   perform pg_advisory_xact_lock_shared(7301, 1);
   select c.epoch <> routed_epoch into stale from catalog c where c.id = 1;`;

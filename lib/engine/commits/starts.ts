@@ -40,8 +40,9 @@ export class Starts {
 }
 
 /**
- * A run that was started here and that no operator has touched, without reading it back. Memory holds real values,
- * so this answers `stored` unless the vault has seen all of them and found nothing to mask, and none is large.
+ * Describes a new run from memory, which saves reading it back. No operator may have touched it. Memory holds unmasked
+ * values, so this returns `stored` (read it back) unless the vault has seen every value and masked none, and none is
+ * large.
  */
 export function describeNewRun(
   { machine, vault }: ActiveRun,

@@ -8,7 +8,7 @@ export class Repeater {
   private timer: Timer | undefined;
   private running: Promise<void> | undefined;
   private again = false;
-  /** In a row. */
+  /** Failures in a row. */
   private failures = 0;
   private workingSince = Infinity;
   private stopped = false;
@@ -21,11 +21,11 @@ export class Repeater {
     private readonly work: () => Promise<unknown>,
   ) {}
 
-  get restedMs(): number {
+  get idleMs(): number {
     return this.running ? 0 : clock.monotonic() - this.endedAt;
   }
 
-  /** Its work keeps failing, or does not return. */
+  /** The work keeps failing, or does not return. */
   get isStuck(): boolean {
     return this.failures >= STUCK.failures || clock.monotonic() - this.workingSince > STUCK.ms;
   }

@@ -37,7 +37,7 @@ export class Scheduler {
       const [pending] = await check.call(db.engine);
       for (const { name, everyMs } of jobs) {
         const hasWork = unfinished.has(name) || pending?.jobs.includes(name);
-        if (hasWork && this.repeaters.get(name)!.restedMs > everyMs - CHECK_EVERY_MS / 2) this.runSoon(name);
+        if (hasWork && this.repeaters.get(name)!.idleMs > everyMs - CHECK_EVERY_MS / 2) this.runSoon(name);
       }
     });
     for (const repeater of [this.checker, ...this.repeaters.values()]) repeater.runSoon();
@@ -47,7 +47,7 @@ export class Scheduler {
     this.repeaters.get(name)?.runSoon();
   }
 
-  /** Of the first job that keeps failing or does not return, or that a stuck check never starts. */
+  /** What health reports for the first stuck job. Every job counts as stuck while the pending-work check is. */
   get trouble(): string | undefined {
     const isStuck = (name: string) => this.checker?.isStuck || this.repeaters.get(name)?.isStuck;
     return this.jobs.find(({ name, troubleIfStuck }) => troubleIfStuck && isStuck(name))?.troubleIfStuck;

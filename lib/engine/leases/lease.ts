@@ -6,7 +6,7 @@ import { registerWorker } from './workers';
 /** A worker that has not committed for this long loses its runs. */
 export const LEASE_MS = 10_000;
 export const HEARTBEAT_MS = 2000;
-/** After an outage of the database, the other workers get this long to be heard from again. */
+/** After an outage of the database, other workers get this long to renew their leases before they are dismissed. */
 const GRACE_MS = 3000;
 
 /** This worker's right to write, for as long as its row exists. */
@@ -35,12 +35,12 @@ export class Lease {
     return clock.monotonic() - this.renewedAt;
   }
 
-  /** No other worker can have taken its runs yet, with a margin for the send that follows. */
+  /** No other worker can have taken this worker's runs yet, with a margin for the send that follows. */
   get isValid(): boolean {
     return this.age < LEASE_MS - HEARTBEAT_MS;
   }
 
-  get mayJudgeOthers(): boolean {
+  get mayDismissOthers(): boolean {
     return this.isValid && clock.monotonic() - this.steadySince > GRACE_MS;
   }
 }

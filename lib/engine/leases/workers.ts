@@ -1,12 +1,8 @@
-import type { Database, Sql } from '@/lib/db/database';
+import type { Sql } from '@/lib/db/database';
 import { routine } from '@/lib/db/routine';
-import { claimRoutine } from '../claims/claim';
-import { loadRunsRoutine } from '../claims/load-runs';
 import { FREE_AFTER_CRASH } from '../claims/suspects';
-import { commitRoutines } from '../commits/commit';
-import { insertRunsRoutine } from '../commits/insert-runs';
 
-/** Two statements, so that the second sees what a claim that the first waited for has taken. */
+/** Deleting a worker waits for its claim in flight. A second statement frees the runs, so it sees that claim's too. */
 const dismissRoutine = routine<{ dismissed: string[] | null }>({
   name: 'dismiss_workers',
   args: 'only_id int, spared_id int, silent_seconds float8, out dismissed text[]',
@@ -32,28 +28,18 @@ end`,
 });
 
 const releaseRoutine = routine({
-  name: 'release_unheld_runs',
-  args: 'worker_id int, held uuid[]',
+  name: 'release_runs_not_in_memory',
+  args: 'worker_id int, active_ids uuid[]',
   returns: 'void',
   body: `
 begin
   perform from worker where id = worker_id for update;
   update live_run set owner = null, wake_at = 'epoch'
-  where owner = worker_id and run_id not in (select unnest(held));
+  where owner = worker_id and run_id not in (select unnest(active_ids));
 end`,
 });
 
-export async function installEngineRoutines(db: Database): Promise<void> {
-  const routines = [
-    ...commitRoutines,
-    claimRoutine,
-    loadRunsRoutine,
-    insertRunsRoutine,
-    dismissRoutine,
-    releaseRoutine,
-  ];
-  for (const each of routines) await each.install(db);
-}
+export const workerRoutines = [dismissRoutine, releaseRoutine];
 
 export async function registerWorker(sql: Sql, name: string): Promise<number> {
   const [row] = await sql.query<{ id: number }>('insert into worker (name) values ($1) returning id', [name]);
@@ -67,7 +53,7 @@ export async function dismissSilentWorkers(sql: Sql, ownId: number, silentMs: nu
   return row?.dismissed ?? [];
 }
 
-/** Whatever their heartbeats say, since the clock may have been set back. */
+/** Ignores heartbeats, since the clock may have been set back. */
 export async function dismissAllOtherWorkers(sql: Sql, ownId: number): Promise<void> {
   await dismissRoutine.call(sql, [null, ownId, null]);
 }
@@ -77,6 +63,6 @@ export async function resignWorker(sql: Sql, id: number): Promise<void> {
 }
 
 /** Frees the runs of a claim whose answer was lost. */
-export async function releaseRunsNotInMemory(sql: Sql, workerId: number, held: string[]): Promise<void> {
-  await releaseRoutine.call(sql, [workerId, held]);
+export async function releaseRunsNotInMemory(sql: Sql, workerId: number, activeIds: string[]): Promise<void> {
+  await releaseRoutine.call(sql, [workerId, activeIds]);
 }

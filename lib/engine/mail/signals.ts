@@ -1,5 +1,5 @@
 import type { Sql } from '@/lib/db/database';
-import { insertValue, type SealedRecords } from '../values/queries';
+import { insertValue, type SealedRecords } from '../values/value-rows';
 import { loadMail, parseMail, type StoredMail } from './read';
 
 /**

@@ -51,7 +51,7 @@ export class ActiveRuns implements RunHost {
     return this.runs.size >= MOST_RUNS || this.bytes >= MOST_BYTES;
   }
 
-  get wantsRoom(): boolean {
+  get wantsToPark(): boolean {
     return this.draining || this.runs.size >= MOST_RUNS / 2 || this.bytes >= MOST_BYTES / 2;
   }
 
@@ -67,7 +67,7 @@ export class ActiveRuns implements RunHost {
     return Array.from(this.runs.values(), ({ run }) => run);
   }
 
-  /** Holds a run before it is stored, so that its first commit also announces its first send. */
+  /** Makes a run active before it is stored, so that its first commit also announces its first send. */
   begin(routed: RoutedRun): ActiveRun {
     const { id, workflow, version, key = null, input, links = {}, inputText } = routed;
     const createdAt = timeOfId(id);
@@ -79,7 +79,7 @@ export class ActiveRuns implements RunHost {
     );
     const vault = this.services.catalog.newVault();
     vault.recall(routed.sealed);
-    return this.hold(
+    return this.add(
       new ActiveRun(this, machine, { vault, links, bytes: inputText.length, seq: 0, unstored: routed }),
     );
   }
@@ -97,13 +97,13 @@ export class ActiveRuns implements RunHost {
     return graphs;
   }
 
-  adopt(stored: StoredRun, graphs: Map<string, Graph>, turn: string | undefined): void {
+  adopt(stored: StoredRun, graphs: Map<string, Graph>, claimedFrom: string | undefined): void {
     const graph = graphs.get(versionOf(stored));
     if (!graph || this.runs.has(stored.id)) return;
     const cause = whyNotLoaded(stored);
     if (cause) return this.quarantine(stored, graph, cause);
     try {
-      this.resume(stored, graph, turn);
+      this.resume(stored, graph, claimedFrom);
     } catch (error) {
       const run = this.get(stored.id);
       if (run) this.drop(run);
@@ -119,11 +119,18 @@ export class ActiveRuns implements RunHost {
     machine.state.undoing = isBeingUndone(stored);
     machine.ending = doubtfulEnding(graph, cause);
     const vault = this.services.catalog.newVault();
-    const arrival = { vault, links: linksOf(stored), bytes: 0, seq: 0, isQuarantined: true, isUrgent: true };
-    this.hold(new ActiveRun(this, machine, arrival)).requestAdvance();
+    const setup = {
+      vault,
+      links: linksOf(stored),
+      bytes: 0,
+      seq: 0,
+      isQuarantined: true,
+      skipsBacklog: true,
+    };
+    this.add(new ActiveRun(this, machine, setup)).requestAdvance();
   }
 
-  private resume(stored: StoredRun, graph: Graph, turn: string | undefined): void {
+  private resume(stored: StoredRun, graph: Graph, claimedFrom: string | undefined): void {
     const { recovered } = stored;
     const { vault, facts, journal, mail } = openRun(this.services.catalog, stored);
     const bytes =
@@ -140,19 +147,19 @@ export class ActiveRuns implements RunHost {
       bytes,
       seq: journal.length,
       history: new HistorySize().add(events, stored.journalBytes),
-      isUrgent: stored.crashes >= SUSPECT_AT,
+      skipsBacklog: stored.crashes >= SUSPECT_AT,
       recovered,
       hasWaits: stored.hasWaits,
-      turn,
+      claimedFrom,
     });
-    this.hold(run).receive(mail);
+    this.add(run).receive(mail);
   }
 
-  /** Counts what the run has grown by. */
+  /** Brings the run's share of `bytes` up to date. */
   reweigh(run: ActiveRun): void {
     const entry = this.runs.get(run.id);
     if (entry?.run !== run) return;
-    const bytes = run.bytes + run.machine.values.loadedBytes;
+    const bytes = run.changes.bytes + run.machine.values.loadedBytes;
     this.bytes += bytes - entry.bytes;
     entry.bytes = bytes;
   }
@@ -165,9 +172,9 @@ export class ActiveRuns implements RunHost {
     this.runs.delete(run.id);
   }
 
-  private hold(run: ActiveRun): ActiveRun {
-    this.runs.set(run.id, { run, bytes: run.bytes });
-    this.bytes += run.bytes;
+  private add(run: ActiveRun): ActiveRun {
+    this.runs.set(run.id, { run, bytes: run.changes.bytes });
+    this.bytes += run.changes.bytes;
     return run;
   }
 }

@@ -4,7 +4,7 @@ import { MIB } from '@/lib/core/limits';
 import { turns } from '@/lib/core/turns';
 import { OVERFLOW_QUEUE_PREFIX } from '../admission/overflow-queue';
 
-/** How many runs of a workflow may wait for the thread in memory, and how few must before more are taken. */
+/** At `most` runs waiting for the thread, a workflow's further runs are parked. Below `refillBelow` they come back. */
 const BACKLOG = { most: 1000, refillBelow: 128 };
 const MOST_REFILLED = 128;
 const POLL_MS = 20;
@@ -14,19 +14,19 @@ const POLL_MS = 20;
  * its further runs are parked in its overflow queue, and come back as it catches up.
  */
 export class Backpressure {
-  /** From an answer's first bytes until it is parsed. */
+  /** Counts an answer from its first bytes until it is parsed. */
   readonly answers = new ByteBudget({ medium: 64 * MIB, large: 64 * MIB });
-  /** From then until it is committed. It takes several times its size meanwhile, and a Cancel has to wait for it. */
+  /** Counts an answer from parsing to commit. It is small because a parsed answer takes several times its size. */
   readonly parsedAnswers = new ByteBudget({ medium: 16 * MIB, large: 16 * MIB });
-  /** From before a call is admitted until it is answered. */
+  /** Counts a request's body from before its call is admitted until it is answered. */
   readonly requestBodies = new ByteBudget({ medium: 64 * MIB, large: 96 * MIB });
-  /** How many runs to take next from each overflow queue that has some. It doubles until one overflows again. */
+  /** For each overflow queue that has runs, how many to claim next. It doubles until the workflow overflows again. */
   private readonly refills = new Map<string, number>();
   private timer: Timer | undefined;
 
-  constructor(private readonly onRoom: () => void) {}
+  constructor(private readonly onWantsRuns: () => void) {}
 
-  /** Whether one more run that waits for the thread should do so in the wait queue. */
+  /** Whether the workflow's next run should be parked, and not wait for the thread in memory. */
   isBehind(workflow: string, memoryIsShort: boolean): boolean {
     return turns.backlog(workflow) >= (memoryIsShort ? 1 : BACKLOG.most);
   }
@@ -52,7 +52,7 @@ export class Backpressure {
   }
 
   /** How many runs to take from each overflow queue now. */
-  rooms(memoryIsShort: boolean): [waitQueue: string, count: number][] {
+  refillCounts(memoryIsShort: boolean): [waitQueue: string, count: number][] {
     return [...this.refills].filter(([waitQueue]) => {
       const workflow = waitQueue.slice(OVERFLOW_QUEUE_PREFIX.length);
       if (turns.backlog(workflow) >= (memoryIsShort ? 1 : BACKLOG.refillBelow)) return false;
@@ -69,7 +69,7 @@ export class Backpressure {
       .setTimeout(() => {
         this.timer = undefined;
         if (this.refills.size === 0) return;
-        if (this.rooms(false).length > 0) this.onRoom();
+        if (this.refillCounts(false).length > 0) this.onWantsRuns();
         this.watch();
       }, POLL_MS)
       .unref();

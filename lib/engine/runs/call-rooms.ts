@@ -5,11 +5,11 @@ import type { CallSummary, PreparedCall } from '@/lib/http/prepared-call';
 import type { RunMachine } from '@/lib/run/machine/run-machine';
 import type { Backpressure } from './backpressure';
 
-/** The room that one run's calls hold for their requests' bodies and for their answers. */
+/** One run's reservations in the byte budgets of `Backpressure`, for its requests' bodies and its answers. */
 export class CallRooms {
   /** By step. */
   private bodies: Map<string, Reservation> | undefined;
-  /** Of the calls in flight that change nothing. */
+  /** The rooms of the calls in flight that are not writes. */
   private reads: Set<AnswerRoom> | undefined;
   private uncommittedAnswers: Reservation[] | undefined;
   private isClosed = false;
@@ -21,14 +21,14 @@ export class CallRooms {
   ) {}
 
   /**
-   * Whether a call may go on to admission. `waiting`: `onRoom` is called when it may. `full`: others of its workflow
-   * wait already, so it should be parked.
+   * Whether a call has the room to go on to admission. `waiting`: `onRoom` is called once it has. `full`: other calls
+   * of its workflow are waiting already, so the run should be parked.
    */
   admit(step: string, route: string, { bodyBytes = 0 }: CallSummary): 'ready' | 'waiting' | 'full' {
     const { answers, requestBodies } = this.backpressure;
     const held = this.bodies?.get(step);
     if (held?.isWaiting) return 'waiting';
-    // Its answer would have to wait too, and a destination waits only so long for us to read.
+    // This call's answer would have to wait for room too, and a destination waits only so long for us to read it.
     if (answers.keepsWaiting(this.workflow, route)) return 'full';
     if (bodyBytes <= SMALL_BYTES) return 'ready';
     const room = held ?? requestBodies.reserve(this.workflow, { label: route });

@@ -2,7 +2,7 @@ import type { Catalog } from '../catalog/catalog';
 import { factsOf, parseJournal, type RunOrigin, type StoredRun } from '../claims/load-runs';
 import { parseMail } from '../mail/read';
 
-/** A stored run with its real data, for what computes with it. None of this may be shown or stored but by `vault`. */
+/** Opens a stored run's real data, for computing with. Whatever is then shown or stored must pass through `vault`. */
 export function openRun(catalog: Catalog, stored: RunOrigin & Partial<Pick<StoredRun, 'journal' | 'mail'>>) {
   const vault = catalog.newVault();
   const facts = factsOf(stored);

@@ -17,7 +17,7 @@ export class RunLoads {
     private readonly host: RunHost,
   ) {}
 
-  /** Trouble with the database is never the run's, so the step is then given nothing, and asks again. */
+  /** A database error must not fail the run. The step then gets no values, and asks for them again. */
   async load(step: string, values: LargeValue[]): Promise<void> {
     const { run, host } = this;
     const { machine } = run;
@@ -44,7 +44,7 @@ export class RunLoads {
     run.receive([]);
   }
 
-  /** After each advance. A step has yet to use its values if it waits for a commit, or the pause came before it. */
+  /** Call after each advance. A step keeps its room if it waits for a commit, or if the advance paused before it. */
   releaseUsed(isPaused: boolean): void {
     const { machine } = this.run;
     for (const [step, room] of this.loaded) {
@@ -55,7 +55,7 @@ export class RunLoads {
     }
   }
 
-  /** The steps that wait for room are given nothing, and so are asked again. */
+  /** Ends every wait for room. Those steps get no values, and the machine asks them again. */
   stopWaiting(): void {
     for (const room of this.waiting) room.release();
   }

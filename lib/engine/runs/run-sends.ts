@@ -11,21 +11,21 @@ import type { DestinationLimiters } from '../admission/limiters';
 import type { Recovered } from '../admission/policy/circuit-breaker';
 import type { RoutedCall } from '../admission/policy/circuit-breakers';
 import type { Ticket } from '../admission/policy/controller';
-import type { Waiter } from '../admission/waiting-line';
+import type { WaitingSend } from '../admission/waiting-line';
 import type { CallRooms } from './call-rooms';
 
 type CallWant = Extract<Want, { type: 'call' }>;
 
 /**
- * `blocked`: it must wait in its destination's wait queue. `overflow`: in its workflow's, for room. `ended`: the try ended
- * with no send, so the machine must advance.
+ * `blocked`: the run must wait in the destination queue. `overflow`: it must wait for room in its workflow's overflow
+ * queue. `ended`: the try ended without a send, so the machine must advance.
  */
 type Outcome = 'sending' | 'blocked' | 'overflow' | 'ended';
 
 const TOOL_CALL = / tool \d+ (\S+)$/;
 
-/** A step's place at a limiter: in its queue, or admitted. */
-interface Place extends Waiter {
+/** A step's place at a limiter: in its waiting line, or admitted with a ticket. */
+interface Place extends WaitingSend {
   limiter: DestinationLimiter;
   ticket?: Ticket;
   queued: boolean;
@@ -43,7 +43,7 @@ export interface AnnouncedSend {
 
 /** Takes one run's calls through admission and out to their destinations. */
 export class RunSends {
-  announced: AnnouncedSend[] = [];
+  readonly announced: AnnouncedSend[] = [];
   private readonly places = new Map<string, Place>();
   private isUnderWay = false;
 
@@ -53,8 +53,8 @@ export class RunSends {
     private readonly rooms: CallRooms,
     private readonly traceId: string,
     private readonly mask: Mask,
-    /** The destination whose turn the run last had. */
-    private lastTurn: string | undefined,
+    /** The destination that last admitted the run, or from whose queue it was claimed. */
+    private lastAdmittedBy: string | undefined,
     private readonly onChange: () => void,
     /** An operator has acted on the run, or it is a Start over. */
     private readonly isRecovered = false,
@@ -84,7 +84,7 @@ export class RunSends {
   ): Outcome {
     const limiter = this.limiters.forCall(want.call);
     const outage = place?.ticket ? undefined : limiter.outageFor(routed);
-    // The journal shows the request that was kept out of an outage.
+    // The journal records the request that is kept out of an outage, so a dropped one must be rebuilt.
     if (outage && !hasRequest(want.call)) return this.rebuild(step);
     if (outage || (!place && want.isResend && !limiter.allowsResend(routed))) {
       this.machine.skipTry(step, now, outage);
@@ -96,7 +96,7 @@ export class RunSends {
       this.places.set(step, { limiter, call: routed, ticket, queued: false, leave() {} });
       return this.rebuild(step);
     }
-    this.lastTurn = limiter.name;
+    this.lastAdmittedBy = limiter.name;
     this.isUnderWay = true;
     const send = this.machine.beginSend(step, now);
     if (send)
@@ -105,14 +105,14 @@ export class RunSends {
     return send ? 'sending' : 'ended';
   }
 
-  /** The step keeps its room and its ticket meanwhile, so it does not lose its turn. */
+  /** The step keeps its room and its ticket while its request is rebuilt, so it does not wait in line again. */
   private rebuild(step: string): Outcome {
     this.machine.values.rebuildRequest(step);
     this.onChange();
     return 'sending';
   }
 
-  /** A call that waits without room, whether for room, for a destination or to be sent again, keeps no large body. */
+  /** Frees the large body of every waiting call that has no room for it. The request is rebuilt when it can be sent. */
   dropBodiesWithoutRoom(): void {
     for (const [step, want] of this.machine.wants) {
       if (want.type === 'call' && !this.rooms.hasRoomForBody(step, want.call))
@@ -164,7 +164,7 @@ export class RunSends {
     this.onChange();
   }
 
-  /** If a call turned the run red, its incident is over only when that step succeeds. */
+  /** Notes the step whose call failed the run, because the incident is over only when that step succeeds. */
   noteEnding({ incident, failure, at }: RunEnding): void {
     if (!incident || !failure?.destination) return;
     const { vertex, destination } = failure;
@@ -197,8 +197,9 @@ export class RunSends {
       this.onChange();
     };
     const place: Place = { limiter, call, queued: true, leave };
-    const { isUnderWay, lastTurn } = this;
-    if (!limiter.tryQueue(place, { hadTurn: lastTurn === limiter.name, isUnderWay, mustStay })) return false;
+    const { isUnderWay, lastAdmittedBy } = this;
+    if (!limiter.tryJoinLine(place, { wasAdmitted: lastAdmittedBy === limiter.name, isUnderWay, mustStay }))
+      return false;
     this.places.set(step, place);
     return true;
   }

@@ -22,7 +22,7 @@ const TREE_IS_FULL: StepFailure = {
 /** Takes the children of one run's loops through the limiter and into a commit. */
 export class RunSpawns {
   private children: RoutedRun[] = [];
-  /** The places of those children. */
+  /** The limiter's places for `children`, which are given back when a commit takes them. */
   private readonly routed: SpawnPlace[] = [];
   private readonly unrouted = new Set<SpawnPlace>();
   private isClosed = false;
@@ -34,12 +34,12 @@ export class RunSpawns {
     private readonly catalog: Catalog,
   ) {}
 
-  /** Of the children's inputs. */
+  /** The size of the uncommitted children's inputs. */
   get bytes(): number {
     return this.children.reduce((sum, { inputText }) => sum + inputText.length, 0);
   }
 
-  /** Reports to the machine, unless it throws. */
+  /** Routes a step's children and tells the machine the outcome. If this throws, the caller must tell it. */
   async spawn(step: string, want: Extract<Want, { type: 'spawn' }>, pace: Pace): Promise<void> {
     const { machine, parent, limiter } = this;
     const place = limiter.enter(

@@ -11,7 +11,7 @@ const MOST_BYTES_AT_ONCE = 2 * MIB;
 
 const placeOf = (index: number) => ['items', index, 'input'];
 
-/** Throws unless the live version takes every input. That is enough: a run that a version on trial refuses goes to it. */
+/** Throws unless the live version accepts every input. A run that a deployment's candidate refuses falls back to it. */
 async function checkChildren(catalog: Catalog, children: Iterable<ChildRequest>, pace: Pace): Promise<void> {
   try {
     for (const { index, workflow, input } of children) {
@@ -24,8 +24,8 @@ async function checkChildren(catalog: Catalog, children: Iterable<ChildRequest>,
 }
 
 /**
- * Routes the first of `children`, as many as suit one commit. Throws a Problem if the very first is refused, or
- * if any item of a loop that is only beginning is: the items after it would be stranded.
+ * Routes as many of `children` as suit one commit. Throws a Problem if the first is refused. At the start of a loop it
+ * checks every item, since a refusal halfway would strand the items after it.
  */
 export async function routeChildren(
   catalog: Catalog,

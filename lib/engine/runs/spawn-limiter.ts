@@ -1,10 +1,10 @@
 import { SizedCache } from '@/lib/core/sized-cache';
 import { ROOT_READY_QUEUE, workflowOfReadyQueue } from '../claims/ready-queues';
 
-/** For each queue. Every run's changes wait behind the commit that stores these. */
+/** For each ready queue. It is bounded because all other changes wait behind the commit that stores these children. */
 const MOST_UNCOMMITTED = 500;
 
-/** A loop's claim to start some children. */
+/** A loop's request to start some children. */
 export interface SpawnPlace {
   admitted: Promise<void>;
   /** Gives the room back, or stops waiting for it, which also resolves `admitted`. */
@@ -37,7 +37,7 @@ export class SpawnLimiter {
   /** `onUnblocked`: a queue has left `blockedQueues`. */
   constructor(private readonly onUnblocked: () => void) {}
 
-  /** The queues whose runs wait here. Roots of all workflows share one queue, which is never held back. */
+  /** The ready queues of the parents that wait here. The root queue serves all workflows, so it is never blocked. */
   get blockedQueues(): string[] {
     return [...this.waitingParents.keys()].filter((queue) => queue !== ROOT_READY_QUEUE);
   }
@@ -65,7 +65,7 @@ export class SpawnLimiter {
     return { admitted, leave };
   }
 
-  /** The queues in which the last claim left runs that are due, and the workflows with runs in an overflow queue. */
+  /** Takes the ready queues that the last claim did not empty, and the workflows with runs in an overflow queue. */
   noteBacklogs(queues: string[], overflowing: string[] = []): void {
     this.overflowing = new Set(overflowing);
     this.backlogs = new Set(queues);

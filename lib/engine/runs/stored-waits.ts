@@ -6,8 +6,8 @@ const NONE = '[]';
 const UNKNOWN = '';
 
 /**
- * Keeps `live_run.waits` true of a run that this worker holds. Most waits in memory are over within moments, so one
- * is stored only if it lasts from one `check` to the next, or if the run parks.
+ * Keeps `live_run.waits` up to date for an active run. Most waits in memory are over within moments, so a wait is
+ * stored only if it lasts from one `check` to the next, or if the run parks.
  */
 export class StoredWaits {
   private stored: string;
@@ -37,7 +37,7 @@ export class StoredWaits {
     return waits === this.stored ? undefined : (this.stored = waits);
   }
 
-  /** The JSON to park with. The wait queue itself names the destination, and a claim ends that wait with no further write. */
+  /** The JSON to park with. It leaves out the destination, which `live_run.lane` names and a claim clears. */
   whileParked(): string {
     return JSON.stringify(
       describeWaits(this.machine, clock.now()).filter(({ kind }) => kind !== 'destination'),

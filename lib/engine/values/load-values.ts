@@ -10,7 +10,7 @@ import type { Sql } from '@/lib/db/database';
 import { type OutputReads, outputsNamed } from '@/lib/run/graph/output-reads';
 import type { RunState } from '@/lib/run/state';
 import type { Vault } from '../vault/vault';
-import { readValues } from './queries';
+import { readValues } from './value-rows';
 
 /** The embedded database serves one statement at a time, so each is kept short. */
 const BYTES_IN_STATEMENT = 2 * MIB;
@@ -18,9 +18,9 @@ const BYTES_IN_STATEMENT = 2 * MIB;
 export interface ValueSource {
   sql: Sql;
   runId: string;
-  /** Gives real values, for what computes with them. Without it they come masked, as people see them. */
+  /** With a vault the values are real, for computing with. Without one they are masked, for showing. */
   vault?: Vault;
-  /** Whose turns the parsing takes. Without it, those that all reads for people share. */
+  /** The workflow whose share of the thread the parsing uses. By default, a share for all of the API's reads. */
   workflow?: string;
 }
 
@@ -37,7 +37,7 @@ function* inSlices(sameValues: Iterable<LargeValue[]>): Generator<string[]> {
   if (ids.length > 0) yield ids;
 }
 
-/** Throws a Problem if one of them is gone. The caller bounds their size. */
+/** Throws a Problem if a value is no longer stored. The caller must bound their total size. */
 export async function loadValues(
   { sql, runId, vault, workflow = 'reads' }: ValueSource,
   values: LargeValue[],

@@ -11,7 +11,7 @@ const LARGEST_CACHED = CACHE_BYTES / 4;
 
 /** Reads large values back for one worker's steps, and bounds how many bytes of them are in memory at once. */
 export class ValueLoader {
-  /** From before values are read until their step has decided. */
+  /** Values count against this from before they are read until their step has decided. */
   readonly budget = new ByteBudget({ medium: 16 * MIB, large: 64 * MIB });
   /** Least recently used first. Keyed by the object, since only the vault that opened a value knows what it hides. */
   private readonly cache = new Map<LargeValue, Json>();

@@ -17,7 +17,7 @@ export function addDataKey(sql: Sql, secretKey: Buffer, id: number): Promise<voi
 /** AES-GCM allows one key 2^32 random nonces, which a busy installation would reach. So each text gets its own key. */
 const keyFor = (dataKey: Buffer, salt: string) => createHmac('sha256', dataKey).update(salt).digest();
 
-/** The keys of masked values' originals. They change only while no worker runs, so a process reads them once. */
+/** The keys that encrypt the originals of masked values. They change only while no worker runs, so are read once. */
 export class DataKeys {
   private readonly newestId: number;
 
@@ -46,7 +46,7 @@ export class DataKeys {
     return keyFor(this.keys.get(this.newestId)!, `digest:${text}`).toString('base64', 0, 18);
   }
 
-  /** Undefined if its key was lost, or if it is damaged: neither must keep a worker from loading other runs. */
+  /** Undefined if the text is damaged or its key was lost. Throwing would keep a worker from loading other runs. */
   unseal(sealed: string): string | undefined {
     const [id, salt = '', text = ''] = sealed.split('.');
     const key = this.keys.get(Number(id));

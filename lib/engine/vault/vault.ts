@@ -16,7 +16,7 @@ import type { Stepwise } from '@/lib/core/stepwise';
 import type { Mail, RunEvent } from '@/lib/run/events';
 import { largeValuesIn, withReferences } from '@/lib/run/large-fields';
 import type { NewRun } from '../commits/insert-runs';
-import type { SealedRecords, ValueRow } from '../values/queries';
+import type { SealedRecords, ValueRow } from '../values/value-rows';
 import type { DataKeys } from './data-keys';
 
 /** What a record's `sealed` holds once it is decrypted. It is stored, so it is part of the data format. */
@@ -30,7 +30,9 @@ interface SealedContent {
   digest?: string;
 }
 
-/** A reference repeats this much of what its value hides. The rest is learnt when the value is read. */
+/**
+ * A reference to a large value lists this much of the text that is hidden in it. The rest is learned when it is read.
+ */
 const HIDDEN_CHARACTERS_IN_REFERENCE = 8192;
 
 function firstFew(hidden: HiddenValue[]): HiddenValue[] {
@@ -60,7 +62,7 @@ type Stored<Record> = Record & { sealed?: string };
  */
 export class Vault {
   readonly mask: Mask;
-  /** A record that it has sealed or opened differs from its stored form. */
+  /** Some record that this vault sealed or opened differs from its stored form. */
   hasMasked = false;
   /** A record could not be opened, so the run's data holds markers that must not be used. */
   hasLostOriginals = false;
@@ -149,7 +151,7 @@ export class Vault {
     return { inputText: stringifyJson(input), itemText: itemText && stringifyJson(item), sealed };
   }
 
-  /** For what is stored only to be shown, and so keeps no original. The same object if it holds nothing to hide. */
+  /** Masks a record that is stored only for display, and keeps no originals. Returns the record itself if unchanged. */
   show<Record extends object>(record: Record): Record {
     const text = stringifyJson(record);
     if (mayHoldCredentials(text)) learnCredentials(record, this.mask);
@@ -171,7 +173,10 @@ export class Vault {
     return record;
   }
 
-  /** The real content of a large value. Throws a Problem if its originals alone are damaged, since nothing guards it. */
+  /**
+   * The real content of a large value. Throws a Problem if it cannot be decrypted, unless the run has lost other
+   * originals too: such a run's steps already refuse to read what is masked.
+   */
   *openValue(masked: Json, sealed: string): Stepwise<Json> {
     const content = this.decrypt(sealed);
     if ((!content || content.lost) && !this.hasLostOriginals)
@@ -183,7 +188,7 @@ export class Vault {
     return record.output;
   }
 
-  /** Goes on hiding what a record hid, and gives its originals. */
+  /** Learns the values that a stored record hid, so that they stay hidden, and returns the record's originals. */
   recall(sealed: string | undefined): Original[] | undefined {
     return sealed === undefined ? undefined : (this.unseal(sealed)?.originals ?? []);
   }
@@ -216,7 +221,7 @@ export class Vault {
     if (!hiding) return { id: reference.id, json };
     const { masked, content } = hiding;
     const note: SealedContent = { ...content, originals: [], hidden: firstFew(content.hidden), digest };
-    // Its digest would let a reader of the database test guesses at what is masked.
+    // The id is usually a digest of the real value, against which a reader of the database could test guesses.
     value.reference = { id: randomUUID(), bytes: reference.bytes, sealed: this.encrypt(note) };
     return { id: value.reference.id, json: stringifyJson(masked.output), sealed: this.encrypt(content) };
   }

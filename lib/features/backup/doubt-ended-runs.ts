@@ -4,7 +4,7 @@ import { isBeingUndone } from '@/lib/core/phase';
 import { Problem } from '@/lib/core/problem';
 import { ENGINE_STEP } from '@/lib/core/step-names';
 import type { Sql } from '@/lib/db/database';
-import { readDefinitionText } from '@/lib/engine/catalog/queries';
+import { readDefinitionText } from '@/lib/engine/catalog/read-catalog';
 import { couldWrite } from '@/lib/run/describe/describe-ending';
 import { compileWorkflow } from '@/lib/run/graph/compile-workflow';
 import { unfinishedVertices } from '@/lib/run/graph/unfinished-vertices';

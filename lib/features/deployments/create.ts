@@ -6,7 +6,7 @@ import { newId } from '@/lib/core/id';
 import { stringifyJson } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import type { Sql } from '@/lib/db/database';
-import { readRouting } from '@/lib/engine/catalog/queries';
+import { readRouting } from '@/lib/engine/catalog/read-catalog';
 import { insertRuns } from '@/lib/engine/commits/insert-runs';
 import { ACTORS, recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';

@@ -4,7 +4,7 @@ import { DEPLOY_WORKFLOW } from '@/lib/core/deploy/plan';
 import { parseJson } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import { turns } from '@/lib/core/turns';
-import { readDefinitionText } from '@/lib/engine/catalog/queries';
+import { readDefinitionText } from '@/lib/engine/catalog/read-catalog';
 import type { Context } from '@/lib/features/context';
 import { findRunIds } from '@/lib/features/monitor';
 import { getRun } from '@/lib/features/runs';

@@ -5,7 +5,7 @@ import { countRuns, getOutcomes, listIncidents, listRuns } from '@/lib/contracts
 import { clock } from '@/lib/core/clock';
 import { parseJson, stringifyJson } from '@/lib/core/json';
 import { MIB } from '@/lib/core/limits';
-import { recordStepFailures, recordStepSuccesses } from '@/lib/engine/admission/incident-steps';
+import { recordStepFailures, recordStepSuccesses } from '@/lib/engine/admission/step-outcomes';
 import { recordAudit } from '@/lib/features/audit/record-audit';
 import { deleteOldIncidentSteps, selectFailingSteps } from '@/lib/features/incidents/queries/incident-steps';
 import { forThisFile } from '@/lib/testing/for-this-file';

@@ -3,7 +3,7 @@ import type { Scope } from '@/lib/core/expression/compiler';
 import { LIMITS } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
 import { turns } from '@/lib/core/turns';
-import { selectRestrictions } from '@/lib/engine/admission/queries';
+import { selectRestrictions } from '@/lib/engine/admission/destination-rows';
 import { openRun } from '@/lib/engine/runs/open-run';
 import type { Context } from '@/lib/features/context';
 import type { CallOutline } from '@/lib/http/prepared-call';

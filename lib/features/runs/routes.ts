@@ -12,7 +12,7 @@ import { hasSameInput, startRun } from './start-run';
 export const runRoutes = [
   handle(routes.startRun, async ({ context, body, query, headers, caller }) => {
     const traceId = traceIdOf(headers.traceparent);
-    const request = { ...body, trigger: 'api', links: traceId ? { traceId } : undefined };
+    const request = { trigger: 'api', links: traceId ? { traceId } : undefined, ...body };
     // People's starts are audited. A program's, made with a token, would drown the log.
     const person = caller.email === null ? undefined : caller.actor;
     const { run, created } = await startRun(context, request, (query.wait ?? 0) * 1000, person);

@@ -311,7 +311,7 @@ export class RunMachine {
       if (this.state.cancelled) return;
       if (!underWay && this.stopsAtLimit(step, now)) return;
       if (!this.halted || underWay) {
-        this.wants.set(step, { ...decision, notBefore: open?.retryAt ?? 0, isResend: resend });
+        this.wants.set(step, { notBefore: open?.retryAt ?? 0, isResend: resend, ...decision });
       } else if (open) {
         this.fail(step, failureOfCall(open), now);
       }

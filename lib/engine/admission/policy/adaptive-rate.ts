@@ -3,7 +3,7 @@ const MIN_RATE = 0.5;
 /** Sends per second gained by each answer in slow start: tenfold in a quarter of a second. */
 const SLOW_START_GAIN = 10;
 const CUT = 0.85;
-/** For a limit that is well known and costly to cross. */
+/** The cut for a limit that is well measured and costly to exceed. */
 const GENTLE_CUT = 0.92;
 const STREAK_CUT = 0.7;
 const MAX_STREAK_FLOOR = 5;
@@ -16,9 +16,9 @@ const FORGET_MS = 15_000;
 /** What the rate needs to remember about a send until its answer. */
 export interface PacedSend {
   sequence: number;
-  /** The share of time that it took up: one over the rate that it was admitted at. */
+  /** The time that the send used up, at the rate in force when it was admitted. */
   spacingMs: number;
-  /** The rate was the limit when it was admitted. */
+  /** The send had to wait for the rate, so its success says something about that rate. */
   paced: boolean;
 }
 
@@ -33,9 +33,10 @@ interface Rejection {
 }
 
 /**
- * AIMD on sends per second. Until the first rejection it grows exponentially. A rejection that follows a
- * success measures the limit. A streak of rejections (a spent window, a blip) does not, so it lowers the
- * rate only until successes return.
+ * Finds a destination's rate limit by additive increase and multiplicative decrease (AIMD). The rate grows
+ * exponentially until the first rejection. A rejection that follows a success measures the limit, and the rate is cut
+ * below it. A streak of rejections (a spent window, a blip) measures nothing, so it lowers the rate only until
+ * successes return.
  */
 export class AdaptiveRate {
   perSecond = START_RATE;
@@ -80,7 +81,7 @@ export class AdaptiveRate {
     this.spend(send);
     this.calmSince = Math.max(this.calmSince, now + retryAfterMs);
     if (send.sequence <= this.burstEnd) {
-      // One cut for each burst, but as deep as the burst was: one send fewer in each round trip.
+      // A burst causes one cut, but each further rejection in it deepens that cut by one send per round trip.
       this.lower(this.perSecond - 1000 / Math.max(latencyMs, 1), this.burstFloor);
       return false;
     }
@@ -97,7 +98,7 @@ export class AdaptiveRate {
     return measures;
   }
 
-  /** An allowance that is not being used says nothing about what the destination takes today. */
+  /** Lets an unused rate decay, since it says nothing about what the destination takes now. */
   age(usedPerSecond: number, fade: number, now: number): void {
     if (this.isCut && now - this.calmSince > FORGET_MS) this.reopen(this.perSecond);
     const deserved = Math.max(START_RATE, 2 * usedPerSecond, this.perSecond * fade);
@@ -115,7 +116,7 @@ export class AdaptiveRate {
     this.calmSince = now;
   }
 
-  /** A destination that only ever rejects still gets enough sends for its runs to reach their budget. */
+  /** A destination that rejects everything still gets enough sends for its runs to use up their tries and fail. */
   private get streakFloor(): number {
     return Math.max(MIN_RATE, Math.min(MAX_STREAK_FLOOR, this.target / 2));
   }
@@ -125,11 +126,11 @@ export class AdaptiveRate {
   }
 
   private measureLimit(retryAfterMs: number): void {
-    // A limiter is empty at each rejection, so what it served between two of them is its limit, give or take one.
+    // The destination's allowance is used up at each rejection, so what it served between two is its limit, within one.
     const servedOver = (ms: number) => Math.min(this.perSecond, ((this.served + 1) * 1000) / ms);
-    // It may or may not have saved up its allowance during a hold.
+    // The destination may or may not have saved up allowance during a `Retry-After`, so take the mean of both.
     const limit = (servedOver(this.sendingMs) + servedOver(this.sendingMs + this.retryAfterTotalMs)) / 2;
-    // The first rejection measures little. Where the next one costs no hold, it is better to guess high.
+    // The first rejection is a poor measure. If another would cost no `Retry-After`, it is better to guess high.
     if (!this.isCut && retryAfterMs === 0) this.startClimb(Math.min(this.perSecond, 2 * limit), CUT, 0);
     else
       this.startClimb(limit, retryAfterMs > 0 && this.climbedMs > SAMPLE_MS ? GENTLE_CUT : CUT, retryAfterMs);
@@ -151,14 +152,17 @@ export class AdaptiveRate {
     this.retryAfterTotalMs /= 2;
   }
 
-  /** At most doubles in a round trip, since that is how late a rejection is heard; faster up to a known rate. */
+  /**
+   * The rate at most doubles in a round trip, since a rejection takes that long to arrive. It regains a known rate
+   * faster.
+   */
   private slowStart(latencyMs: number, upTo: number): void {
     const regained = this.isCut ? upTo / 8 : 0;
     const gain = Math.min(Math.max(SLOW_START_GAIN, regained), Math.max(1000 / latencyMs, regained / 4));
     this.perSecond = Math.min(upTo, this.perSecond + gain);
   }
 
-  /** Additive up to the rate that was rejected. Well past it the limit must have risen, so ever faster. */
+  /** Linear up to the rate that was rejected. Well past that rate the limit must have risen, so the climb speeds up. */
   private climb(spacingMs: number): void {
     const stepMs = Math.min(spacingMs, 250);
     this.climbedMs += stepMs;

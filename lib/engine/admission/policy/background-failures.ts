@@ -1,6 +1,6 @@
-/** Every destination fails now and then. */
+/** The share of failures that is tolerated of any destination. */
 const BASE_SHARE = 0.03;
-/** Failures beyond the tolerated share that it takes to cut, without and with a known background. */
+/** How many failures beyond the tolerated share cause a cut: before and after a background share is known. */
 const BASE_EXCESS = 2;
 const EXCESS = 8;
 /**
@@ -19,7 +19,7 @@ export class BackgroundFailures {
   private excess = 0;
   private cuts = 0;
   private lastRate = Infinity;
-  // Of the current descent or, once a background is known, of the recent past.
+  // Counted over the present series of cuts or, once a background share is known, over about `MEMORY` answers.
   private failures = 0;
   private answers = 0;
 

@@ -1,24 +1,26 @@
 import type { Outage } from '@/lib/core/failure';
 import { HOUR_MS, MINUTE_MS } from '@/lib/core/time-spans';
 
-/** So many doubtful outcomes in a row open a breaker. */
+/** This many doubtful outcomes in a row open a breaker. */
 export const MAX_DOUBTS = 10;
-/** Within the 7 s for which a write is held back, so that a blip turns none of those writes red. */
+/**
+ * Shorter than the 7 s over which a write spends its tries, so that a brief outage fails none of the skipped writes.
+ */
 const FIRST_PROBE_MS = 5000;
 const PROBE_EVERY_MS = MINUTE_MS;
-/** After a probe that did nothing, as when its connection was refused. */
+/** The pause after a probe that had no effect, such as one whose connection was refused. */
 const HARMLESS_PROBE_MS = 1000;
-/** Repeatable calls put off a probe by at most this, since their own route may be broken for good. */
+/** Failing repeatable calls postpone a probe by at most this, since their own route may be broken for good. */
 const MAX_POSTPONE_MS = 10 * MINUTE_MS;
 /** Other writes wait at least this long for a probe's answer before they spend a try. */
 const PROBE_PATIENCE_MS = 1000;
-/** Tight, since every write sent meanwhile ends in doubt, and a false alarm costs only a wait for the next answer. */
+/** When an answer counts as overdue. It is tight, because each write sent into a hang ends in doubt. */
 const OVERDUE = { factor: 1.1, marginMs: 25 };
-/** What a route did longer ago than this says little about it now. */
+/** Outcomes older than this say little about a route's present state. */
 export const STALE_MS = 5 * MINUTE_MS;
 const FORGET_OUTAGE_MS = HOUR_MS;
 
-/** What an operator last did to a write's run. */
+/** The last recovery action on the run that a write belongs to. */
 export interface Recovered {
   at: number;
   /** The recovery is waiting to see this write succeed, and pauses itself if too many do not. */
@@ -26,7 +28,7 @@ export interface Recovered {
 }
 
 /** What a breaker needs to know of its whole destination. */
-export interface Surroundings {
+export interface DestinationState {
   /** How many writes may be unanswered on a route that has not answered yet. */
   firstContact: number;
   /** When an operator last resumed the destination. */
@@ -35,7 +37,7 @@ export interface Surroundings {
   repeatableFailedAt: number;
 }
 
-/** `wait` spends no try, and lasts only while calls are in flight. An outage means: hold this try back. */
+/** `wait` spends no try, and lasts only while calls are in flight. An outage means that this try must be skipped. */
 export type Verdict = 'send' | 'wait' | Outage;
 
 export interface GuardedSend {
@@ -57,7 +59,7 @@ export class CircuitBreaker {
   private answeredSequence = 0;
   /** The writes after the newest answered one that are in flight or in doubt, oldest first. */
   private readonly awaited: GuardedSend[] = [];
-  /** How many of those were admitted since the last answer came. */
+  /** How many of `awaited` were admitted since the last answer came. */
   private unanswered = 0;
   private inFlight = 0;
   private usualMs: number | undefined;
@@ -65,7 +67,7 @@ export class CircuitBreaker {
   private triedAt = -Infinity;
   private probe: (GuardedSend & { othersWaitUntil: number }) | undefined;
   private nextProbeAt = Infinity;
-  /** Before this, only a write that is on trial probes for its recovery. */
+  /** Until this time, a recovered run may send a probe only if its write `isOnTrial`. */
   private nextRecoveryProbeAt = -Infinity;
 
   constructor(private outcomeAt: number) {}
@@ -79,32 +81,32 @@ export class CircuitBreaker {
     return breaker;
   }
 
-  judge(recovered: Recovered | undefined, around: Surroundings, now: number): Verdict {
-    if (!this.outage) return this.unanswered < this.mostUnanswered(around, now) ? 'send' : 'wait';
-    if (this.operatorAsks(recovered, around, now)) return 'send';
+  judge(recovered: Recovered | undefined, destination: DestinationState, now: number): Verdict {
+    if (!this.outage) return this.unanswered < this.mostUnanswered(destination, now) ? 'send' : 'wait';
+    if (this.operatorAsks(recovered, destination, now)) return 'send';
     if (this.probe) return now < this.probe.othersWaitUntil ? 'wait' : this.outage;
     const postponedTo = Math.min(
-      around.repeatableFailedAt + PROBE_EVERY_MS,
+      destination.repeatableFailedAt + PROBE_EVERY_MS,
       this.nextProbeAt + MAX_POSTPONE_MS,
     );
     return now >= Math.max(this.nextProbeAt, postponedTo) ? 'send' : this.outage;
   }
 
-  onAdmitted(send: GuardedSend, recovered: Recovered | undefined, around: Surroundings): void {
+  onAdmitted(send: GuardedSend, recovered: Recovered | undefined, destination: DestinationState): void {
     this.inFlight += 1;
     this.unanswered += 1;
     this.awaited.push(send);
     if (!this.outage) return;
     const { sequence, admittedAt } = send;
-    const isForOperator = this.operatorAsks(recovered, around, admittedAt);
+    const isForOperator = this.operatorAsks(recovered, destination, admittedAt);
     if (isForOperator && recovered) this.nextRecoveryProbeAt = admittedAt + PROBE_EVERY_MS;
-    // The outage is then likely to be over, and however slow the answer is, no run should go red before it.
+    // In both cases the outage is probably over, so other writes wait for the probe however slow it is, and none fails.
     const isHopeful = isForOperator || admittedAt - this.outcomeAt > STALE_MS;
     const patienceMs = isHopeful ? Infinity : Math.max(PROBE_PATIENCE_MS, 2 * (this.usualMs ?? 0));
     this.probe = { sequence, admittedAt, othersWaitUntil: admittedAt + patienceMs };
   }
 
-  /** Every admitted write ends here, before its outcome is told. `mayHaveActed` is false if it did nothing. */
+  /** Called for every admitted write, before its outcome is reported. `mayHaveActed` is false if it had no effect. */
   onEnded(send: GuardedSend, mayHaveActed: boolean): void {
     this.inFlight -= 1;
     if (this.probe?.sequence === send.sequence) this.probe = undefined;
@@ -156,7 +158,7 @@ export class CircuitBreaker {
     return this.inFlight === 0 && now - this.outcomeAt > (this.outage ? FORGET_OUTAGE_MS : STALE_MS);
   }
 
-  private mostUnanswered({ firstContact }: Surroundings, now: number): number {
+  private mostUnanswered({ firstContact }: DestinationState, now: number): number {
     if (this.doubts > 0) return MAX_DOUBTS;
     if (this.usualMs === undefined) return firstContact;
     const waitedMs = now - (this.awaited[0]?.admittedAt ?? now);
@@ -164,10 +166,14 @@ export class CircuitBreaker {
   }
 
   /**
-   * Whether an operator has acted since the route was last tried. A recovery that is getting runs past an earlier
-   * step acts many times a second and does not pause for this one, so those runs ask only once a minute.
+   * Whether an operator has acted since the route was last tried, which earns a probe. A recovery of an earlier step
+   * resumes runs many times a second and does not pause when this step fails, so its runs earn only one a minute.
    */
-  private operatorAsks(recovered: Recovered | undefined, { resumedAt }: Surroundings, now: number): boolean {
+  private operatorAsks(
+    recovered: Recovered | undefined,
+    { resumedAt }: DestinationState,
+    now: number,
+  ): boolean {
     const triedAt = Math.max(this.triedAt, this.probe?.admittedAt ?? -Infinity);
     if (resumedAt > triedAt) return true;
     if (!recovered || recovered.at <= triedAt) return false;

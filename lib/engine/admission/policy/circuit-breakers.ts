@@ -6,11 +6,11 @@ import {
   MAX_DOUBTS,
   type Recovered,
   STALE_MS,
-  type Surroundings,
+  type DestinationState,
   type Verdict,
 } from './circuit-breaker';
 import { START_BOUND } from './in-flight-bound';
-import { signalOf } from './signal';
+import { loadSignalOf } from './load-signal';
 
 /** A call that asks to be admitted. */
 export interface RoutedCall {
@@ -21,20 +21,20 @@ export interface RoutedCall {
 }
 
 export interface BreakerTicket extends GuardedSend {
-  /** Of a write that is not repeatable. */
+  /** Set only for a write that is not repeatable. */
   breaker: CircuitBreaker | undefined;
 }
 
 export interface Installation {
-  /** How many are alive. */
+  /** How many workers are alive. */
   readonly workers: number;
 }
 
-/** The outages of a destination's routes, by route. */
+/** The routes whose circuit breaker is open, each with its outage. */
 export type OpenCircuits = Record<string, Outage>;
 
 /** The breakers of one destination's routes. A route has one only while it sends writes that are not repeatable. */
-export class CircuitBreakers implements Surroundings {
+export class CircuitBreakers implements DestinationState {
   resumedAt = -Infinity;
   repeatableFailedAt = -Infinity;
   /** A breaker has opened, and nothing at the destination has answered since. */
@@ -91,7 +91,7 @@ export class CircuitBreakers implements Surroundings {
   ): void {
     const isDoubtful = !result.ok && result.effect === 'unknown';
     ticket.breaker?.onEnded(ticket, result.ok || result.effect !== 'none');
-    const signal = signalOf(result);
+    const signal = loadSignalOf(result);
     // A destination that refuses a call to ask for less is up.
     if (
       result.ok ||
@@ -114,7 +114,7 @@ export class CircuitBreakers implements Surroundings {
 
   /** Goes on from what another worker had found, or this one before a restart. */
   adopt(routes: OpenCircuits, last: { failedAgoMs: number; down: boolean }, now: number): void {
-    // Never so old that it is forgotten before this worker can tell the database so.
+    // Cap the age, or the breaker could be forgotten before this worker has reported it to the database.
     const failedAt = now - Math.min(last.failedAgoMs, 2 * STALE_MS);
     for (const [route, outage] of Object.entries(routes)) {
       const breaker = CircuitBreaker.opened(outage, failedAt);

@@ -4,7 +4,7 @@ import { BackgroundFailures } from './background-failures';
 import { type BreakerTicket, CircuitBreakers, type Installation, type RoutedCall } from './circuit-breakers';
 import { Health, RouteHealth } from './health';
 import { InFlightBound, type BoundedSend } from './in-flight-bound';
-import { signalOf, type Signal } from './signal';
+import { loadSignalOf, type LoadSignal } from './load-signal';
 import { TokenBucket } from './token-bucket';
 
 export interface Controls {
@@ -15,7 +15,7 @@ export interface Controls {
 
 export interface Ticket extends PacedSend, BoundedSend, BreakerTicket {
   admittedAt: number;
-  /** Later than `admittedAt` by its commit, which is no part of the destination's latency. */
+  /** The commit comes between `admittedAt` and this, and is no part of the destination's latency. */
   departedAt: number;
 }
 
@@ -31,11 +31,11 @@ const UNPACED_CALLS = 8;
 const OPEN_BURST_MS = 50;
 const CUT_BURST_MS = 10;
 const MAX_SPREAD_MS = 50;
-/** Well within the time for which a commit proves the worker's lease. */
+/** Well within the time for which a commit proves that the worker still has its lease. */
 const MAX_DELAY_MS = 1000;
-/** First sends to a destination that is down: soon red, but no flood. */
+/** Sends per second to a destination that is down: enough that its runs fail soon, but no flood. */
 const DOWN_RATE = 500;
-/** So many rejections of a route that has never worked, while another works, are that route's own trouble. */
+/** After this many rejections of a route that has never worked, while another works, the route alone is blamed. */
 const ROUTE_AT_FAULT = 3;
 const AGE_EVERY_MS = 1000;
 const MAX_ROUTES = 1000;
@@ -58,7 +58,9 @@ export class AdmissionController {
   /** When the newest send that was served had been admitted. */
   private servedSendAt = -Infinity;
   private nextDepartureAt = -Infinity;
-  /** Whether a route that works had a part in the present cut. */
+  /**
+   * Whether a working route's rejections contributed to the present cut. If not, the cut may be a broken route's fault.
+   */
   private isCutFounded = false;
   private lastCutBy: RouteHealth | undefined;
   private agedAt: number;
@@ -84,7 +86,7 @@ export class AdmissionController {
     this.isCutFounded = true;
   }
 
-  /** An operator who resumes it expects the outage to be over, so nothing is held back until that is tested. */
+  /** An operator who resumes a destination expects its outage to be over, so it is tried again at once. */
   onResumed(at: number): void {
     this.breakers.resumedAt = at;
     for (const route of this.routes.values()) route.discountFailuresBefore(at);
@@ -94,7 +96,7 @@ export class AdmissionController {
     this.retryAfterUntil = Math.max(this.retryAfterUntil, until);
   }
 
-  /** Drops what it has learned about the destination. */
+  /** Drops what the controller has learned about the destination. */
   forget(): void {
     this.rate.reopen();
     this.health = new Health();
@@ -106,7 +108,7 @@ export class AdmissionController {
   }
 
   get isDown(): boolean {
-    // Writes that are held back give no more failures to count.
+    // An open circuit sends no writes, and so produces no more failures to count.
     return this.health.isDown(this.now) || (this.breakers.isOut && !this.health.servedAround(this.now));
   }
 
@@ -114,7 +116,7 @@ export class AdmissionController {
     return Math.min(this.rate.perSecond, this.controls.maxRate ?? Infinity);
   }
 
-  /** Cut, down, holding writes back, paused or capped, as of the last call that gave the time. */
+  /** The destination is paused, capped, cut, down or has an open circuit, as of the last `now` that was passed in. */
   get constrained(): boolean {
     const { paused, maxRate, maxConcurrency } = this.controls;
     const isControlled = paused || maxRate !== null || maxConcurrency !== null;
@@ -141,7 +143,7 @@ export class AdmissionController {
     return ticket;
   }
 
-  /** Infinity while it is paused or waits for a slot: ask again after `settle` or `setControls`. */
+  /** Infinity while the destination is paused or has no free slot. Ask again after `settle` or `setControls`. */
   nextAdmitAt(now: number): number {
     this.advance(now);
     if (this.controls.paused || this.inFlight >= this.maxInFlight) return Infinity;
@@ -151,8 +153,8 @@ export class AdmissionController {
   }
 
   /**
-   * Notes that its commit is done, and answers how long the send should still wait. Sends that share a commit
-   * would otherwise leave together, which a limiter with little burst allowance rejects at any rate.
+   * Call this once a send is committed. Returns how long it should still wait: sends that share a commit would
+   * otherwise leave together, which a destination with little burst allowance rejects at any rate.
    */
   departureDelay(ticket: Ticket, now: number): number {
     ticket.departedAt = now;
@@ -179,7 +181,7 @@ export class AdmissionController {
     if (!outcome) return this.breakers.onNeverLeft(ticket);
     const route = this.routeHealth(outcome.route);
     this.breakers.onOutcome(ticket, outcome.route, outcome.result, route.failingSince < Infinity, now);
-    const signal = signalOf(outcome.result);
+    const signal = loadSignalOf(outcome.result);
     if (signal === 'served') this.onServed(ticket, route, outcome.timeoutMs, now);
     else this.onFailed(ticket, route, signal, outcome, now);
   }
@@ -246,7 +248,7 @@ export class AdmissionController {
   private onFailed(
     ticket: Ticket,
     route: RouteHealth,
-    signal: Exclude<Signal, 'served'>,
+    signal: Exclude<LoadSignal, 'served'>,
     { result, timeoutMs }: SendOutcome,
     now: number,
   ): void {

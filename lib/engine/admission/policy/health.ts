@@ -1,6 +1,6 @@
 import { TokenBucket } from './token-bucket';
 
-/** More than the four sends of a lone run, twice over. */
+/** This many failures in a row show an outage. Two runs alone, with four sends each, cannot reach it. */
 const MANY_FAILURES = 10;
 /** Longer than the gap that a spent one-second window leaves between successes. */
 const QUIET_MS = 2000;
@@ -48,7 +48,7 @@ export class Health {
     return now - this.servedAt < 2 * STALE_MS;
   }
 
-  /** As of the last failure. */
+  /** Whether it was down at the time of its last failure. */
   get wasDown(): boolean {
     return this.isDown(this.failedAt);
   }

@@ -1,9 +1,9 @@
 export const START_BOUND = 64;
 const MIN_BOUND = 2;
 const MAX_BOUND = 2000;
-/** While calls spend their time waiting for commits, more would only cost connections and memory. */
+/** The bound while calls spend their time waiting for commits. More would only cost connections and memory. */
 const COMMIT_BOUND = 512;
-/** Enough to keep a saturated thread fed. With more, runs outlive the young generation and fall out of the cache. */
+/** The bound while the thread is saturated. More runs in flight only make garbage collection slower. */
 const THREAD_BOUND = 192;
 /** Shares of a step's slack, the time between its unloaded latency and its timeout. */
 const ROOMY = 0.35;
@@ -11,7 +11,7 @@ const TIGHT = 0.6;
 
 export interface BoundedSend {
   sequence: number;
-  /** Calls in flight once it was admitted. */
+  /** How many calls were in flight when it was admitted, itself included. */
   load: number;
 }
 
@@ -37,16 +37,16 @@ export class InFlightBound {
 
   onAnswer(send: BoundedSend, slackUsed: number): void {
     if (slackUsed > TIGHT) this.size = Math.max(MIN_BOUND, Math.min(this.size, send.load * 2) - 0.5);
-    // Up to twice the load that was shown to be fine, and less once a queue shows.
+    // Grow to twice the load that proved fine, or to less once latency shows a queue at the destination.
     const headroom = 2 - Math.max(0, slackUsed) / ROOMY;
     if (slackUsed < ROOMY && this.size < Math.min(MAX_BOUND, send.load * headroom)) this.size += 1;
   }
 
-  /** A route that has not worked lately hangs for reasons of its own, and is not starved for it. */
+  /** A route that has not worked lately hangs whatever the load, so its timeouts never cut below `START_BOUND`. */
   onTimeout(send: BoundedSend, workedLately: boolean, lastSequence: number): void {
     if (send.sequence <= this.burstEnd) return;
     this.burstEnd = lastSequence;
-    // The only call in flight did not time out for the number of calls in flight.
+    // With so few calls in flight, load cannot have caused the timeout.
     if (send.load <= MIN_BOUND) return;
     this.size = Math.max(workedLately ? MIN_BOUND : START_BOUND, Math.min(this.size, send.load) / 2);
   }

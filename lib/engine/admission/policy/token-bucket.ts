@@ -31,7 +31,9 @@ export class TokenBucket {
     return waitMs;
   }
 
-  /** Tokens are taken in bunches, and the first of a bunch is as much at the limit as the last. */
+  /**
+   * Whether the bucket was empty a moment ago. Tokens are taken in bunches, and only the last of a bunch empties it.
+   */
   get isRunningLow(): boolean {
     return this.filledAt - this.emptyAt < 100;
   }

@@ -6,19 +6,19 @@ export interface LimiterReport {
   name: string;
   successAgoMs: number | null;
   failureAgoMs: number | null;
-  /** Null when its answers said nothing either way. */
+  /** Null if the destination's answers gave no sign either way. */
   down: boolean | null;
-  /** It takes the destination if nobody keeps it. False lets it go. */
+  /** True asks to become the limiter owner, which succeeds if there is none. False gives up ownership. */
   owns: boolean;
   cutRate: number | null;
   retryAfterMs: number | null;
-  /** `OpenCircuits` as JSON. Null when no writes are held back. */
+  /** `OpenCircuits` as JSON, or null if there is none. */
   openCircuits: string | null;
 }
 
 export interface SampleReport {
   name: string;
-  /** Since the epoch. */
+  /** In seconds since 1970. */
   second: number;
   rate: number;
   limited: boolean;
@@ -31,7 +31,7 @@ export interface SampleReport {
 
 export interface Restriction extends Controls {
   name: string;
-  /** Null unless that worker is alive. */
+  /** The limiter owner's worker id, or null if that worker is gone. */
   owner: number | null;
   cutRate: number | null;
   retryAfterMs: number;
@@ -44,7 +44,7 @@ export interface Restriction extends Controls {
 
 const MAY_OWN = `(d.keeper = $1 or excluded.keeper = $1 and not exists (select from worker where id = d.keeper))`;
 
-/** In the order of their names, so that two workers cannot deadlock. */
+/** Locks the rows in the order of their names, so that two workers cannot deadlock. */
 export async function reportLimiters(sql: Sql, workerId: number, reports: LimiterReport[]): Promise<void> {
   await sql.query(
     `insert into destination as d (name, last_success_at, last_failure_at, down, keeper, cut_rate, held_until,
@@ -96,7 +96,7 @@ export function selectRestrictions(sql: Sql): Promise<Restriction[]> {
   return sql.query(RESTRICTIONS);
 }
 
-/** One statement, since even an idle worker asks for it. */
+/** One statement, because even an idle worker runs it at every sync. */
 export async function readAdmissionState(
   sql: Sql,
 ): Promise<{ workers: number; restrictions: Restriction[] }> {

@@ -13,7 +13,7 @@ interface StoredSettings {
   variables: [name: string, value: string][];
 }
 
-/** Each of these reads the epoch in the same statement, so that the two belong together. */
+/** Reads the epoch in the same statement, as `readSettings` does, so that it matches the data. */
 export async function readRouting(sql: Sql, workflow: string): Promise<Routing | undefined> {
   const [routing] = await sql.query<Routing>(
     `select c.epoch, w.live_version as "liveVersion", w.candidate_version as "candidateVersion",

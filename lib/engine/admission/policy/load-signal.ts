@@ -1,7 +1,7 @@
 import type { SendResult } from '@/lib/core/call';
 
 /** What one answer says about its destination's load. */
-export type Signal =
+export type LoadSignal =
   /** It did the work, or refused it on its merits: a 2xx, a 404, an exhausted quota. */
   | 'served'
   /** It asked for less: 429, 529, or 503 with `Retry-After`. */
@@ -12,7 +12,7 @@ export type Signal =
   /** Any other 5xx or I/O error. */
   | 'broken';
 
-export function signalOf(result: SendResult): Signal {
+export function loadSignalOf(result: SendResult): LoadSignal {
   if (result.ok || result.kind === 'quota') return 'served';
   if (result.kind === 'external_overload') return 'overloaded';
   if (result.kind === 'timeout') return 'timeout';

@@ -6,10 +6,10 @@ import type { ActiveRun } from './active-run';
 type Wake = (endedHere?: ActiveRun) => void;
 
 /** Callers that wait for a run to end. */
-export class Waiters {
+export class EndWaiters {
   private readonly waiting = new Map<string, Wake[]>();
 
-  /** Answers with the held run if it ended in this worker. */
+  /** Resolves with the run if it ended in this worker. */
   wait(id: string, waitMs: number): Promise<ActiveRun | undefined> {
     return new Promise((resolve) => {
       const wake: Wake = (run) => {
