@@ -2,6 +2,9 @@ import { z } from 'zod';
 import { displayName } from './fields';
 import { byId, hasRole, listOf, ROLES, route, timestamp, TOKEN_SCOPES, type Role } from './route';
 
+export const LINK_PURPOSES = ['set-up', 'password', 'sign-in'] as const;
+export type LinkPurpose = (typeof LINK_PURPOSES)[number];
+
 export const MIN_PASSWORD_LENGTH = 12;
 
 const role = z.enum(ROLES);

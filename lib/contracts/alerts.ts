@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ALERT_FORMATS, ALERT_TYPES } from '@/lib/core/alert';
+import { ALERT_FORMATS, ALERT_TYPES, DELIVERY_STATUSES } from '@/lib/core/alert';
 import { displayName } from './fields';
 import { byId, httpUrl, listOf, route, timestamp } from './route';
 
@@ -31,7 +31,7 @@ const delivery = z.object({
   channel: z.string(),
   type: z.enum(ALERT_TYPES),
   text: z.string(),
-  status: z.enum(['PENDING', 'DELIVERED', 'FAILED']),
+  status: z.enum(DELIVERY_STATUSES),
   attempts: z.number(),
   error: z.string().nullable(),
   createdAt: timestamp,

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { EFFECTS, FAILURE_KINDS } from '@/lib/core/failure';
 import { storableText } from '@/lib/core/fields';
 import { LIMITS } from '@/lib/core/limits';
+import { PHASES } from '@/lib/core/phase';
 import { RECOVERY_OUTCOMES } from '@/lib/core/recovery';
 import { RUN_STATUSES, SIGNAL_STATUSES, STEP_STATUSES } from '@/lib/core/status';
 import { WAIT_KINDS } from '@/lib/core/waits';
@@ -149,7 +150,7 @@ export const runSummary = z.object({
   parentId: z.string().nullable(),
   supersedes: z.string().nullable(),
   supersededBy: z.string().nullable(),
-  phase: z.enum(['forward', 'undo']).describe('`undo` from the moment that its Undo begins'),
+  phase: z.enum(PHASES).describe('`undo` from the moment that its Undo begins'),
   abandonedBy: z
     .string()
     .nullable()

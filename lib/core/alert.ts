@@ -10,6 +10,8 @@ export const ALERT_TYPES = [
 export const ALERT_FORMATS = ['slack', 'webhook'] as const;
 export type AlertFormat = (typeof ALERT_FORMATS)[number];
 
+export const DELIVERY_STATUSES = ['PENDING', 'DELIVERED', 'FAILED'] as const;
+
 export interface Alert {
   type: (typeof ALERT_TYPES)[number];
   /** One plain sentence or two. It can hold users' text. */

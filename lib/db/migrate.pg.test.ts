@@ -6,6 +6,7 @@ import * as bindings from '@prisma/schema-engine-wasm/schema_engine_bg';
 import pg from 'pg';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { createTestDatabase } from '@/lib/testing/database';
+import { CHECKED_COLUMNS } from './checked-columns';
 import { readMigrations } from './migrate';
 import { packagePath } from './package-path';
 
@@ -26,6 +27,8 @@ class CatalogPool extends pg.Pool {
     for (const field of result.fields ?? []) {
       if (field.dataTypeID === pg.types.builtins.CHAR) field.dataTypeID = pg.types.builtins.TEXT;
     }
+    // Prisma ignores check constraints, but its engine cannot read their kind as text. A test below covers them.
+    if (result.fields?.some(({ name }) => name === 'constraint_definition')) result.rows = [];
     return result;
   }
 }
@@ -68,4 +71,27 @@ test('`prisma migrate deploy` finds nothing left to do', async () => {
     })),
   };
   expect(await engine.applyMigrations({ migrationsList, filters })).toEqual({ appliedMigrationNames: [] });
+});
+
+test('the check constraints allow exactly the values that the code lists', async () => {
+  const snakeCase = (name) => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+  const listed = Object.entries(CHECKED_COLUMNS).flatMap(([model, fields]) =>
+    Object.entries(fields).map(([field, values]) => [
+      `${model === 'user' ? 'app_user' : snakeCase(model)}.${snakeCase(field)}`,
+      values.toSorted(),
+    ]),
+  );
+  const { rows } = await pool.query(
+    `select conrelid::regclass || '.' || attname as name, pg_get_constraintdef(c.oid) as definition
+     from pg_constraint c join pg_attribute on attrelid = conrelid and attnum = conkey[1]
+     where contype = 'c' and connamespace = current_schema()::regnamespace`,
+  );
+  const checked = rows.map(({ name, definition }) => [
+    name,
+    /'{(.*)}'/.exec(definition)[1].split(',').sort(),
+  ]);
+  expect(Object.fromEntries(checked)).toEqual(Object.fromEntries(listed));
+  await expect(
+    pool.query(`insert into app_user (id, name, email, role) values ('', '', '', 'root')`),
+  ).rejects.toThrow('app_user_role_check');
 });

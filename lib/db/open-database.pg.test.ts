@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { createTestDatabase, openTestDatabase } from '@/lib/testing/database';
 import { startPostgres, type ThrowawayPostgres } from '@/lib/testing/postgres';
 import { CommitConnection } from './commit-connection';
-import { connect } from './connect';
+import { connect, inLongTransaction } from './connect';
 import { databaseErrorKind } from './errors';
 import { readMigrations } from './migrate';
 import { openDatabase } from './open-database';
@@ -44,6 +44,19 @@ describe.concurrent('on the shared server', () => {
     const all = await Promise.all([1, 2, 3].map(() => openDatabase(options)));
     expect(await all[0].query('select from _prisma_migrations')).toHaveLength(readMigrations().length);
     await Promise.all(all.map((db) => db.close())).then(drop);
+  });
+
+  test('a migration lets go of its locks while a table is in use, and tries again', async () => {
+    const { options, drop } = await createTestDatabase();
+    let opening;
+    await inLongTransaction(options, async (sql) => {
+      await sql.query('lock table _prisma_migrations');
+      await new Promise((warn) => (opening = openDatabase({ ...options, log: { warn } })));
+      const held = `select from pg_locks join pg_database d on d.oid = database
+        where locktype = 'advisory' and datname = current_database()`;
+      expect(await sql.query(held)).toEqual([]);
+    });
+    await (await opening).close().then(drop);
   });
 
   test("frees a frozen transaction's locks", async () => {

@@ -1,6 +1,8 @@
+import { clock } from '@/lib/core/clock';
 import { CommitConnection } from './commit-connection';
 import { connect, type Connection, type DatabaseOptions } from './connect';
 import type { Database, DatabaseLog } from './database';
+import { databaseErrorKind } from './errors';
 import { followClock } from './follow-clock';
 import { migrate } from './migrate';
 import { inTransaction, sqlOnPool } from './pool';
@@ -10,11 +12,30 @@ const REPORT_LIMIT_MS = 30_000;
 // Compiling a plan takes longer than running any of ours.
 const REPORT_SET_UP = `set local statement_timeout = ${REPORT_LIMIT_MS}; set local jit = off`;
 
+/** Longer than PostgreSQL takes to cancel an autovacuum that is in the way, and well within a worker's lease. */
+const MIGRATION_LOCK_WAIT_MS = 2000;
+
+/**
+ * While a migration waits for a table, running workers queue behind it. So when a backup or a long report holds
+ * the table, or the migration deadlocks with a worker, it lets go and tries again.
+ */
+async function migrateWhenUnlocked({ patient }: Connection, log?: DatabaseLog): Promise<void> {
+  for (;;) {
+    try {
+      return await inTransaction(patient, migrate, `set local lock_timeout = ${MIGRATION_LOCK_WAIT_MS}`);
+    } catch (error) {
+      if (databaseErrorKind(error) !== 'retry') throw error;
+      log?.warn({ reason: (error as Error).message }, 'Waiting for a lock, to migrate the database');
+      await clock.sleep(MIGRATION_LOCK_WAIT_MS);
+    }
+  }
+}
+
 /** Connects, waiting for PostgreSQL if it is down, and applies pending migrations. */
 export async function openDatabase(options: DatabaseOptions): Promise<Database> {
   const connection = await connect(options);
   try {
-    await inTransaction(connection.patient, migrate);
+    await migrateWhenUnlocked(connection, options.log);
   } catch (error) {
     await connection.close();
     throw error;

@@ -9,10 +9,31 @@
 import { PrismaPg } from '@prisma/adapter-pg';
 import type { SqlDriverAdapter, SqlQuery, SqlQueryable, Transaction } from '@prisma/driver-adapter-utils';
 import pg from 'pg';
+import type { CHECKED_COLUMNS } from './checked-columns';
 import { Prisma, PrismaClient } from './generated/client';
 
+type Checked = typeof CHECKED_COLUMNS;
+type Delegates = Pick<PrismaClient, Uncapitalize<Prisma.ModelName>>;
+type RowIn<Delegate> = Prisma.Result<Delegate, object, 'findFirstOrThrow'>;
+type ValueOf<List> = List extends readonly (infer Value)[] ? Value : never;
+type NullIfOptional<Row, Field> = Row[Field & keyof Row] & null;
+
+/** A result extension that exists only as a type: it narrows each checked column from `string` to its values. */
+interface CheckedValues extends Record<'model' | 'query' | 'client', Record<never, never>> {
+  result: {
+    [Model in keyof Checked]: {
+      [Field in keyof Checked[Model]]: () => {
+        compute(): ValueOf<Checked[Model][Field]> | NullIfOptional<RowIn<Delegates[Model]>, Field>;
+      };
+    };
+  };
+}
+
 /** Prisma's models. Transactions and raw SQL go through `Database` instead of its `$` methods. */
-export type Models = Pick<PrismaClient, Uncapitalize<Prisma.ModelName>>;
+export type Models = Pick<PrismaClient<never, undefined, CheckedValues>, keyof Delegates>;
+
+/** A whole row, as Prisma reads it. */
+export type Row<Model extends keyof Models> = RowIn<Models[Model]>;
 
 export type SendQuery = (query: pg.QueryConfig) => Promise<pg.QueryResult>;
 
@@ -72,7 +93,7 @@ const client = new PrismaClient({
 });
 
 /** Throws the driver's own error when a statement fails, so that callers see the same errors as from SQL. */
-async function runOn(send: SendQuery, operation: (route: Models) => Promise<unknown>) {
+async function runOn(send: SendQuery, operation: (route: Delegates) => Promise<unknown>) {
   const name = `connection ${++loans}`;
   let driverError: unknown;
   const query: SendQuery = (config) => send(config).catch((error) => Promise.reject((driverError = error)));
