@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openTestDatabase } from '@/lib/testing/database';
 import { forThisFile } from '@/lib/testing/for-this-file';
@@ -56,10 +57,10 @@ test('an operation that outlives its transaction writes nothing', async () => {
 });
 
 test('a write of several statements is atomic outside a transaction too', async () => {
-  const row = { id: 9000, actor: 'a', action: 'many', subject: '', at };
-  const data = [...Array.from({ length: 7000 }, (_, n) => ({ ...row, id: 9000 + n })), row];
-  await expect(db.prisma.audit.createMany({ data })).rejects.toThrow('duplicate key');
-  expect(await countOf(db, 'many')).toBe(0);
+  const link = { hash: 'same', purpose: 'password', expiresAt: at };
+  const data = { id: 'u', name: '', email: '', role: 'admin', links: { create: [link, link] } };
+  await expect(db.prisma.user.create({ data })).rejects.toThrow('duplicate key');
+  expect(await db.prisma.user.count()).toBe(0);
 });
 
 test('finds tables by the search path, as SQL does', async () => {
@@ -87,4 +88,31 @@ test('an error does not quote the arguments of a query', async () => {
   const error = await db.prisma.audit.create({ data: { actor: 'hunter2' } }).catch((thrown) => thrown);
   expect(error.message).toMatch(/missing/);
   expect(error.message).not.toContain('hunter2');
+});
+
+test('stores text and numbers as SQL does', async () => {
+  const text = 'half \ud83d of a pair, "search_path". 100%';
+  await note(db, 'text', text);
+  await db.prisma.audit.createMany({ data: { actor: 'a', action: 'text', subject: text, at } });
+  expect(await db.query(`select from audit where action = 'text' and subject = $1`, [text])).toHaveLength(2);
+
+  const plan = { rate: 0.1 + 0.2, time: 19e11 + 1 / 3, tiny: 1 / 7e9 };
+  const id = randomUUID();
+  const names = { workflow: 'w', status: 'RUNNING', reason: '', actor: '' };
+  await db.prisma.deployment.createMany({
+    data: { ...names, id, runId: id, version: 2, previousVersion: 1, plan, progress: {}, createdAt: at },
+  });
+  await db.prisma.deployment.updateMany({ data: { progress: plan } });
+  expect(await db.prisma.deployment.findFirst()).toMatchObject({ plan, progress: plan });
+});
+
+test('an upsert is atomic', async () => {
+  const publish = ({ prisma }) =>
+    prisma.workflow.upsert({
+      where: { name: 'raced' },
+      create: { name: 'raced', latestVersion: 1, liveVersion: 1 },
+      update: { latestVersion: { increment: 1 } },
+    });
+  const rows = await Promise.all([1, 2, 3, 4].map(() => db.transaction(publish)));
+  expect(rows.map(({ latestVersion }) => latestVersion).sort()).toEqual([1, 2, 3, 4]);
 });

@@ -1,3 +1,4 @@
+// Every process runs these as it starts, so they are SQL: Prisma's compiler would add to its start-up and memory.
 import type { Sql } from '@/lib/db/database';
 
 export async function readInstallation(sql: Sql) {
@@ -7,7 +8,7 @@ export async function readInstallation(sql: Sql) {
   return row;
 }
 
-/** Of two first starts, one wins. */
+/** When two processes start on a new database at once, the first insert wins. */
 export async function insertInstallationIfAbsent(
   sql: Sql,
   keyCheck: string,
@@ -27,8 +28,4 @@ export async function offerConsoleUrl(sql: Sql, url: string, isPublic: boolean):
     [url, isPublic],
   );
   return stored.length > 0;
-}
-
-export async function setKeyCheck(sql: Sql, keyCheck: string): Promise<void> {
-  await sql.query('update installation set key_check = $1', [keyCheck]);
 }

@@ -7,7 +7,3 @@ export const readDataKeys = (sql: Sql) =>
 export async function insertDataKeyIfAbsent(sql: Sql, id: number, sealed: string): Promise<void> {
   await sql.query('insert into data_key (id, sealed) values ($1, $2) on conflict do nothing', [id, sealed]);
 }
-
-export async function deleteDataKeysBefore(sql: Sql, id: number): Promise<void> {
-  await sql.query('delete from data_key where id < $1', [id]);
-}

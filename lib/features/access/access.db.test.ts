@@ -8,7 +8,7 @@ import { forThisFile } from '@/lib/testing/for-this-file';
 import { cookieFrom, sessionAs, TEST_PASSWORD, tokenOf, userWithPassword } from '@/lib/testing/sessions';
 import { startTestApp } from '@/lib/testing/test-app';
 import { createSetUpLink, createSignInLink, recoverAdmin } from './links';
-import { deleteExpiredAccess } from './queries/expired';
+import { deleteExpiredAccess } from './queries';
 
 const app = forThisFile(() => startTestApp({ env: { SEAWALL_PROXY_HOPS: '1' } }));
 let stranger;

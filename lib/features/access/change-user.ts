@@ -2,15 +2,14 @@ import { outranks } from '@/lib/contracts/access';
 import type { Role } from '@/lib/contracts/route';
 import { Problem } from '@/lib/core/problem';
 import type { Sql } from '@/lib/db/database';
+import type { Row } from '@/lib/db/prisma';
 import { recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
 import { lockOwner, type Issuer } from './issuer';
-import { recordCancelledLinks } from './links';
-import { deleteLinksOwnedBy } from './queries/links';
-import { selectTokens, updateTokenOwner } from './queries/tokens';
-import { deleteUser, hasAdmin, hasAdminWhoCanSignIn, updateRole, type UserRow } from './queries/users';
-import { revokeTokenIn } from './tokens';
-import { requireUser } from './users';
+import { cancelLinks } from './links';
+import { hasAdmin } from './queries';
+import { listTokens, revokeTokenIn } from './tokens';
+import { requireUser, setRole } from './users';
 
 interface Change {
   id: string;
@@ -23,8 +22,14 @@ interface Change {
 }
 
 /** Revokes the user's tokens that outrank their new role. Those that are kept pass to `heirId`. */
-async function settleTokens(sql: Sql, user: UserRow, change: Change, heirId: string | null, actor: string) {
-  const owned = (await selectTokens(sql)).filter(({ owner }) => owner === user.email);
+async function settleTokens(
+  sql: Sql,
+  user: Row<'user'>,
+  change: Change,
+  heirId: string | null,
+  actor: string,
+) {
+  const owned = (await listTokens(sql)).filter(({ owner }) => owner === user.email);
   const foreign = change.keepTokens.find((id) => !owned.some((token) => token.id === id));
   if (foreign !== undefined)
     throw Problem.of(
@@ -33,20 +38,21 @@ async function settleTokens(sql: Sql, user: UserRow, change: Change, heirId: str
     );
   for (const { id, name } of owned.filter((token) => outranks(token, change.role))) {
     if (change.keepTokens.includes(id)) {
-      await updateTokenOwner(sql, id, heirId);
+      await sql.prisma.apiToken.update({ where: { id }, data: { ownerId: heirId } });
       await recordAudit(sql, { actor, action: 'token.keep', subject: name, detail: { from: user.email } });
     } else await revokeTokenIn(sql, id, actor, lossOf(user, change));
   }
 }
 
-const lossOf = ({ email }: UserRow, { role }: Change) =>
+const lossOf = ({ email }: Row<'user'>, { role }: Change) =>
   role ? `Its owner ${email} now has the ${role} role` : `Its owner ${email} was removed`;
 
 /** An admin who was only invited is no replacement for one who has signed in. */
-async function requireAnotherAdmin(sql: Sql, { email, lastSignInAt }: UserRow, hasSingleSignOn: boolean) {
+async function requireAnotherAdmin(sql: Sql, { email, lastSignInAt }: Row<'user'>, hasSingleSignOn: boolean) {
   if (!(await hasAdmin(sql)))
     throw new Problem(409, `${email} is the last admin. Make someone else an admin first`);
-  if (lastSignInAt && !(await hasAdminWhoCanSignIn(sql, hasSingleSignOn)))
+  const accounts = { some: hasSingleSignOn ? {} : { providerId: 'credential' } };
+  if (lastSignInAt && !(await sql.prisma.user.findFirst({ where: { role: 'admin', accounts } })))
     throw new Problem(
       409,
       `${email} is the only admin who can sign in. Wait until another admin has signed in`,
@@ -60,15 +66,15 @@ export const changeUser = ({ db }: Context, change: Change, issuer: Issuer): Pro
     const { actor } = issuer;
     const callerId = await lockOwner(sql, issuer);
     const user = await requireUser(sql, id);
-    if (role !== 'admin')
-      await recordCancelledLinks(sql, await deleteLinksOwnedBy(sql, id), actor, lossOf(user, change));
+    if (role !== 'admin') await cancelLinks(sql, { ownerId: id }, actor, lossOf(user, change));
     await settleTokens(sql, user, change, callerId === id ? null : callerId, actor);
     if (role) {
-      await updateRole(sql, id, role);
+      await setRole(sql, id, role);
       const detail = { from: user.role, to: role };
       await recordAudit(sql, { actor, action: 'user.change_role', subject: user.email, detail });
     } else {
-      await deleteUser(sql, id);
+      // Their sessions, password and links go with them.
+      await sql.prisma.user.delete({ where: { id } });
       await recordAudit(sql, { actor, action: 'user.remove', subject: user.email });
     }
     if (user.role === 'admin') await requireAnotherAdmin(sql, user, change.hasSingleSignOn);

@@ -1,6 +1,6 @@
 import { MINUTE_MS } from '@/lib/core/time-spans';
 import type { Feature } from '@/lib/features/feature';
-import { deleteExpiredAccess } from './queries/expired';
+import { deleteExpiredAccess } from './queries';
 import { accessRoutes } from './routes';
 import { signInRoutes } from './sign-in-routes';
 

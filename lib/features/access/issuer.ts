@@ -4,8 +4,7 @@
  */
 import { Problem } from '@/lib/core/problem';
 import type { Sql } from '@/lib/db/database';
-import { selectTokenOwner } from './queries/tokens';
-import { lockUsers, selectUser } from './queries/users';
+import { lockUsers } from './queries';
 
 /** The admin who is calling. SEAWALL_ADMIN_TOKEN has neither a user nor a stored token. */
 export interface Issuer {
@@ -24,10 +23,11 @@ const rightsLost = () => new Problem(403, 'You no longer have the admin role');
 export async function lockOwner(sql: Sql, { userId, tokenHash }: Issuer): Promise<string | null> {
   await lockUsers(sql);
   if (tokenHash) {
-    const token = await selectTokenOwner(sql, tokenHash);
+    const token = await sql.prisma.apiToken.findUnique({ where: { hash: tokenHash } });
     if (!token) throw rightsLost();
     return token.ownerId;
   }
-  if (userId && (await selectUser(sql, 'id', userId))?.role !== 'admin') throw rightsLost();
+  if (userId && !(await sql.prisma.user.findUnique({ where: { id: userId, role: 'admin' } })))
+    throw rightsLost();
   return userId ?? null;
 }

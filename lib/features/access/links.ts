@@ -1,5 +1,6 @@
-import { email as emailAddress } from '@/lib/contracts/access';
+import { email as emailAddress, type LinkPurpose } from '@/lib/contracts/access';
 import { API_BASE } from '@/lib/contracts/route';
+import { clock } from '@/lib/core/clock';
 import { Problem } from '@/lib/core/problem';
 import type { Sql } from '@/lib/db/database';
 import { ACTORS, recordAudit } from '@/lib/features/audit';
@@ -7,16 +8,8 @@ import type { Context } from '@/lib/features/context';
 import { readInstallation } from '@/lib/features/installation';
 import { lockOwner, type Issuer } from './issuer';
 import { hashToken, randomToken } from './one-way';
-import {
-  deleteLinksFor,
-  insertLink,
-  selectUsableLink,
-  takeLink,
-  type LinkPurpose,
-  type NewLink,
-} from './queries/links';
-import { hasAdmin, selectUser, updateRole, type Person } from './queries/users';
-import { addUser, requireUser } from './users';
+import { hasAdmin, insertLink, type NewLink } from './queries';
+import { addUser, openPasswordLinks, type Person, requireUser, setRole } from './users';
 
 /** These need the database alone, so that the CLI can call them without starting an engine. */
 type Store = Pick<Context, 'db'>;
@@ -55,12 +48,28 @@ export async function createSetUpLink(store: Store): Promise<string | null> {
     : null;
 }
 
-/** Whom a link is for. Throws if it no longer works. */
+const findUsableLink = (sql: Sql, purpose: LinkPurpose, token: string) =>
+  sql.prisma.accessLink.findUnique({
+    where: { hash: hashToken(token), purpose, expiresAt: { gt: new Date(clock.now()) } },
+    include: { user: true },
+  });
+
+/** When two requests delete the same link, only one gets true. */
+const deleteLink = async (sql: Sql, hash: string) =>
+  (await sql.prisma.accessLink.deleteMany({ where: { hash } })).count > 0;
+
+/** Uses the link up. Returns null if it no longer works. */
+export async function takeLink(sql: Sql, purpose: LinkPurpose, token: string) {
+  const link = await findUsableLink(sql, purpose, token);
+  return link && (await deleteLink(sql, link.hash)) ? link : null;
+}
+
+/** Says whom a link is for. Throws if it no longer works. */
 export async function checkLink(store: Store, purpose: LinkPurpose, token: string) {
-  const link = await selectUsableLink(store.db, hashToken(token), purpose);
+  const link = await findUsableLink(store.db, purpose, token);
   if (!link) throw spentLink(purpose);
   if (purpose === 'set-up' && !(await needsSetUp(store))) throw adminExists();
-  return link;
+  return { email: link.user?.email ?? null };
 }
 
 export const inviteUser = ({ db }: Store, person: Person, issuer: Issuer) =>
@@ -80,24 +89,34 @@ export const createPasswordLink = ({ db }: Store, userId: string, issuer: Issuer
     return issueLink(sql, { purpose: 'password', userId, createdBy: actor, ownerId });
   });
 
-export async function recordCancelledLinks(sql: Sql, emails: string[], actor: string, reason?: string) {
-  for (const subject of emails)
-    await recordAudit(sql, { actor, action: 'user.cancel_link', subject, reason });
+/** Deletes the open password links that match, with an audit entry for each. Says whether there were any. */
+export async function cancelLinks(
+  sql: Sql,
+  match: { userId: string } | { ownerId: string } | { createdBy: string },
+  actor: string,
+  reason?: string,
+): Promise<boolean> {
+  const where = { ...openPasswordLinks(), ...match };
+  let hasCancelled = false;
+  for (const { hash, user } of await sql.prisma.accessLink.findMany({ where, include: { user: true } })) {
+    if (!user || !(await deleteLink(sql, hash))) continue;
+    await recordAudit(sql, { actor, action: 'user.cancel_link', subject: user.email, reason });
+    hasCancelled = true;
+  }
+  return hasCancelled;
 }
 
 export const cancelPasswordLink = ({ db }: Store, userId: string, actor: string) =>
   db.transaction(async (sql) => {
     const { email } = await requireUser(sql, userId);
-    const cancelled = await deleteLinksFor(sql, userId);
-    if (cancelled.length === 0)
+    if (!(await cancelLinks(sql, { userId }, actor)))
       throw new Problem(404, `${email} has no open link. It was used, or has expired`);
-    await recordCancelledLinks(sql, cancelled, actor);
   });
 
 async function ensureUser(sql: Sql, person: Person, actor: string): Promise<string> {
-  const user = await selectUser(sql, 'email', person.email);
+  const user = await sql.prisma.user.findUnique({ where: { email: person.email } });
   if (!user) return addUser(sql, person, actor);
-  await updateRole(sql, user.id, person.role);
+  await setRole(sql, user.id, person.role);
   return user.id;
 }
 
@@ -110,7 +129,7 @@ export const createSignInLink = ({ db }: Store, person: Person) =>
 
 /** Gives the id of the user to sign in. */
 export async function followSignInLink({ db }: Store, token: string): Promise<string | undefined> {
-  return (await takeLink(db, hashToken(token), 'sign-in'))?.userId ?? undefined;
+  return (await takeLink(db, 'sign-in', token))?.userId ?? undefined;
 }
 
 /** For whoever can reach the database: makes this address an admin, and gives a link to choose its password. */

@@ -28,7 +28,7 @@ export const accessRoutes = [
     cancelPasswordLink(context, params.id, actor),
   ),
 
-  handle(routes.listTokens, async ({ context }) => onePage(await listTokens(context))),
+  handle(routes.listTokens, async ({ context }) => onePage(await listTokens(context.db))),
   handle(routes.createToken, ({ context, body, caller }) => createToken(context, body, caller)),
   handle(routes.revokeToken, async ({ context, authenticator, params, actor }) => {
     await revokeToken(context, params.id, actor);

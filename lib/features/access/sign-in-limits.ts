@@ -1,7 +1,7 @@
 import type { Sql } from '@/lib/db/database';
 import type { Context } from '@/lib/features/context';
 import { hashToken } from './one-way';
-import { countAttempt, deleteCountersOf, uncountAttempt } from './queries/sign-in-counters';
+import { countAttempt } from './queries';
 
 const WINDOW_SECONDS = 300;
 
@@ -32,8 +32,13 @@ export async function admitAttempt({ db }: Context, limits: Limit[]): Promise<nu
 }
 
 export async function forgiveAttempt({ db }: Context, limits: Limit[]): Promise<void> {
-  for (const { key } of limits) await uncountAttempt(db, hashToken(key));
+  // One at a time, because two statements that each update several rows can deadlock.
+  for (const { key } of limits) {
+    const where = { key: hashToken(key), attempts: { gt: 0 } };
+    await db.prisma.signInCounter.updateMany({ where, data: { attempts: { decrement: 1 } } });
+  }
 }
 
 /** Guesses at an old password say nothing about a new one. */
-export const liftLockout = (sql: Sql, email: string) => deleteCountersOf(sql, hashToken(email));
+export const liftLockout = (sql: Sql, email: string) =>
+  sql.prisma.signInCounter.deleteMany({ where: { emailHash: hashToken(email) } });

@@ -1,22 +1,31 @@
 import { randomUUID } from 'node:crypto';
 import type { Token, TokenRequest } from '@/lib/contracts/access';
+import type { TokenScope } from '@/lib/contracts/route';
+import { clock } from '@/lib/core/clock';
 import { Problem } from '@/lib/core/problem';
+import { DAY_MS } from '@/lib/core/time-spans';
 import type { Sql } from '@/lib/db/database';
 import { recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
 import { lockOwner, type Issuer } from './issuer';
-import { recordCancelledLinks } from './links';
+import { cancelLinks } from './links';
 import { hashToken, randomToken } from './one-way';
-import { deleteLinksCreatedBy } from './queries/links';
-import { deleteToken, insertToken, recordTokenUse, selectLiveToken, selectTokens } from './queries/tokens';
-import { lockUsers } from './queries/users';
+import { lockUsers, recordTokenUse, selectLiveToken } from './queries';
 
 /** As the audit log names a token. */
 export const tokenActor = (name: string) => `token ${name}`;
 
-export async function listTokens({ db }: Context): Promise<Token[]> {
-  return (await selectTokens(db)).map((token) => ({
+export async function listTokens(sql: Sql): Promise<Token[]> {
+  const tokens = await sql.prisma.apiToken.findMany({
+    omit: { hash: true, ownerId: true },
+    include: { owner: true },
+    orderBy: { name: 'asc' },
+  });
+  return tokens.map((token) => ({
     ...token,
+    scopes: token.scopes.length > 0 ? (token.scopes as TokenScope[]) : null,
+    owner: token.owner?.email ?? null,
+    expired: token.expiresAt !== null && token.expiresAt.getTime() <= clock.now(),
     createdAt: token.createdAt.toISOString(),
     expiresAt: token.expiresAt?.toISOString() ?? null,
     lastUsedAt: token.lastUsedAt?.toISOString() ?? null,
@@ -30,20 +39,43 @@ export function createToken({ db }: Context, request: TokenRequest, issuer: Issu
   const token = `swl_${randomToken()}`;
   return db.transaction(async (sql) => {
     const ownerId = await lockOwner(sql, issuer);
-    const row = { ...request, id, hash: hashToken(token), hint: token.slice(-4), createdBy: actor, ownerId };
-    if (!(await insertToken(sql, row)))
-      throw Problem.of([{ path: 'name', message: 'is taken by another token' }], 409);
-    await recordAudit(sql, { actor, action: 'token.create', subject: request.name, detail: request });
+    const { name, role, scopes, expiresInDays } = request;
+    const now = clock.now();
+    const { count } = await sql.prisma.apiToken.createMany({
+      data: {
+        id,
+        name,
+        role,
+        ownerId,
+        scopes: scopes ?? [],
+        hash: hashToken(token),
+        hint: token.slice(-4),
+        createdBy: actor,
+        createdAt: new Date(now),
+        expiresAt: expiresInDays === null ? null : new Date(now + expiresInDays * DAY_MS),
+      },
+      skipDuplicates: true,
+    });
+    if (count === 0) throw Problem.of([{ path: 'name', message: 'is taken by another token' }], 409);
+    await recordAudit(sql, { actor, action: 'token.create', subject: name, detail: request });
     return { id, token };
   });
 }
 
-/** The links that it made go with it. The tokens that it made stay, so that a program can replace its own. */
+/**
+ * Cancels the links that the token made. The tokens that it made stay, so that a program can replace its own.
+ * Call `lockUsers` first.
+ */
 export async function revokeTokenIn(sql: Sql, id: string, actor: string, reason?: string): Promise<void> {
-  const name = await deleteToken(sql, id);
-  if (name === undefined) throw new Problem(404, `There is no token with the id ${id}`);
-  const cancelled = await deleteLinksCreatedBy(sql, tokenActor(name));
-  await recordCancelledLinks(sql, cancelled, actor, `The token ${name}, which made it, was revoked`);
+  const token = await sql.prisma.apiToken.findUnique({ where: { id } });
+  if (!token) throw new Problem(404, `There is no token with the id ${id}`);
+  const { name } = await sql.prisma.apiToken.delete({ where: { id } });
+  await cancelLinks(
+    sql,
+    { createdBy: tokenActor(name) },
+    actor,
+    `The token ${name}, which made it, was revoked`,
+  );
   await recordAudit(sql, { actor, action: 'token.revoke', subject: name, reason });
 }
 

@@ -9,7 +9,7 @@ import { forThisFile } from '@/lib/testing/for-this-file';
 import { recover, runToEnd, until } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 import { deliverAlerts } from './deliveries';
-import { endTurnIfStillMine, selectIncidentsBeingRecovered } from './queries/watch';
+import { endTurnIfStillMine, selectIncidentsBeingRecovered } from './queries';
 import { queueAlerts } from './queue-alerts';
 
 const app = forThisFile(startTestApp);

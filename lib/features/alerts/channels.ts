@@ -6,20 +6,19 @@ import { Problem } from '@/lib/core/problem';
 import { recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
 import { postAlert, sealTarget } from './post-alert';
-import { deleteChannel, insertChannel, selectChannels } from './queries/channels';
 
 const noSuchChannel = (id: string) => new Problem(404, `There is no alert channel with the id ${id}`);
 
 export async function listChannels({ db }: Context): Promise<AlertChannel[]> {
-  return (await selectChannels(db)).map((channel) => ({
-    id: channel.id,
-    name: channel.name,
-    format: channel.format,
-    host: channel.host,
+  const channels = await db.prisma.alertChannel.findMany({
+    omit: { sealed: true },
+    orderBy: { name: 'asc' },
+  });
+  return channels.map((channel) => ({
+    ...channel,
     createdAt: channel.createdAt.toISOString(),
     lastDeliveredAt: channel.lastDeliveredAt?.toISOString() ?? null,
     failingSince: channel.failingSince?.toISOString() ?? null,
-    lastError: channel.lastError,
   }));
 }
 
@@ -32,14 +31,10 @@ export function addChannel(
   const { host } = new URL(url);
   const secret = format === 'webhook' ? `whsec_${randomBytes(32).toString('base64')}` : null;
   return db.transaction(async (sql) => {
-    const isAdded = await insertChannel(sql, {
-      id,
-      name,
-      format,
-      host,
-      sealed: sealTarget(secretKey, id, { url, secret }),
-    });
-    if (!isAdded) throw Problem.of([{ path: 'name', message: 'is taken by another channel' }], 409);
+    const sealed = sealTarget(secretKey, id, { url, secret });
+    const data = { id, name, format, host, sealed, createdAt: new Date(clock.now()) };
+    const { count } = await sql.prisma.alertChannel.createMany({ data, skipDuplicates: true });
+    if (count === 0) throw Problem.of([{ path: 'name', message: 'is taken by another channel' }], 409);
     await recordAudit(sql, { actor, action: 'alert_channel.add', subject: name, detail: { format, host } });
     return { id, secret };
   });
@@ -47,14 +42,15 @@ export function addChannel(
 
 export async function removeChannel({ db }: Context, id: string, actor: string): Promise<void> {
   await db.transaction(async (sql) => {
-    const name = await deleteChannel(sql, id);
-    if (name === undefined) throw noSuchChannel(id);
-    await recordAudit(sql, { actor, action: 'alert_channel.remove', subject: name });
+    const channel = await sql.prisma.alertChannel.findUnique({ where: { id } });
+    const { count } = await sql.prisma.alertChannel.deleteMany({ where: { id } });
+    if (!channel || count === 0) throw noSuchChannel(id);
+    await recordAudit(sql, { actor, action: 'alert_channel.remove', subject: channel.name });
   });
 }
 
 export async function testChannel(context: Context, id: string, actor: string): Promise<void> {
-  const channel = (await selectChannels(context.db)).find((each) => each.id === id);
+  const channel = await context.db.prisma.alertChannel.findUnique({ where: { id } });
   if (!channel) throw noSuchChannel(id);
   const text = `A test from ${actor}. Seawall's alerts will arrive here.`;
   const alert: Alert = { type: 'test', text, path: '/settings/alerts', data: {} };

@@ -2,7 +2,7 @@ import { MINUTE_MS } from '@/lib/core/time-spans';
 import type { BackgroundJob } from '@/lib/engine/jobs/background-job';
 import type { Context } from '@/lib/features/context';
 import { deliverAlerts } from './deliveries';
-import { deleteOldDeliveries } from './queries/deliveries';
+import { deleteOldDeliveries } from './queries';
 import { queueAlerts } from './queue-alerts';
 
 export const alertJobs = (context: Context): BackgroundJob[] => [

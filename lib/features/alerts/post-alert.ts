@@ -7,7 +7,7 @@ import { readConsoleUrl } from '@/lib/features/access';
 import type { Context } from '@/lib/features/context';
 import { interruption, refusal } from '@/lib/http/classify';
 import { exchange } from '@/lib/http/exchange';
-import { recordAttempt, type ChannelRow } from './queries/channels';
+import { recordAttempt, type ChannelRow } from './queries';
 
 const TIMEOUT_MS = 10_000;
 

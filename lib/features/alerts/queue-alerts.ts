@@ -8,7 +8,7 @@ import {
   selectPausedRecoveries,
   selectRecentRollbacks,
   takeTurn,
-} from './queries/watch';
+} from './queries';
 
 const WATCHED_INCIDENTS = 1000;
 

@@ -1,3 +1,4 @@
+import { clock } from '@/lib/core/clock';
 import { stringifyJson } from '@/lib/core/json';
 import type { Sql } from '@/lib/db/database';
 
@@ -15,17 +16,18 @@ export interface AuditRecord {
   detail?: unknown;
 }
 
-/** Call it in the transaction that makes the change. It is SQL so that the database, not this machine, dates the entry. */
+/** Call it in the transaction that makes the change. */
 export async function recordAudit(sql: Sql, record: AuditRecord): Promise<void> {
-  await sql.query(
-    'insert into audit (actor, action, subject, subject_name, reason, detail) values ($1, $2, $3, $4, $5, $6)',
-    [
-      record.actor,
-      record.action,
-      record.subject,
-      record.subjectName ?? null,
-      record.reason ?? '',
-      stringifyJson(record.detail ?? null),
-    ],
-  );
+  const { actor, action, subject, subjectName, reason, detail = null } = record;
+  await sql.prisma.audit.createMany({
+    data: {
+      at: new Date(clock.now()),
+      actor,
+      action,
+      subject,
+      subjectName,
+      reason,
+      detail: stringifyJson(detail),
+    },
+  });
 }

@@ -3,8 +3,7 @@ import { timeOfId } from '@/lib/core/id';
 import { canonicalJson, isJsonObject, type Json } from '@/lib/core/json';
 import type { Pace } from '@/lib/core/turns';
 import type { Context } from '@/lib/features/context';
-import { type FileRow, readRowsWithoutFingerprint, setFingerprints } from './queries/file-rows';
-import { rememberKeyColumn } from './queries/key-columns';
+import { type FileRow, readRowsWithoutFingerprint, rememberKeyColumn, setFingerprints } from './queries';
 import { keyIn, openInput, withPlainLineBreaks } from './row-keys';
 import { loosely } from './table/header';
 

@@ -2,10 +2,11 @@ import { parseJson, stringifyJson, type Json, type JsonObject } from '@/lib/core
 import { MIB } from '@/lib/core/limits';
 import { SizedCache } from '@/lib/core/sized-cache';
 import type { Sql } from '@/lib/db/database';
-import { readLaterDefinitions } from './queries/later-definitions';
 
 const MOST_CACHED_BYTES = 4 * MIB;
 const ENTRY_BYTES = 1024;
+/** A definition may be over 1 MiB. */
+const VERSIONS_PER_PAGE = 50;
 
 /** By database and workflow. Versions never change, so only the new ones are read. */
 const histories = new WeakMap<Sql, SizedCache<{ version: number; schemas: Map<string, Json> }>>();
@@ -18,7 +19,14 @@ export async function inputSchemasOf(sql: Sql, workflow: string): Promise<Json[]
   if (!histories.has(sql)) histories.set(sql, new SizedCache(MOST_CACHED_BYTES));
   const workflows = histories.get(sql)!;
   const history = workflows.get(workflow) ?? { version: 0, schemas: new Map<string, Json>() };
-  for (let page; (page = await readLaterDefinitions(sql, workflow, history.version)).length;) {
+  const readNextPage = () =>
+    sql.prisma.workflowVersion.findMany({
+      where: { workflow, version: { gt: history.version } },
+      select: { version: true, definition: true },
+      orderBy: { version: 'asc' },
+      take: VERSIONS_PER_PAGE,
+    });
+  for (let page; (page = await readNextPage()).length;) {
     for (const { version, definition } of page) {
       const { inputSchema = null } = parseJson(definition) as JsonObject;
       history.schemas.set(stringifyJson(inputSchema), inputSchema);

@@ -5,7 +5,7 @@ import { removeClosedRuns, SWEEP_START } from '@/lib/features/retention/queries/
 import { eventually } from '@/lib/testing/eventually';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { startTestApp } from '@/lib/testing/test-app';
-import { forgetFingerprints } from './queries/file-rows';
+import { forgetFingerprints } from './queries';
 
 const app = forThisFile(startTestApp);
 

@@ -8,8 +8,7 @@ import { recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
 import { findEarlierRuns } from './earlier-runs';
 import { planFile } from './plan-file';
-import { insertFileRows, lockUploads } from './queries/file-rows';
-import { readKeyColumns, rememberKeyColumn } from './queries/key-columns';
+import { insertFileRows, lockUploads, readKeyColumns, rememberKeyColumn } from './queries';
 import { columnNamed } from './row-keys';
 import type { Row } from './table/rows';
 

@@ -5,7 +5,7 @@ import type { Context } from '@/lib/features/context';
 import { addCounts } from './progress';
 import { markDelayedRuns } from './queries/delays';
 import { selectIdsStillCounting, updateDeployment, type StoredDeployment } from './queries/deployments';
-import { isWatchingRuns, observeRuns } from './queries/evidence';
+import { observeRuns } from './queries/evidence';
 import { readClock } from './queries/routing';
 import { lockDeployment } from './read';
 
@@ -38,7 +38,8 @@ export async function countRunsOfEndedDeployments({ db }: Context): Promise<void
       const deployment = await lockDeployment(sql, id);
       if (!deployment.countingUntil) return;
       const { progress, changed } = await countRuns(sql, deployment, await readClock(sql));
-      const countingUntil = (await isWatchingRuns(sql, id)) ? deployment.countingUntil : null;
+      const watched = await sql.prisma.deploymentRun.findFirst({ where: { deploymentId: id } });
+      const countingUntil = watched ? deployment.countingUntil : null;
       if (changed || !countingUntil) await updateDeployment(sql, { ...deployment, progress, countingUntil });
     });
   }

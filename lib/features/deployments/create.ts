@@ -10,7 +10,7 @@ import { readRouting } from '@/lib/engine/catalog/read-catalog';
 import { insertRuns } from '@/lib/engine/commits/insert-runs';
 import { ACTORS, recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
-import { findVersionLike, findWorkflow, refuseEndlessLoops, storeVersion } from '@/lib/features/workflows';
+import { findWorkflow, refuseEndlessLoops, storeVersion } from '@/lib/features/workflows';
 import { endDeployment } from './end';
 import { beginProgress } from './progress';
 import {
@@ -46,8 +46,9 @@ async function startSystemRun(
   { id, runId, workflow, version, plan }: StoredDeployment,
 ): Promise<void> {
   const definition = deployDefinition(plan.stages);
+  const where = { workflow: DEPLOY_WORKFLOW, definition: stringifyJson(definition) };
   const systemVersion =
-    (await findVersionLike(sql, DEPLOY_WORKFLOW, definition)) ??
+    (await sql.prisma.workflowVersion.findFirst({ where }))?.version ??
     (await storeVersion(sql, {
       name: DEPLOY_WORKFLOW,
       definition,

@@ -1,10 +1,10 @@
 import type { Destination } from '@/lib/contracts/destinations';
+import { clock } from '@/lib/core/clock';
 import { Problem } from '@/lib/core/problem';
 import type { Controls } from '@/lib/engine/admission/policy/controller';
 import { recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
 import { destinationName, findDestination } from './find-destination';
-import { updateControls } from './queries/controls';
 import { selectDestinations } from './queries/list';
 
 /** Errors name a destination by its host. A pause under that name would answer 200 and hold nothing back. */
@@ -32,7 +32,12 @@ export async function setControls(
   await refuseBareHost(context, name);
   const verb = change.paused === undefined ? 'cap' : change.paused ? 'pause' : 'resume';
   await context.db.transaction(async (sql) => {
-    await updateControls(sql, name, change);
+    // A destination can be capped before its first send, when it has no row yet.
+    await sql.prisma.destination.upsert({
+      where: { name },
+      create: { name, ...change },
+      update: { ...change, resumedAt: verb === 'resume' ? new Date(clock.now()) : undefined },
+    });
     await recordAudit(sql, { actor, action: `destination.${verb}`, subject: name, reason, detail: change });
   });
   await context.engine.syncDestinations();

@@ -10,12 +10,12 @@ import { DAY_MS } from '@/lib/core/time-spans';
 import type { Sql } from '@/lib/db/database';
 import { ACTORS, recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
-import { countRunsClosedBefore, readRetention, writeRetention } from './queries/setting';
+import { readRetention } from './queries/setting';
 
 const isShorter = (days: number | null, than: number | null) => (days ?? Infinity) < (than ?? Infinity);
 
 async function store(sql: Sql, from: RetentionSetting, to: RetentionSetting, reason: string): Promise<void> {
-  await writeRetention(sql, to);
+  await sql.prisma.installation.updateMany({ data: { retentionDays: to.days, retentionSetBy: to.setBy } });
   await recordAudit(sql, {
     actor: to.setBy ?? ACTORS.seawall,
     action: 'retention.set',
@@ -28,7 +28,12 @@ async function store(sql: Sql, from: RetentionSetting, to: RetentionSetting, rea
 export async function previewRetention({ db }: Pick<Context, 'db'>, days: number): Promise<RetentionPreview> {
   return {
     isShorter: isShorter(days, (await readRetention(db)).days),
-    olderRuns: await countRunsClosedBefore(db.reports, new Date(clock.now() - days * DAY_MS)),
+    olderRuns: await db.reports.prisma.run.count({
+      where: {
+        status: { notIn: ['RUNNING', 'FAILED'] },
+        endedAt: { lt: new Date(clock.now() - days * DAY_MS) },
+      },
+    }),
   };
 }
 

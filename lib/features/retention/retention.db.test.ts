@@ -6,7 +6,6 @@ import { countRuns } from '@/lib/features/monitor/count-runs';
 import { openTestDatabase } from '@/lib/testing/database';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { failedOf, type StoredRun, storeRuns } from '@/lib/testing/stored-runs';
-import { writeRetention } from './queries/setting';
 import { Retention } from './retention';
 
 const HOUR = 3_600_000;
@@ -126,7 +125,7 @@ test('it keeps the evidence of an active deployment', async () => {
 });
 
 test('it works in batches, gets past any number of kept runs, and takes part of a day', async () => {
-  await writeRetention(db, { days: 0.5, setBy: null });
+  await db.prisma.installation.updateMany({ data: { retentionDays: 0.5 } });
   const parent_id = await store('parent', failedOf('down'));
   await storeRuns(db, Array(1100).fill({ created_at: OLD, parent_id }));
   await storeRuns(db, Array(1100).fill({ created_at: NOW - 13 * HOUR }));

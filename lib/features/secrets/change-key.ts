@@ -1,18 +1,26 @@
 import { Problem } from '@/lib/core/problem';
-import type { Database } from '@/lib/db/database';
+import type { Database, Sql } from '@/lib/db/database';
 import { addDataKey, dataKeySealName } from '@/lib/engine/vault/data-keys';
-import { deleteDataKeysBefore, readDataKeys } from '@/lib/engine/vault/queries';
+import { readDataKeys } from '@/lib/engine/vault/queries';
 import { seal, unseal } from '@/lib/engine/vault/seal';
 import { channelSealName } from '@/lib/features/alerts';
 import { ACTORS, recordAudit } from '@/lib/features/audit';
 import { forgetFingerprints } from '@/lib/features/batch-files';
-import { setKeyCheck } from '@/lib/features/installation';
-import { deleteSealed, lockOutWorkersIfNoneIsAlive, rewriteSealed } from './queries/sealed';
+import { lockOutWorkersIfNoneIsAlive, rewriteSealed } from './queries';
 
 /** No secret can have this name. */
 export const KEY_CHECK = 'key check';
 
 export const keyCheckOf = (key: Buffer) => seal(key, KEY_CHECK, KEY_CHECK);
+
+async function deleteUnreadable({ prisma }: Sql, newDataKeyId: number) {
+  const secrets = (await prisma.secret.findMany()).map(({ name }) => name);
+  const alertChannels = (await prisma.alertChannel.findMany()).map(({ name }) => name);
+  await prisma.secret.deleteMany();
+  await prisma.alertChannel.deleteMany();
+  await prisma.dataKey.deleteMany({ where: { id: { lt: newDataKeyId } } });
+  return { secrets, alertChannels };
+}
 
 /** Seals everything anew. Without `oldKey`, what it sealed cannot be read and is deleted: the result names it. */
 export function changeKey(db: Database, oldKey: Buffer | undefined, newKey: Buffer) {
@@ -38,12 +46,8 @@ export function changeKey(db: Database, oldKey: Buffer | undefined, newKey: Buff
     const dataKeyId = ((await readDataKeys(sql)).at(-1)?.id ?? 0) + 1;
     await addDataKey(sql, newKey, dataKeyId);
     await forgetFingerprints(sql);
-    if (!oldKey) await deleteDataKeysBefore(sql, dataKeyId);
-    const deleted = {
-      secrets: oldKey ? [] : await deleteSealed(sql, 'secret'),
-      alertChannels: oldKey ? [] : await deleteSealed(sql, 'alert_channel'),
-    };
-    await setKeyCheck(sql, keyCheckOf(newKey));
+    const deleted = oldKey ? { secrets: [], alertChannels: [] } : await deleteUnreadable(sql, dataKeyId);
+    await sql.prisma.installation.updateMany({ data: { keyCheck: keyCheckOf(newKey) } });
     await recordAudit(sql, {
       actor: ACTORS.commandLine,
       action: 'secret_key.change',

@@ -1,22 +1,21 @@
+import { clock } from '@/lib/core/clock';
 import { Problem } from '@/lib/core/problem';
 import { seal } from '@/lib/engine/vault/seal';
 import { recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
-import {
-  deleteNamedValue,
-  selectSecrets,
-  selectVariables,
-  upsertNamedValue,
-  type NamedValueKind,
-} from './queries/named-values';
+
+type NamedValueKind = 'secret' | 'variable';
 
 const present = <Row extends { updatedAt: Date }>(row: Row) => ({
   ...row,
   updatedAt: row.updatedAt.toISOString(),
 });
 
-export const listSecrets = async ({ db }: Context) => (await selectSecrets(db)).map(present);
-export const listVariables = async ({ db }: Context) => (await selectVariables(db)).map(present);
+export const listSecrets = async ({ db }: Context) =>
+  (await db.prisma.secret.findMany({ omit: { sealed: true }, orderBy: { name: 'asc' } })).map(present);
+
+export const listVariables = async ({ db }: Context) =>
+  (await db.prisma.variable.findMany({ orderBy: { name: 'asc' } })).map(present);
 
 export async function setNamedValue(
   context: Context,
@@ -27,7 +26,11 @@ export async function setNamedValue(
 ) {
   const isSecret = kind === 'secret';
   await context.db.transaction(async (sql) => {
-    await upsertNamedValue(sql, kind, name, isSecret ? seal(context.secretKey, name, value) : value, actor);
+    const stamped = { name, updatedBy: actor, updatedAt: new Date(clock.now()) };
+    const upsertOf = <Row>(row: Row) => ({ where: { name }, create: row, update: row });
+    if (isSecret)
+      await sql.prisma.secret.upsert(upsertOf({ ...stamped, sealed: seal(context.secretKey, name, value) }));
+    else await sql.prisma.variable.upsert(upsertOf({ ...stamped, value }));
     await recordAudit(sql, {
       actor,
       action: `${kind}.set`,
@@ -40,8 +43,11 @@ export async function setNamedValue(
 
 export async function removeNamedValue(context: Context, kind: NamedValueKind, name: string, actor: string) {
   await context.db.transaction(async (sql) => {
-    if (!(await deleteNamedValue(sql, kind, name)))
-      throw new Problem(404, `There is no ${kind} named ${name}`);
+    const named = { where: { name } };
+    const { count } = await (kind === 'secret'
+      ? sql.prisma.secret.deleteMany(named)
+      : sql.prisma.variable.deleteMany(named));
+    if (count === 0) throw new Problem(404, `There is no ${kind} named ${name}`);
     await recordAudit(sql, { actor, action: `${kind}.delete`, subject: name });
   });
   await context.catalog.refresh();

@@ -2,7 +2,6 @@ import type { Destination } from '@/lib/contracts/destinations';
 import type { Context } from '@/lib/features/context';
 import { selectDestinations } from '@/lib/features/destinations';
 import { countRunsBy } from '@/lib/features/monitor';
-import { selectTotals } from './queries/totals';
 
 type Sample = [labels: Record<string, string>, value: number];
 
@@ -34,7 +33,11 @@ export async function measureDatabase({ db }: Context): Promise<Metric[]> {
   const runs = await countRunsBy(db.reports, {}, ['workflow', 'status']);
   const incidents = await countRunsBy(db.reports, { status: ['FAILED'] }, ['incident']);
   const destinations = await selectDestinations(db.reports, { limit: MAX_DESTINATIONS });
-  const { workers, pausedRecoveries, pendingAlerts, failingChannels } = await selectTotals(db.reports);
+  const { prisma } = db.reports;
+  const workers = await prisma.worker.count();
+  const pausedRecoveries = await prisma.recovery.count({ where: { finalCounts: null, status: 'PAUSED' } });
+  const pendingAlerts = await prisma.alertDelivery.count({ where: { status: 'PENDING' } });
+  const failingChannels = await prisma.alertChannel.count({ where: { failingSince: { not: null } } });
   const each = (field: keyof Destination & ('rate' | 'inFlight' | 'waiting')) =>
     destinations.map((row): Sample => [{ destination: row.name }, row[field]]);
 

@@ -9,7 +9,7 @@ import type { Sql } from '@/lib/db/database';
 import { ACTORS, recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
 import { startRun } from '@/lib/features/runs';
-import { claimFiring, finishFiringIfStarting, listDue, type DueSchedule } from './queries/schedules';
+import { claimFiring, listDue, type DueSchedule } from './queries';
 
 const SKIPS: Record<string, string> = {
   overlapped: 'The previous run was still going',
@@ -49,8 +49,12 @@ async function startFiring(
     );
   }
   await context.db.transaction(async (sql) => {
-    const finished = await finishFiringIfStarting(sql, due, at, outcome);
-    if (finished && outcome.error) await recordSkip(sql, due, at, outcome.error);
+    const { runId, error = null } = outcome;
+    const { count } = await sql.prisma.schedule.updateMany({
+      where: { workflow: due.workflow, name: due.name, lastAt: at, lastResult: 'starting' },
+      data: { lastResult: runId ? 'started' : 'refused', lastRunId: runId, lastError: error },
+    });
+    if (count > 0 && error) await recordSkip(sql, due, at, error);
   });
 }
 

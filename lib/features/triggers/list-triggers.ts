@@ -2,7 +2,6 @@ import { API_BASE } from '@/lib/contracts/route';
 import type { ScheduleView, WebhookView } from '@/lib/contracts/triggers';
 import type { Context } from '@/lib/features/context';
 import { liveGraph } from '@/lib/features/workflows';
-import { listSchedules } from './queries/schedules';
 import { verifierFor } from './receive-webhook';
 import { syncSchedules } from './sync-schedules';
 
@@ -11,7 +10,7 @@ export async function listTriggers(context: Context, workflow: string, origin: s
   const { db, catalog } = context;
   const { triggers } = await liveGraph(catalog, workflow);
   await syncSchedules(context, workflow);
-  const stored = new Map((await listSchedules(db, workflow)).map((schedule) => [schedule.name, schedule]));
+  const stored = await db.prisma.schedule.findMany({ where: { workflow } });
   const schedules: ScheduleView[] = [];
   const webhooks: WebhookView[] = [];
   for (const [name, trigger] of triggers) {
@@ -34,7 +33,7 @@ export async function listTriggers(context: Context, workflow: string, origin: s
       lastResult,
       lastError = null,
       lastRunId = null,
-    } = stored.get(name) ?? {};
+    } = stored.find((row) => row.name === name) ?? {};
     schedules.push({
       name,
       cron,

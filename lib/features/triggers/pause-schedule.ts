@@ -3,7 +3,7 @@ import { Problem } from '@/lib/core/problem';
 import { recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
 import { liveGraph } from '@/lib/features/workflows';
-import { setSchedulePaused, type ScheduleKey } from './queries/schedules';
+import type { ScheduleKey } from './queries';
 import { syncSchedules } from './sync-schedules';
 
 export async function pauseSchedule(
@@ -18,15 +18,17 @@ export async function pauseSchedule(
   if (trigger?.type !== 'cron') throw absent();
   await syncSchedules(context, workflow);
   await context.db.transaction(async (sql) => {
-    const changed = await setSchedulePaused(
-      sql,
-      key,
-      paused,
-      trigger.schedule.nextAfter(new Date(clock.now())),
-    );
-    // This process may not yet know which version is live.
-    if (changed === undefined) throw absent();
-    if (!changed) return;
+    // An empty timing marks a schedule that the live version lacks.
+    const live = { workflow, name, timing: { not: '' } };
+    const { count } = await sql.prisma.schedule.updateMany({
+      where: { ...live, paused: !paused },
+      data: { paused, nextAt: trigger.schedule.nextAfter(new Date(clock.now())) },
+    });
+    if (count === 0) {
+      // This process may not yet know which version is live.
+      if (!(await sql.prisma.schedule.findFirst({ where: live }))) throw absent();
+      return;
+    }
     const action = paused ? 'schedule.pause' : 'schedule.resume';
     await recordAudit(sql, { actor, action, subject: workflow, detail: { trigger: name } });
   });

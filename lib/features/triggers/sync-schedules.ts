@@ -1,5 +1,5 @@
 import type { Context } from '@/lib/features/context';
-import { listOutdated, replaceSchedulesIfOutdated } from './queries/schedules';
+import { listOutdated, replaceSchedulesIfOutdated } from './queries';
 
 /** Makes the stored schedules those of the live versions, however a version came to be live. */
 export async function syncSchedules({ db, catalog, log }: Context, workflow?: string): Promise<void> {

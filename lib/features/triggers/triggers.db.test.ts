@@ -8,7 +8,7 @@ import { recover, runToEnd } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
 import { fireSchedules } from './fire-schedules';
 import { pauseSchedule } from './pause-schedule';
-import { claimFiring, forgetMissedFirings, listDue } from './queries/schedules';
+import { claimFiring, forgetMissedFirings, listDue } from './queries';
 
 const KEY = Buffer.from('a signing key for these tests');
 const ECHO = { echo: { type: 'TRANSFORM', config: { value: '{{ input }}' } } };

@@ -4,15 +4,16 @@ import { recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
 import { refuseEndlessLoops } from './check-loops';
 import { checkSource } from './check-source';
-import { storeVersion } from './queries/store-version';
-import { selectPublisher } from './queries/versions';
+import { storeVersion } from './queries';
 
 async function conflict(sql: Sql, name: string, latest: number): Promise<Problem> {
   if (latest === 0) return new Problem(409, `Nothing was published: ${name} has no version yet`);
-  const publisher = await selectPublisher(sql, name, latest);
+  const { publishedBy } = await sql.prisma.workflowVersion.findFirstOrThrow({
+    where: { workflow: name, version: latest },
+  });
   return new Problem(
     409,
-    `Nothing was published: the latest version of ${name} is now v${latest}, by ${publisher}`,
+    `Nothing was published: the latest version of ${name} is now v${latest}, by ${publishedBy}`,
   );
 }
 

@@ -5,7 +5,7 @@ import { Problem } from '@/lib/core/problem';
 import type { Context } from '@/lib/features/context';
 import { refuseEndlessLoops } from './check-loops';
 import { checkSource, readSource } from './check-source';
-import { selectWorkflow } from './queries/workflows';
+import { selectWorkflow } from './queries';
 
 async function readDraft(source: string): Promise<Json> {
   try {

@@ -3,7 +3,7 @@ import { AS_TOLD, publishVersions } from '@/lib/testing/deployments';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { runToEnd, whenAllEnded } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
-import { storeVersion } from './queries/store-version';
+import { storeVersion } from './queries';
 
 const YAML = { 'content-type': 'application/yaml' };
 

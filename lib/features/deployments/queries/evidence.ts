@@ -119,8 +119,3 @@ export async function observeRuns(
     wasPassed: rows.some((row) => row.wasPassed),
   };
 }
-
-export async function isWatchingRuns(sql: Sql, deploymentId: string): Promise<boolean> {
-  const rows = await sql.query('select from deployment_run where deployment_id = $1 limit 1', [deploymentId]);
-  return rows.length > 0;
-}

@@ -1,35 +1,16 @@
-import type { Firing, FiringResult } from '@/lib/core/triggers/firing';
+import type { Firing } from '@/lib/core/triggers/firing';
 import type { Sql } from '@/lib/db/database';
+import type { Row } from '@/lib/db/prisma';
 
-export interface ScheduleKey {
-  workflow: string;
-  name: string;
-}
+export type ScheduleKey = Pick<Row<'schedule'>, 'workflow' | 'name'>;
 
 interface LiveVersion {
   workflow: string;
   version: number;
 }
 
-export interface StoredSchedule extends ScheduleKey {
-  timing: string;
-  paused: boolean;
-  nextAt: Date | null;
-  lastAt: Date | null;
-  lastResult: FiringResult | null;
-  lastError: string | null;
-  lastRunId: string | null;
-}
-
-const COLUMNS = `s.workflow, s.name, s.timing, s.paused, s.next_at as "nextAt", s.last_at as "lastAt",
-  s.last_result as "lastResult", s.last_error as "lastError", s.last_run_id as "lastRunId"`;
-
-/** It then counts from when it is next made from a version, and a firing that was claimed is dropped. */
+/** Makes the next sync treat a schedule as new, so that it counts from then. A claimed firing is dropped. */
 const FORGET_TIMING = `timing = '', last_result = nullif(last_result, 'starting')`;
-
-export function listSchedules(sql: Sql, workflow: string): Promise<StoredSchedule[]> {
-  return sql.query(`select ${COLUMNS} from schedule s where s.workflow = $1`, [workflow]);
-}
 
 /** Workflows whose live version is not the one that their schedules were made from. */
 export function listOutdated(sql: Sql, workflow?: string): Promise<(LiveVersion & { now: Date })[]> {
@@ -48,7 +29,7 @@ export function listOutdated(sql: Sql, workflow?: string): Promise<(LiveVersion 
 export async function replaceSchedulesIfOutdated(
   sql: Sql,
   { workflow, version }: LiveVersion,
-  schedules: Pick<StoredSchedule, 'name' | 'timing' | 'nextAt'>[],
+  schedules: Pick<Row<'schedule'>, 'name' | 'timing' | 'nextAt'>[],
 ): Promise<void> {
   await sql.query(
     `with source as (
@@ -75,28 +56,14 @@ export async function replaceSchedulesIfOutdated(
   );
 }
 
-/** Undefined if the live version lacks the schedule. Otherwise, whether this changed it. */
-export async function setSchedulePaused(
-  sql: Sql,
-  { workflow, name }: ScheduleKey,
-  paused: boolean,
-  nextAt: Date | null,
-): Promise<boolean | undefined> {
-  const isLive = `workflow = $1 and name = $2 and timing <> ''`;
-  const [row] = await sql.query<{ changed: boolean }>(
-    `with changed as (update schedule set paused = $3, next_at = $4 where ${isLive} and paused <> $3 returning name)
-     select exists (select from changed) as changed from schedule where ${isLive}`,
-    [workflow, name, paused, nextAt],
-  );
-  return row?.changed;
-}
+export type DueSchedule = Omit<Row<'schedule'>, 'lastError' | 'lastRunId'> &
+  LiveVersion & { now: Date; previousIsRunning: boolean };
 
-export type DueSchedule = StoredSchedule & LiveVersion & { now: Date; previousIsRunning: boolean };
-
-/** Those that are due, and those whose firing was claimed and not finished. The database's clock decides. */
+/** The schedules that are due, and those whose firing was claimed and not finished. The database's clock decides. */
 export function listDue(sql: Sql, now?: Date): Promise<DueSchedule[]> {
   return sql.query(
-    `select ${COLUMNS}, o.version, clock.now, exists (
+    `select s.workflow, s.name, s.timing, s.paused, s.next_at as "nextAt", s.last_at as "lastAt",
+       s.last_result as "lastResult", o.version, clock.now, exists (
        with recursive line as (
          select status, superseded_by from run where id = s.last_run_id
          union all select r.status, r.superseded_by from line join run r on r.id = line.superseded_by
@@ -109,32 +76,18 @@ export function listDue(sql: Sql, now?: Date): Promise<DueSchedule[]> {
   );
 }
 
-/** Of all workers that saw it due, one gets true. */
+/** When several workers saw the schedule due, only one gets true. */
 export async function claimFiring(
   sql: Sql,
   due: DueSchedule,
   { at, result, nextAt }: Firing,
 ): Promise<boolean> {
-  const claimed = await sql.query(
-    `update schedule set last_at = $5, last_result = $6, next_at = $7, last_error = null
-     where workflow = $1 and name = $2 and timing = $3 and next_at = $4 and not paused returning name`,
-    [due.workflow, due.name, due.timing, due.nextAt, at, result, nextAt],
-  );
-  return claimed.length > 0;
-}
-
-export async function finishFiringIfStarting(
-  sql: Sql,
-  { workflow, name }: ScheduleKey,
-  at: Date,
-  { runId, error }: { runId?: string; error?: string },
-): Promise<boolean> {
-  const finished = await sql.query(
-    `update schedule set last_result = $4, last_run_id = coalesce($5, last_run_id), last_error = $6
-     where workflow = $1 and name = $2 and last_at = $3 and last_result = 'starting' returning name`,
-    [workflow, name, at, runId ? 'started' : 'refused', runId ?? null, error ?? null],
-  );
-  return finished.length > 0;
+  const { workflow, name, timing } = due;
+  const { count } = await sql.prisma.schedule.updateMany({
+    where: { workflow, name, timing, nextAt: due.nextAt, paused: false },
+    data: { lastAt: at, lastResult: result, nextAt, lastError: null },
+  });
+  return count > 0;
 }
 
 /** After a restore: firings since the backup may have run already, so every schedule counts from now again. */

@@ -16,7 +16,7 @@ const columnsOf = (rows: FileRow[]) => [
   rows.map(({ fingerprint }) => fingerprint),
 ];
 
-/** Until the transaction ends, so that two uploads of the same rows under different keys see each other. */
+/** Serialises a workflow's uploads, so that two uploads of the same rows under different keys see each other. */
 export async function lockUploads(sql: Sql, workflow: string): Promise<void> {
   await sql.query('select pg_advisory_xact_lock(hashtextextended($1, 0))', [`uploads of ${workflow}`]);
 }
@@ -34,7 +34,7 @@ export async function insertFileRows(
   );
 }
 
-/** For each fingerprint, as many of its runs as are wanted. With a `repeat` label, only those started under it. */
+/** The oldest runs of each fingerprint, up to its count in `wanted`. A `repeat` label limits them to its own. */
 export function readRunsByFingerprints(
   sql: Sql,
   workflow: string,
@@ -74,7 +74,25 @@ export async function setFingerprints(sql: Sql, rows: FileRow[]): Promise<void> 
   );
 }
 
-/** For a change of the key that they were made with. */
-export async function forgetFingerprints(sql: Sql): Promise<void> {
-  await sql.query('update file_row set fingerprint = null where fingerprint is not null');
+/** Fingerprints are made with the secret key, so call this when that key changes. Uploads work them out again. */
+export const forgetFingerprints = ({ prisma }: Sql) =>
+  prisma.fileRow.updateMany({ where: { fingerprint: { not: null } }, data: { fingerprint: null } });
+
+/** The most recently used comes first. An empty name stands for a file without a key column. */
+export async function readKeyColumns({ prisma }: Sql, workflow: string): Promise<string[]> {
+  const columns = await prisma.fileKeyColumn.findMany({ where: { workflow }, orderBy: { usedAt: 'desc' } });
+  return columns.map(({ name }) => name);
+}
+
+export async function rememberKeyColumn(
+  sql: Sql,
+  workflow: string,
+  name: string,
+  usedAt: Date,
+): Promise<void> {
+  await sql.query(
+    `insert into file_key_column as k (workflow, name, used_at) values ($1, $2, $3)
+     on conflict (workflow, name) do update set used_at = greatest(k.used_at, excluded.used_at)`,
+    [workflow, name, usedAt],
+  );
 }

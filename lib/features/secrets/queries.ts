@@ -4,7 +4,7 @@ import type { Sql } from '@/lib/db/database';
 const ROW_KEY = { secret: 'name', alert_channel: 'id', data_key: 'id', idempotency_key: 'id' } as const;
 export type SealedTable = keyof typeof ROW_KEY;
 
-/** Keeps a new worker from registering until the transaction ends. */
+/** Keeps new workers from registering until the transaction ends. Returns false if a worker is running. */
 export async function lockOutWorkersIfNoneIsAlive(sql: Sql): Promise<boolean> {
   await sql.query('lock table worker in exclusive mode');
   return (await sql.query(`select from worker where heartbeat_at > now() - interval '10 s'`)).length === 0;
@@ -23,9 +23,4 @@ export async function rewriteSealed(
      where ${ROW_KEY[table]}::text = fresh.key`,
     [rows.map(({ key }) => key), rows.map(({ key, sealed }) => rewrite(key, sealed))],
   );
-}
-
-/** Gives the names of what was deleted. */
-export async function deleteSealed(sql: Sql, table: SealedTable): Promise<string[]> {
-  return (await sql.query<{ name: string }>(`delete from ${table} returning name`)).map(({ name }) => name);
 }
