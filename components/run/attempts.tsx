@@ -9,7 +9,7 @@ import { asCurl, sentHeaders } from '@/lib/client/curl';
 import { formatClock, formatDuration, formatExactTime } from '@/lib/client/format';
 import { listAttempts } from '@/lib/contracts/run-parts';
 import type { Attempt, Step } from '@/lib/contracts/runs';
-import type { BodyChunk } from '@/lib/core/call';
+import { type BodyChunk, ONLY_CALL } from '@/lib/core/call';
 import { parseJson, type Json } from '@/lib/core/json';
 import { plural } from '@/lib/core/words';
 import { EffectBadge } from './run-summary';
@@ -184,7 +184,7 @@ export function Attempts({ runId, step, attempts, earlierAttempts }: Props) {
             key={first + index}
             runId={runId}
             attempt={attempt}
-            label={/^(turn|tool)/.test(attempt.call) ? attempt.call : `Try ${first + index + 1}`}
+            label={attempt.call === ONLY_CALL ? `Try ${first + index + 1}` : attempt.call}
             startsOpen={attempt === last && Boolean(attempt.error)}
           />
         ))}

@@ -72,4 +72,5 @@ export interface SendFailure {
 
 export type SendResult = { ok: true; response: CallResponse } | SendFailure;
 
-export const changesSomething = isWrite;
+/** The name of a step's call, where the step makes just one. */
+export const ONLY_CALL = 'request';

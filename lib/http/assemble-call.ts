@@ -48,8 +48,8 @@ function senderOf(
 }
 
 export function assembleCall(template: CallTemplate): CompiledCall {
-  const { method, policy, target, body, sensitivePaths = [] } = template;
-  const accepted = new Set(template.acceptStatus);
+  const { method, policy, target, body, sensitivePaths = [], acceptStatus = [] } = template;
+  const accepted = new Set(acceptStatus);
   const namedDestination = template.destination ?? target.secretHost;
   const tracksOrigin = target.secretHost !== undefined && isRepeatable(policy);
 
@@ -154,6 +154,7 @@ export function assembleCall(template: CallTemplate): CompiledCall {
   return {
     method,
     policy,
+    acceptStatus,
     destination: (vars) => namedDestination ?? target.origin(vars),
     prepare(scope, secrets) {
       const use = new SecretUse(secrets);

@@ -2,13 +2,11 @@ import { overwrites } from '@/lib/core/call';
 import type { Compiler } from '@/lib/core/expression/compiler';
 import { parseSensitivePath } from '@/lib/core/masking/sensitive-paths';
 import { assembleCall } from './assemble-call';
-import { callConfig, KEY_HEADER, policyOf, type CallConfig } from './call-config';
+import { KEY_HEADER, policyOf, type CallConfig } from './call-config';
 import type { CompiledCall } from './prepared-call';
 import { compileBody } from './request-body';
 import { compileHeaders } from './request-parts';
 import { compileUrl } from './url-template';
-
-export { callConfig, type CallConfig };
 
 function checkReadOnly({ method, idempotent }: CallConfig, compiler: Compiler): void {
   if (overwrites(method) || method === 'PATCH') {

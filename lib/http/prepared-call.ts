@@ -41,8 +41,12 @@ export const hasRequest = (call: PreparedCall | CallSummary): call is PreparedCa
 
 /** What is known of a call before any run: for previews, drills and the first queue of a batch. */
 export interface CallOutline {
+  /** Tells the call from the step's first, as the name of an agent's tool does. */
+  name?: string;
   method: string;
   policy: CallPolicy;
+  /** The statuses besides 2xx that count as success. */
+  acceptStatus: number[];
   /** How often one run of its step can make it, if more than once. Infinity where a model decides. */
   mostTimes?: number;
   /** Undefined when run data chooses the host. */

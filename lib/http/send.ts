@@ -1,9 +1,10 @@
 import { SMALL_BYTES } from '@/lib/core/byte-budget';
 import {
   type AdmitRedirect,
-  changesSomething,
   type CallPolicy,
   type CallResponse,
+  isRepeatable,
+  isWrite,
   type SendFailure,
   type SendResult,
 } from '@/lib/core/call';
@@ -67,7 +68,7 @@ function judge(answer: Exchange, read: ReadBody, { policy, accepted, mask, host 
     failure = { ok: false, kind: 'bad_response', effect, message, transient: false };
   } else if (error && status !== 204) {
     failure = { ...interruption(error, 'applied', host, policy.timeoutMs), effect };
-    if (failure.effect === 'applied' && policy.repeat === 'never') failure.transient = false;
+    if (failure.effect === 'applied' && !isRepeatable(policy)) failure.transient = false;
   }
   if (!failure) return { ok: true, response };
   // No step reads a failure's body, so it is masked here, while its fields are whole, and keeps no original.
@@ -120,14 +121,14 @@ export async function send(first: WireRequest, rules: SendRules): Promise<SendRe
     const answer = await exchange(
       request,
       timeoutMs,
-      policy.repeat === 'never' || policy.maxAutoRetries === 0,
+      !isRepeatable(policy) || policy.maxAutoRetries === 0,
       room,
     );
     const { status, headers } = answer;
     const location = isRedirect(status) && !accepted.has(status) ? headers.location : undefined;
     const next = location && followRedirect(request, { status, location, followed }, policy);
     if (typeof next === 'object') {
-      carriedOut ||= status === 303 && changesSomething(policy, request.method);
+      carriedOut ||= status === 303 && isWrite(policy, request.method);
       request = next;
       room.release();
       deadline += await waitForRedirect(next.origin === first.origin ? undefined : next.origin, rules);

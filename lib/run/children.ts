@@ -1,9 +1,15 @@
+import { stringifyJson } from '@/lib/core/json';
+import { LargeValue, type Recorded } from '@/lib/core/large-value';
 import { LIMITS } from '@/lib/core/limits';
 import { plural } from '@/lib/core/words';
-import { exactSizeOf } from '@/lib/steps/for-each';
 import type { CompiledStep } from '@/lib/steps/step';
 import type { ChildMail, RunEvent } from './events';
 import type { RunState } from './state';
+
+function exactSizeOf(output: Recorded): number {
+  if (output instanceof LargeValue) return output.bytes;
+  return output === null ? 0 : Buffer.byteLength(stringifyJson(output));
+}
 
 /** Past the size limit a child's output is dropped. Its outcome still counts, so that every item gets its run. */
 export function collectOutput({ collectedBytes }: RunState, mail: ChildMail): RunEvent {

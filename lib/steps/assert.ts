@@ -9,7 +9,8 @@ const config = z.strictObject({ that: condition, message: z.string().optional() 
 
 export const assert: StepType<z.output<typeof config>> = {
   config,
-  conditionalSettings: ['message'],
+  conditionSettings: ['that'],
+  lazySettings: ['message'],
   compile({ that, message }, compiler) {
     const holds = compiler.at('that').condition(that);
     const explain = message ? compiler.at('message').text(message) : () => `It is not true that ${that}`;

@@ -26,6 +26,7 @@ function compileEnd({ seconds, until = '' }: Config, compiler: Compiler): (step:
 
 export const delay: StepType<Config> = {
   config,
+  waits: true,
   compile(settings, compiler) {
     const endOf = compileEnd(settings, compiler);
     return {

@@ -3,7 +3,6 @@ import { json } from '@/lib/contracts/route';
 import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
 import { costSoFar, resetMeter } from '@/lib/core/expression/cost';
 import { type Json, stringifyJson } from '@/lib/core/json';
-import { LargeValue, type Recorded } from '@/lib/core/large-value';
 import { LIMITS } from '@/lib/core/limits';
 import { type LoopState, outputsOf } from './shared/loop-state';
 import type { ChildRequest, Decision, StepType } from './step';
@@ -36,11 +35,6 @@ function firstOf(requests: Iterable<ChildRequest>): ChildRequest[] {
   return first;
 }
 
-export function exactSizeOf(output: Recorded): number {
-  if (output instanceof LargeValue) return output.bytes;
-  return output === null ? 0 : Buffer.byteLength(stringifyJson(output));
-}
-
 function outcomeOf(loop: LoopState): Decision {
   const { failed, started } = loop;
   if (failed > 0) {
@@ -52,7 +46,7 @@ function outcomeOf(loop: LoopState): Decision {
       `All ${started} child runs ended well, but their outputs are past the limit of 32 MiB. Resolve this step to go on`,
     );
   }
-  return { type: 'done', output: outputsOf(loop) };
+  return { type: 'done', output: outputsOf(loop), isChildOutputs: true };
 }
 
 /** Fills a template before the run has begun. Gives undefined if it reads `steps` or `run`, or fails. */
@@ -79,10 +73,15 @@ function alwaysHasItems(items: Json, listOf: (scope: Scope) => Json[]): boolean 
 const repeatsItself = (items: Json, input: Json) =>
   /^"\{\{ *input *\}\}"$/.test(stringifyJson(input)) && !/\b(steps|run|vars)\b/.test(stringifyJson(items));
 
+const checkOutput = (output: Json) =>
+  Array.isArray(output) ? [] : [{ path: '', message: "must be a list of the children's outputs" }];
+
 /** One failed child does not stop the others: the step fails once every item has had its run. */
 export const forEach: StepType<z.infer<typeof config>> = {
   config,
-  conditionalSettings: ['input'],
+  waits: true,
+  listSetting: 'items',
+  lazySettings: ['input'],
   compile({ items, workflow, input = '{{ item }}', concurrency }, compiler) {
     if (typeof items === 'string' && !items.includes('{{')) compiler.at('items').refuseToPublish(ITEMS_RULE);
     const evaluateItems = compiler.at('items').value(items);
@@ -106,7 +105,13 @@ export const forEach: StepType<z.infer<typeof config>> = {
       for (let index = from; index < to; index++) {
         const item = list[index] as Json;
         try {
-          yield { index, workflow, item, input: inputFor({ ...scope, item }) };
+          yield {
+            index,
+            workflow,
+            item,
+            input: inputFor({ ...scope, item }),
+            place: ['items', index, 'input'],
+          };
         } catch (error) {
           if (error instanceof ExpressionError) error.message = `items[${index}]: ${error.message}`;
           throw error;
@@ -121,7 +126,9 @@ export const forEach: StepType<z.infer<typeof config>> = {
         foreseeInput: foreseen(input, inputFor),
         alwaysHasItems: () => alwaysHasItems(items, listOf),
         repeatsItself: repeatsItself(items, input),
+        outputFrom: (outputs) => outputs,
       },
+      output: { check: checkOutput },
       next({ scope, loop, read }) {
         const started = loop?.started ?? 0;
         const list = started > 0 && loop?.items ? read(loop.items) : listOf(scope);

@@ -4,7 +4,7 @@ import type { Compiler, Scope } from '@/lib/core/expression/compiler';
 import type { StepFailure } from '@/lib/core/failure';
 import type { Json, JsonObject } from '@/lib/core/json';
 import type { MaybeDeferred, Recorded } from '@/lib/core/large-value';
-import type { Issue } from '@/lib/core/problem';
+import type { Issue, Path } from '@/lib/core/problem';
 import type { SignalStatus } from '@/lib/core/status';
 import type { CallOutline, PreparedCall, Secrets } from '@/lib/http/prepared-call';
 import type { LoopState } from './shared/loop-state';
@@ -17,15 +17,30 @@ export interface Settings {
   digest(text: string): string;
 }
 
-/** What can be told of a loop's children from how its run starts, for previews. Undefined where nothing can. */
+/** What is known of a step's child runs before it runs: for previews, drills and the check for endless loops. */
 export interface ChildrenOutline {
   workflow: string;
+  /** One item for each child. This and `foreseeInput` give undefined where the run's start does not tell. */
   foreseeItems(scope: Scope): Json[] | undefined;
   foreseeInput(scope: Scope): Json | undefined;
-  /** Whatever the run's input. */
+  /** The step starts a child whatever the run's input is. */
   alwaysHasItems: () => boolean;
-  /** Its items follow from the run's input alone, and each child gets that same input. */
+  /** The items follow from the run's input alone, and each child gets that same input. */
   repeatsItself: boolean;
+  /** The step's output, given the outputs of its children in order. */
+  outputFrom(outputs: Json[]): Json;
+}
+
+/** What a step's output looks like, so that a drill can make one up, or check one that it is given. */
+export interface OutputOutline {
+  /** Fields that every output has, with plain values. */
+  defaults?: JsonObject;
+  /** A JSON Schema that every output matches. */
+  schema?: Json;
+  /** The output is the answer to the step's call, so its `status` is the status of that answer. */
+  isResponse?: true;
+  /** Why no real run could have this output. */
+  check?(output: Json): Issue[];
 }
 
 export interface SignalState {
@@ -60,11 +75,16 @@ export interface ChildRequest {
   workflow: string;
   input: Json;
   item: Json;
+  /** What a refusal calls this input: `['items', 3, 'input']`. */
+  place: Path;
 }
 
 export type Decision =
-  /** An output that is a call's response object is stored once. */
-  | { type: 'done'; output: MaybeDeferred; signalIndex?: number }
+  /**
+   * The journal does not store an output that it has already: a call's response object, or the list of the children's
+   * outputs, which the step marks with `isChildOutputs`.
+   */
+  | { type: 'done'; output: MaybeDeferred; signalIndex?: number; isChildOutputs?: true }
   /** `forget` names a call whose answer was of no use, so that a Retry makes it again. */
   | { type: 'fail'; failure: StepFailure; forget?: string }
   /** The engine sends it through admission and both retry layers, then asks again or fails the step. */
@@ -100,19 +120,30 @@ export interface AwaitedSignal {
   onTimeout?: (scope: Scope) => Json;
 }
 
+/** One vertex, compiled. Beside `next` are its capabilities, which other code reads in place of its type. */
 export interface CompiledStep {
   /** Pure, and asked again after every restart. May throw `ExpressionError`, which fails the step. */
   next(step: StepView): Decision;
-  /** The calls that it can make, the one it always begins with first. */
+  /** The calls that the step can make, beginning with the one that it always makes. Their policies say if it writes. */
   calls?: CallOutline[];
   children?: ChildrenOutline;
   signal?: AwaitedSignal;
+  output?: OutputOutline;
 }
 
+/** A vertex type. To add one, write a file that exports this, and list it in `step-types.ts`. */
 export interface StepType<Config> {
   config: z.ZodType<Config>;
+  /** The step's time is spent waiting, and a run's timeline draws it so. */
+  waits?: true;
   /** The settings that a run of the step may never fill in, so that what they read need not exist. */
-  conditionalSettings?: string[];
-  /** `compiler` stands at the vertex's `config`. */
+  lazySettings?: string[];
+  /** The settings that hold a condition, which needs no `{{ }}`. */
+  conditionSettings?: string[];
+  /** The setting that gives a list, whose entries the other settings read as `item`. */
+  listSetting?: string;
+  /** Numbers for the run's page, by label. `calls` names the calls so far, and `output` is null until it is known. */
+  figures?(calls: string[], output: Json): Record<string, number>;
+  /** `compiler` reports faults under the vertex's `config`. */
   compile(config: Config, compiler: Compiler): CompiledStep;
 }

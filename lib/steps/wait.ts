@@ -13,7 +13,8 @@ const config = z.strictObject({
 
 export const wait: StepType<z.output<typeof config>> = {
   config,
-  conditionalSettings: ['onTimeout'],
+  waits: true,
+  lazySettings: ['onTimeout'],
   compile({ signal: name, schema, timeoutSeconds, onTimeout }, compiler) {
     const timeout =
       timeoutSeconds === undefined ? null : compileSeconds(compiler, 'timeoutSeconds', timeoutSeconds);
@@ -26,6 +27,7 @@ export const wait: StepType<z.output<typeof config>> = {
     };
     return {
       signal,
+      output: { schema, check: signal.check },
       next(step) {
         const deadline = step.until ?? (timeout ? step.startedAt + timeout(step.scope) : Infinity);
         // A signal is judged by when it arrived, so that a busy or stopped engine cannot turn it into a timeout.

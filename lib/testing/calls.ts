@@ -4,7 +4,8 @@ import { createCompiler } from '@/lib/core/expression/create-compiler';
 import { Mask, maskOfSecrets } from '@/lib/core/masking/mask';
 import { learnCredentials, maskRecord } from '@/lib/core/masking/records';
 import { Problem, type Issue } from '@/lib/core/problem';
-import { callConfig, compileCall, type CallConfig } from '@/lib/http/compile-call';
+import { callConfig, type CallConfig } from '@/lib/http/call-config';
+import { compileCall } from '@/lib/http/compile-call';
 import type { CompiledCall, PreparedCall } from '@/lib/http/prepared-call';
 
 type Data = Partial<Scope>;

@@ -1,9 +1,6 @@
-import { canonicalJson, isJsonObject, type Json, stringifyJson } from '../json';
+import { canonicalJson, isJsonObject, type Json, memberOf, stringifyJson } from '../json';
 import { formatPath, type Path, Problem } from '../problem';
 import { MARKER } from './marker';
-
-const memberOf = (holder: Json | undefined, key: string) =>
-  isJsonObject(holder) && Object.hasOwn(holder, key) ? holder[key] : undefined;
 
 /** Refuses a marker that an operator has copied from a run's page, since it would be sent as plain text. */
 export function refuseMasks(written: Json, path: string): void {

@@ -9,13 +9,11 @@ import type { Vault } from '../vault/vault';
 
 const MOST_BYTES_AT_ONCE = 2 * MIB;
 
-const placeOf = (index: number) => ['items', index, 'input'];
-
 /** Throws unless the live version accepts every input. A run that a deployment's candidate refuses falls back to it. */
 async function checkChildren(catalog: Catalog, children: Iterable<ChildRequest>, pace: Pace): Promise<void> {
   try {
-    for (const { index, workflow, input } of children) {
-      await routeRun(catalog, { workflow, input, trigger: 'loop', version: 'live' }, placeOf(index));
+    for (const { workflow, input, place } of children) {
+      await routeRun(catalog, { workflow, input, trigger: 'loop', version: 'live' }, place);
       await pace();
     }
   } catch (error) {
@@ -39,14 +37,10 @@ export async function routeChildren(
   const { id: parentId, rootId, vertex: parentVertex, traceId, vault } = parent;
   const routed: RoutedRun[] = [];
   let bytes = 0;
-  for (const { index, workflow, input, item } of children) {
+  for (const { index, workflow, input, item, place } of children) {
     const links = { rootId, parentId, parentVertex, itemIndex: index, loopConcurrency, depth, traceId };
     try {
-      const run = await routeRun(
-        catalog,
-        { workflow, input, item, links, vault, trigger: 'loop' },
-        placeOf(index),
-      );
+      const run = await routeRun(catalog, { workflow, input, item, links, vault, trigger: 'loop' }, place);
       routed.push(run);
       bytes += run.inputText.length + (run.itemText?.length ?? 0) + (run.sealed?.length ?? 0);
     } catch (error) {

@@ -64,7 +64,7 @@ const CONTROLS: Record<DeploymentControl, Control> = {
   resume: setPaused('resume'),
 };
 
-/** Asking twice changes nothing more. The deployment's run notices the change at its next check. */
+/** Asking twice changes nothing more. The deployment's run notices the change at its next look. */
 export async function controlDeployment(
   context: Context,
   { id, control }: { id: string; control: DeploymentControl },

@@ -15,7 +15,7 @@ import { updateDeployment, type StoredDeployment } from './queries/deployments';
 import { readClock, writeRouting } from './queries/routing';
 import { lockDeployment } from './read';
 
-/** With a great many unfinished runs, checks are spaced out to keep their cost down. */
+/** With a great many unfinished runs, looks are spaced out to keep their cost down. */
 const RUNS_READ_PER_MS = 100;
 
 const stageArgs = z.object({ id: z.string(), stage: z.number() });

@@ -8,9 +8,9 @@ import {
 } from '@/lib/core/deploy/periods';
 import type { Baseline } from '@/lib/core/deploy/plan';
 
-/** What a deployment keeps between checks, so that each check reads only recent and unfinished runs. */
+/** What a deployment keeps between looks, so that each look reads only recent and unfinished runs. */
 export interface Progress {
-  /** Counts of every run, as of the last check. */
+  /** Counts of every run, as of the last look. */
   periods: Period[];
   /** The same periods with only the runs that will not be read again. */
   settled: Period[];

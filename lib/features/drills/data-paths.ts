@@ -1,4 +1,4 @@
-import { isJsonObject, setKey, type Json, type JsonObject } from '@/lib/core/json';
+import { isJsonObject, type Json, type JsonObject, memberOf, setKey } from '@/lib/core/json';
 
 /** `['steps', 'invoice', 'body', 'lines', 0]` */
 export type DataPath = readonly (string | number)[];
@@ -10,9 +10,6 @@ export const startsWith = (path: DataPath, start: DataPath) =>
 
 /** Whether one path is inside the other, so that a change at either shows at both. */
 export const overlap = (one: DataPath, other: DataPath) => startsWith(one, other) || startsWith(other, one);
-
-export const memberOf = (value: Json | undefined, key: string) =>
-  isJsonObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
 
 export const valueAt = (holder: Json | undefined, path: DataPath) =>
   path.reduce(

@@ -1,21 +1,14 @@
 import type { DrillRequest } from '@/lib/contracts/drills';
-import { isJsonObject, type Json } from '@/lib/core/json';
+import { type Json } from '@/lib/core/json';
 import { Problem, type Issue } from '@/lib/core/problem';
-import { isAccepted, type PlannedVertex, type PlannedWorkflow } from './plan';
+import { type PlannedVertex, type PlannedWorkflow } from './plan';
 
 const under = (place: string, issues: Issue[]) =>
   issues.map((issue) => ({ ...issue, path: issue.path ? `${place}.${issue.path}` : place }));
 
 function checkOutput(planned: PlannedVertex | undefined): Issue[] {
   if (!planned) return [{ path: '', message: 'names no vertex' }];
-  const { vertex, output, calls } = planned;
-  if (vertex.step.children)
-    return Array.isArray(output) ? [] : [{ path: '', message: "must be a list of the children's outputs" }];
-  if (vertex.type !== 'GATEWAY') return vertex.step.signal?.check(output) ?? [];
-  if (!isJsonObject(output))
-    return [{ path: '', message: 'must be an object, such as {"status": 200, "body": {}}' }];
-  if (isAccepted(output.status, calls[0]!.acceptStatus)) return [];
-  return [{ path: 'status', message: "must be a number from 200 to 299, or one in the call's acceptStatus" }];
+  return planned.vertex.step.output?.check?.(planned.output) ?? [];
 }
 
 /** Refuses an input or an output that no real run could have, since a drill on it would describe nothing. */

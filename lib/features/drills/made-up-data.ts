@@ -1,8 +1,9 @@
 import { groupBy } from '@/lib/core/group-by';
-import { isJsonObject, type Json } from '@/lib/core/json';
+import { isJsonObject, type Json, memberOf } from '@/lib/core/json';
 import { formatPath } from '@/lib/core/problem';
 import type { Graph } from '@/lib/run/graph/graph';
-import { changedAt, memberOf, valueAt, type DataPath } from './data-paths';
+import { STEP_TYPES } from '@/lib/steps/step-types';
+import { changedAt, valueAt, type DataPath } from './data-paths';
 import { LISTS, ReadFinder, type Read } from './find-reads';
 import { exampleOf } from './schema-example';
 
@@ -15,10 +16,13 @@ function readsOf(definition: Json): Read[] {
   const finder = new ReadFinder();
   for (const vertex of Object.values(memberOf(definition, 'vertices') ?? {}) as Json[]) {
     const config = memberOf(vertex, 'config');
-    for (const condition of [memberOf(vertex, 'when'), memberOf(config, 'that')])
+    const { conditionSettings = [], listSetting } = STEP_TYPES[memberOf(vertex, 'type') as string] ?? {};
+    for (const condition of [
+      memberOf(vertex, 'when'),
+      ...conditionSettings.map((name) => memberOf(config, name)),
+    ])
       if (typeof condition === 'string') finder.condition(condition);
-    // In a loop's settings, `item` is an entry of its list.
-    const items = memberOf(config, 'items');
+    const items = listSetting && memberOf(config, listSetting);
     const list = finder.template(items, LISTS);
     finder.template(config, [], new Map(items === undefined ? [] : [['item', list && [...list, 0]]]));
     finder.template(memberOf(vertex, 'undo'));

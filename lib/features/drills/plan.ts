@@ -1,11 +1,9 @@
 import type { DrilledCall } from '@/lib/contracts/drills';
 import { isRepeatable, isWrite } from '@/lib/core/call';
-import { isNumeric } from '@/lib/core/decimal';
-import { isJsonObject, type Json, type JsonObject } from '@/lib/core/json';
+import { isJsonObject, type Json, type JsonObject, memberOf } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import type { CallOutline } from '@/lib/http/prepared-call';
 import type { Graph, Vertex } from '@/lib/run/graph/graph';
-import { memberOf } from './data-paths';
 import { ReadFinder, type Read } from './find-reads';
 import { MadeUpData } from './made-up-data';
 import { exampleOf } from './schema-example';
@@ -66,49 +64,34 @@ interface PlanOptions {
 
 const writtenVertex = (definition: Json, name: string) => memberOf(memberOf(definition, 'vertices'), name);
 
-const OUTPUT_SHAPES: Record<string, JsonObject> = {
-  GATEWAY: { status: 200, headers: {} },
-  AGENT: { text: 'text', usage: { inputTokens: 0, outputTokens: 0, turns: 1 } },
-};
-
 function outputOf(
-  { name, type, step }: Vertex,
+  { name, step }: Vertex,
   { source, madeUp }: PlannedWorkflow,
   given: Json | undefined,
 ): Pick<PlannedVertex, 'output' | 'outputSource'> {
-  const shape = OUTPUT_SHAPES[type];
+  const { defaults, schema } = step.output ?? {};
   const known = given === undefined ? source.sample?.outputs.get(name) : given;
   if (known === undefined) {
-    const output = madeUp.complete(['steps', name], shape ?? exampleOf(step.signal?.schema));
+    const output = madeUp.complete(['steps', name], defaults ?? exampleOf(schema));
     return { output, outputSource: 'made up' };
   }
-  const output = shape && isJsonObject(known) ? { ...shape, ...known } : known;
+  const output = defaults && isJsonObject(known) ? { ...defaults, ...known } : known;
   return { output, outputSource: given === undefined ? 'sample' : 'given' };
 }
 
-/** Whether a call that answers with this status gives its step an output. */
-export const isAccepted = (status: Json | undefined, acceptStatus: number[]) =>
-  isNumeric(status) && (/^2\d\d$/.test(String(Number(status))) || acceptStatus.includes(Number(status)));
-
-function callsOf(path: string, vertex: Vertex, config: Json | undefined, output: Json, vars: JsonObject) {
-  const status = vertex.type === 'GATEWAY' ? memberOf(output, 'status') : undefined;
-  const tools = Object.entries((memberOf(config, 'tools') ?? {}) as JsonObject);
-  return (vertex.step.calls ?? []).map((call, index): PlannedCall => {
-    const [tool, toolConfig] = tools[index - 1] ?? [];
-    const { method, policy } = call;
-    const acceptStatus = ((memberOf(toolConfig ?? config, 'acceptStatus') ?? []) as Json[]).map(Number);
-    return {
-      vertex: tool === undefined ? path : `${path}/${tool}`,
-      method,
-      destination: call.destination(vars) ?? null,
-      write: isWrite(policy, method),
-      idempotent: isRepeatable(policy),
-      undo: vertex.undo !== undefined,
-      policy,
-      acceptStatus,
-      status: isAccepted(status, acceptStatus) ? Number(status) : 200,
-    };
-  });
+function callsOf(path: string, { step, undo }: Vertex, output: Json, vars: JsonObject): PlannedCall[] {
+  const hasStatus = step.output?.isResponse && !step.output.check?.(output).length;
+  return (step.calls ?? []).map(({ name, method, policy, acceptStatus, destination }) => ({
+    vertex: name === undefined ? path : `${path}/${name}`,
+    method,
+    destination: destination(vars) ?? null,
+    write: isWrite(policy, method),
+    idempotent: isRepeatable(policy),
+    undo: undo !== undefined,
+    policy,
+    acceptStatus,
+    status: hasStatus ? Number(memberOf(output, 'status')) : 200,
+  }));
 }
 
 function readsMadeUpData(
@@ -137,7 +120,7 @@ function planVertex(vertex: Vertex, workflow: PlannedWorkflow, options: PlanOpti
     vertex,
     workflow,
     conditionReads: typeof when === 'string' ? new ReadFinder().condition(when).reads : [],
-    calls: callsOf(path, vertex, memberOf(written, 'config'), output, options.vars),
+    calls: callsOf(path, vertex, output, options.vars),
     hasMadeUpItems:
       vertex.step.children !== undefined && readsMadeUpData(memberOf(written, 'config'), workflow, options),
     output,

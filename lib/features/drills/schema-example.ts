@@ -1,6 +1,5 @@
 import { isNumeric } from '@/lib/core/decimal';
-import { isJsonObject, type Json, type JsonObject } from '@/lib/core/json';
-import { memberOf } from './data-paths';
+import { isJsonObject, type Json, type JsonObject, memberOf } from '@/lib/core/json';
 
 const FORMATS: Record<string, string> = {
   date: '2000-01-01',

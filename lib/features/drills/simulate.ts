@@ -70,8 +70,11 @@ export function* simulate(root: PlannedWorkflow, scenario: Scenario): Generator<
     for (const data of children) endings.push(yield* run(loop.child!, data, now));
     if (endings.some(({ status }) => status === 'FAILED'))
       return { type: 'fail', failure: { kind: 'child_failed', effect: 'none', message: '' } };
-    const outputs = endings.map(({ output }) => output);
-    return { type: 'done', output: loop.outputSource === 'made up' ? outputs : loop.output };
+    if (loop.outputSource !== 'made up') return { type: 'done', output: loop.output };
+    return {
+      type: 'done',
+      output: loop.vertex.step.children!.outputFrom(endings.map(({ output }) => output)),
+    };
   }
 
   function* run(workflow: PlannedWorkflow, data: RunData, startedAt: number): Generator<void, RunEnding> {

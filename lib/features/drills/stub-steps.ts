@@ -41,7 +41,7 @@ const stubCalls: Stub = (planned, scenario) => {
     const { status } = step.answerTo(path)!;
     return {
       type: 'done',
-      output: vertex.type === 'GATEWAY' && isJsonObject(output) ? { ...output, status } : output,
+      output: vertex.step.output?.isResponse && isJsonObject(output) ? { ...output, status } : output,
     };
   };
 };

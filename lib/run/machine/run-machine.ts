@@ -296,7 +296,7 @@ export class RunMachine {
     if (decision.type === 'done') {
       const given = decision.output;
       const isStored =
-        state?.loop?.started ||
+        decision.isChildOutputs ||
         given instanceof Composite ||
         given === this.answerTo(step, state?.calls.at(-1)?.name);
       const output = isStored ? undefined : (this.values.readerIfAny(step)?.sourceOf(given) ?? given);

@@ -6,7 +6,7 @@ import type { Graph } from '../graph/graph';
 function isAlwaysEvaluated({ vertices }: Graph, { place: [section, vertex, part, setting] }: Expression) {
   if (section === 'output' || part === 'when') return true;
   const type = STEP_TYPES[vertices.get(String(vertex))?.type ?? ''];
-  return part === 'config' && !type?.conditionalSettings?.includes(String(setting));
+  return part === 'config' && !type?.lazySettings?.includes(String(setting));
 }
 
 /** Gives each step that waits for a signal its `readers`. */

@@ -1,5 +1,5 @@
 import type { CallResponse } from '@/lib/core/call';
-import { stringifyJson, type Json, type JsonObject } from '@/lib/core/json';
+import { type Json, type JsonObject, memberOf, stringifyJson } from '@/lib/core/json';
 import { compileSchema } from '@/lib/core/json-schema';
 import { Problem, type Issue } from '@/lib/core/problem';
 import { shortenBody } from '@/lib/http/send';
@@ -14,6 +14,7 @@ import { compileTool, useTool } from './tools';
 
 const PROVIDERS = { openai, anthropic };
 const DEFAULT_MAX_TURNS = 10;
+const OUTPUT = { defaults: { text: 'text', usage: { inputTokens: 0, outputTokens: 0, turns: 1 } } };
 
 /** Fails the step and forgets this answer, so that a Retry asks for this turn again and keeps those before it. */
 function useless(turn: string, { status, body }: CallResponse, problem: string): Decision {
@@ -36,9 +37,25 @@ function endOfMessages(body = '', withoutMessages = ''): number | undefined {
   return start < 0 ? undefined : body.length - (withoutMessages.length - start - list.length);
 }
 
+function figures(calls: string[], output: Json): Record<string, number> {
+  // Each call is named after its turn: `turn 2`, or `turn 2 tool 1 lookup`.
+  const turns = Number(calls.at(-1)?.split(' ')[1]);
+  const tokens = (label: string, field: string) => {
+    const count = memberOf(memberOf(output, 'usage'), field);
+    return typeof count === 'number' && { [label]: count };
+  };
+  return {
+    Turns: turns,
+    'Tool calls': calls.length - turns,
+    ...tokens('Input tokens', 'inputTokens'),
+    ...tokens('Output tokens', 'outputTokens'),
+  };
+}
+
 export const agent: StepType<AgentConfig> = {
   config: agentConfig,
-  conditionalSettings: ['tools'],
+  lazySettings: ['tools'],
+  figures,
   compile(config, compiler) {
     const { outputSchema, maxAutoRetries, maxTokens, maxTurns = DEFAULT_MAX_TURNS } = config;
     const provider = PROVIDERS[config.provider];
@@ -111,7 +128,7 @@ export const agent: StepType<AgentConfig> = {
       }
     }
 
-    const toolCalls = tools.map(({ call }) => ({ ...call, mostTimes: Infinity }));
-    return { next, calls: [{ ...modelCall, mostTimes: maxTurns }, ...toolCalls] };
+    const toolCalls = tools.map(({ name, call }) => ({ ...call, name, mostTimes: Infinity }));
+    return { next, calls: [{ ...modelCall, mostTimes: maxTurns }, ...toolCalls], output: OUTPUT };
   },
 };

@@ -1,3 +1,4 @@
+import { ONLY_CALL } from '@/lib/core/call';
 import type { CompiledCall } from '@/lib/http/prepared-call';
 import type { CompiledStep } from '../step';
 
@@ -6,9 +7,9 @@ export function callOnce(call: CompiledCall): CompiledStep {
   return {
     calls: [call],
     next(step) {
-      const response = step.answerTo('request');
+      const response = step.answerTo(ONLY_CALL);
       if (response) return { type: 'done', output: response };
-      return { type: 'call', name: 'request', call: call.prepare(step.scope, step.secrets) };
+      return { type: 'call', name: ONLY_CALL, call: call.prepare(step.scope, step.secrets) };
     },
   };
 }
