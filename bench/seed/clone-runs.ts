@@ -1,6 +1,6 @@
 import type { Database } from '@/lib/db/database';
 import { foldRunCounts } from '@/lib/features/monitor/queries/fold-counts';
-import { sketchRuns } from '@/lib/features/monitor/search/sketch-runs';
+import { indexQueuedRuns } from '@/lib/features/monitor/search/search-index';
 import { inParallel } from '../support/measure';
 
 const CHUNK = 10_000;
@@ -54,7 +54,7 @@ export async function cloneRuns(
 
   await inParallel(Math.ceil(count / CHUNK), 2, async (chunk) => {
     await db.query(statement, [originals, chunk * CHUNK + 1, Math.min(count, (chunk + 1) * CHUNK)]);
-    while (await sketchRuns(db));
+    while (await indexQueuedRuns(db));
     while (await foldRunCounts(db));
   });
   while ((await db.query('select from run_count_change limit 1')).length > 0) await foldRunCounts(db);

@@ -5,13 +5,7 @@ import { type RunFilter, startTimes, withoutFields } from '@/lib/core/run-filter
 import { RUN_STATUSES } from '@/lib/core/status';
 import { chartBuckets } from '@/lib/core/time-spans';
 import type { Context } from '@/lib/features/context';
-import {
-  type Counted,
-  countRunsBy,
-  countRunsOverTime,
-  countWaits,
-  readStartTimes,
-} from './queries/count-runs';
+import { type Counted, countRunsBy, countWaits, readStartTimes } from './queries/count-runs';
 import { sumBy, totals } from './sums';
 
 const FACETS = ['workflow', 'version', 'kind', 'effect', 'destination'] as const;
@@ -53,7 +47,7 @@ export async function getOutcomes({ db }: Pick<Context, 'db'>, filter: RunFilter
   if (!filter.from) range.from = oldest?.getTime() ?? range.to;
 
   const { bucketSeconds, starts } = chartBuckets(range);
-  const counts = await countRunsOverTime(db.reports, filter, ['status'], bucketSeconds);
+  const counts = await countRunsBy(db.reports, filter, ['status', 'bucket'], bucketSeconds);
   const rows = groupBy(counts, (row) => +row.bucket);
   return {
     bucketSeconds,

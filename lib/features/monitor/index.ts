@@ -3,10 +3,10 @@ import { indexRuns } from './jobs';
 import { monitorRoutes } from './routes';
 
 export { firstRunIdAt } from '@/lib/core/id';
-export { countRunsBy, countRunsOverTime } from './queries/count-runs';
+export { countRunsBy } from './queries/count-runs';
 export { asksWhatRunsWaitFor, runFilterSql } from './queries/filter';
 export { findRunIds } from './queries/find-run-ids';
-export { expireSketches } from './search/sketch-runs';
+export { expireSearchIndex } from './search/search-index';
 export { sumBy, totals } from './sums';
 
 export const monitor: Feature = { routes: monitorRoutes, jobs: (context) => [indexRuns(context)] };

@@ -3,7 +3,7 @@ import { inBatches } from '@/lib/engine/jobs/in-batches';
 import { RUNS_HAVE_CHANGED } from '@/lib/engine/jobs/pending-work';
 import type { Context } from '@/lib/features/context';
 import { foldRunCounts } from './queries/fold-counts';
-import { sketchRuns } from './search/sketch-runs';
+import { indexQueuedRuns } from './search/search-index';
 
 /** Brings the rollups and the Bloom filters up to date. Counts and search are exact without it, only slower. */
 export const indexRuns = ({ db }: Context): BackgroundJob => ({
@@ -12,6 +12,6 @@ export const indexRuns = ({ db }: Context): BackgroundJob => ({
   pendingWork: RUNS_HAVE_CHANGED,
   async run() {
     const countsAreBehind = await inBatches(() => foldRunCounts(db));
-    return (await inBatches(() => sketchRuns(db))) || countsAreBehind;
+    return (await inBatches(() => indexQueuedRuns(db))) || countsAreBehind;
   },
 });

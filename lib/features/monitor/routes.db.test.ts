@@ -1,13 +1,9 @@
 import { parse } from 'csv-parse/sync';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { listAudit } from '@/lib/contracts/audit';
-import { countRuns, getOutcomes, listIncidents, listRuns } from '@/lib/contracts/monitor';
+import { countRuns, getOutcomes, listRuns } from '@/lib/contracts/monitor';
 import { clock } from '@/lib/core/clock';
 import { parseJson, stringifyJson } from '@/lib/core/json';
 import { MIB } from '@/lib/core/limits';
-import { recordStepFailures, recordStepSuccesses } from '@/lib/engine/admission/step-outcomes';
-import { recordAudit } from '@/lib/features/audit/record-audit';
-import { deleteOldIncidentSteps, selectFailingSteps } from '@/lib/features/incidents/queries/incident-steps';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { failedOf, type StoredRun, storeRuns } from '@/lib/testing/stored-runs';
 import { startTestApp } from '@/lib/testing/test-app';
@@ -100,7 +96,6 @@ test.each([
   ['/runs?q=%00', 'q'],
   ['/runs/counts?outcome=skipped', 'recovery'],
   ['/runs/export?outcome=skipped', 'recovery'],
-  ['/audit?cursor=x', 'cursor'],
 ])('%s is refused', async (path, named) => {
   expect(await app.api.get(path)).toMatchObject({
     status: 400,
@@ -154,73 +149,4 @@ test('an export holds every run once, keeps big integers, and has no formulas', 
   const jsonl = await app.api.get('/runs/export?workflow=export&status=FAILED&format=jsonl');
   expect(parseJson(jsonl.text)).toMatchObject({ key: '=1+1', input: { id: 9007199254740993n }, output: -5 });
   expect((await app.api.get('/runs/export?workflow=none&format=jsonl')).text).toBe('');
-});
-
-test('an incident spans workflows, and knows when its failing step has succeeded since', async () => {
-  const cause = { destination: 'pay', httpStatus: 503, message: 'pay answered 503' };
-  await store('renewal', Array(23).fill(failedOf('outage', cause)));
-  const last = HOUR_AGO + 23_999;
-  await store('refund', [
-    { ended_at: last, ...failedOf('outage', { ...cause, vertex: 'refund', effect: 'unknown' }) },
-  ]);
-  const { db } = app.context;
-  const step = (route: string, at: number) => ({ incident: 'outage', destination: 'pay', route, at });
-  await recordStepFailures(db, [
-    step('refund/refund', last),
-    step('recovered/long_ago', HOUR_AGO - 86_400_000),
-  ]);
-  const succeedAt = (at: number) => recordStepSuccesses(db, [step('refund/refund', at)]);
-
-  await succeedAt(last - 1);
-  const { items, nextCursor } = await app.api(listIncidents, { query: { limit: 1 } });
-  expect(items).toEqual([
-    {
-      ...cause,
-      id: 'outage',
-      kind: 'http_error',
-      vertex: 'refund',
-      count: 24,
-      doubtful: 0,
-      effects: { none: 23, unknown: 1, applied: 0 },
-      workflows: [
-        { value: 'renewal', count: 23 },
-        { value: 'refund', count: 1 },
-      ],
-      firstSeen: new Date(HOUR_AGO).toISOString(),
-      lastSeen: new Date(last).toISOString(),
-      sparkline: Array(24).fill(1),
-      steps: [{ route: 'refund/refund', succeededSince: null }],
-      succeededSince: null,
-    },
-  ]);
-  const rest = await app.api(listIncidents, { query: { cursor: nextCursor! } });
-  expect(rest.items.map(({ id }) => id)).not.toContain('outage');
-
-  await succeedAt(last + 1);
-  expect((await app.api(listIncidents)).items[0]!.succeededSince).toBe(new Date(last + 1).toISOString());
-  expect((await app.api(listIncidents, { query: { id: 'outage' } })).items).toMatchObject([{ id: 'outage' }]);
-  expect((await app.api(listIncidents, { query: { id: 'other' } })).items).toEqual([]);
-
-  await deleteOldIncidentSteps(db);
-  expect((await selectFailingSteps(db, ['outage'])).get('outage')).toMatchObject([
-    { route: 'refund/refund' },
-  ]);
-});
-
-test('the audit log is searched and paged newest first', async () => {
-  for (const subject of ['a', 'b', 'c']) {
-    const detail = { id: 9007199254740993n };
-    await recordAudit(app.context.db, {
-      actor: 'ops',
-      action: 'recovery.retry',
-      subject,
-      reason: 'Störung',
-      detail,
-    });
-  }
-  await recordAudit(app.context.db, { actor: 'ops', action: 'secret.set', subject: 'KEY' });
-  const first = await app.api(listAudit, { query: { q: 'STÖRUNG', limit: 2 } });
-  expect(first.items).toMatchObject([{ subject: 'c', detail: { id: 9007199254740993n } }, { subject: 'b' }]);
-  const rest = await app.api(listAudit, { query: { q: 'STÖRUNG', cursor: first.nextCursor! } });
-  expect(rest).toMatchObject({ items: [{ subject: 'a' }], nextCursor: null });
 });

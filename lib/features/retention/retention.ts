@@ -1,6 +1,6 @@
 import { DAY_MS, HOUR_MS } from '@/lib/core/time-spans';
 import type { Database } from '@/lib/db/database';
-import { expireSketches } from '@/lib/features/monitor';
+import { expireSearchIndex } from '@/lib/features/monitor';
 import { removeClosedRuns, SWEEP_START } from './queries/remove-runs';
 import { readRetention } from './queries/setting';
 
@@ -20,7 +20,7 @@ export class Retention {
     this.place = place;
     if (more) return true;
     if (now - this.startedAt >= Math.min(keepMs, HOUR_MS)) [this.place, this.startedAt] = [SWEEP_START, now];
-    // A run that outlives its sketch is sketched again, which should not happen every minute.
-    return expireSketches(this.db, new Date(now - Math.max(keepMs, HOUR_MS)));
+    // A run that outlives its Bloom filter is indexed again, which should not happen every minute.
+    return expireSearchIndex(this.db, new Date(now - Math.max(keepMs, HOUR_MS)));
   }
 }

@@ -6,7 +6,7 @@ import { HOUR_MS } from '@/lib/core/time-spans';
 import type { Sql } from '@/lib/db/database';
 import type { Context } from '@/lib/features/context';
 import { selectNewestDeployments, toDeployment } from '@/lib/features/deployments';
-import { countRunsBy, countRunsOverTime } from '@/lib/features/monitor';
+import { countRunsBy } from '@/lib/features/monitor';
 import { pageOf } from '@/lib/features/page-of';
 import { findWorkflow, selectWorkflows, type StoredWorkflow } from '@/lib/features/workflows';
 
@@ -24,7 +24,7 @@ async function withHealth(sql: Sql, stored: StoredWorkflow[]): Promise<Workflow[
   const [deployments, open, outcomes] = await Promise.all([
     selectNewestDeployments(sql, names),
     countRunsBy(sql, { workflow: names, status: ['RUNNING', 'FAILED'] }, ['workflow', 'status']),
-    countRunsOverTime(sql, ended, ['workflow', 'status'], HOUR_MS / 1000),
+    countRunsBy(sql, ended, ['workflow', 'status', 'bucket'], HOUR_MS / 1000),
   ]);
   const newest = new Map(deployments.map((deployment) => [deployment.workflow, toDeployment(deployment)]));
   const counts = new Map(open.map(({ workflow, status, runs }) => [`${workflow} ${status}`, runs]));

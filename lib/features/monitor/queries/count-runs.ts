@@ -16,46 +16,35 @@ interface Dimensions {
   effect: Effect | null;
   destination: string | null;
   incident: string | null;
+  /** The start of the span of `bucketSeconds` in which the runs started. */
+  bucket: Date;
 }
 
 export type Counted<Column extends keyof Dimensions> = Pick<Dimensions, Column> & { runs: number };
 
-/** Groups a tally by `columns`, and by `bucketSeconds` unless that is 0. The sums of a search's slices are added up. */
-async function sumTally<Row extends { runs: number }>(
+/** Counts the matching runs for each combination of `columns`. The column `bucket` needs `bucketSeconds`. */
+export async function countRunsBy<Column extends keyof Dimensions>(
   sql: Sql,
   filter: RunFilter,
-  columns: readonly string[],
-  bucketSeconds: number,
-): Promise<Row[]> {
-  const bucket = bucketSeconds ? [`date_bin('${bucketSeconds} seconds', at, 'epoch') as bucket`] : [];
-  const groups = [...columns, ...bucket];
-  const sums = new Map<string, Row>();
+  columns: readonly Column[],
+  bucketSeconds = 0,
+): Promise<Counted<Column>[]> {
+  const bucket = `date_bin('${bucketSeconds} seconds', at, 'epoch') as bucket`;
+  const selected = columns.map((column) => (column === 'bucket' ? bucket : column));
+  // A search may come in several slices, whose counts are added up.
+  const sums = new Map<string, Counted<Column>>();
   for await (const slice of searchSlices(sql, filter)) {
     const values: unknown[] = [];
-    const query = `
-      select ${groups.join()}, sum(runs) as runs from ${tallySql(slice.filter, values, bucketSeconds, slice.runs)} tally
-      group by ${groups.map((_, index) => index + 1).join()} having sum(runs) > 0`;
-    for (const row of await sql.query<Row>(query, values)) {
-      const group = JSON.stringify({ ...row, runs: undefined });
+    const tally = tallySql(slice.filter, values, bucketSeconds, slice.runs);
+    const query = `select ${selected.join()}, sum(runs) as runs from ${tally} tally
+      group by ${columns.join()} having sum(runs) > 0`;
+    for (const row of await sql.query<Counted<Column>>(query, values)) {
+      const group = JSON.stringify(columns.map((column) => row[column]));
       sums.set(group, { ...row, runs: row.runs + (sums.get(group)?.runs ?? 0) });
     }
   }
   return [...sums.values()];
 }
-
-export const countRunsBy = <Column extends keyof Dimensions>(
-  sql: Sql,
-  filter: RunFilter,
-  columns: readonly Column[],
-) => sumTally<Counted<Column>>(sql, filter, columns, 0);
-
-/** `bucket` is the start of the span of `bucketSeconds` in which the runs started. */
-export const countRunsOverTime = <Column extends keyof Dimensions>(
-  sql: Sql,
-  filter: RunFilter,
-  columns: readonly Column[],
-  bucketSeconds: number,
-) => sumTally<Counted<Column> & { bucket: Date }>(sql, filter, columns, bucketSeconds);
 
 /** The start times of the oldest and the newest stored run. */
 export async function readStartTimes(sql: Sql): Promise<{ oldest: Date | null; newest: Date | null }> {

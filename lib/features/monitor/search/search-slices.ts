@@ -10,7 +10,7 @@ import {
   runFilterSql,
   WAIT_FIELDS,
 } from '../queries/filter';
-import { candidateIdsSql, searchedRunsSql } from './searched-runs';
+import { candidateIdsSql, searchedRunsSql } from './candidates';
 
 /** Searching this much takes the embedded database some tens of milliseconds. */
 const SLICE = { runs: 4000, bytes: 2 * MIB };
@@ -23,7 +23,7 @@ export interface SearchSlice {
   filter: RunFilter;
 }
 
-/** The runs that the indexes leave to be read, newest first. Undefined if they leave too many. */
+/** The ids of the runs that an index cannot rule out, newest first. Undefined if there are too many. */
 async function listCandidates(sql: Sql, filter: RunFilter): Promise<string[] | undefined> {
   const values: unknown[] = [];
   const query =
@@ -38,7 +38,7 @@ async function listCandidates(sql: Sql, filter: RunFilter): Promise<string[] | u
   return rows.map(({ id }) => id);
 }
 
-/** The lowest id of the next slice, which is the newest of the runs that meet `condition`. */
+/** The next slice is the newest runs that meet `condition`, as many as fit. Gives the lowest id in it. */
 async function findSliceEnd(sql: Sql, condition: string): Promise<string | undefined> {
   const [last] = await sql.query<{ id: string }>(
     `select id from (
@@ -55,7 +55,7 @@ const runsWhere = (condition: string) => `(select * from run where ${condition} 
 
 /**
  * Cuts a text search into statements, newest runs first, so that a database which serves one statement at a time
- * can serve the engine between them. Any other database, or filter, needs only one. `before` is an id.
+ * can serve the engine between them. On PostgreSQL, or without `q`, there is one slice. `before` is an id.
  */
 export async function* searchSlices(
   sql: Sql,

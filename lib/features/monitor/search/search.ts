@@ -15,9 +15,9 @@ const jsonForms = ({ text, fieldForms }: SearchTerm) => [
 const longest = <Item>(items: readonly Item[], lengthOf: (item: Item) => number) =>
   items.toSorted((a, b) => lengthOf(b) - lengthOf(a)).slice(0, 1);
 
-/** A run that `searchSql` finds has one of these in its short id, keys, input or error. */
+/** Phrases to test the Bloom filters with. A run that `searchSql` finds has one of them in its short id, keys, input or error. */
 export function searchPhrases(search: string): string[] {
-  // A run holds every term, and both forms of a failure, so the most telling of each is enough.
+  // A matching run holds every term, and both parts of a failure, so testing the longest of each is enough.
   return longest(readSearchTerms(search), ({ text }) => text.length).flatMap((term) => [
     ...jsonForms(term),
     ...(END_OF_ID.test(term.text) ? [term.text.slice(-SHORT_ID)] : []),

@@ -1,17 +1,22 @@
 import { firstRunIdAt } from '@/lib/core/id';
 import { type RunFilter, startTimes } from '@/lib/core/run-filter';
 import type { Sql } from '@/lib/db/database';
+import { PLAN_FENCE } from '@/lib/db/plans';
 import { namesItsRuns } from '../queries/filter';
+import { bitsOf } from './bloom-filter';
 import { searchPhrases } from './search';
-import { bitsOf } from './text-sketch';
 
 /** Past this share of the runs, fetching them one by one costs more than reading them all. */
 const WORTH_NARROWING = 0.2;
+/** Up to this many hits in the sample, narrowing is cheap whatever their share. */
 const FEW_SAMPLED = 500;
 const TESTED_BITS = 90;
 const SAMPLED_PERCENT = 5;
 
-/** A query for the ids of the runs that may hold the text of `q`. Undefined unless those are few, and about `most` at most. */
+/**
+ * A query for the ids of the runs that the search index cannot rule out for `q`. Undefined if a sample of the index shows
+ * them to be a large share of all runs, or more than `most`.
+ */
 export async function candidateIdsSql(
   sql: Sql,
   filter: RunFilter,
@@ -41,6 +46,5 @@ export async function candidateIdsSql(
 /** What to select from for a filter: `run`, or a subquery with the few runs that may hold the text of `q`. */
 export async function searchedRunsSql(sql: Sql, filter: RunFilter): Promise<string> {
   const candidates = await candidateIdsSql(sql, filter);
-  // `offset 0` keeps the planner from testing each run of another index against this long array.
-  return candidates ? `(select * from run where id = any(array(${candidates})) offset 0)` : 'run';
+  return candidates ? `(select * from run where id = any(array(${candidates})) ${PLAN_FENCE})` : 'run';
 }

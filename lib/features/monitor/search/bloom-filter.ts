@@ -1,19 +1,18 @@
 import { casesOf } from '@/lib/db/contains-text';
 
-/**
- * A sketch is a Bloom filter of every four characters in a row of some texts, without regard to case. It can say
- * for certain that none of them holds a phrase.
- */
-const SKETCH_BITS = 2 ** 14;
+// A Bloom filter here holds every four consecutive characters of some texts, without regard to case. It can say for
+// certain that none of those texts holds a phrase.
+
+const FILTER_BITS = 2 ** 14;
 const GRAM = 4;
 const MULTIPLIERS = [0x9e3779b1, 0x85ebca6b, 0xc2b2ae35];
 
-/** At this share of set bits, a phrase of four characters is a false hit in 3% of sketches, and one of five in 0.1%. */
-const FULL = 0.3 * SKETCH_BITS;
+/** At this share of set bits, a phrase of four characters is a false hit in 3% of filters, and one of five in 0.1%. */
+const FULL = 0.3 * FILTER_BITS;
 
 const folded = new Uint16Array(2 ** 16);
 
-/** One value for all spellings of a UTF-16 unit. Halves of pairs are all alike. */
+/** One value for all spellings of a UTF-16 unit. All halves of surrogate pairs get the same value. */
 function fold(unit: number): number {
   if (unit >= 0xd800 && unit <= 0xdfff) return 0xd800;
   return (folded[unit] ||= casesOf(String.fromCharCode(unit))[0]!.charCodeAt(0));
@@ -31,16 +30,16 @@ function forEachBit(text: string, visit: (bit: number) => void): void {
   }
 }
 
-/** The bits that are set in every sketch of a text that holds `phrase`. None for a very short one. */
+/** The bits that are set in every filter of a text that holds `phrase`. A phrase under four characters has none. */
 export function bitsOf(phrase: string): number[] {
   const bits = new Set<number>();
   forEachBit(phrase, (bit) => bits.add(bit));
   return [...bits];
 }
 
-export class TextSketch {
+export class BloomFilter {
   /** Bit `n` is bit `n % 8` of byte `n / 8`, as PostgreSQL's `get_bit` reads it. */
-  readonly bytes = new Uint8Array(SKETCH_BITS / 8);
+  readonly bytes = new Uint8Array(FILTER_BITS / 8);
   private setBits = 0;
 
   private readonly set = (bit: number) => {

@@ -1,18 +1,18 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { casesOf } from '@/lib/db/contains-text';
-import { bitsOf, TextSketch } from './text-sketch';
+import { bitsOf, BloomFilter } from './bloom-filter';
 
-const mayHold = ({ bytes }: TextSketch, phrase: string) =>
+const mayHold = ({ bytes }: BloomFilter, phrase: string) =>
   bitsOf(phrase).every((bit) => bytes[bit >> 3]! & (1 << (bit & 7)));
 
-test('a sketch never rules out a part of its text', () => {
+test('a Bloom filter never rules out a part of its text', () => {
   const text = fc.string({ unit: 'binary', maxLength: 12 });
   fc.assert(
     fc.property(text, text, text, (before, phrase, after) => {
-      const sketch = new TextSketch();
-      sketch.add(before + phrase + after);
-      return mayHold(sketch, phrase);
+      const bloom = new BloomFilter();
+      bloom.add(before + phrase + after);
+      return mayHold(bloom, phrase);
     }),
     { seed: 1, numRuns: 500 },
   );
@@ -28,9 +28,9 @@ test('all spellings of a letter set the same bits', () => {
   expect(differing).toEqual([]);
 });
 
-test('a full sketch rules out nearly all that it lacks', () => {
-  const sketch = new TextSketch();
-  for (let customer = 100_000; !sketch.isFull; customer += 7) sketch.add(`{"customer":"cus_${customer}"}`);
+test('a full Bloom filter rules out nearly all that it lacks', () => {
+  const bloom = new BloomFilter();
+  for (let customer = 100_000; !bloom.isFull; customer += 7) bloom.add(`{"customer":"cus_${customer}"}`);
   const absent = Array.from({ length: 1000 }, (_, index) => `x${index.toString(36).padStart(4, 'q')}`);
-  expect(absent.filter((phrase) => mayHold(sketch, phrase)).length).toBeLessThan(20);
+  expect(absent.filter((phrase) => mayHold(bloom, phrase)).length).toBeLessThan(20);
 });

@@ -5,9 +5,9 @@ import { forThisFile } from '@/lib/testing/for-this-file';
 import { storeRuns } from '@/lib/testing/stored-runs';
 import { countRunsBy } from '../queries/count-runs';
 import { findRunIds } from '../queries/find-run-ids';
+import { searchedRunsSql } from './candidates';
+import { expireSearchIndex, indexQueuedRuns } from './search-index';
 import { searchSlices } from './search-slices';
-import { searchedRunsSql } from './searched-runs';
-import { expireSketches, sketchRuns } from './sketch-runs';
 
 const db = forThisFile(openTestDatabase);
 let ids: string[];
@@ -19,8 +19,8 @@ const SPECIAL: Record<number, object> = {
   7: { input: JSON.stringify({ padding: 'x'.repeat(20_000), last: 'needle' }) },
 };
 
-async function sketchAll() {
-  while (await sketchRuns(db));
+async function indexAll() {
+  while (await indexQueuedRuns(db));
 }
 async function search(q: string) {
   const found = await findRunIds(db.reports, { q }, 10);
@@ -36,8 +36,8 @@ beforeAll(async () => {
     ...SPECIAL[index],
   }));
   ids = await storeRuns(db, runs);
-  await Promise.all([sketchAll(), sketchAll()]);
-  await sketchAll();
+  await Promise.all([indexAll(), indexAll()]);
+  await indexAll();
 });
 
 test('a search reads few runs, and finds what a scan would', async () => {
@@ -58,25 +58,25 @@ test('a search reads few runs, and finds what a scan would', async () => {
   expect(await countRunsBy(db, { q: 'customer' }, ['status'])).toMatchObject([{ runs: 2998 }]);
 });
 
-test('it finds an error that came after the sketch, and a run that arrived late', async () => {
+test('it finds an error that came after the Bloom filter, and a run that arrived late', async () => {
   await db.query(`update run set status = 'FAILED', error = '{"message":"Ran aground"}' where id = $1`, [
     ids[20],
   ]);
   const late = await storeRuns(db, [{ created_at: START + 1, key: 'straggler' }]);
-  for (const round of ['queued', 'sketched']) {
+  for (const round of ['queued', 'indexed']) {
     expect(await search('aground'), round).toEqual([ids[20]]);
     expect(await search('cus_10020'), round).toEqual([ids[20]]);
     expect(await search('straggler'), round).toEqual(late);
     await storeRuns(db, Array(500).fill({ created_at: START }));
-    await sketchAll();
+    await indexAll();
   }
 });
 
-test('runs that outlive their sketch are still found', async () => {
+test('runs that outlive their Bloom filter are still found', async () => {
   await db.query('delete from run where id <> $1', [ids[11]]);
-  await expireSketches(db, new Date(0));
+  await expireSearchIndex(db, new Date(0));
   expect(await db.query('select from run_sketch')).not.toEqual([]);
-  while (await expireSketches(db, new Date(clock.now() + 60_000)));
+  while (await expireSearchIndex(db, new Date(clock.now() + 60_000)));
   expect(await db.query('select from run_sketch')).toEqual([]);
   expect(await search('cus_10011')).toEqual([ids[11]]);
 });
@@ -89,7 +89,7 @@ test('where the engine would wait, a search reads a few MiB at a time and finds 
     Array.from({ length: 12 }, (_, n) => ({ created_at: later + n, input })),
   );
   const serial = { query: db.query, isSerial: true };
-  // The sketches narrow the first search. The second is too short for them, and the third names its runs.
+  // The Bloom filters narrow the first search. The second is too short for them, and the third names its runs.
   for (const filter of [{ q: '"tag":"qx"' }, { q: 'qx' }, { q: 'qx', id: large }]) {
     const sizes: number[] = [];
     for await (const { runs } of searchSlices(serial, filter)) {
