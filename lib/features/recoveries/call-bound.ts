@@ -14,7 +14,7 @@ import type { Action, DueStep, RunGroup } from './actions/action';
 import { readOrigins } from './queries/items';
 
 const DYNAMIC_HOST = '(chosen by each run)';
-/** The console previews as the operator types. Once this many lists are filled, a loop counts as having the most items allowed. */
+/** The console previews as the operator types. Past this many lists, a loop counts as the longest allowed. */
 const MOST_LISTS_FILLED = 20_000;
 /** For a destination whose limit is not known, and for the engine itself. */
 const ASSUMED_SENDS_PER_SECOND = 200;

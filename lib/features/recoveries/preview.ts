@@ -94,9 +94,10 @@ export async function previewRecovery(context: Context, request: RecoveryRequest
     children += group.children;
     const { liveVersion = group.version, rolledBack = [] } =
       standings.find((each) => each.workflow === workflow) ?? {};
-    const version = preview?.version?.(liveVersion) ?? group.version;
+    const newVersion = preview?.version?.(liveVersion);
+    const version = newVersion ?? group.version;
     versions.add({ workflow, version, liveVersion, rolledBack: rolledBack.includes(version) }, count);
-    const graph = preview?.version ? await catalog.graph(workflow, version) : ownGraph;
+    const graph = newVersion ? await catalog.graph(workflow, version) : ownGraph;
     if (graph) await calls.addGroup(group, graph);
   }
 

@@ -173,3 +173,14 @@ test.concurrent('a search finds a run by its line as the list shows it', async (
   expect(await found(`pay: ${error!.message}, 4 tries`)).toEqual(ids.toSorted());
   expect(await found(`refund: ${error!.message}`)).toEqual([]);
 });
+
+test.concurrent('half of a surrogate pair in a cause does not stop a recovery', async () => {
+  const message = '{{ input.text }}';
+  const workflow = await publish(app.api, { check: { type: 'ASSERT', config: { that: 'false', message } } });
+  const { id } = await runToEnd(app.api, workflow, { text: 'cut \ud83d' });
+  const request = { action: 'resolve', mode: 'close', runIds: [id] };
+  expect(await recover(app.api, request)).toMatchObject({
+    succeeded: 1,
+    name: expect.stringContaining('cut \ufffd'),
+  });
+});

@@ -103,7 +103,7 @@ export interface ActionRules<Prepared = unknown> {
 
   preview?: {
     /** The version that the runs will be on, if it is not their own. */
-    version?(liveVersion: number): number;
+    version?(liveVersion: number): number | undefined;
     /** The steps that may run, on that version. */
     dueSteps(group: RunGroup, graph: Graph): DueStep[];
     /** The steps whose writes `allowRepeat` repeats. */

@@ -19,7 +19,7 @@ import { HAS_CHILDREN } from '@/lib/engine/tree/conditions';
 import { queueForSlots } from '@/lib/engine/tree/loop-slots';
 import type { Context } from '@/lib/features/context';
 import { scopeOf } from '@/lib/run/facts';
-import { readOrigins } from '../queries/items';
+import { ITEMS_OF_RUNS, readOrigins } from '../queries/items';
 import { anyDescendant } from '../tree/descendants';
 import { retireRuns } from '../tree/retire';
 import type { ActionRules } from './action';
@@ -94,7 +94,7 @@ async function linkSuccessors(sql: Sql, recoveryId: string, oldIds: string[]): P
        select id, superseded_by, coalesce(key, original_key) as key from run where id = any($2::uuid[])
      ), items as (
        update recovery_item i set successor_id = old.superseded_by from old
-       where i.run_id = any($2) and i.run_id = old.id and i.recovery_id::text = $1
+       where ${ITEMS_OF_RUNS} and i.run_id = old.id
      )
      update run r set original_key = old.key from old
      where r.id = any(array(select superseded_by from old where key is not null)) and r.id = old.superseded_by`,

@@ -15,6 +15,9 @@ import { broughtSkipReasonSql, skipReasonSql, sqlOf } from './skip-reason';
 
 export const NOT_YET_REACHED = `state in ('queued', 'after_children')`;
 
+/** Recovery `$1`'s items for the runs `$2`. The cast keeps the planner from reading all of the recovery's items. */
+export const ITEMS_OF_RUNS = 'run_id = any($2::uuid[]) and recovery_id::text = $1';
+
 /**
  * The recovery's runs that are ready to be acted on. `fullLoops` is an array of the parents under which its runs already
  * wait for a slot. More would only wait there too, where a pause cannot call them back.
@@ -79,7 +82,7 @@ export async function setItemState(
 ) {
   await sql.query(
     `update recovery_item set state = $3, skip_reason = $4, acted_at = clock_timestamp()
-     where run_id = any($2::uuid[]) and recovery_id::text = $1`,
+     where ${ITEMS_OF_RUNS}`,
     [recoveryId, ids, state, why ?? null],
   );
 }
@@ -89,7 +92,7 @@ export async function awaitDescendants(sql: Sql, recoveryId: string, ids: string
   await sql.query(
     `update recovery_item i set state = 'after_children', acted_at = clock_timestamp(),
        generation = (select generation from run where id = i.run_id)
-     where run_id = any($2::uuid[]) and recovery_id::text = $1`,
+     where ${ITEMS_OF_RUNS}`,
     [recoveryId, ids],
   );
 }
