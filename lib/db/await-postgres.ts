@@ -6,7 +6,7 @@ import { databaseErrorKind } from './errors';
 const OLDEST_MAJOR = 15;
 const LONGEST_WAIT_MS = 5000;
 
-/** The driver's words, such as "self-signed certificate", do not say whose they are. The code tells the kind. */
+/** Names PostgreSQL in messages such as "self-signed certificate". Keeps the code, for `databaseErrorKind`. */
 function failToConnect(cause: NodeJS.ErrnoException): never {
   if (cause instanceof Problem) throw cause;
   const message = `Could not connect to PostgreSQL at DATABASE_URL: ${cause.message || cause.code}`;

@@ -17,10 +17,10 @@ export interface DatabaseOptions {
 }
 
 export interface PoolShape {
-  /** Connections, for each kind of database. */
+  /** The most connections that the pool opens, on each kind of database. */
   postgres: number;
   embedded: number;
-  /** Gives up on a half-open connection, which keepalive misses while data is unacknowledged. */
+  /** How long to wait for an answer. TCP keepalive does not notice a dead peer while sent data is unacknowledged. */
   silenceMs: number;
 }
 
@@ -33,7 +33,7 @@ export interface Connection {
   close(): Promise<void>;
 }
 
-/** Reaches the database as it is, waiting for PostgreSQL if it is down or read-only. */
+/** Connects without migrating, and waits for PostgreSQL if it is down or read-only. */
 export async function connect(options: DatabaseOptions, idleMs = IDLE_TRANSACTION_MS): Promise<Connection> {
   const { databaseUrl, dataDir, log, wait = true } = options;
   const embedded = databaseUrl ? undefined : await startEmbedded(dataDir, idleMs, log);
@@ -68,7 +68,7 @@ export async function connect(options: DatabaseOptions, idleMs = IDLE_TRANSACTIO
   return { embedded, patient, openPool, close };
 }
 
-/** One transaction with one snapshot, on the database as it is. It may wait on a slow file or pipe. */
+/** One transaction with one snapshot and no time limits, for backups and restores. It does not migrate. */
 export async function inLongTransaction<Result>(
   options: DatabaseOptions,
   work: (sql: Sql) => Promise<Result>,

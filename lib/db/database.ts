@@ -13,7 +13,7 @@ export interface Sql extends RawSql {
 }
 
 /**
- * All of it works behind transaction pooling. The embedded database runs
+ * Nothing here relies on session state, so it works behind transaction pooling. The embedded database runs
  * one transaction at a time: inside `transaction`, use only the `Sql` that it hands over.
  */
 export interface Database extends Sql {
@@ -24,7 +24,7 @@ export interface Database extends Sql {
   commits: RawSql;
   /** For lists and reports: a pool of its own, and on PostgreSQL a time limit on each statement. */
   reports: Sql;
-  /** Ends by itself if its process freezes, so that its locks come free. */
+  /** The database rolls it back if this process freezes, so that its locks are released. */
   transaction<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result>;
   /** Call it before accepting new work. Throws while the embedded database's disk is nearly full. */
   requireSpace(): void;

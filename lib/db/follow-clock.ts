@@ -2,7 +2,7 @@ import { clock, type Timer } from '@/lib/core/clock';
 import type { DatabaseLog, Sql } from './database';
 
 const READ_EVERY_MS = 1000;
-/** The first reading also waits for a connection, so its bounds are wide. */
+/** The first reading includes the time to connect, so it is imprecise. */
 const FIRST_READINGS = 3;
 const NOTABLE_SKEW_MS = 2000;
 

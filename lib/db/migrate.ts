@@ -38,7 +38,7 @@ export function readMigrations(): Migration[] {
 
 export type AppliedMigration = Omit<Migration, 'script'>;
 
-/** None in a database that Seawall has never started on. */
+/** Empty for a database that Seawall has never started on. */
 export async function appliedMigrations(sql: Sql): Promise<AppliedMigration[]> {
   const [history] = await sql.query(`select where to_regclass('_prisma_migrations') is not null`);
   if (!history) return [];
@@ -48,7 +48,7 @@ export async function appliedMigrations(sql: Sql): Promise<AppliedMigration[]> {
   );
 }
 
-/** This code's copies of migrations that `holder` has had. */
+/** Checks that this release has every applied migration, unchanged, and returns them. `holder` is for the error. */
 export function matchMigrations(
   holder: string,
   applied: AppliedMigration[],

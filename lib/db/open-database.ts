@@ -9,7 +9,7 @@ import { inTransaction, sqlOnPool } from './pool';
 
 const ENGINE_SILENCE_MS = 20_000;
 const REPORT_LIMIT_MS = 30_000;
-// Compiling a plan takes longer than running any of ours.
+// JIT compilation takes longer than any of our reports would save by it.
 const REPORT_SET_UP = `set local statement_timeout = ${REPORT_LIMIT_MS}; set local jit = off`;
 
 /** Longer than PostgreSQL takes to cancel an autovacuum that is in the way, and well within a worker's lease. */

@@ -20,7 +20,7 @@ export interface Routine<Row> {
   call<Result = Row>(sql: RawSql, values?: unknown[]): Promise<Result[]>;
 }
 
-/** With the default method, compressing takes half of a large commit's time. Not every build has the quicker one. */
+/** PostgreSQL's default compression takes half of a large commit's time. lz4 is quicker, but some builds lack it. */
 const OFFERS_LZ4 = `select from pg_settings where name = 'default_toast_compression' and 'lz4' = any(enumvals)`;
 
 /**

@@ -16,7 +16,7 @@ const QUEUES = [
 const CHECKPOINT_BYTES = 48 * MIB;
 
 /**
- * Vacuums and analyses the table that most needs it, by autovacuum's kind of rule. The embedded database has
+ * Vacuums and analyses the table that most needs it, by thresholds like autovacuum's. The embedded database has
  * no autovacuum and serves nothing meanwhile, so it does one table at a time. Answers whether there was one.
  */
 export async function vacuumNeediestTable(db: Database): Promise<boolean> {
@@ -32,7 +32,7 @@ export async function vacuumNeediestTable(db: Database): Promise<boolean> {
     [db.kind === 'embedded', QUEUES],
   );
   if (!table) return false;
-  // Giving pages back needs a lock that would stall commits, and a queue soon wants them again.
+  // Truncating needs a lock that would stall commits, and these tables soon grow again.
   if (table.bloated) await db.query(`vacuum (skip_locked, truncate false) ${table.name}`);
   if (table.stale) await db.query(`analyze ${table.name}`);
   return true;

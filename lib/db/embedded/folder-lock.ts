@@ -15,7 +15,7 @@ async function throughShortPath<Result>(folder: string, work: (path: string) => 
   return work(shortcut).finally(() => rm(shortcut));
 }
 
-/** A connection to the process that holds the folder, if one does. Clears away what dead ones left. */
+/** A connection to the process that holds the folder, if one does. Removes the sockets of dead processes. */
 export function callHolder(folder: string, except?: string): Promise<Socket | undefined> {
   return throughShortPath(folder, async (path) => {
     for (const name of await readdir(folder)) {
@@ -35,7 +35,7 @@ export function callHolder(folder: string, except?: string): Promise<Socket | un
 
 /**
  * Node has no flock, and a pid file misleads after a reboot or across containers. So each contender listens
- * on a Unix socket of its own in the folder, then backs off if another one answers. Returns the release.
+ * on a Unix socket of its own in the folder, then backs off if another one answers. Returns a function that unlocks.
  */
 export async function lockFolder(folder: string, onCall: (socket: Socket) => void) {
   const own = `${newId()}.lock`;

@@ -63,7 +63,7 @@ async function createCluster(folder) {
 
 /**
  * @param {string} folder
- * @param {(line: string) => void} onFatal Hears PostgreSQL's last words.
+ * @param {(line: string) => void} onFatal Called with PostgreSQL's message when it fails for good.
  */
 export async function openPglite(folder, onFatal) {
   if (!fs.existsSync(folder)) await createCluster(folder);

@@ -8,7 +8,7 @@ import { clusterIn, requireCluster, snapshotsIn } from './layout';
 
 type Answer = { name: string } | { failure: string };
 
-/** The holder's side: copies the database for whoever calls on its lock, until they hang up. */
+/** In the process that has the folder open: keeps a copy of it for each client of its lock socket, until that closes. */
 export function serveSnapshot(socket: Socket, dataDir: string, thread: () => Promise<Worker>): void {
   socket.once('data', async () => {
     let copy: string | undefined;
@@ -31,7 +31,7 @@ export function serveSnapshot(socket: Socket, dataDir: string, thread: () => Pro
   });
 }
 
-/** Gives `work` a data folder to read: this one if it is free, or else a copy made by its holder. */
+/** Gives `work` a data folder to read: this one if it is free, or else a copy made by the process that has it open. */
 export async function withReadableFolder<Result>(
   dataDir: string,
   work: (dataDir: string) => Promise<Result>,

@@ -39,7 +39,7 @@ export const isSocketFolder = (host: string) => host.startsWith('/');
 export const isUnreachable = (error: NodeJS.ErrnoException) =>
   databaseErrorKind(error) === 'connection' || error.code === 'ENOENT';
 
-/** Closes a connection that will not be used, without the client hearing of it. */
+/** Closes a connection that will not be used, without an error on the client. */
 export function discardConnection({ connection }: pg.Client): void {
   connection.removeAllListeners().on('error', () => {});
   connection.end();
@@ -122,6 +122,6 @@ export async function connectTo(
       if (isUnreachable(error as Error)) break;
     }
   }
-  // That a server has no TLS is no fault where TLS was only preferred.
+  // When TLS was only preferred, a server without it is not worth reporting.
   return errors.filter((error) => error === errors.at(-1) || error.message !== NO_TLS);
 }

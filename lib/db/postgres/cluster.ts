@@ -31,7 +31,7 @@ export class Cluster {
 
   constructor(private readonly settings: PostgresSettings) {}
 
-  /** What makes a pool connect through this. */
+  /** The settings that make a pool connect through this cluster. */
   poolConfig(): pg.PoolConfig {
     const connect = (client: pg.Client, base: pg.ClientConfig) => this.connect(client, base);
     class ClusterClient extends UtcClient {

@@ -14,7 +14,7 @@ export async function selectKey(sql: Sql, id: string): Promise<string | undefine
   return key?.sealed;
 }
 
-/** Until the transaction ends. An advisory lock, because the key may have no row yet. */
+/** Locks the key until the transaction ends. The lock is advisory, because the key may have no row yet. */
 export async function lockKey(sql: Sql, id: string): Promise<void> {
   await sql.query('select pg_advisory_xact_lock(hashtextextended($1, 0))', [`idempotency key ${id}`]);
 }
@@ -47,7 +47,7 @@ export async function storeAnswerIfFirst(
   return stored.length > 0;
 }
 
-/** Answers whether there may be more. */
+/** Deletes one batch, and says whether there may be more. */
 export async function deleteExpiredKeys(sql: Sql): Promise<boolean> {
   const deleted = await sql.query(
     `delete from idempotency_key where id = any(array(

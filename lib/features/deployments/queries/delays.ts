@@ -50,7 +50,7 @@ const MARK_DELAYS = `
   ) as "pausedWaits"`;
 
 /**
- * Notes which of a deployment's unfinished runs wait because an operator paused or capped a destination, themselves
+ * Records which of a deployment's unfinished runs wait because an operator paused or capped a destination, themselves
  * or through a child. That time is no fault of their version, so their age starts again when the wait ends.
  */
 export async function markDelayedRuns(

@@ -5,14 +5,14 @@ import { firstRunIdAt } from '@/lib/features/monitor';
 import type { RunCount } from '../progress';
 import type { StoredDeployment } from './deployments';
 
-/** A Start over is not routed at random, and its input has failed before. */
+/** Leaves out Start overs, which would bias the evidence: they are not routed at random, and their input has failed. */
 export const ROUTED = `trigger <> 'start_over'`;
-/** The id below which a deployment's runs lie. */
+/** An upper bound for the ids of a deployment's runs. */
 export const endOfRuns = (countingUntil: Date | null) =>
   countingUntil ? firstRunIdAt(countingUntil.getTime()) : 'ffffffff-ffff-ffff-ffff-ffffffffffff';
 const AGE_MS = (until: string) => `extract(epoch from ${until} - created_at)::float8 * 1000`;
 
-/** Older than the longest that a call with default settings takes to fail. */
+/** A run is mature once it is older than a call with default settings can take to fail. */
 const MATURE_MS = 3 * 60_000;
 
 /** From up to 1,000 recent runs: mature ones if there are enough, since failures often end late. */
@@ -81,7 +81,7 @@ const OBSERVE = `
 
 interface Observation {
   counts: RunCount[];
-  /** Never falls, so a workflow whose runs sleep for days is remembered as one. */
+  /** How long a slow run of the live version takes. It never falls, so runs that sleep for days are not forgotten. */
   liveSlowMs: number;
   /** Whether any run lay between the old `countedUntil` and the new, which must then be stored. */
   wasPassed: boolean;

@@ -1,7 +1,7 @@
 import type { DestinationSample } from '@/lib/contracts/destinations';
 import type { Sql } from '@/lib/db/database';
 
-/** One for each whole second, idle ones included, over all workers. The last second's reports may still be on their way. */
+/** A sample for each second, idle ones too, summed over all workers. It stops short of reports that are still due. */
 export async function selectSamples(sql: Sql, name: string, seconds: number): Promise<DestinationSample[]> {
   const rows = await sql.query<Omit<DestinationSample, 'at'> & { at: Date }>(
     `select second as at, round((max(rate) filter (where limited))::numeric, 2) as rate,

@@ -23,7 +23,7 @@ const isNeeded = (run: string) => `coalesce(
     and (select final_counts is null from recovery where id = i.recovery_id) limit 1),
   (select true from deployment where workflow = ${run}.workflow and ended_at is null and created_at <= ${run}.created_at))`;
 
-/** Over `due r`. An Undo must find every run below the one that it undoes, so a run stays while its root or parent does. */
+/** Whether `due r` must be kept. An Undo has to find all descendants, so a run stays while its root or parent does. */
 const STAYS = `coalesce(
   (select true from run a where id = r.root_id and (status in ${OPEN} or ended_at >= $1 or ${isNeeded('a')})),
   (select true from run a where id = r.parent_id and (status in ${OPEN} or ${isNeeded('a')})),
