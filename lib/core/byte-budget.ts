@@ -7,7 +7,7 @@ export const SMALL_BYTES = 64 * 1024;
 export const MEDIUM_BYTES = MIB;
 
 export interface Purpose {
-  /** It waits ahead of its owner's others. */
+  /** The reservation goes ahead of its owner's other waiting ones. */
   isUrgent?: boolean;
   /** What it is for, so that `keepsWaiting` can tell one use from another. */
   label?: string;
@@ -22,7 +22,7 @@ interface Waiter extends Purpose {
 class Pool {
   used = 0;
   private readonly waiting = new Map<string, Waiter[]>();
-  private readonly held = new Map<string, number>();
+  private readonly taken = new Map<string, number>();
 
   constructor(private readonly size: number) {}
 
@@ -33,7 +33,7 @@ class Pool {
   tryTake(owner: string, bytes: number): boolean {
     if (this.waiting.has(owner) || !this.fits(owner, bytes)) return false;
     // Otherwise a stream of smaller needs could keep a larger one waiting for ever.
-    for (const other of this.waiting.keys()) if (!this.held.has(other)) return false;
+    for (const other of this.waiting.keys()) if (!this.taken.has(other)) return false;
     this.count(owner, bytes);
     return true;
   }
@@ -61,26 +61,26 @@ class Pool {
   }
 
   private fits(owner: string, bytes: number): boolean {
-    const held = this.held.get(owner);
+    const taken = this.taken.get(owner);
     const free = this.size - this.used - bytes;
     // What is larger than the whole pool goes alone.
-    return held === undefined ? free >= 0 || this.used === 0 : held + bytes <= free;
+    return taken === undefined ? free >= 0 || this.used === 0 : taken + bytes <= free;
   }
 
   private count(owner: string, bytes: number): void {
-    const held = (this.held.get(owner) ?? 0) + bytes;
-    if (held > 0) this.held.set(owner, held);
-    else this.held.delete(owner);
+    const taken = (this.taken.get(owner) ?? 0) + bytes;
+    if (taken > 0) this.taken.set(owner, taken);
+    else this.taken.delete(owner);
     this.used += bytes;
   }
 
-  /** An owner that is served goes to the back, where this loop reaches it again. */
+  /** Round robin: an owner that is served moves to the end of the map, where this loop reaches it again. */
   private serve(): void {
     for (const [owner, line] of this.waiting) {
       const waiter = line[0]!;
       if (!this.fits(owner, waiter.bytes)) {
-        // What comes free is kept for an owner that has nothing yet.
-        if (this.held.has(owner)) continue;
+        // An owner that has nothing yet blocks those behind it, so that freed bytes add up for it.
+        if (this.taken.has(owner)) continue;
         return;
       }
       line.shift();
@@ -114,7 +114,7 @@ export class ByteBudget {
     return this.medium.keepsWaiting(owner, label) || this.large.keepsWaiting(owner, label);
   }
 
-  /** It starts with no more than what is free to all. */
+  /** A new reservation covers `SMALL_BYTES`, which takes nothing from the pools. */
   reserve(owner: string, purpose?: Purpose): Reservation {
     return new Reservation(owner, purpose, this.medium, this.large);
   }
@@ -123,11 +123,11 @@ export class ByteBudget {
 /** For a caller that bounds its own memory. */
 export const UNBOUNDED = new ByteBudget({ medium: Infinity, large: Infinity });
 
-/** The most that something needs before it must ask again, if it has reached `bytes` and may grow to `limit`. */
+/** How much to reserve for a value of unknown size that has reached `bytes` and may grow to `limit`. */
 export const nextSizeClass = (bytes: number, limit: number): number =>
   Math.min(limit, bytes <= SMALL_BYTES ? SMALL_BYTES : bytes <= MEDIUM_BYTES ? MEDIUM_BYTES : limit);
 
-/** The room of one value. It never waits for a pool in which it holds bytes, so reservations cannot deadlock. */
+/** The memory reserved for one value. It never waits for a pool in which it has bytes, so none can deadlock. */
 export class Reservation {
   /** How much it may hold. */
   bytes = SMALL_BYTES;
@@ -147,7 +147,7 @@ export class Reservation {
     return this.stopWaiting !== undefined;
   }
 
-  /** Makes it `bytes` in all, if that needs no wait. */
+  /** Grows the reservation to `bytes`, if that needs no wait. */
   tryGrow(bytes: number): boolean {
     if (bytes <= this.bytes) return true;
     const pool = this.poolFor(bytes);
@@ -157,7 +157,7 @@ export class Reservation {
     return true;
   }
 
-  /** Makes it `bytes` in all. False if it was released while it waited. */
+  /** Grows the reservation to `bytes`. False if it was released while it waited. */
   grow(bytes: number): Promise<boolean> {
     if (this.tryGrow(bytes)) return Promise.resolve(true);
     const pool = this.poolFor(bytes);

@@ -26,7 +26,7 @@ export interface Exchange {
   status: number;
   headers: Record<string, string>;
   chunks: Buffer[];
-  /** The code of what cut it short. Never a message, which could name a secret host. */
+  /** The code of the error that cut the exchange short. Never its message, which could name a secret host. */
   error: string | undefined;
 }
 

@@ -27,10 +27,10 @@ export interface SendRules {
   policy: CallPolicy;
   /** Statuses besides 2xx that count as success. */
   accepted: ReadonlySet<number>;
-  /** The secrets as they were when the call was prepared, and what it made of them. */
+  /** Hides the secrets as they were when the call was prepared, and the values that it computed from them. */
   secrets: Mask;
   sensitivePaths: string[][];
-  /** The run's, which learns what the answer holds to hide. */
+  /** The run's mask. The credentials and secrets found in the answer are added to it. */
   mask: Mask;
   /** What messages call the destination. */
   host: string;
@@ -38,7 +38,7 @@ export interface SendRules {
   room: AnswerRoom;
 }
 
-/** The mask knows a value that is cut short by the `…` after it. */
+/** Ends a cut body with `…`, by which the mask recognises a secret that the cut has split. */
 export function shortenBody(body: Json): Json {
   const text = typeof body === 'string' ? body : stringifyJson(body);
   if (text.length <= MAX_ERROR_BODY_CHARACTERS) return body;
@@ -96,12 +96,12 @@ async function readAnswer({ chunks, headers, error }: Exchange, room: AnswerRoom
   const { owner } = room.parsed;
   await turns.next(owner);
   const read = await readBody(bytes, type, turns.pacer(owner));
-  // Looking for what to mask in it comes next.
+  // Searching the body for secrets comes next and is slow too, so it gets a turn of its own.
   await turns.next(owner);
   return read;
 }
 
-/** Answers how long it waited, which is no part of the destination's time to answer. */
+/** Waits for admission of a redirect. Returns how long, since that must not count against the call's timeout. */
 async function waitForRedirect(otherOrigin: string | undefined, { admitRedirect, policy }: SendRules) {
   // The call is in flight meanwhile, and neither a Cancel nor a shutdown can call it back.
   const waitMs = Math.min(admitRedirect?.(otherOrigin) ?? 0, policy.timeoutMs);

@@ -1,8 +1,10 @@
+import { groupBy } from '@/lib/core/group-by';
 import { timeOfId } from '@/lib/core/id';
 import type { Sql } from '@/lib/db/database';
 import { INDEX_PLANS_ONLY } from '@/lib/db/plans';
 import { routine } from '@/lib/db/routine';
 import { batchReadyQueueOf, readyQueueOf, ROOT_READY_QUEUE } from '../claims/ready-queues';
+import { readIdsByKeys } from '../runs/read-by-keys';
 import { jsonLines, jsonTexts, plain, table, texts } from './columns';
 
 export interface RunLinks {
@@ -119,20 +121,12 @@ export async function insertRuns(sql: Sql, runs: readonly NewRun[]): Promise<str
   const [result] = await insertRunsRoutine.call(sql, NEW_RUNS.values(runs));
   if (!result || result.stale) throw new StaleRouting();
   const duplicates = new Set(result.duplicates);
-  const known = await findByKeys(
-    sql,
-    runs.filter((run) => duplicates.has(run.id)),
-  );
+  const leftOut = runs.filter(({ id }) => duplicates.has(id));
+  const known = new Map<string, string | undefined>();
+  for (const [workflow, offered] of groupBy(leftOut, (run) => run.workflow)) {
+    const keys = offered.map(({ key }) => key!);
+    const ids = await readIdsByKeys(sql, workflow, keys);
+    for (const { id, key } of offered) known.set(id, ids.get(key!));
+  }
   return runs.map((run) => known.get(run.id) ?? run.id);
-}
-
-/** Maps the id of each offered run to that of the stored run with its key. */
-async function findByKeys(sql: Sql, runs: readonly NewRun[]): Promise<Map<string, string>> {
-  if (runs.length === 0) return new Map();
-  const rows = await sql.query<{ offered: string; stored: string }>(
-    `select n.id as offered, r.id as stored from unnest($1::uuid[], $2::text[], $3::text[]) as n(id, workflow, key),
-     lateral (select id from run where workflow = n.workflow and key = n.key limit 1) r`,
-    [runs.map(({ id }) => id), runs.map(({ workflow }) => workflow), runs.map(({ key }) => key)],
-  );
-  return new Map(rows.map(({ offered, stored }) => [offered, stored]));
 }

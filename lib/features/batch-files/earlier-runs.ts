@@ -1,8 +1,8 @@
 import type { FileQuery } from '@/lib/contracts/triggers';
 import { Problem } from '@/lib/core/problem';
 import type { Sql } from '@/lib/db/database';
+import { readIdsByKeys } from '@/lib/engine/runs/read-by-keys';
 import type { Context } from '@/lib/features/context';
-import { readIdsByKeys } from '@/lib/features/runs';
 import { readKeyColumns, readRunsByFingerprints } from './queries';
 import { columnNamed, findForeignKeys, isKey, keyIn } from './row-keys';
 import { loosely } from './table/header';

@@ -2,9 +2,10 @@ import { canonicalText, Decimal, isWhole, type Numeric } from '@/lib/core/decima
 import { timeOfId } from '@/lib/core/id';
 import { canonicalJson, isJsonObject, type Json } from '@/lib/core/json';
 import type { Pace } from '@/lib/core/turns';
+import { openInput } from '@/lib/engine/runs/open-run';
 import type { Context } from '@/lib/features/context';
 import { type FileRow, readRowsWithoutFingerprint, rememberKeyColumn, setFingerprints } from './queries';
-import { keyIn, openInput, withPlainLineBreaks } from './row-keys';
+import { keyIn, withPlainLineBreaks } from './row-keys';
 import { loosely } from './table/header';
 
 /** A workbook keeps only a double's digits of a fraction, and so did release 0.1.0. Whole numbers stay exact. */
@@ -39,7 +40,7 @@ export async function fillFingerprints(context: Context, workflow: string, pace:
     const keyColumns = new Map<string, number>();
     for (const { runId, key, ...stored } of page) {
       await pace();
-      const input = openInput(context, stored);
+      const input = openInput(context.catalog, stored);
       rows.push({ runId, fingerprint: fingerprintOf(context, input) });
       const column = keyColumnOf(input, key) ?? '';
       keyColumns.set(column, Math.max(keyColumns.get(column) ?? 0, timeOfId(runId)));

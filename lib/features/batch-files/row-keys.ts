@@ -4,13 +4,13 @@ import { createHash } from 'node:crypto';
 import { runKey } from '@/lib/contracts/runs';
 import type { FileQuery } from '@/lib/contracts/triggers';
 import { canonicalText, Decimal, isNumeric, type Numeric } from '@/lib/core/decimal';
-import { canonicalJson, isContainer, isJsonObject, parseJson, type Json } from '@/lib/core/json';
+import { canonicalJson, isContainer, isJsonObject, type Json, memberOf } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import type { Pace } from '@/lib/core/turns';
 import type { Sql } from '@/lib/db/database';
-import type { RunOrigin } from '@/lib/engine/claims/load-runs';
+import { readInputsByKeys } from '@/lib/engine/runs/open-run';
+import { readIdsByKeys } from '@/lib/engine/runs/read-by-keys';
 import type { Context } from '@/lib/features/context';
-import { readIdsByKeys, readInputsByKeys } from '@/lib/features/runs';
 import { loosely } from './table/header';
 import type { Row, Rows } from './table/rows';
 
@@ -22,10 +22,6 @@ export const isKey = (key: string) => runKey.safeParse(key).success;
 /** Finds a column by a name from another upload or version, which may spell it differently. */
 export const columnNamed = (columns: string[], name: string) =>
   columns.find((column) => column === name) ?? columns.find((column) => loosely(column) === loosely(name));
-
-function fieldOf(holder: Json | undefined, name: string): Json | undefined {
-  return isJsonObject(holder) && Object.hasOwn(holder, name) ? holder[name] : undefined;
-}
 
 /** Normalises the line breaks in JSON text, since saving a file on another system changes those in its cells. */
 export const withPlainLineBreaks = (json: string) =>
@@ -52,7 +48,7 @@ const FIRST_RELEASE: Notation = {
 
 /** The key that a row has in this column, or '' if it has none. */
 export function keyIn(input: Json, column: string, writeNumber = canonicalText): string {
-  const cell = fieldOf(input, column) ?? null;
+  const cell = memberOf(input, column) ?? null;
   if (isNumeric(cell)) return writeNumber(cell);
   return cell === null || isContainer(cell) ? '' : String(cell).trim();
 }
@@ -74,18 +70,6 @@ async function deriveKeys(
   return rows.map((_row, index) => `file:${file}:${index + 1}`);
 }
 
-/** A stored run's real input. */
-export function openInput({ catalog }: Context, stored: Pick<RunOrigin, 'input' | 'item' | 'sealed'>): Json {
-  const { input, item, sealed } = stored;
-  const start = { input: parseJson(input), item: item && parseJson(item), sealed: sealed ?? undefined };
-  return catalog.newVault().open(start).input;
-}
-
-async function inputsByKeys(context: Context, sql: Sql, workflow: string, keys: string[]) {
-  const runs = await readInputsByKeys(sql, workflow, keys);
-  return new Map(runs.map((run) => [run.key, openInput(context, run)]));
-}
-
 /** The keys whose runs have another value in `column`, each with the one of `otherColumns` that it came from. */
 export async function findForeignKeys(
   context: Context,
@@ -99,7 +83,7 @@ export async function findForeignKeys(
   if (!otherColumns.length) return sources;
   for (let start = 0; start < keys.length; start += ROWS_PER_INPUT_LOOKUP) {
     const page = keys.slice(start, start + ROWS_PER_INPUT_LOOKUP);
-    for (const [key, input] of await inputsByKeys(context, sql, workflow, page)) {
+    for (const [key, input] of await readInputsByKeys(sql, context.catalog, workflow, page)) {
       const fields = Object.keys(isJsonObject(input) ? input : {});
       const valueIn = (name: string) => keyIn(input, columnNamed(fields, name) ?? name);
       const source = otherColumns.find((other) => valueIn(other) === key);
@@ -119,7 +103,7 @@ async function adoptKeys(
   pace: Pace,
 ) {
   const { workflow, keyColumn } = query;
-  const keyCell = (input?: Json) => canonicalJson(fieldOf(input, keyColumn ?? '') ?? null, notation.number);
+  const keyCell = (input?: Json) => canonicalJson(memberOf(input, keyColumn ?? '') ?? null, notation.number);
   // Without its unreadable cells, the file could pass for another.
   if (!keyColumn && rows.some(({ issues }) => issues.length)) return;
   const rivals = (await deriveKeys(rows, query, notation, pace))
@@ -130,7 +114,7 @@ async function adoptKeys(
     const page = rivals.slice(start, start + pageSize);
     const wanted = page.flatMap(({ key, own }) => [key, own]).filter(isKey);
     const stored = await (keyColumn
-      ? inputsByKeys(context, context.db, workflow, wanted)
+      ? readInputsByKeys(context.db, context.catalog, workflow, wanted)
       : readIdsByKeys(context.db, workflow, wanted));
     for (const { key, index, own } of page) {
       const found = stored.get(key);

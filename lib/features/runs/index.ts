@@ -3,7 +3,6 @@ import { runRoutes } from './routes';
 
 export { getRun } from './get-run';
 export { LongJournals } from './long-journals';
-export { readIdsByKeys, readInputsByKeys } from './queries/read-by-keys';
 export { RUN_HEADER_COLUMNS, type RunSummaryRow, toRunSummary } from './queries/summary';
 export { waitFilterSql, WAITS_OF_LIVE_RUN } from './queries/waits';
 export { startRun } from './start-run';

@@ -27,7 +27,7 @@ import { runAfterMail } from './run-so-far';
 const LOOK_AHEAD_BYTES = 8 * MIB;
 
 /** Why the run can take no signal, if so. A FAILED run takes one, and keeps it until it is recovered. */
-function whyDeaf(status: RunStatus, { undoing, cancelled }: RunState): string | undefined {
+function whyNoSignals(status: RunStatus, { undoing, cancelled }: RunState): string | undefined {
   if (status !== 'RUNNING' && status !== 'FAILED') return status;
   if (undoing) return 'being undone';
   return status === 'RUNNING' && cancelled ? 'being cancelled' : undefined;
@@ -69,8 +69,8 @@ export async function sendSignal(
     for await (const events of slices) for (const event of events) applyEvent(state, vault.open(event));
     const unread = mail.map((message) => vault.open(message));
     const run = runAfterMail({ ...summary, input: facts.input }, state, unread, catalog.settings.vars);
-    const deaf = whyDeaf(summary.status, state);
-    if (deaf) throw new Problem(409, `The run is ${deaf}, so nothing can use a signal`);
+    const why = whyNoSignals(summary.status, state);
+    if (why) throw new Problem(409, `The run is ${why}, so nothing can use a signal`);
     checkRoom(state, payload);
 
     const signal = { type: 'signal', at: clock.now(), name, payload, actor } as const;

@@ -3,8 +3,8 @@ import { turns } from '@/lib/core/turns';
 import type { Sql } from '@/lib/db/database';
 import { type RoutedRun, routeRun, type RunRequest, withFreshRouting } from '@/lib/engine/catalog/route-run';
 import { insertRuns } from '@/lib/engine/commits/insert-runs';
+import { readIdsByKeys } from '@/lib/engine/runs/read-by-keys';
 import type { Context } from '@/lib/features/context';
-import { readIdsByKeys } from './queries/read-by-keys';
 
 export interface BatchRequest extends Pick<RunRequest, 'workflow'> {
   runs: Pick<RunRequest, 'input' | 'key'>[];

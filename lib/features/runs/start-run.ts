@@ -1,13 +1,14 @@
 import type { Run } from '@/lib/contracts/runs';
-import { canonicalJson, parseJson } from '@/lib/core/json';
+import { canonicalJson } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import { type RoutedRun, routeRun, type RunRequest, withFreshRouting } from '@/lib/engine/catalog/route-run';
 import { insertRuns } from '@/lib/engine/commits/insert-runs';
+import { readInputsByKeys } from '@/lib/engine/runs/open-run';
+import { readIdsByKeys } from '@/lib/engine/runs/read-by-keys';
 import { recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
 import { auditName } from './audit-name';
 import { getRun } from './get-run';
-import { readIdsByKeys, readInputsByKeys } from './queries/read-by-keys';
 
 async function getRunWhenEnded(context: Context, id: string, waitMs: number): Promise<Run> {
   const run = await getRun(context, id);
@@ -39,11 +40,8 @@ async function startInTransaction(context: Context, routed: RoutedRun, waitMs: n
 
 /** Whether the run that has the request's key was started with the request's input. It compares the real values. */
 export async function hasSameInput({ db, catalog }: Context, { workflow, key = '', input }: RunRequest) {
-  const [known] = await readInputsByKeys(db, workflow, [key]);
-  if (!known) return false;
-  const { item, sealed } = known;
-  const start = { input: parseJson(known.input), item: item && parseJson(item), sealed: sealed ?? undefined };
-  return canonicalJson(catalog.newVault().open(start).input) === canonicalJson(input);
+  const known = (await readInputsByKeys(db, catalog, workflow, [key])).get(key);
+  return known !== undefined && canonicalJson(known) === canonicalJson(input);
 }
 
 /**

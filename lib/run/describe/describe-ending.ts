@@ -7,7 +7,7 @@ import type { RunEnding } from '../ending';
 import type { Graph, Vertex } from '../graph/graph';
 import { endedWell, openCall, type RunState, type StepState } from '../state';
 
-/** A loop's children are not known here, so it counts unless all of them ran and can speak for themselves. */
+/** A step with children counts as a possible write, unless it overflowed: then all of them ran and reported. */
 export function couldWrite({ step }: Vertex, state?: StepState): boolean {
   return step.children
     ? !state?.loop?.overflowed
@@ -51,7 +51,7 @@ export function undoableVertices(graph: Graph, state: RunState): string[] {
   return due.sort((a, b) => b.at - a.at).map(({ name }) => name);
 }
 
-/** Of several failures, the one that asks for the most care. */
+/** Of several failures, the one with the strongest effect: `applied`, then `unknown`, then `none`. */
 function gravestFailure(state: RunState): Failure | undefined {
   let gravest: Failure | undefined;
   for (const vertex of state.failed) {
@@ -71,8 +71,8 @@ function gravestFailure(state: RunState): Failure | undefined {
 const settingAtFault = (message: string) => /^(?:items\[\d+\]: )?([^\s:]+): /.exec(message)?.[1] ?? '';
 
 /**
- * Workflows share a destination's troubles, but nothing else: two vertices of one name have no cause in common.
- * A loop's parent has no incident, so that each failure counts once, in the child that had it.
+ * Failures at one destination share an incident across workflows. Any other failure is grouped by its own vertex. A
+ * loop's parent has no incident, so that each failure counts once, in the child that had it.
  */
 function incidentOf(workflow: string, failure: Failure): string | undefined {
   const { destination, vertex, kind, httpStatus, message } = failure;
@@ -82,7 +82,7 @@ function incidentOf(workflow: string, failure: Failure): string | undefined {
   return hash('sha1', `${kind} ${httpStatus ?? ''} ${place}`).slice(0, 16);
 }
 
-/** Whatever was unfinished at the backup may have been done since. */
+/** For a restored run: any step that was unfinished at the backup may have run since, so its write is in doubt. */
 function doubtUnfinished(graph: Graph, { steps, undoing }: RunState, ending: RunEnding): void {
   if (undoing) ending.undoDoubts.push(...ending.undoable);
   for (const [name, vertex] of graph.vertices) {
@@ -116,7 +116,7 @@ export function describeEnding(
   };
   for (const [name, step] of state.steps) {
     const vertex = graph.vertices.get(name);
-    // The stand-in for a version that no longer compiles has none of the vertices that wrote.
+    // The step may have no vertex, because a version that no longer compiles is replaced by a stand-in graph.
     const isForward = vertex !== undefined || !isUndoStep(name);
     if (
       isForward &&

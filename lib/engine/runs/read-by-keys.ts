@@ -1,7 +1,6 @@
 import type { Sql } from '@/lib/db/database';
-import type { RunOrigin } from '@/lib/engine/claims/load-runs';
 
-async function selectByKeys<Row>(sql: Sql, workflow: string, keys: string[], columns: string) {
+export async function selectByKeys<Row>(sql: Sql, workflow: string, keys: string[], columns: string) {
   return sql.query<Row & { key: string }>(
     `select n.key, r.* from unnest($2::text[]) as n(key),
      lateral (select ${columns} from run where workflow = $1 and key = n.key limit 1) r`,
@@ -18,6 +17,3 @@ export async function readIdsByKeys(
   const rows = await selectByKeys<{ id: string }>(sql, workflow, keys, 'id');
   return new Map(rows.map(({ key, id }) => [key, id]));
 }
-
-export const readInputsByKeys = (sql: Sql, workflow: string, keys: string[]) =>
-  selectByKeys<Pick<RunOrigin, 'input' | 'item' | 'sealed'>>(sql, workflow, keys, 'input, item, sealed');
