@@ -4,7 +4,6 @@ import { Facts } from '@/components/ui/card';
 import { Note } from '@/components/ui/note';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { Status, STATUS_LOOKS } from '@/components/ui/status';
-import { valueAt } from '@/lib/client/read-fields';
 import type { Step } from '@/lib/contracts/runs';
 import { undoStepOf } from '@/lib/core/step-names';
 import { formatCount } from '@/lib/core/words';
@@ -38,28 +37,11 @@ function Waiting({ until, signal }: NonNullable<Step['waitingFor']>) {
   );
 }
 
-function AgentUsage({ step }: { step: Step }) {
-  const calls = new Set(step.attempts.map(({ call }) => call)).size + (step.earlierAttempts?.calls ?? 0);
-  // Each call is named after its turn: `turn 2`, or `turn 2 tool 1 lookup`.
-  const turns = Number(step.attempts.at(-1)?.call.split(' ')[1]);
-  const tokens = (name: string) => {
-    const count = valueAt(step.output, `usage.${name}`);
-    return typeof count === 'number' && formatCount(count);
-  };
-  return (
-    <Facts
-      facts={{
-        Turns: turns,
-        'Tool calls': calls - turns,
-        'Input tokens': tokens('inputTokens'),
-        'Output tokens': tokens('outputTokens'),
-      }}
-    />
-  );
-}
-
 export function StepDetail({ runId, name, step }: Props) {
   const { status, error, attempts, undo } = step;
+  const figures = Object.entries(step.figures ?? {}).map(
+    ([label, count]) => [label, formatCount(count)] as const,
+  );
   return (
     <section aria-label={`Step ${name}`} className="flex min-w-0 flex-col gap-3">
       <div className="flex items-center gap-2.5">
@@ -78,7 +60,7 @@ export function StepDetail({ runId, name, step }: Props) {
       )}
       {status === 'WAITING' && step.waitingFor && <Waiting {...step.waitingFor} />}
       {step.children && <LoopChildren parent={runId} loop={name} started={step.children.started} />}
-      {step.type === 'AGENT' && attempts.length > 0 && <AgentUsage step={step} />}
+      {figures.length > 0 && <Facts facts={Object.fromEntries(figures)} />}
       {attempts.length > 0 && <Attempts runId={runId} step={name} {...step} />}
       {(status === 'SUCCEEDED' || status === 'RESOLVED') && (
         <Part title={status === 'RESOLVED' ? 'Output, given by an operator' : 'Output'}>

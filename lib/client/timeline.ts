@@ -23,8 +23,7 @@ export function spansOf(step: Pick<Step, 'status' | 'attempts'> & Partial<Step>,
     const span = { from: Date.parse(step.startedAt), to: until(step.endedAt) };
     if (step.status === 'RUNNING') return [{ ...span, kind: 'admission' }];
     if (step.status === 'FAILED') return [{ ...span, kind: 'failed' }];
-    const waits = step.status === 'WAITING' || ['DELAY', 'WAIT', 'FOR_EACH'].includes(step.type ?? '');
-    return [{ ...span, kind: waits ? 'waiting' : 'succeeded' }];
+    return [{ ...span, kind: step.waits || step.status === 'WAITING' ? 'waiting' : 'succeeded' }];
   }
   const listed = step.attempts.flatMap((attempt): Span[] => {
     const from = Date.parse(attempt.startedAt);

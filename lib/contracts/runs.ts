@@ -94,6 +94,10 @@ const attempts = {
 
 const step = z.object({
   type: z.string(),
+  waits: z
+    .boolean()
+    .optional()
+    .describe('Its type spends its time waiting, for a timer, a signal or child runs'),
   after: z.array(z.string()),
   status: z.enum(STEP_STATUSES),
   output: json,
@@ -102,14 +106,18 @@ const step = z.object({
   startedAt: timestamp.nullable(),
   endedAt: timestamp.nullable(),
   ...attempts,
+  figures: z
+    .record(z.string(), z.number())
+    .optional()
+    .describe("What its type counts, by label, such as an agent's turns and tokens"),
   waitingFor: z
     .object({ until: timestamp.optional(), signal: z.string().optional(), payload: payloadNeeds.optional() })
     .optional()
-    .describe('Of a DELAY or WAIT'),
+    .describe('While it waits'),
   children: z
     .object({ started: z.number(), running: z.number(), succeeded: z.number(), failed: z.number() })
     .optional()
-    .describe('Of a FOR_EACH'),
+    .describe('Once it has started child runs'),
   undo: z.object({ status: z.enum(STEP_STATUSES), error: failure.nullable(), ...attempts }).optional(),
 });
 export type Step = z.infer<typeof step>;

@@ -5,6 +5,7 @@ import type { Json } from '@/lib/core/json';
 import { isDeferred, type MaybeDeferred } from '@/lib/core/large-value';
 import { OUTPUT_STEP, undoStepOf } from '@/lib/core/step-names';
 import type { SignalState } from '@/lib/steps/step';
+import { STEP_TYPES } from '@/lib/steps/step-types';
 import type { Vertex } from '../graph/graph';
 import { type RecordedRequest, wholeBodyOf } from '../recorded-call';
 import { type AttemptState, endedWell, type RunState, type StepState } from '../state';
@@ -102,17 +103,22 @@ function describeProgress(name: string, step: StepState | undefined, { show, att
   };
 }
 
+const callNames = ({ attempts }: StepState) => [...new Set(attempts.map(({ call }) => call))];
+
 function describeStep({ name, type, after }: VertexOutline, state: RunState, detail: Detail): Step {
   const step = state.steps.get(name);
   const undo = state.undoing ? state.steps.get(undoStepOf(name)) : undefined;
   const { waitingFor, loop } = step ?? {};
   const { value = null, omitted } = detail.show(step?.output ?? null, valueId.output(name));
+  const stepType = STEP_TYPES[type];
   return {
     type,
+    waits: stepType?.waits,
     after,
     ...describeProgress(name, step, detail),
     output: value,
     outputOmitted: omitted,
+    figures: step?.attempts.length ? stepType?.figures?.(callNames(step), value) : undefined,
     startedAt: isoIfAny(step?.startedAt) ?? null,
     endedAt: isoIfAny(step?.endedAt) ?? null,
     waitingFor: waitingFor && { until: isoIfAny(waitingFor.until), signal: waitingFor.signal },
