@@ -4,10 +4,10 @@ import { clock, type Timer } from './clock';
 const TURN_MS = 10;
 /** After long work, whether in one go or in pieces, heavy work rests for this share of the time that it took. */
 const REST = { afterMs: 2 * TURN_MS, share: 0.5, mostMs: 100 };
-/** Resting helps nobody unless another owner has wanted the thread this recently. */
+/** Heavy work rests only if another owner has used the thread this recently. */
 const COMPANY_MS = 2000;
 
-/** A job that returns a promise has only resumed its work, which is over when the promise is. */
+/** A job may resume an async function. It then returns a promise that settles when that function next waits. */
 type Job = () => void | Promise<void>;
 
 interface Queue {
@@ -40,7 +40,7 @@ export class Turns {
 
   constructor(private readonly now = () => clock.monotonic()) {}
 
-  /** For a job that can stop halfway: whether it has had a whole turn, and should `run` the rest. */
+  /** Whether the running job has used up its turn. A job that can stop halfway should then `run` the rest later. */
   readonly isOver = (): boolean =>
     this.jobStartedAt !== undefined && this.now() - this.jobStartedAt >= TURN_MS;
 
@@ -147,7 +147,7 @@ export class Turns {
   }
 
   private readonly endTurn = (): void => {
-    // What arrives from sockets and timers before the next turn has a turn's time of its own.
+    // Work that sockets and timers start before the next turn gets a full turn's time.
     this.spentMs = 0;
     this.jobStartedAt = undefined;
     this.isScheduled = false;

@@ -57,7 +57,7 @@ async function send(
     : refusal({ status, headers: answer.headers, body: null }, channel.host, clock.now());
 }
 
-/** One attempt, which the channel remembers. Gives the failure, whose message names the host and nothing more of the URL. */
+/** Sends once, and records the result on the channel. A failure's message names the host and no more of the URL. */
 export async function postAlert(context: Context, channel: ChannelRow, message: Message) {
   const failure = await send(context, channel, message);
   await recordAttempt(context.db, channel.id, failure?.message);

@@ -12,7 +12,7 @@ import {
 
 const WATCHED_INCIDENTS = 1000;
 
-/** The largest, and any others that have been announced, so that none of those seems to have closed. */
+/** The largest incidents, and all that have been announced. One that was left out would seem to have closed. */
 async function readIncidents(context: Context, announced: string[]): Promise<Incident[]> {
   const { items, nextCursor } = await listIncidents(context, { limit: WATCHED_INCIDENTS });
   const listed = new Set(items.map(({ id }) => id));

@@ -27,7 +27,7 @@ async function byKeys(sql: Sql, workflow: string, keys: string[]): Promise<Map<n
   return new Map(keys.flatMap((key, index) => (ids.has(key) ? [[index, ids.get(key)!] as const] : [])));
 }
 
-/** Each run answers for one row, so a file that holds a row twice needs two earlier runs. */
+/** Matches rows to earlier runs by content. Each run matches one row, so a row that appears twice needs two runs. */
 async function byContent(sql: Sql, query: FileQuery, fingerprints: string[][], known: Map<number, string>) {
   const wanted = new Map<string, number>();
   for (const print of fingerprints.flat()) wanted.set(print, (wanted.get(print) ?? 0) + 1);
@@ -70,7 +70,7 @@ export async function findEarlierRuns(
   const { workflow, keyColumn } = query;
   const usedColumns = (await readKeyColumns(sql, workflow)).filter(Boolean);
 
-  /** A workflow's keys are all in one set, in which invoice 7 must not pass for customer 7. */
+  /** Keys from all columns share one namespace, so a run is checked for its column: invoice 7 is not customer 7. */
   async function byColumn(column: string | undefined, keys: string[]) {
     const found = await byKeys(sql, workflow, keys);
     const others = column ? usedColumns.filter((other) => loosely(other) !== loosely(column)) : [];
@@ -91,7 +91,7 @@ export async function findEarlierRuns(
     for (const [index, runId] of (await byColumn(column, keys)).found) keyedBefore.set(index, runId);
   }
   for (const [index, runId] of await byContent(sql, query, file.fingerprints, known)) {
-    // A row that holds a key says which work it is, so an equal row is the same work.
+    // A row with a key identifies its work, so an equal row is that same work and not a possible repeat.
     (keyColumn || keyedBefore.has(index) ? known : repeats).set(index, runId);
   }
   for (const [index, runId] of keyedBefore) if (!known.has(index)) repeats.set(index, runId);

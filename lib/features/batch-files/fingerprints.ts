@@ -32,7 +32,7 @@ const keyColumnOf = (input: Json, key: string | null) =>
     (name) => !name.includes('\0') && keyIn(input, name) === key,
   );
 
-/** Runs have none if an earlier release started them, or if the secret key has changed since. */
+/** Adds missing fingerprints. A run has none if an earlier release started it, or if the secret key has changed. */
 export async function fillFingerprints(context: Context, workflow: string, pace: Pace): Promise<void> {
   const { db } = context;
   for (let page; (page = await readRowsWithoutFingerprint(db, workflow)).length;) {

@@ -9,7 +9,7 @@ import { observeRuns } from './queries/evidence';
 import { readClock } from './queries/routing';
 import { lockDeployment } from './read';
 
-/** A run's id is taken before its commit, so the newest runs are counted afresh at each look. */
+/** A run gets its id before it is committed, so runs this recent are counted again at every look. */
 const RECOUNTED_MS = 5000;
 
 /** Brings a deployment's counts up to `now`. The caller holds its lock, and stores them if they have `changed`. */

@@ -40,7 +40,7 @@ async function checkDeployable(sql: Sql, workflow: string, version: number): Pro
   return liveVersion;
 }
 
-/** Call it after `writeRouting`, whose lock keeps the epoch still and two callers from storing one definition. */
+/** Call this after `writeRouting`. Its lock keeps the epoch from changing, and two callers from storing one definition. */
 async function startSystemRun(
   sql: Sql,
   { id, runId, workflow, version, plan }: StoredDeployment,

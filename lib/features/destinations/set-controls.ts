@@ -17,7 +17,7 @@ async function refuseBareHost({ db }: Context, name: string): Promise<void> {
   }
 }
 
-/** It holds in this process once it answers, and in other workers within a second. */
+/** The change applies in this process once this returns, and in other workers within a second. */
 export async function setControls(
   context: Context,
   actor: string,

@@ -8,7 +8,7 @@ import { LISTS, ReadFinder, type Read } from './find-reads';
 import { exampleOf } from './schema-example';
 
 /** The value of a field whose use does not show its type. */
-const PLACEHOLDER = 1;
+const FILLER = 1;
 
 type Root = ['input' | 'item'] | ['steps', string];
 
@@ -46,29 +46,29 @@ export class MadeUpData {
       value:
         reads
           .map(({ candidates }) => candidates[0])
-          .find((value) => value !== undefined && value !== PLACEHOLDER) ?? PLACEHOLDER,
+          .find((value) => value !== undefined && value !== FILLER) ?? FILLER,
     }));
     fields.sort((a, b) => b.path.length - a.path.length);
     this.fields = groupBy(fields, ({ path }) => formatPath(path.slice(0, path[0] === 'steps' ? 2 : 1)));
   }
 
-  /** `known`, with whatever else is read below `root`. A placeholder in it gives way to a value of the right type. */
+  /** `known`, with whatever else is read below `root`. A filler in it gives way to a value of the right type. */
   complete(root: Root, known?: Json): Json {
     let data = known;
     for (const { path, value } of this.fields.get(formatPath(root)) ?? []) {
       data = changedAt(data, path.slice(root.length), (old) =>
-        old === undefined || old === PLACEHOLDER ? value : old,
+        old === undefined || old === FILLER ? value : old,
       );
     }
     return data === undefined ? {} : data;
   }
 
-  /** Changes the placeholders that a step has passed on, and adds no field, so that a misspelt one still shows. */
+  /** Changes the fillers that a step has passed on, and adds no field, so that a misspelt one still shows. */
   withTypesOfUse(root: Root, computed: Json): Json {
     let data = computed;
     for (const { path, value } of this.fields.get(formatPath(root)) ?? []) {
       const below = path.slice(root.length);
-      if (valueAt(data, below) === PLACEHOLDER) data = changedAt(data, below, () => value) ?? null;
+      if (valueAt(data, below) === FILLER) data = changedAt(data, below, () => value) ?? null;
     }
     return data;
   }
@@ -85,7 +85,7 @@ export class MadeUpData {
 
 function withExample(known: Json | undefined, example: Json | undefined): Json | undefined {
   if (example === undefined) return known;
-  if (known === undefined || known === PLACEHOLDER) return example;
+  if (known === undefined || known === FILLER) return example;
   if (!isJsonObject(known) || !isJsonObject(example)) return known;
   const members = Object.entries(example).map(([key, part]) => [
     key,

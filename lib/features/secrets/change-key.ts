@@ -37,7 +37,7 @@ export function changeKey(db: Database, oldKey: Buffer | undefined, newKey: Buff
         try {
           return reseal(id, sealed);
         } catch {
-          // It outlived a lost key. Unreadable, it still keeps its request from being carried out again.
+          // It was sealed under a key that was lost earlier. Even unreadable, it keeps its request from running twice.
           return sealed;
         }
       });

@@ -17,7 +17,7 @@ const DEFAULT_MAX_TURNS = 10;
 const OUTPUT = { defaults: { text: 'text', usage: { inputTokens: 0, outputTokens: 0, turns: 1 } } };
 
 /** Fails the step and forgets this answer, so that a Retry asks for this turn again and keeps those before it. */
-function useless(turn: string, { status, body }: CallResponse, problem: string): Decision {
+function failTurn(turn: string, { status, body }: CallResponse, problem: string): Decision {
   const failure = { kind: 'bad_response', effect: 'none', message: `The model ${problem}` } as const;
   return { type: 'fail', forget: turn, failure: { ...failure, httpStatus: status, body: shortenBody(body) } };
 }
@@ -100,20 +100,20 @@ export const agent: StepType<AgentConfig> = {
         if (!answer) return ask(name, messages, step);
 
         const turn = provider.readTurn(answer.body);
-        if (!turn) return useless(name, answer, `did not answer in the form of the ${config.provider} API`);
-        if (turn.problem) return useless(name, answer, turn.problem);
+        if (!turn) return failTurn(name, answer, `did not answer in the form of the ${config.provider} API`);
+        if (turn.problem) return failTurn(name, answer, turn.problem);
         usage.inputTokens += turn.inputTokens;
         usage.outputTokens += turn.outputTokens;
 
         if (turn.toolRequests.length === 0) {
           // A model that did its work through tools may have nothing to add.
-          if (!hasCalledTool && !turn.text.trim()) return useless(name, answer, 'gave an empty answer');
+          if (!hasCalledTool && !turn.text.trim()) return failTurn(name, answer, 'gave an empty answer');
           const found = valueOf(turn.text, check);
-          if ('problem' in found) return useless(name, answer, found.problem);
+          if ('problem' in found) return failTurn(name, answer, found.problem);
           return { type: 'done', output: { text: turn.text, value: found.value, usage } };
         }
         if (usage.turns === maxTurns) {
-          return useless(name, answer, `still asked for tools at the limit of ${maxTurns} turns (maxTurns)`);
+          return failTurn(name, answer, `still asked for tools at the limit of ${maxTurns} turns (maxTurns)`);
         }
 
         const results: ToolResult[] = [];
