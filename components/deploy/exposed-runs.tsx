@@ -1,8 +1,8 @@
 'use client';
 import Link from 'next/link';
 import { useState } from 'react';
-import { ACTIONS } from '@/components/recovery/actions';
-import { RecoveryDialog, type RecoveryIntent } from '@/components/recovery/recovery-dialog';
+import { ACTIONS, type RecoveryIntent } from '@/components/recovery/actions';
+import { RecoveryDialog } from '@/components/recovery/recovery-dialog';
 import { RunTable } from '@/components/run/run-table';
 import { Button } from '@/components/ui/button';
 import { Section } from '@/components/ui/card';

@@ -1,7 +1,8 @@
 'use client';
 import { Download, SearchX } from 'lucide-react';
 import { useState } from 'react';
-import { RecoveryDialog, type RecoveryIntent } from '@/components/recovery/recovery-dialog';
+import type { RecoveryIntent } from '@/components/recovery/actions';
+import { RecoveryDialog } from '@/components/recovery/recovery-dialog';
 import { Button } from '@/components/ui/button';
 import { Menu, MenuItem } from '@/components/ui/menu';
 import { Note } from '@/components/ui/note';

@@ -8,7 +8,14 @@ import {
 } from '@/lib/contracts/recovery-actions';
 import type { RunSummary } from '@/lib/contracts/runs';
 import { isBeingUndone } from '@/lib/core/phase';
-import type { RecoveryIntent } from './recovery-dialog';
+import type { RunFilter } from '@/lib/core/run-filter';
+
+export interface RecoveryIntent {
+  action: RecoveryAction;
+  target: { filter: RunFilter; exceptRunIds?: string[] } | { runIds: string[] };
+  /** The target in words, where the caller can say it better than the filter does. */
+  subject?: string;
+}
 
 /** As much as is known of a run to act on. For a filter, that is only a status. */
 export type RunStanding = Pick<RunSummary, 'status'> &

@@ -14,24 +14,11 @@ import { createRecovery } from '@/lib/contracts/recoveries';
 import { ACTION_TERMS, type RecoveryAction } from '@/lib/contracts/recovery-actions';
 import type { RunFilter } from '@/lib/core/run-filter';
 import { plural } from '@/lib/core/words';
-import { ACTIONS } from './actions';
+import { ACTIONS, type RecoveryIntent } from './actions';
 import { Preview, RepeatedWrites } from './preview';
 import { ResolveOptions } from './resolve-options';
 import { StartOverOptions } from './start-over-options';
-import { usePreview, type RecoveryBody } from './use-preview';
-
-export interface RecoveryIntent {
-  action: RecoveryAction;
-  target: { filter: RunFilter; exceptRunIds?: string[] } | { runIds: string[] };
-  /** The target in words, where the caller can say it better than the filter does. */
-  subject?: string;
-}
-
-/** What the fields of one action add to the request, and what is still wrong with them. */
-export interface Options {
-  request: Partial<RecoveryBody>;
-  unfinished?: string | false;
-}
+import { type Options, type RecoveryBody, usePreview } from './use-preview';
 
 function describeTarget({ target }: RecoveryIntent): string {
   return 'runIds' in target

@@ -8,7 +8,7 @@ import { outputSkeleton, valueAt } from '@/lib/client/read-fields';
 import type { RecoveryPreview } from '@/lib/contracts/recoveries';
 import { stringifyJson } from '@/lib/core/json';
 import { isUndoStep } from '@/lib/core/step-names';
-import type { Options } from './recovery-dialog';
+import type { Options } from './use-preview';
 
 const MODES = [
   {

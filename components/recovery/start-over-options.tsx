@@ -7,7 +7,8 @@ import { listRuns } from '@/lib/contracts/monitor';
 import type { RecoveryPreview } from '@/lib/contracts/recoveries';
 import { getRun } from '@/lib/contracts/runs';
 import { stringifyJson } from '@/lib/core/json';
-import type { Options, RecoveryIntent } from './recovery-dialog';
+import type { RecoveryIntent } from './actions';
+import type { Options } from './use-preview';
 import { VersionField } from './version-field';
 
 interface Props {

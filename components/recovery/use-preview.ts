@@ -41,3 +41,10 @@ export function usePreview(request: RecoveryBody) {
     current: text === settled && query.isSuccess && !query.isPlaceholderData,
   };
 }
+
+/** What the fields of one action add to the request, and what is still wrong with them. */
+export interface Options {
+  request: Partial<RecoveryBody>;
+  unfinished?: string | false;
+}
+

@@ -1,6 +1,6 @@
 'use client';
 import { ChevronDown, ChevronUp, Maximize2, X } from 'lucide-react';
-import type { RecoveryIntent } from '@/components/recovery/recovery-dialog';
+import type { RecoveryIntent } from '@/components/recovery/actions';
 import { ButtonLink, IconButton } from '@/components/ui/button';
 import { Sheet } from '@/components/ui/sheet';
 import { Loaded } from '@/components/ui/states';

@@ -3,7 +3,7 @@ import { Search } from 'lucide-react';
 import dynamic from 'next/dynamic';
 import { useRouter } from 'next/navigation';
 import { useEffect, useState } from 'react';
-import type { RecoveryIntent } from '@/components/recovery/recovery-dialog';
+import type { RecoveryIntent } from '@/components/recovery/actions';
 import { Kbd } from '@/components/ui/badge';
 import { takesShortcuts, useHotkeys, useModKey } from '@/lib/client/use-hotkeys';
 import { CommandPalette } from './command-palette';

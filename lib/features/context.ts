@@ -1,6 +1,6 @@
 import type { Engine } from '@/lib/engine/engine';
 import type { EngineServices } from '@/lib/engine/services';
-import type { LongJournals } from './runs';
+import type { LongJournals } from './runs/long-journals';
 
 /** What every feature works with. */
 export interface Context extends Omit<EngineServices, 'runTask'> {
