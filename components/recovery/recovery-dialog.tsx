@@ -11,14 +11,13 @@ import { LoadingState } from '@/components/ui/states';
 import { useApiMutation } from '@/lib/client/hooks';
 import { filterWords } from '@/lib/client/run-filter';
 import { createRecovery } from '@/lib/contracts/recoveries';
-import { ACTION_TERMS, type RecoveryAction } from '@/lib/contracts/recovery-actions';
-import type { RunFilter } from '@/lib/core/run-filter';
+import { ACTION_TERMS } from '@/lib/contracts/recovery-actions';
 import { plural } from '@/lib/core/words';
 import { ACTIONS, type RecoveryIntent } from './actions';
 import { Preview, RepeatedWrites } from './preview';
 import { ResolveOptions } from './resolve-options';
 import { StartOverOptions } from './start-over-options';
-import { type Options, type RecoveryBody, usePreview } from './use-preview';
+import { type Options, usePreview } from './use-preview';
 
 function describeTarget({ target }: RecoveryIntent): string {
   return 'runIds' in target

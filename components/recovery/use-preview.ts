@@ -47,4 +47,3 @@ export interface Options {
   request: Partial<RecoveryBody>;
   unfinished?: string | false;
 }
-
