@@ -18,7 +18,7 @@ export function install({ tools }) {
   const installed = packagesIn('node_modules/.package-lock.json');
   const complete = Object.entries(packagesIn('package-lock.json')).every(
     ([path, { version, dev, devOptional, optional }]) =>
-      !path || optional || devOptional || (dev && !tools) || installed[path]?.version === version,
+      !path || optional || ((dev || devOptional) && !tools) || installed[path]?.version === version,
   );
   if (complete) return;
   console.error('Installing dependencies');
