@@ -29,6 +29,19 @@ async function checkConsole(signInLink: string): Promise<void> {
   for (const asset of new Set(assets)) assert.equal((await fetch(url + asset)).status, 200, asset);
 }
 
+/** The package was built in another folder, so this also shows that its build holds no absolute path. */
+async function checkNextStart(folder: string): Promise<void> {
+  const args = ['start', 'node_modules/seawall', '--hostname=127.0.0.1'];
+  const next = startChild(join(folder, 'node_modules/.bin/next'), args, { cwd: folder, env });
+  try {
+    await next.ready(/ is running/);
+    assert.equal((await api.get('/health')).status, 200);
+    assert.equal((await fetch(`${url}/sign-in`)).status, 200);
+  } finally {
+    await next.end('SIGTERM');
+  }
+}
+
 async function playDemo(name: string, source: string): Promise<void> {
   const folder = join(scratch, name);
   mkdirSync(folder);
@@ -47,6 +60,7 @@ async function playDemo(name: string, source: string): Promise<void> {
   } finally {
     await demo.end('SIGTERM');
   }
+  await checkNextStart(folder);
 }
 
 try {
