@@ -60,7 +60,7 @@ export async function api<R extends Route>(route: R, input: ApiInput<R>): Promis
     try {
       return await send(route, input, key);
     } catch (error) {
-      // Once a send is in doubt, a refused connection may be the server restarting.
+      // A first try that never connected fails at once. After one that may have arrived, wait out a restart.
       if (!(error instanceof Unreachable) || (resends === 0 && !error.mayHaveArrived)) throw error;
       const pauseMs = RESEND_AFTER_MS[resends];
       if (pauseMs === undefined)
@@ -71,7 +71,7 @@ export async function api<R extends Route>(route: R, input: ApiInput<R>): Promis
   }
 }
 
-/** Reads until `progress` has nothing more to say, showing what it says meanwhile. */
+/** Polls `read` and shows each line from `progress`, until `progress` returns false. */
 export async function follow<State>(
   read: () => Promise<State>,
   progress: (state: State) => string | false,

@@ -5,7 +5,7 @@ import { api, follow } from './api';
 /** The ids go in a URL, which proxies commonly limit to 8 KiB. */
 const IDS_PER_FILTER = 100;
 
-/** Gives how many succeeded. */
+/** Waits until the runs have ended, and returns how many succeeded. */
 export async function awaitRuns(ids: string[]): Promise<number> {
   let succeeded = 0;
   for (let done = 0; done < ids.length; done += IDS_PER_FILTER) {

@@ -49,7 +49,7 @@ for (const command of withSubcommands(program)) {
 function describe(error: Error & { code?: unknown }): string {
   const words = error.message.trim() || String(error.code);
   if (isPostgresAnswer(error)) return `PostgreSQL: ${words}`;
-  // An error from opening the database already says whose it is.
+  // An error from opening the database already names the database.
   if (databaseErrorKind(error) !== 'connection' || /PostgreSQL|embedded database/.test(words)) return words;
   return `The connection to the database was lost (${words}). A change that was under way may or may not have been made.`;
 }
@@ -66,7 +66,7 @@ function explain(error: Error & { code?: unknown }): number {
   return kind === 'connection' ? EXIT.unreachable : EXIT.failed;
 }
 
-// As in `seawall list | head`. Its code is also that of a lost connection.
+// `seawall list | head` fails with EPIPE, as a lost database connection does. This tells the two apart.
 let outputError: Error | undefined;
 process.stdout.on('error', (error) => {
   outputError ??= error;

@@ -6,12 +6,12 @@ import { CliError, EXIT } from './exit';
 export const output = { json: false };
 
 const CLEAR_LINE = '\r\x1b[K';
-/** In a log, progress takes a line each time, so it comes less often. */
+/** Without a terminal each update takes a new line, so updates are printed less often. */
 const LOGGED_PROGRESS_MS = 5000;
 
 let progress = { line: '', at: Date.now() };
 
-/** A destination's error must not be able to steer the terminal. */
+/** Removes control characters, so that text from a destination cannot send commands to the terminal. */
 const plain = (text: string) => text.replace(/[^\P{Cc}\n]/gu, ' ');
 
 function write(stream: NodeJS.WriteStream, text: string): void {

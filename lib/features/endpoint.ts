@@ -1,9 +1,9 @@
-import type { IncomingHttpHeaders } from 'node:http';
 import type { z } from 'zod';
 import type { Route } from '@/lib/contracts/route';
 import type { Caller, Authenticator } from '@/lib/features/access';
 import type { Context } from './context';
 import type { Reply } from './reply';
+import type { ServerRequest } from './server-request';
 
 type Parsed<Shape extends Route, Part extends keyof Route> =
   Shape extends Record<Part, infer Schema extends z.ZodType> ? z.output<Schema> : undefined;
@@ -14,16 +14,12 @@ export interface Call<Shape extends Route = Route> {
   body: Parsed<Shape, 'body'>;
   /** The body as it arrived. */
   raw: Buffer;
-  headers: IncomingHttpHeaders;
+  request: Pick<ServerRequest, 'headers' | 'peer' | 'signal'>;
   /** Who to name in the audit log. */
   actor: string;
   caller: Shape['access'] extends 'public' ? undefined : Caller;
   context: Context;
   authenticator: Authenticator;
-  /** The address of the other end of the socket. */
-  peer: string;
-  /** Aborts when the client goes away. Made only if it is read. */
-  signal: AbortSignal;
 }
 
 type Answer<Shape extends Route> =
@@ -31,7 +27,7 @@ type Answer<Shape extends Route> =
 
 export interface Endpoint {
   route: Route;
-  answer(call: never): unknown;
+  answer(call: Record<keyof Call, unknown>): unknown;
 }
 
 /** Binds a route to its code. The caller is allowed and the request is valid before `answer` runs. */

@@ -20,7 +20,7 @@ export async function insertInstallationIfAbsent(
   );
 }
 
-/** Only a public address replaces a public one. Says whether `url` is now the address in links. */
+/** Stores the address for links, unless a public one is stored and `url` is not public. Says whether it stored it. */
 export async function offerConsoleUrl(sql: Sql, url: string, isPublic: boolean): Promise<boolean> {
   const stored = await sql.query(
     `update installation set console_url = $1, console_url_is_public = $2

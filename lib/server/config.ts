@@ -71,7 +71,7 @@ export function readConfig(source: Record<string, string | undefined>) {
     retentionDays: env.SEAWALL_RETENTION_DAYS,
     logLevel: env.SEAWALL_LOG_LEVEL,
     oidc: readOidc(env),
-    /** No variable sets it: `seawall demo` does. */
+    /** Only `seawall demo` sets this. */
     isDemo: false,
   };
 }

@@ -18,7 +18,7 @@ const problem = z.object({
   issues: z.array(issue).optional(),
 });
 
-/** A request is described as it is sent, with its defaults optional; an answer as it arrives. */
+/** Use `input` for a request, where a field with a default is optional, and `output` for an answer. */
 function schemaOf(shape: z.ZodType, io: 'input' | 'output') {
   const schema = z.toJSONSchema(shape, {
     io,
@@ -37,7 +37,7 @@ function schemaOf(shape: z.ZodType, io: 'input' | 'output') {
 function parameters(shape: z.ZodType | undefined, place: 'path' | 'query') {
   if (!shape) return [];
   const { required = [] } = schemaOf(shape, 'input');
-  // In a URL everything is text, so it is the parsed side that knows the types.
+  // In a URL everything is text, so the types come from the parsed (output) schema.
   return Object.entries(schemaOf(shape, 'output').properties ?? {}).map(([name, schema]) => ({
     name,
     in: place,

@@ -16,7 +16,7 @@ interface Options {
   yes?: boolean;
 }
 
-/** Says whether `days` is shorter than the present retention, and throws unless that is meant. */
+/** Says whether `days` is shorter than the present retention, and if so asks the user to confirm. */
 async function confirmIfShorter(days: number, { yes }: Options): Promise<boolean> {
   const preview = await api(previewRetention, { query: { days } });
   if (!preview.isShorter) return false;

@@ -1,9 +1,10 @@
 import { clock } from '@/lib/core/clock';
 import type { Context } from '@/lib/features/context';
+import type { ServerRequest } from '@/lib/features/server-request';
 import type { Caller } from './caller';
 import type { AccessConfig } from './config';
 import { hashToken } from './one-way';
-import type { Sessions, Credentials } from './sessions';
+import type { Sessions } from './sessions';
 import { findToken, tokenActor } from './tokens';
 
 /** How long another server can go on honouring a revoked token, an ended session or an old role. */
@@ -18,7 +19,7 @@ const ADMIN_TOKEN: Caller = {
   scopes: null,
 };
 
-/** Says who a request is from. Each credential costs one query a second, however often it is shown. */
+/** Says who a request is from. Answers are cached, so each credential costs at most one query a second. */
 export class Authenticator {
   private readonly adminHash: string | undefined;
   private readonly known = new Map<string, Promise<Caller | undefined>>();
@@ -34,13 +35,13 @@ export class Authenticator {
     this.adminHash = config.adminToken && hashToken(config.adminToken);
   }
 
-  identify(request: Credentials): Caller | undefined | Promise<Caller | undefined> {
+  identify(request: ServerRequest): Caller | undefined | Promise<Caller | undefined> {
     const { authorization, cookie } = request.headers;
     // Any other scheme belongs to a proxy in front, and the session still counts.
     const token = authorization && /^Bearer +(\S+)$/i.exec(authorization)?.[1];
     if (token) {
       const hash = hashToken(token);
-      return hash === this.adminHash ? ADMIN_TOKEN : this.remember(hash, () => this.tokenHolder(hash));
+      return hash === this.adminHash ? ADMIN_TOKEN : this.remember(hash, () => this.identifyToken(hash));
     }
     if (!cookie) return undefined;
     return this.remember(`cookie ${hashToken(cookie)}`, async () =>
@@ -48,7 +49,7 @@ export class Authenticator {
     );
   }
 
-  /** Call it after taking access away: on this server the change then holds at once. */
+  /** Empties the cache. Call this after taking access away, so that this server applies the change at once. */
   forget(): void {
     this.known.clear();
   }
@@ -71,7 +72,7 @@ export class Authenticator {
     return caller;
   }
 
-  private async tokenHolder(hash: string): Promise<Caller | undefined> {
+  private async identifyToken(hash: string): Promise<Caller | undefined> {
     const token = await findToken(this.context, hash);
     return (
       token && { ...token, id: `token ${hash}`, tokenHash: hash, actor: tokenActor(token.name), email: null }

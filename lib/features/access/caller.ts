@@ -4,12 +4,12 @@ import { Problem } from '@/lib/core/problem';
 import type { Issuer } from './issuer';
 
 export interface Caller extends Me, Issuer {
-  /** Unlike a name or an email, never passed on to another caller. */
+  /** Unlike a name or an email, an id is never reused for another caller. */
   id: string;
   scopes: readonly TokenScope[] | null;
 }
 
-/** By a path's first segment. No scope reaches the rest, so a scoped token cannot make users or tokens. */
+/** The scope for a path's first segment. Other paths have none, so a scoped token cannot make users or tokens. */
 const SCOPE_OF: Record<string, TokenScope> = {
   runs: 'runs',
   recoveries: 'recoveries',

@@ -17,7 +17,7 @@ interface Change {
   role: Role | null;
   /** Ids of the user's tokens that go on working, although the user's new rights would not allow them. */
   keepTokens: string[];
-  /** Whether this server offers single sign-on, without which an identity at a provider is no way in. */
+  /** Whether this server offers single sign-on. Without it, an admin who has no password cannot sign in. */
   hasSingleSignOn: boolean;
 }
 
@@ -47,7 +47,7 @@ async function settleTokens(
 const lossOf = ({ email }: Row<'user'>, { role }: Change) =>
   role ? `Its owner ${email} now has the ${role} role` : `Its owner ${email} was removed`;
 
-/** An admin who was only invited is no replacement for one who has signed in. */
+/** An admin who has signed in may be removed or demoted only if another admin can sign in. An invitation is not enough. */
 async function requireAnotherAdmin(sql: Sql, { email, lastSignInAt }: Row<'user'>, hasSingleSignOn: boolean) {
   if (!(await hasAdmin(sql)))
     throw new Problem(409, `${email} is the last admin. Make someone else an admin first`);

@@ -1,8 +1,8 @@
 import { isIPv6 } from 'node:net';
 
 /**
- * What sign-in attempts are counted by. Each trusted proxy appends one entry to X-Forwarded-For; anything before
- * those is the client's own claim. An IPv6 client usually has a whole /64 to itself, so it counts as one.
+ * The address for the sign-in limits. Each trusted proxy appends one entry to X-Forwarded-For; anything before those
+ * is the client's own claim. An IPv6 client usually has a whole /64 to itself, so a /64 counts as one address.
  */
 export function clientAddress(
   peer: string,

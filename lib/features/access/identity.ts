@@ -25,8 +25,8 @@ async function fetchUserInfo(discoveryUrl: string, accessToken: string): Promise
 }
 
 /**
- * Who signed in, by an ID token that has been verified already. A provider may leave the address out of that token or,
- * as Okta does, whether it is verified. Both then come from its UserInfo endpoint, so that they are about one address.
+ * Reads who signed in from an ID token that is already verified. A provider may omit the email from that token or, as
+ * Okta does, `email_verified`. We then take both from its UserInfo endpoint, so that they describe the same address.
  */
 export async function readIdentity(
   { idToken, accessToken = '' }: { idToken?: string; accessToken?: string },

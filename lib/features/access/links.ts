@@ -11,7 +11,7 @@ import { hashToken, randomToken } from './one-way';
 import { hasAdmin, insertLink, type NewLink } from './queries';
 import { addUser, openPasswordLinks, type Person, requireUser, setRole } from './users';
 
-/** These need the database alone, so that the CLI can call them without starting an engine. */
+/** This file's functions need only the database, so the CLI can call them without starting an engine. */
 type Store = Pick<Context, 'db'>;
 
 /** After `#`, a token stays out of proxies' logs, and a chat program's preview cannot use it up. */

@@ -54,7 +54,7 @@ async function redeem(
   });
 }
 
-/** Each of these gives the id of the user, whose sessions have all ended. */
+/** Like the two functions below, this ends all of the user's sessions and returns the user's id. */
 export const createFirstAdmin = (
   context: Context,
   { name, email, ...proof }: { token: string; name: string; email: string; password: string },

@@ -14,11 +14,8 @@ export const accessRoutes = [
     authenticator.forget();
   }),
   handle(routes.removeUser, async ({ context, authenticator, params, query, caller }) => {
-    await changeUser(
-      context,
-      { ...params, ...query, role: null, hasSingleSignOn: !!authenticator.config.oidc },
-      caller,
-    );
+    const hasSingleSignOn = !!authenticator.config.oidc;
+    await changeUser(context, { ...params, ...query, role: null, hasSingleSignOn }, caller);
     authenticator.forget();
   }),
   handle(routes.createPasswordLink, async ({ context, params, caller }) => ({

@@ -6,6 +6,7 @@ import { z } from 'zod';
 import type { Role } from '@/lib/contracts/route';
 import { Problem } from '@/lib/core/problem';
 import type { Context } from '@/lib/features/context';
+import type { ServerRequest } from '@/lib/features/server-request';
 import { authOptions } from './auth-options';
 import type { Caller } from './caller';
 import type { AccessConfig } from './config';
@@ -27,13 +28,7 @@ const createAuth = (context: Context, url: string) =>
 
 const cookiesOf = ({ cookie = '' }: IncomingHttpHeaders) => new Headers({ cookie });
 
-export interface Credentials {
-  headers: IncomingHttpHeaders;
-  /** Looking up a session can extend it or find it ended. The cookies that the answer must then set are put here. */
-  renewedCookies?: string[];
-}
-
-/** Browser sessions. The methods that change one give the cookies to set. */
+/** Browser sessions. The methods that open or end a session return the cookies to set. */
 export class Sessions {
   private readonly api: ReturnType<typeof createAuth>['api'];
   readonly singleSignOn: SingleSignOn | undefined;
@@ -43,7 +38,7 @@ export class Sessions {
     this.singleSignOn = oidc && new SingleSignOn(context, oidc, url);
   }
 
-  async identify(request: Credentials): Promise<Caller | undefined> {
+  async identify(request: ServerRequest): Promise<Caller | undefined> {
     const found = await this.api.getSession({ headers: cookiesOf(request.headers), returnHeaders: true });
     const renewed = found.headers.getSetCookie();
     if (renewed.length > 0) request.renewedCookies = renewed;

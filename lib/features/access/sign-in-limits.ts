@@ -8,7 +8,7 @@ const WINDOW_SECONDS = 300;
 interface Limit {
   key: string;
   attempts: number;
-  /** The user whose new password lifts it. */
+  /** Setting a new password for this user resets the count. */
   email?: string;
 }
 
@@ -19,10 +19,10 @@ export const passwordLimits = (address: string, email: string): Limit[] => [
   { key: `email ${email}`, attempts: 50, email },
 ];
 
-/** Each start stores a row, so strangers must not make them freely. */
+/** Starting a single sign-on stores a row, so strangers must not be able to start any number. */
 export const singleSignOnLimits = (address: string): Limit[] => [{ key: `oidc ${address}`, attempts: 300 }];
 
-/** Counted before it is made, so that parallel guesses cannot slip past. Gives the seconds to wait, or 0. */
+/** Counts an attempt before it is checked, so parallel guesses cannot slip past. Returns the seconds to wait, or 0. */
 export async function admitAttempt({ db }: Context, limits: Limit[]): Promise<number> {
   for (const { key, attempts, email } of limits) {
     const counter = await countAttempt(db, hashToken(key), email ? hashToken(email) : null, WINDOW_SECONDS);

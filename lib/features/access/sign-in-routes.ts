@@ -4,16 +4,16 @@ import { plural } from '@/lib/core/words';
 import { handle, type Call } from '@/lib/features/endpoint';
 import { problemReply } from '@/lib/features/problems';
 import { Reply, withStatus } from '@/lib/features/reply';
-import { clientAddress } from './client-address';
 import type { Authenticator } from './authenticator';
+import { clientAddress } from './client-address';
 import { checkLink, followSignInLink, needsSetUp } from './links';
 import { changePassword, createFirstAdmin, setPasswordWithLink } from './passwords';
 import { admitAttempt, forgiveAttempt, passwordLimits, singleSignOnLimits } from './sign-in-limits';
 
-type Visit = Pick<Call, 'context' | 'authenticator' | 'headers' | 'peer'>;
+type AnyCall = Pick<Call, 'context' | 'authenticator' | 'request'>;
 
-const addressOf = ({ peer, headers, authenticator }: Visit) =>
-  clientAddress(peer, headers['x-forwarded-for'], authenticator.config.proxyHops);
+const addressOf = ({ request, authenticator }: AnyCall) =>
+  clientAddress(request.peer, request.headers['x-forwarded-for'], authenticator.config.proxyHops);
 
 const withCookies = (cookies: string[]) => new Reply(204, { 'set-cookie': cookies });
 const redirect = (location: string, cookies: string[] = []) =>
@@ -29,19 +29,19 @@ function tooManyAttempts(seconds: number): Reply {
 
 /** `guess` gives the new session's cookies, or nothing for a wrong password. */
 async function tryPassword(
-  visit: Visit,
+  call: AnyCall,
   email: string,
   wrong: Problem,
   guess: () => Promise<string[] | undefined>,
 ) {
-  const address = addressOf(visit);
+  const address = addressOf(call);
   const limits = passwordLimits(address, email);
-  const wait = await admitAttempt(visit.context, limits);
+  const wait = await admitAttempt(call.context, limits);
   if (wait) return tooManyAttempts(wait);
   const cookies = await guess();
-  visit.context.log.info({ email, address }, cookies ? 'password accepted' : 'password refused');
+  call.context.log.info({ email, address }, cookies ? 'password accepted' : 'password refused');
   if (!cookies) throw wrong;
-  await forgiveAttempt(visit.context, limits);
+  await forgiveAttempt(call.context, limits);
   return withCookies(cookies);
 }
 
@@ -72,8 +72,8 @@ export const signInRoutes = [
     );
   }),
 
-  handle(routes.signOut, async ({ authenticator, headers }) => {
-    const cookies = await (await authenticator.sessions()).signOut(headers);
+  handle(routes.signOut, async ({ authenticator, request }) => {
+    const cookies = await (await authenticator.sessions()).signOut(request.headers);
     authenticator.forget();
     return withCookies(cookies);
   }),
@@ -82,15 +82,11 @@ export const signInRoutes = [
     const { context, authenticator, caller, body } = call;
     const { email } = caller;
     if (!email) throw new Problem(409, 'A token has no password');
-    return tryPassword(
-      call,
-      email,
-      Problem.of([{ path: 'currentPassword', message: 'is wrong' }]),
-      async () => {
-        const userId = await changePassword(context, email, body.currentPassword, body.password);
-        return userId ? openSession(authenticator, userId) : undefined;
-      },
-    );
+    const wrong = Problem.of([{ path: 'currentPassword', message: 'is wrong' }]);
+    return tryPassword(call, email, wrong, async () => {
+      const userId = await changePassword(context, email, body.currentPassword, body.password);
+      return userId ? openSession(authenticator, userId) : undefined;
+    });
   }),
 
   handle(routes.checkLink, ({ context, body }) => checkLink(context, body.purpose, body.token)),
@@ -105,7 +101,7 @@ export const signInRoutes = [
 
   handle(routes.followSignInLink, async ({ context, authenticator, params }) => {
     const userId = await followSignInLink(context, params.token);
-    // The sign-in page passes on whoever already has a session, as after a second click on the link.
+    // After a second click on the link the browser has a session, and the sign-in page sends it on to the console.
     return userId
       ? redirect('/', await openSession(authenticator, userId))
       : redirect('/sign-in?error=link_spent');
@@ -121,8 +117,10 @@ export const signInRoutes = [
     return reply;
   }),
 
-  handle(routes.finishOidcSignIn, async ({ authenticator, query, headers }) => {
-    const { location, cookies } = await (await singleSignOn(authenticator)).finish(query, headers.cookie);
+  handle(routes.finishOidcSignIn, async ({ authenticator, query, request }) => {
+    const { location, cookies } = await (
+      await singleSignOn(authenticator)
+    ).finish(query, request.headers.cookie);
     return redirect(location, cookies);
   }),
 ];

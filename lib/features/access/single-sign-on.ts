@@ -60,8 +60,8 @@ function createAuth(
 }
 
 /**
- * An instance of the library to itself, made on first use: it reads the provider's discovery document before it
- * does anything else, and passwords and sessions must keep working while the provider hangs.
+ * Has its own instance of the auth library, made on first use. The library reads the provider's discovery document
+ * before it does anything else, and passwords and sessions must keep working while the provider hangs.
  */
 export class SingleSignOn {
   private auth?: ReturnType<typeof createAuth>;

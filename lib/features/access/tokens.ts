@@ -35,7 +35,7 @@ export async function listTokens(sql: Sql): Promise<Token[]> {
 export function createToken({ db }: Context, request: TokenRequest, issuer: Issuer) {
   const { actor } = issuer;
   const id = randomUUID();
-  // The prefix lets a secret scanner recognise one.
+  // The prefix lets a secret scanner recognise a leaked token.
   const token = `swl_${randomToken()}`;
   return db.transaction(async (sql) => {
     const ownerId = await lockOwner(sql, issuer);

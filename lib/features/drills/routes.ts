@@ -3,7 +3,7 @@ import { handle } from '@/lib/features/endpoint';
 import { runDrill } from './run-drill';
 
 export const drillRoutes = [
-  handle(routes.runDrill, ({ context, params, body, signal }) =>
-    runDrill(context, params.name, body, signal),
+  handle(routes.runDrill, ({ context, params, body, request }) =>
+    runDrill(context, params.name, body, request.signal),
   ),
 ];

@@ -10,7 +10,7 @@ import { startBatch } from './start-batch';
 import { hasSameInput, startRun } from './start-run';
 
 export const runRoutes = [
-  handle(routes.startRun, async ({ context, body, query, headers, caller }) => {
+  handle(routes.startRun, async ({ context, body, query, request: { headers }, caller }) => {
     const traceId = traceIdOf(headers.traceparent);
     const request = { trigger: 'api', links: traceId ? { traceId } : undefined, ...body };
     // People's starts are audited. A program's, made with a token, would drown the log.

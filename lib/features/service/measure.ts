@@ -5,10 +5,10 @@ import { countRunsBy } from '@/lib/features/monitor';
 
 type Sample = [labels: Record<string, string>, value: number];
 
-/** A name that ends in `_total` only ever grows. */
+/** A metric whose name ends in `_total` is a counter, and any other is a gauge. */
 type Metric = [name: string, help: string, samples: Sample[]];
 
-/** Run data can name any number of hosts. The list puts those in trouble first. */
+/** Run data can name any number of hosts. Those in trouble come first, so the limit drops healthy ones. */
 const MAX_DESTINATIONS = 200;
 
 const single = (value: number): Sample[] => [[{}, value]];
@@ -28,7 +28,7 @@ export function measureEngine({ engine }: Context): Metric[] {
   ];
 }
 
-/** The same from every server on one database. */
+/** Every server on one database reports the same values for these. */
 export async function measureDatabase({ db }: Context): Promise<Metric[]> {
   const runs = await countRunsBy(db.reports, {}, ['workflow', 'status']);
   const incidents = await countRunsBy(db.reports, { status: ['FAILED'] }, ['incident']);

@@ -12,11 +12,11 @@ export const triggerRoutes = [
   handle(routes.pauseSchedule, ({ context, params, body, actor }) =>
     pauseSchedule(context, { workflow: params.name, name: params.trigger }, body.paused, actor),
   ),
-  handle(routes.receiveWebhook, async ({ context, params, headers, raw }) => {
+  handle(routes.receiveWebhook, async ({ context, params, request, raw }) => {
     const { id, created } = await receiveWebhook(context, {
       workflow: params.name,
       name: params.trigger,
-      headers,
+      headers: request.headers,
       raw,
     });
     return withStatus(created ? 201 : 200, { id });

@@ -3,9 +3,9 @@ import type { Logger } from 'pino';
 import type { Authenticator } from '@/lib/features/access';
 import { asProblem } from '@/lib/features/problems';
 import { content, Reply } from '@/lib/features/reply';
+import type { ServerRequest } from '@/lib/features/server-request';
 import type { Handlers, Render } from '../http/listener';
 import { send } from '../http/send';
-import type { ServerRequest } from '../http/server-request';
 
 const OPEN = /^\/(sign-in|set-up|set-password|icon\.svg|favicon\.ico|_next\/static\/.+)$/;
 

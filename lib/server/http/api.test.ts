@@ -46,7 +46,7 @@ const endpoints = [
   handle(open('GET', '/failing/:id', byId), ({ params }) =>
     content(failing(params.id === 'late'), 'text/plain'),
   ),
-  handle(open('GET', '/waiting'), ({ signal }) => once((seen.signal = signal), 'abort')),
+  handle(open('GET', '/waiting'), ({ request }) => once((seen.signal = request.signal), 'abort')),
   handle(open('GET', '/error/:id', byId), ({ params }) => {
     throw Object.assign(new Error('internal words'), { code: params.id, detail: 'a private row' });
   }),

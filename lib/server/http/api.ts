@@ -1,7 +1,8 @@
 import { parse as parseQuery } from 'node:querystring';
+import type { z } from 'zod';
 import { idempotencyKey, KEY_HEADER, takesKey } from '@/lib/contracts/idempotency';
 import { API_BASE, type Route } from '@/lib/contracts/route';
-import { ByteBudget, type Reservation, SMALL_BYTES } from '@/lib/core/byte-budget';
+import { ByteBudget, SMALL_BYTES } from '@/lib/core/byte-budget';
 import { clock } from '@/lib/core/clock';
 import { isJsonObject } from '@/lib/core/json';
 import { MIB } from '@/lib/core/limits';
@@ -13,52 +14,21 @@ import type { Endpoint } from '@/lib/features/endpoint';
 import { answerOnce } from '@/lib/features/idempotency';
 import { asProblem, problemReply } from '@/lib/features/problems';
 import { Reply, withStatus } from '@/lib/features/reply';
+import type { ServerRequest } from '@/lib/features/server-request';
 import { recordRequest } from '@/lib/features/service';
 import { parseBody, parseLargeBody, readBody } from './body';
 import { readParams, Router } from './router';
 import { send } from './send';
-import type { ServerRequest } from './server-request';
 
 const NO_BYTES: Buffer = Buffer.alloc(0);
 const KEY_FIELD = KEY_HEADER.toLowerCase();
 /** Memory for the bodies of requests under way. It fits two of the largest batches, if from different callers. */
 const BODY_ROOM = { medium: 64 * MIB, large: 64 * MIB };
 
-class IncomingCall {
-  params: unknown;
-  query: unknown;
-  body: unknown;
-  raw = NO_BYTES;
-  readonly actor: string;
-
-  constructor(
-    readonly request: ServerRequest,
-    readonly caller: Caller | undefined,
-    public context: Context,
-    readonly authenticator: Authenticator,
-  ) {
-    this.actor = caller?.actor ?? 'anonymous';
-  }
-
-  get headers() {
-    return this.request.headers;
-  }
-
-  get peer() {
-    return this.request.peer;
-  }
-
-  get signal() {
-    return this.request.signal;
-  }
-}
-
-async function receiveBody(incoming: IncomingCall, route: Route, room: Reservation) {
-  const raw = (incoming.raw = await readBody(incoming.request, room, route.maxBodyBytes));
-  if (!route.body || route.rawBody) return;
-  const body = raw.length > SMALL_BYTES ? await parseLargeBody(raw, room.owner) : parseBody(raw);
-  // A body that is not an object has no field to name in an error, so the error names `body`.
-  incoming.body = validate(route.body, body, ...(isJsonObject(body) ? [] : ['body']));
+/** A body that is not an object has no field to name in an error, so the error names `body`. */
+async function readJson(raw: Buffer, shape: z.ZodType, owner: string) {
+  const body = raw.length > SMALL_BYTES ? await parseLargeBody(raw, owner) : parseBody(raw);
+  return validate(shape, body, ...(isJsonObject(body) ? [] : ['body']));
 }
 
 const replyOf = ({ status = 200 }: Route, answer: unknown) =>
@@ -80,32 +50,27 @@ export function createApi(endpoints: readonly Endpoint[], context: Context, auth
       authorize(caller, route.access, route);
     }
 
-    const incoming = new IncomingCall(request, caller, context, authenticator);
-    if (route.params) incoming.params = validate(route.params, readParams(route.path, path));
-    if (route.query) incoming.query = validate(route.query, parseQuery(search), 'query');
+    const params = route.params && validate(route.params, readParams(route.path, path));
+    const query = route.query && validate(route.query, parseQuery(search), 'query');
     // The workflow is not known until the body is read, so the budget is shared out by caller.
     const room = bodies.reserve(`caller ${caller?.id ?? 'unknown'}`);
     try {
-      if (route.body || route.rawBody) await receiveBody(incoming, route, room);
-      return await answer(endpoint, incoming, `${path}?${search}`);
+      const raw = route.body || route.rawBody ? await readBody(request, room, route.maxBodyBytes) : NO_BYTES;
+      const body = route.body && !route.rawBody ? await readJson(raw, route.body, room.owner) : undefined;
+      const actor = caller?.actor ?? 'anonymous';
+      const answer = async (context: Context) => {
+        const given = { params, query, body, raw, request, actor, caller, context, authenticator };
+        return replyOf(route, await endpoint.answer(given));
+      };
+
+      const header = request.headers[KEY_FIELD];
+      if (header === undefined || !takesKey(route, body)) return await answer(context);
+      const key = validate(idempotencyKey, header, KEY_HEADER);
+      const keyed = { key, callerId: caller?.id, method: route.method, url: `${path}?${search}`, body: raw };
+      return await answerOnce(context, keyed, answer);
     } finally {
       room.release();
     }
-  }
-
-  async function answer(endpoint: Endpoint, incoming: IncomingCall, url: string) {
-    const { route } = endpoint;
-    const header = incoming.headers[KEY_FIELD];
-    if (header === undefined || !takesKey(route, incoming.body))
-      return replyOf(route, await endpoint.answer(incoming as never));
-
-    const key = validate(idempotencyKey, header, KEY_HEADER);
-    const { method } = route;
-    const keyed = { key, callerId: incoming.caller?.id, method, url, body: incoming.raw };
-    return answerOnce(context, keyed, async (keyedContext) => {
-      incoming.context = keyedContext;
-      return replyOf(route, await endpoint.answer(incoming as never));
-    });
   }
 
   /** In an outage every call fails alike, so each status but 500 is logged at most once a second. */

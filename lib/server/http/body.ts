@@ -6,7 +6,7 @@ import { parseInPieces } from '@/lib/core/json-pieces';
 import { LIMITS, MIB } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
 import { turns } from '@/lib/core/turns';
-import type { ServerRequest } from './server-request';
+import type { ServerRequest } from '@/lib/features/server-request';
 
 /** Room for an input at its limit, indented or with every non-ASCII character escaped. */
 const DEFAULT_MAX_BYTES = 4 * LIMITS.inputBytes;

@@ -4,8 +4,9 @@ import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Problem } from '@/lib/core/problem';
 import { problemReply } from '@/lib/features/problems';
+import type { ServerRequest } from '@/lib/features/server-request';
+import { NodeRequest } from './node-request';
 import { send } from './send';
-import { NodeRequest, type ServerRequest } from './server-request';
 
 /** Longer than a load balancer's usual 60 s, so that it never reuses a connection that we have just closed. */
 export const KEEP_ALIVE_MS = 65_000;

@@ -1,60 +1,41 @@
 import { Problem } from '@/lib/core/problem';
 import type { Endpoint } from '@/lib/features/endpoint';
 
-interface Branch {
-  named: Map<string, Branch>;
-  parameter?: Branch;
-  methods: Map<string, Endpoint>;
-}
+const isParameter = (part: string) => part.startsWith(':');
 
-const newBranch = (): Branch => ({ named: new Map(), methods: new Map() });
+/** `/runs/:id` has the shape `/runs/~`, which sorts after every fixed segment. */
+const shapeOf = ({ route }: Endpoint) => route.path.replace(/:\w+/g, '~');
+
+const matches = (parts: string[], segments: string[]) =>
+  parts.length === segments.length &&
+  parts.every((part, index) => (isParameter(part) ? segments[index] : part === segments[index]));
 
 /** Finds the endpoint for a path. A fixed segment wins over a parameter, whatever the order of the list. */
 export class Router {
-  private readonly root = newBranch();
+  private readonly patterns: { method: string; parts: string[]; endpoint: Endpoint }[];
 
   constructor(endpoints: readonly Endpoint[]) {
-    for (const endpoint of endpoints) {
-      const { method, path } = endpoint.route;
-      let branch = this.root;
-      for (const segment of path.split('/')) {
-        if (segment.startsWith(':')) branch = branch.parameter ??= newBranch();
-        else {
-          const next = branch.named.get(segment) ?? newBranch();
-          branch.named.set(segment, next);
-          branch = next;
-        }
-      }
-      if (branch.methods.has(method)) throw new Error(`${method} ${path} is declared twice`);
-      branch.methods.set(method, endpoint);
-    }
+    const names = endpoints.map((endpoint) => `${endpoint.route.method} ${shapeOf(endpoint)}`);
+    const repeated = names.find((name, index) => names.indexOf(name) < index);
+    if (repeated) throw new Error(`${repeated} is declared twice`);
+    this.patterns = endpoints
+      .toSorted((a, b) => Number(shapeOf(a) > shapeOf(b)) - Number(shapeOf(a) < shapeOf(b)))
+      .map((endpoint) => ({
+        method: endpoint.route.method,
+        parts: endpoint.route.path.split('/'),
+        endpoint,
+      }));
   }
 
   find(method: string, path: string): Endpoint | undefined {
-    for (const branch of this.matches(path)) {
-      const endpoint = branch.methods.get(method === 'HEAD' ? 'GET' : method);
-      if (endpoint) return endpoint;
-    }
-    return undefined;
+    const [wanted, segments] = [method === 'HEAD' ? 'GET' : method, path.split('/')];
+    return this.patterns.find(({ method, parts }) => method === wanted && matches(parts, segments))?.endpoint;
   }
 
   methodsAt(path: string): string[] {
-    return [...new Set(this.matches(path).flatMap((branch) => [...branch.methods.keys()]))];
-  }
-
-  /** The most specific first. */
-  private matches(path: string): Branch[] {
-    let branches = [this.root];
-    for (const segment of path.split('/')) {
-      const next: Branch[] = [];
-      for (const { named, parameter } of branches) {
-        const exact = named.get(segment);
-        if (exact) next.push(exact);
-        if (parameter && segment) next.push(parameter);
-      }
-      branches = next;
-    }
-    return branches;
+    const segments = path.split('/');
+    const matching = this.patterns.filter(({ parts }) => matches(parts, segments));
+    return [...new Set(matching.map(({ method }) => method))];
   }
 }
 
@@ -62,7 +43,7 @@ export function readParams(pattern: string, path: string): Record<string, string
   const segments = path.split('/');
   const params: Record<string, string> = {};
   pattern.split('/').forEach((part, index) => {
-    if (part.startsWith(':')) params[part.slice(1)] = decodeParam(part.slice(1), segments[index] ?? '');
+    if (isParameter(part)) params[part.slice(1)] = decodeParam(part.slice(1), segments[index] ?? '');
   });
   return params;
 }

@@ -1,7 +1,7 @@
 import type { OutgoingHttpHeaders } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import type { Reply } from '@/lib/features/reply';
-import type { ServerRequest } from './server-request';
+import type { ServerRequest } from '@/lib/features/server-request';
 
 const API_HEADERS = {
   'cache-control': 'no-store',
@@ -10,7 +10,8 @@ const API_HEADERS = {
 };
 
 export function send(request: ServerRequest, { status, headers, body = '' }: Reply): Promise<void> | void {
-  const head: OutgoingHttpHeaders = { ...API_HEADERS, ...headers };
+  // On Node 20, spreading these would make a new hidden class for every request.
+  const head: OutgoingHttpHeaders = Object.assign({}, API_HEADERS, headers);
   if (request.renewedCookies) head['set-cookie'] ??= request.renewedCookies;
   if (typeof body !== 'string') return stream(request, status, head, body);
   if (status !== 204) head['content-length'] = Buffer.byteLength(body);

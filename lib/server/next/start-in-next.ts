@@ -1,7 +1,7 @@
 import { lookup } from 'node:dns/promises';
 import { Problem } from '@/lib/core/problem';
 import { type Config, readConfig } from '../config';
-import { type Handlers, Listener, refuseAll, STARTING } from '../http/listener';
+import { type Handlers, Listener, refuseAll, type Render, STARTING } from '../http/listener';
 import { drainOnSignal } from '../signals';
 import { describeStart, startServer } from '../start';
 import { addressesOf, isAddressedTo, watchConnections } from './connections';
@@ -10,17 +10,15 @@ import { toWebHeaders, WebRequest } from './web-request';
 /** `NextResponse.next`, which lets a request go on to its page. */
 type Proceed = (changes?: { headers: Headers; request: { headers: Headers } }) => Response;
 
-interface SeawallInNext {
-  answerApi(request: Request): Promise<Response>;
-  guardPage(request: Request, proceed: Proceed): Promise<Response>;
-}
-
 declare global {
   /**
    * Next bundles instrumentation.ts, proxy.ts and each route apart, so each would get its own copy of any module
    * that it imported. They import nothing of the server, and share this one instance.
    */
-  var seawall: SeawallInNext;
+  var seawall: {
+    answerApi(request: Request): Promise<Response>;
+    guardPage(request: Request, proceed: Proceed): Promise<Response>;
+  };
 }
 
 function exitWith(error: unknown): never {
@@ -36,7 +34,7 @@ async function serve(config: Config, listener: Listener): Promise<void> {
   console.log(describeStart(server));
 }
 
-async function attach(): Promise<SeawallInNext> {
+async function attach(): Promise<typeof seawall> {
   // Next has put the port that it listens on in PORT.
   const config = readConfig(process.env);
   const { address } = await lookup(config.host);
@@ -52,11 +50,10 @@ async function attach(): Promise<SeawallInNext> {
     if (!local) return STARTING;
     return isAddressedTo(address, local) ? listener.handlers : elsewhere;
   }
-  const adapt = (request: Request, onResponse: (response: Response) => void) =>
-    new WebRequest(request, addressesOf(request).peer ?? '', onResponse);
 
   return {
-    answerApi: (request) => new Promise((resolve) => void route(request).api(adapt(request, resolve))),
+    answerApi: (request) =>
+      new Promise((resolve) => void route(request).api(new WebRequest(request, resolve))),
     guardPage: (request, proceed) =>
       new Promise((resolve) => {
         // Next takes only an absolute Location from proxy.ts, and makes it relative again.
@@ -65,11 +62,9 @@ async function attach(): Promise<SeawallInNext> {
           if (location) response.headers.set('location', new URL(location, request.url).href);
           resolve(response);
         }
-        void route(request).page(adapt(request, refuse), ({ headers }, answerHeaders) =>
-          resolve(
-            proceed({ headers: toWebHeaders(answerHeaders), request: { headers: toWebHeaders(headers) } }),
-          ),
-        );
+        const render: Render = ({ headers }, added) =>
+          resolve(proceed({ headers: toWebHeaders(added), request: { headers: toWebHeaders(headers) } }));
+        void route(request).page(new WebRequest(request, refuse), render);
       }),
   };
 }

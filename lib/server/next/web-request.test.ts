@@ -10,7 +10,7 @@ import { WebRequest } from './web-request';
 function receive(init) {
   let onResponse;
   const response = new Promise((resolve) => (onResponse = resolve));
-  return { request: new WebRequest(new Request('http://localhost/api', init), '', onResponse), response };
+  return { request: new WebRequest(new Request('http://localhost/api', init), onResponse), response };
 }
 
 const read = (request, maxBytes) =>

@@ -1,7 +1,8 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders } from 'node:http';
 import { PassThrough, Readable, type Writable } from 'node:stream';
 import { ReadableStream } from 'node:stream/web';
-import type { ServerRequest } from '../http/server-request';
+import type { ServerRequest } from '@/lib/features/server-request';
+import { addressesOf } from './connections';
 
 export function toWebHeaders(headers: OutgoingHttpHeaders): Headers {
   const pairs = Object.entries(headers).flatMap(([name, values = []]) =>
@@ -15,19 +16,20 @@ export class WebRequest implements ServerRequest {
   readonly method: string;
   readonly url: string;
   readonly headers: IncomingHttpHeaders;
+  readonly peer: string;
   readonly signal: AbortSignal;
   readonly body: Readable;
   status?: number;
 
   constructor(
     request: Request,
-    readonly peer: string,
     private readonly onResponse: (response: Response) => void,
   ) {
     const { pathname, search } = new URL(request.url);
     this.method = request.method;
     this.url = pathname + search;
     this.headers = Object.fromEntries(request.headers);
+    this.peer = addressesOf(request).peer ?? '';
     this.signal = request.signal;
     this.body = Readable.from((request.body as ReadableStream | null) ?? [], { objectMode: false });
     // Next drops the body if the client has already left. That must not pass for an empty body.
