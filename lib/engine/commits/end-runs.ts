@@ -1,6 +1,6 @@
 import { ACTION_TERMS } from '@/lib/contracts/recovery-actions';
 import { stringifyJson } from '@/lib/core/json';
-import { probe } from '@/lib/db/plans';
+import { probe, unindexed } from '@/lib/db/plans';
 import type { RunEnding } from '@/lib/run/ending';
 import { unwanted } from '../tree/conditions';
 import { jsonLines, jsonTexts, plain, table, texts } from './columns';
@@ -80,6 +80,6 @@ begin
           else 'failed' end as state
         from (select ${SUCCEEDS_AS} as goals from recovery where id = i.recovery_id) v) s)
     from run r
-    where r.id = any(recovered_ids) and ${probe('i.run_id', 'r.id', 'r.supersedes')} and i.state || '' in ('issued', 'passed');
+    where r.id = any(recovered_ids) and ${probe('i.run_id', 'r.id', 'r.supersedes')} and ${unindexed('i.state')} in ('issued', 'passed');
   end if;
 end;`;

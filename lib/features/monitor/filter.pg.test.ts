@@ -69,20 +69,20 @@ beforeAll(async () => {
 
 const sum = (counts: number[]) => counts.reduce((total, count) => total + count, 0);
 
-async function expectEverywhere(filter: RunFilter, names: Name[]) {
+async function expectEverywhere(filter: RunFilter, names: Name[], context = { db }) {
   let exported = '';
-  for await (const chunk of (await exportRuns({ db }, { ...filter, format: 'jsonl' })).chunks)
+  for await (const chunk of (await exportRuns(context, { ...filter, format: 'jsonl' })).chunks)
     exported += chunk;
-  const facets = await getRunFacets({ db }, filter);
+  const facets = await getRunFacets(context, filter);
   // A facet ignores its own field, so take one that the filter does not set. Every run has a value in both.
   const facet = filter.workflow ? facets.version : facets.workflow;
-  const { buckets } = await getOutcomes({ db }, filter);
+  const { buckets } = await getOutcomes(context, filter);
   const expected = names.map((name) => ids[name]).reverse();
   expect(
     {
-      listed: (await listRuns({ db }, { ...filter, limit: 10 })).items.map(({ id }) => id),
+      listed: (await listRuns(context, { ...filter, limit: 10 })).items.map(({ id }) => id),
       exported: exported.match(/(?<=^{"id":")[^"]+/gm) ?? [],
-      counted: sum(Object.values(await countRuns({ db }, filter))),
+      counted: sum(Object.values(await countRuns(context, filter))),
       inFacet: sum(facet.map(({ count }) => count)),
       charted: sum(buckets.flatMap(({ counts }) => Object.values(counts))),
     },
@@ -103,7 +103,11 @@ test.each(FILTER_KEYS)('the list, export, counts, facets and chart all apply `%s
   await expectEverywhere(filter, names);
 
   // A search and a filter on waits each take a path of their own, which must keep the field too.
-  await expectEverywhere({ q: 'order', ...filter }, names);
+  // The embedded database searches in slices, which `isSerial` asks for.
+  for (const isSerial of [false, true])
+    await expectEverywhere({ q: 'order', ...filter }, names, {
+      db: { reports: { ...db.reports, isSerial } },
+    });
   await expectEverywhere(
     { waitingFor: ['signal', 'timer'], ...filter },
     names.filter((name) => name === 'asking' || name === 'resting'),
