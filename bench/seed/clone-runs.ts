@@ -1,4 +1,5 @@
 import type { Database } from '@/lib/db/database';
+import { PLAN_FENCE } from '@/lib/db/plans';
 import { foldRunCounts } from '@/lib/features/monitor/queries/fold-counts';
 import { indexQueuedRuns } from '@/lib/features/monitor/search/search-index';
 import { inParallel } from '../support/measure';
@@ -38,6 +39,7 @@ export async function cloneRuns(
      order by attnum`,
   );
   const start = Date.now() - 60_000 - spanMs;
+  // `events || ''` decompresses each original's journal once, and not once for each clone.
   const statement = `
     with clones as materialized (
       select n, ($1::uuid[])[1 + ${originalOf}] as original, to_timestamp(ms / 1000.0) as started,
@@ -46,11 +48,11 @@ export async function cloneRuns(
     ), journals as (
       insert into journal (run_id, seq, events)
       select clone_id, seq, replace(${renumbered('events')}, '"key":"', '"key":"' || n || '-')
-      from clones join (select run_id, seq, events || '' as events from journal where run_id = any($1) offset 0) j
+      from clones join (select run_id, seq, events || '' as events from journal where run_id = any($1) ${PLAN_FENCE}) j
         on run_id = original
     )
     insert into run select ${columns.map(({ name }) => CHANGED[name] ?? `"${name}"`).join()}
-    from clones join (select * from run where id = any($1) offset 0) r on id = original order by n`;
+    from clones join (select * from run where id = any($1) ${PLAN_FENCE}) r on id = original order by n`;
 
   await inParallel(Math.ceil(count / CHUNK), 2, async (chunk) => {
     await db.query(statement, [originals, chunk * CHUNK + 1, Math.min(count, (chunk + 1) * CHUNK)]);

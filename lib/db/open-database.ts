@@ -5,12 +5,12 @@ import type { Database, DatabaseLog } from './database';
 import { databaseErrorKind } from './errors';
 import { followClock } from './follow-clock';
 import { migrate } from './migrate';
+import { NO_JIT } from './plans';
 import { inTransaction, sqlOnPool } from './pool';
 
 const ENGINE_SILENCE_MS = 20_000;
 const REPORT_LIMIT_MS = 30_000;
-// JIT compilation takes longer than any of our reports would save by it.
-const REPORT_SET_UP = `set local statement_timeout = ${REPORT_LIMIT_MS}; set local jit = off`;
+const REPORT_SET_UP = `set local statement_timeout = ${REPORT_LIMIT_MS}; ${NO_JIT}`;
 
 /** Longer than PostgreSQL takes to cancel an autovacuum that is in the way, and well within a worker's lease. */
 const MIGRATION_LOCK_WAIT_MS = 2000;

@@ -2,7 +2,6 @@ import type { Feature } from '@/lib/features/feature';
 import { indexRuns } from './jobs';
 import { monitorRoutes } from './routes';
 
-export { firstRunIdAt } from '@/lib/core/id';
 export { countRunsBy } from './queries/count-runs';
 export { asksWhatRunsWaitFor, runFilterSql } from './queries/filter';
 export { findRunIds } from './queries/find-run-ids';

@@ -1,7 +1,7 @@
 import type { PausedWait } from '@/lib/core/deploy/verdict';
+import { firstRunIdAt } from '@/lib/core/id';
 import type { Sql } from '@/lib/db/database';
 import { PLAN_FENCE, NO_JIT } from '@/lib/db/plans';
-import { firstRunIdAt } from '@/lib/features/monitor';
 import type { StoredDeployment } from './deployments';
 import { endOfRuns, ROUTED } from './evidence';
 

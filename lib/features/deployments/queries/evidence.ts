@@ -1,7 +1,7 @@
 import { started, total } from '@/lib/core/deploy/periods';
 import { SLOW_SHARE, type Baseline } from '@/lib/core/deploy/plan';
+import { firstRunIdAt } from '@/lib/core/id';
 import type { Sql } from '@/lib/db/database';
-import { firstRunIdAt } from '@/lib/features/monitor';
 import type { RunCount } from '../progress';
 import type { StoredDeployment } from './deployments';
 

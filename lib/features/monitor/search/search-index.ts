@@ -5,9 +5,9 @@ import { SHORT_ID } from './search';
 // The search index is a Bloom filter of the text of each group of runs (`run_sketch`). A trigger queues new and failed
 // runs (`run_unsketched`), and a background job indexes them. A search reads the queued runs and the groups that may match.
 //
-// A `pg_trgm` GIN index on `run` would need none of this code, but every start and end of a run would pay for it. On 2 cores
-// with PostgreSQL 15, as medians of four alternating rounds of 6,000 chain3 runs (one request each), or of five searches
-// of the `console` benchmark's data at 200,000 runs:
+// A `pg_trgm` GIN index on `run` would need none of this code, but every start and end of a run would pay for it.
+// Measured on 2 cores with PostgreSQL 15. Throughput is the median of four alternating rounds of 6,000 chain3 runs, one
+// request each. The rest is of the `console` benchmark's data at 200,000 runs, each time the median of five queries.
 //
 //                                           Bloom filters   pg_trgm     no index
 //   runs/s, with inputs of 240 bytes        2,380           1,920
