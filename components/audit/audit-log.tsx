@@ -87,7 +87,7 @@ export function AuditLog() {
         />
       }
     >
-      <ListTable list={list} label="Audit log" columns={columns} rowKey={({ id }) => id}>
+      <ListTable list={list} label="Audit log" columns={columns} rowKey="id">
         <EmptyState icon={ScrollText} title={q ? 'No entries match' : 'Nothing has been changed yet'}>
           Runs started here, recoveries, deployments and changes of settings are kept here, with who, when and
           why.

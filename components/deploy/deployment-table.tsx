@@ -37,7 +37,7 @@ export function DeploymentTable({ workflow }: { workflow: string }) {
         list={list}
         label="Deployments"
         columns={COLUMNS}
-        rowKey={({ id }) => id}
+        rowKey="id"
         href={({ id }) => `/deployments/${id}`}
       >
         <EmptyState icon={Rocket} title="No deployments yet">

@@ -76,7 +76,7 @@ export function DestinationsPage() {
                   label="Destinations"
                   columns={COLUMNS}
 
-                  rowKey={({ name }) => name}
+                  rowKey="name"
                   href={({ name }) => `/destinations?${new URLSearchParams({ name })}`}
                 >
                   <EmptyState title="No destination matches" />

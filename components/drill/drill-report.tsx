@@ -164,7 +164,7 @@ export function DrillReportView({ report, ownData }: { report: DrillReport; ownD
       )}
       {writes.length > 0 && (
         <Section title="Writes" description="What protects each call that changes something.">
-          <Table label="Writes" columns={WRITE_COLUMNS} rows={writes} rowKey={({ vertex }) => vertex} />
+          <Table label="Writes" columns={WRITE_COLUMNS} rows={writes} rowKey="vertex" />
         </Section>
       )}
       {calls.length > 0 ? (
@@ -172,7 +172,7 @@ export function DrillReportView({ report, ownData }: { report: DrillReport; ownD
           title="Faults"
           description="Where the run stops when one call keeps failing, and what it had written by then."
         >
-          <Table label="Faults" columns={FAULT_COLUMNS} rows={calls} rowKey={({ vertex }) => vertex} />
+          <Table label="Faults" columns={FAULT_COLUMNS} rows={calls} rowKey="vertex" />
         </Section>
       ) : (
         <EmptyState icon={ShieldCheck} title="This version makes no calls">

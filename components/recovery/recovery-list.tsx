@@ -56,7 +56,7 @@ export function RecoveryList() {
         list={list}
         label="Recoveries"
         columns={COLUMNS}
-        rowKey={({ id }) => id}
+        rowKey="id"
         href={({ id }) => `/recoveries/${id}`}
       >
         <EmptyState

@@ -41,13 +41,5 @@ const COLUMNS: Column<RunSummary>[] = [
 
 /** A few runs on another page. For many, link to the monitor. */
 export function RunTable({ label, runs }: { label: string; runs: RunSummary[] }) {
-  return (
-    <Table
-      label={label}
-      columns={COLUMNS}
-      rows={runs}
-      rowKey={({ id }) => id}
-      href={({ id }) => `/runs/${id}`}
-    />
-  );
+  return <Table label={label} columns={COLUMNS} rows={runs} rowKey="id" href={({ id }) => `/runs/${id}`} />;
 }

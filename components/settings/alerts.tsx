@@ -147,7 +147,7 @@ export function Alerts() {
       description="One message when an incident opens or closes, its failing steps work again, a recovery pauses or a deploy rolls back."
       add={{ label: 'Add channel', dialog: (close) => <AddDialog onClose={close} /> }}
     >
-      <ListTable list={channels} label="Channels" columns={CHANNEL_COLUMNS} rowKey={({ id }) => id}>
+      <ListTable list={channels} label="Channels" columns={CHANNEL_COLUMNS} rowKey="id">
         <EmptyState icon={Bell} title="Nobody is told when runs fail">
           Add a Slack channel or a webhook of your own.
         </EmptyState>
@@ -157,12 +157,7 @@ export function Alerts() {
           <Loaded query={deliveries}>
             {({ items }) =>
               items.length ? (
-                <Table
-                  label="Recent alerts"
-                  columns={DELIVERY_COLUMNS}
-                  rows={items}
-                  rowKey={({ id }) => id}
-                />
+                <Table label="Recent alerts" columns={DELIVERY_COLUMNS} rows={items} rowKey="id" />
               ) : (
                 <p className="text-muted">No alert has been sent in the last 30 days.</p>
               )

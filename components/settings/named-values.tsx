@@ -158,7 +158,7 @@ export function NamedValues({ kind }: { kind: Kind }) {
         dialog: (close) => <ValueDialog kind={kind} rows={rows} onClose={close} />,
       }}
     >
-      <ListTable list={query} label={title} columns={columns} rowKey={(row) => row.name}>
+      <ListTable list={query} label={title} columns={columns} rowKey="name">
         <EmptyState icon={icon} title={`No ${kind}s yet`}>
           Add one, then write <code className="whitespace-nowrap">{reference(kind, '')}</code> in a
           definition.

@@ -39,7 +39,7 @@ export function OpenLinks({ users }: { users: User[] }) {
         description="Whoever holds one can choose that user's password and sign in."
         className="mt-3"
       >
-        <Table label="Open password links" columns={COLUMNS} rows={links} rowKey={({ id }) => id} />
+        <Table label="Open password links" columns={COLUMNS} rows={links} rowKey="id" />
       </Section>
     )
   );

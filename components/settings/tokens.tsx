@@ -128,12 +128,7 @@ const COLUMNS: Column<Token>[] = [
 
 function TokenTable() {
   return (
-    <ListTable
-      list={useApiList(listTokens, {})}
-      label="Tokens"
-      columns={COLUMNS}
-      rowKey={(token) => token.id}
-    >
+    <ListTable list={useApiList(listTokens, {})} label="Tokens" columns={COLUMNS} rowKey="id">
       <EmptyState icon={Ticket} title="No tokens yet">
         Make one for each program that calls the API, so that you can revoke it alone.
       </EmptyState>

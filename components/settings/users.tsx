@@ -124,7 +124,7 @@ function UserTables() {
   const users = useApiList(listUsers, {});
   return (
     <>
-      <ListTable list={users} label="Users" columns={COLUMNS} rowKey={(user) => user.id}>
+      <ListTable list={users} label="Users" columns={COLUMNS} rowKey="id">
         <EmptyState icon={UsersIcon} title="No users yet" />
       </ListTable>
       <OpenLinks users={users.data ?? []} />

@@ -71,7 +71,7 @@ export function FilePreview({ preview }: { preview: Preview }) {
           label="The first and last rows"
           columns={columnsOf(columns)}
           rows={[...first, ...(isCut ? [GAP] : []), ...lastRows]}
-          rowKey={({ place }) => place}
+          rowKey="place"
         />
         <p className="text-muted text-xs">
           {isCut && `The first ${first.length} and the last ${lastRows.length} of `}

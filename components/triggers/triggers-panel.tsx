@@ -117,15 +117,10 @@ export function TriggersPanel({ workflow }: { workflow: string }) {
         {({ schedules, webhooks }) => (
           <>
             {schedules.length > 0 && (
-              <Table
-                label="Schedules"
-                columns={scheduleColumns(workflow)}
-                rows={schedules}
-                rowKey={({ name }) => name}
-              />
+              <Table label="Schedules" columns={scheduleColumns(workflow)} rows={schedules} rowKey="name" />
             )}
             {webhooks.length > 0 && (
-              <Table label="Webhooks" columns={WEBHOOK_COLUMNS} rows={webhooks} rowKey={({ name }) => name} />
+              <Table label="Webhooks" columns={WEBHOOK_COLUMNS} rows={webhooks} rowKey="name" />
             )}
             {schedules.length + webhooks.length === 0 && (
               <p className="text-muted">

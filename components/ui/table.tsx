@@ -18,7 +18,8 @@ export interface TableProps<Row> {
   label: string;
   columns: Column<Row>[];
   rows: readonly Row[];
-  rowKey: (row: Row) => string | number;
+  /** The field that tells the rows apart. */
+  rowKey: keyof Row;
   /** Makes the first cell a link that covers the row. Links and buttons in other cells still work. */
   href?: (row: Row) => string;
 }
@@ -50,7 +51,10 @@ export function Table<Row>({ label, columns, rows, rowKey, href }: TableProps<Ro
         </thead>
         <tbody>
           {rows.map((row) => (
-            <tr key={rowKey(row)} className={clsx('relative h-10 border-t', href && 'hover:bg-subtle/60')}>
+            <tr
+              key={String(row[rowKey])}
+              className={clsx('relative h-10 border-t', href && 'hover:bg-subtle/60')}
+            >
               {columns.map((column, index) => (
                 <td
                   key={column.header}

@@ -88,7 +88,7 @@ export function WorkflowList() {
           list={list}
           label="Workflows"
           columns={COLUMNS}
-          rowKey={({ name }) => name}
+          rowKey="name"
           href={({ name }) => workflowHref(name)}
         >
           <EmptyState title="No workflow has that in its name" />

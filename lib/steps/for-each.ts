@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { json } from '@/lib/contracts/route';
-import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
+import { ExpressionError, type Scope, tryEvaluate } from '@/lib/core/expression/compiler';
 import { costSoFar, resetMeter } from '@/lib/core/expression/cost';
 import { type Json, stringifyJson } from '@/lib/core/json';
 import { LIMITS } from '@/lib/core/limits';
@@ -52,14 +52,7 @@ function outcomeOf(loop: LoopState): Decision {
 /** Fills a template before the run has begun. Gives undefined if it reads `steps` or `run`, or fails. */
 function foreseen<Value>(template: Json, fill: (scope: Scope) => Value) {
   const isUnknown = /\b(steps|run)\b/.test(stringifyJson(template));
-  return (scope: Scope): Value | undefined => {
-    try {
-      return isUnknown ? undefined : fill({ ...scope, steps: {} });
-    } catch (error) {
-      if (error instanceof ExpressionError) return undefined;
-      throw error;
-    }
-  };
+  return (scope: Scope) => (isUnknown ? undefined : tryEvaluate(() => fill({ ...scope, steps: {} })));
 }
 
 const UNKNOWN_RUN = { id: '', workflow: '', version: 0, key: null, startedAt: '' };

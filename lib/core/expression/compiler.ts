@@ -27,6 +27,17 @@ export class ExpressionError extends Error {
   }
 }
 
+/** What `evaluate` gives, or undefined if an expression in it fails on the data. */
+export function tryEvaluate<Result>(evaluate: () => Result, onError?: (error: ExpressionError) => void) {
+  try {
+    return evaluate();
+  } catch (error) {
+    if (!(error instanceof ExpressionError)) throw error;
+    onError?.(error);
+    return undefined;
+  }
+}
+
 /** One `{{ }}` in a template. */
 export interface Placeholder {
   source: string;

@@ -1,4 +1,4 @@
-import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
+import { type Scope, tryEvaluate } from '@/lib/core/expression/compiler';
 import { groupBy } from '@/lib/core/group-by';
 import type { Json } from '@/lib/core/json';
 import { formatPath } from '@/lib/core/problem';
@@ -28,14 +28,8 @@ function evaluate(planned: PlannedVertex, scope: Scope, assumptions: Assumption[
   return planned.vertex.when?.(seen as unknown as Scope) ?? true;
 }
 
-function holds(planned: PlannedVertex, scope: Scope, assumptions: Assumption[]): boolean {
-  try {
-    return evaluate(planned, scope, assumptions);
-  } catch (error) {
-    if (error instanceof ExpressionError) return false;
-    throw error;
-  }
-}
+const holds = (planned: PlannedVertex, scope: Scope, assumptions: Assumption[]) =>
+  tryEvaluate(() => evaluate(planned, scope, assumptions)) ?? false;
 
 /** Every way to change some of `fields`, beginning with those that leave the first alone. */
 function* combinations(workflow: PlannedWorkflow, [field, ...others]: Read[]): Generator<Assumption[]> {

@@ -1,4 +1,4 @@
-import { ExpressionError, type Scope } from '@/lib/core/expression/compiler';
+import { type Scope, tryEvaluate } from '@/lib/core/expression/compiler';
 import { isJsonObject } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import { OUTPUT_STEP } from '@/lib/core/step-names';
@@ -13,15 +13,8 @@ const ITEMS_SIMULATED = 3;
 type Stub = (planned: PlannedVertex, scenario: Scenario) => CompiledStep['next'];
 
 /** Undefined, and a warning, if an expression fails. */
-function attempt<Result>(path: string, { warn }: Scenario, evaluate: () => Result): Result | undefined {
-  try {
-    return evaluate();
-  } catch (error) {
-    if (!(error instanceof ExpressionError)) throw error;
-    warn?.(path, error.message);
-    return undefined;
-  }
-}
+const attempt = <Result>(path: string, { warn }: Scenario, evaluate: () => Result) =>
+  tryEvaluate(evaluate, ({ message }) => warn?.(path, message));
 
 /** A call that cannot really be sent. The simulation makes up its answer. */
 function unsendable({ vertex: name, destination, policy, method }: PlannedCall): Decision {
