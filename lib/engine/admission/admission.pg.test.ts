@@ -7,7 +7,7 @@ import {
 } from '@/lib/contracts/destinations';
 import { countRuns } from '@/lib/contracts/monitor';
 import { clock } from '@/lib/core/clock';
-import { pruneDestinations } from '@/lib/features/destinations/queries/prune';
+import { pruneDestinations } from '@/lib/features/destinations/queries';
 import { createTestDatabase } from '@/lib/testing/database';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';

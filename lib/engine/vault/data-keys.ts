@@ -1,6 +1,5 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import type { Sql } from '@/lib/db/database';
-import { insertDataKeyIfAbsent, readDataKeys } from './queries';
 import { seal, unseal } from './seal';
 
 const ORIGINALS = 'originals';
@@ -8,10 +7,10 @@ const ORIGINALS = 'originals';
 /** No secret can have this name. */
 export const dataKeySealName = (id: number | string) => `data key ${id}`;
 
-/** Makes the key with this id, unless another process just has. */
-export function addDataKey(sql: Sql, secretKey: Buffer, id: number): Promise<void> {
-  const key = randomBytes(32).toString('base64');
-  return insertDataKeyIfAbsent(sql, id, seal(secretKey, dataKeySealName(id), key));
+/** Makes the key with this id, unless another process just has. This file uses SQL because it runs at start-up. */
+export async function addDataKey(sql: Sql, secretKey: Buffer, id: number): Promise<void> {
+  const sealed = seal(secretKey, dataKeySealName(id), randomBytes(32).toString('base64'));
+  await sql.query('insert into data_key (id, sealed) values ($1, $2) on conflict do nothing', [id, sealed]);
 }
 
 /** AES-GCM allows one key 2^32 random nonces, which a busy installation would reach. So each text gets its own key. */
@@ -26,8 +25,9 @@ export class DataKeys {
   }
 
   static async open(sql: Sql, secretKey: Buffer): Promise<DataKeys> {
-    if ((await readDataKeys(sql)).length === 0) await addDataKey(sql, secretKey, 1);
-    const keys = (await readDataKeys(sql)).map(
+    const read = () => sql.query<{ id: number; sealed: string }>('select id, sealed from data_key');
+    if ((await read()).length === 0) await addDataKey(sql, secretKey, 1);
+    const keys = (await read()).map(
       ({ id, sealed }) =>
         [id, Buffer.from(unseal(secretKey, dataKeySealName(id), sealed), 'base64')] as const,
     );

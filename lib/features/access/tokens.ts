@@ -7,6 +7,7 @@ import { DAY_MS } from '@/lib/core/time-spans';
 import type { Sql } from '@/lib/db/database';
 import { recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
+import { withIsoTimes } from '@/lib/features/iso-times';
 import { lockOwner, type Issuer } from './issuer';
 import { cancelLinks } from './links';
 import { hashToken, randomToken } from './one-way';
@@ -22,13 +23,10 @@ export async function listTokens(sql: Sql): Promise<Token[]> {
     orderBy: { name: 'asc' },
   });
   return tokens.map((token) => ({
-    ...token,
+    ...withIsoTimes(token),
     scopes: token.scopes.length > 0 ? (token.scopes as TokenScope[]) : null,
     owner: token.owner?.email ?? null,
     expired: token.expiresAt !== null && token.expiresAt.getTime() <= clock.now(),
-    createdAt: token.createdAt.toISOString(),
-    expiresAt: token.expiresAt?.toISOString() ?? null,
-    lastUsedAt: token.lastUsedAt?.toISOString() ?? null,
   }));
 }
 

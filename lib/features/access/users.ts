@@ -7,6 +7,7 @@ import type { Sql } from '@/lib/db/database';
 import type { Row } from '@/lib/db/prisma';
 import { recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
+import { withIsoTimes } from '@/lib/features/iso-times';
 
 export type Person = Pick<Row<'user'>, 'name' | 'email' | 'role'>;
 
@@ -19,9 +20,7 @@ export async function listUsers({ db }: Context): Promise<User[]> {
     orderBy: { email: 'asc' },
   });
   return users.map(({ links: [link], ...user }) => ({
-    ...user,
-    createdAt: user.createdAt.toISOString(),
-    lastSignInAt: user.lastSignInAt?.toISOString() ?? null,
+    ...withIsoTimes(user),
     passwordLink: link ? { createdBy: link.createdBy, expiresAt: link.expiresAt.toISOString() } : null,
   }));
 }

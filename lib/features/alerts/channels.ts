@@ -5,6 +5,7 @@ import { clock } from '@/lib/core/clock';
 import { Problem } from '@/lib/core/problem';
 import { recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
+import { withIsoTimes } from '@/lib/features/iso-times';
 import { postAlert, sealTarget } from './post-alert';
 
 const noSuchChannel = (id: string) => new Problem(404, `There is no alert channel with the id ${id}`);
@@ -14,12 +15,7 @@ export async function listChannels({ db }: Context): Promise<AlertChannel[]> {
     omit: { sealed: true },
     orderBy: { name: 'asc' },
   });
-  return channels.map((channel) => ({
-    ...channel,
-    createdAt: channel.createdAt.toISOString(),
-    lastDeliveredAt: channel.lastDeliveredAt?.toISOString() ?? null,
-    failingSince: channel.failingSince?.toISOString() ?? null,
-  }));
+  return channels.map(withIsoTimes);
 }
 
 export function addChannel(

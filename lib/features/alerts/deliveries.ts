@@ -2,6 +2,7 @@ import type { AlertDelivery } from '@/lib/contracts/alerts';
 import type { Alert } from '@/lib/core/alert';
 import { clock } from '@/lib/core/clock';
 import type { Context } from '@/lib/features/context';
+import { withIsoTimes } from '@/lib/features/iso-times';
 import { postAlert } from './post-alert';
 import { claimDeliveries, type ClaimedDelivery } from './queries';
 
@@ -49,15 +50,6 @@ export async function listDeliveries({ db }: Context): Promise<AlertDelivery[]> 
     .filter(({ channel }) => channel)
     .map(({ messageId: id, channel, alert, status, attempts, error, createdAt }) => {
       const { type, text } = JSON.parse(alert) as Alert;
-      return {
-        id,
-        channel: channel.name,
-        status,
-        attempts,
-        error,
-        type,
-        text,
-        createdAt: createdAt.toISOString(),
-      };
+      return withIsoTimes({ id, channel: channel.name, status, attempts, error, type, text, createdAt });
     });
 }

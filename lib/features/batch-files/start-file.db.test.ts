@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { packagePath } from '@/lib/db/package-path';
-import { removeClosedRuns, SWEEP_START } from '@/lib/features/retention/queries/remove-runs';
+import { removeClosedRuns, SWEEP_START } from '@/lib/features/retention/queries';
 import { eventually } from '@/lib/testing/eventually';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { startTestApp } from '@/lib/testing/test-app';

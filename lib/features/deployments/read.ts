@@ -12,6 +12,7 @@ import { isId } from '@/lib/core/id';
 import { Problem } from '@/lib/core/problem';
 import type { Sql } from '@/lib/db/database';
 import type { Context } from '@/lib/features/context';
+import { withIsoTimes } from '@/lib/features/iso-times';
 import { pageOf } from '@/lib/features/page-of';
 import { findWorkflow } from '@/lib/features/workflows';
 import {
@@ -40,16 +41,13 @@ const sides = (periods: Period[]) => ({
 });
 
 export function toDeployment(stored: StoredDeployment): Deployment {
-  const { id, runId, workflow, version, previousVersion, status, reason, actor, plan, pausedReason } = stored;
+  const { id, runId, workflow, version, previousVersion, actor, createdAt, endedAt } = stored;
+  const { status, reason, plan, pausedReason } = stored;
   const { periods, refusedRunId = null } = stored.progress;
   const { stage } = currentPeriod(periods);
   const visit = currentVisit(periods);
   return {
-    id,
-    runId,
-    workflow,
-    version,
-    previousVersion,
+    ...withIsoTimes({ id, runId, workflow, version, previousVersion, actor, createdAt, endedAt }),
     status: pausedReason === null ? status : 'PAUSED',
     percent: isActive(status) ? percentAt(plan, stage) : status === 'PROMOTED' ? 100 : 0,
     reason: pausedReason ?? reason,
@@ -66,9 +64,6 @@ export function toDeployment(stored: StoredDeployment): Deployment {
       refusedRunId,
     },
     canRollBack: canRollBack(stored),
-    actor,
-    createdAt: stored.createdAt.toISOString(),
-    endedAt: stored.endedAt?.toISOString() ?? null,
   };
 }
 

@@ -2,8 +2,7 @@ import type { Destination } from '@/lib/contracts/destinations';
 import { Problem } from '@/lib/core/problem';
 import type { Context } from '@/lib/features/context';
 import { pageOf } from '@/lib/features/page-of';
-import { positionOf, selectDestinations } from './queries/list';
-import { selectSamples } from './queries/samples';
+import { positionOf, selectDestinations, selectSamples } from './queries';
 
 /** An origin as people type it (`https://API.example.com:443/`) is the origin that calls are admitted under. */
 export function destinationName(typed: string): string {
@@ -19,9 +18,8 @@ export async function findDestination({ db }: Context, typed: string): Promise<D
 
 export async function findDestinations(
   { db }: Context,
-  query: { q?: string; cursor?: string; limit: number },
+  { q, cursor, limit }: { q?: string; cursor?: string; limit: number },
 ) {
-  const { q, cursor, limit } = query;
   const found = await selectDestinations(db.reports, { q, after: cursor, limit: limit + 1 });
   return pageOf(found, limit, positionOf);
 }

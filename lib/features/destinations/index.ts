@@ -1,9 +1,9 @@
 import { MINUTE_MS } from '@/lib/core/time-spans';
 import type { Feature } from '@/lib/features/feature';
-import { pruneDestinations } from './queries/prune';
+import { pruneDestinations } from './queries';
 import { destinationRoutes } from './routes';
 
-export { selectDestinations } from './queries/list';
+export { selectDestinations } from './queries';
 
 export const destinations: Feature = {
   routes: destinationRoutes,

@@ -5,7 +5,7 @@ import type { Controls } from '@/lib/engine/admission/policy/controller';
 import { recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
 import { destinationName, findDestination } from './find-destination';
-import { selectDestinations } from './queries/list';
+import { selectDestinations } from './queries';
 
 /** Errors name a destination by its host. A pause under that name would answer 200 and hold nothing back. */
 async function refuseBareHost({ db }: Context, name: string): Promise<void> {

@@ -10,7 +10,7 @@ import { DAY_MS } from '@/lib/core/time-spans';
 import type { Sql } from '@/lib/db/database';
 import { ACTORS, recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
-import { readRetention } from './queries/setting';
+import { readRetention } from './queries';
 
 const isShorter = (days: number | null, than: number | null) => (days ?? Infinity) < (than ?? Infinity);
 

@@ -3,6 +3,6 @@ import { removeOldRuns } from './jobs';
 import { retentionRoutes } from './routes';
 
 export { offerRetention } from './change-retention';
-export { RETENTION_CUTOFF } from './queries/setting';
+export { readRetention } from './queries';
 
 export const retention: Feature = { routes: retentionRoutes, jobs: (context) => [removeOldRuns(context)] };

@@ -3,7 +3,7 @@ import { existsByIndex } from '@/lib/db/plans';
 import type { BackgroundJob } from '@/lib/engine/jobs/background-job';
 import { inBatches } from '@/lib/engine/jobs/in-batches';
 import type { Context } from '@/lib/features/context';
-import { RETENTION_CUTOFF } from './queries/setting';
+import { RETENTION_CUTOFF } from './queries';
 import { Retention } from './retention';
 
 export function removeOldRuns({ db }: Context): BackgroundJob {

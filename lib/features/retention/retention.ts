@@ -1,8 +1,7 @@
 import { DAY_MS, HOUR_MS } from '@/lib/core/time-spans';
 import type { Database } from '@/lib/db/database';
 import { expireSearchIndex } from '@/lib/features/monitor';
-import { removeClosedRuns, SWEEP_START } from './queries/remove-runs';
-import { readRetention } from './queries/setting';
+import { readRetention, removeClosedRuns, SWEEP_START } from './queries';
 
 /** A sweep moves forward only. It starts again now and then, for runs that were still needed when it passed. */
 export class Retention {

@@ -1,7 +1,7 @@
 import * as routes from '@/lib/contracts/retention';
 import { handle } from '@/lib/features/endpoint';
 import { previewRetention, setRetention } from './change-retention';
-import { readRetention } from './queries/setting';
+import { readRetention } from './queries';
 
 export const retentionRoutes = [
   handle(routes.getRetention, ({ context }) => readRetention(context.db)),

@@ -18,8 +18,7 @@ import { emptyRunState, type RunState } from '@/lib/run/state';
 import { setAsideInMail } from '@/lib/run/values/set-aside';
 import { auditName } from './audit-name';
 import { journalSlices } from './queries/journal-slices';
-import { readRun } from './queries/read-run';
-import { readRunOrigin } from './queries/read-run-origin';
+import { readRun, readRunOrigin } from './queries/read-run';
 import { noSuchRun } from './read-run-state';
 import { runAfterMail } from './run-so-far';
 

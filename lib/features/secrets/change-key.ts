@@ -1,7 +1,6 @@
 import { Problem } from '@/lib/core/problem';
 import type { Database, Sql } from '@/lib/db/database';
 import { addDataKey, dataKeySealName } from '@/lib/engine/vault/data-keys';
-import { readDataKeys } from '@/lib/engine/vault/queries';
 import { seal, unseal } from '@/lib/engine/vault/seal';
 import { channelSealName } from '@/lib/features/alerts';
 import { ACTORS, recordAudit } from '@/lib/features/audit';
@@ -43,7 +42,7 @@ export function changeKey(db: Database, oldKey: Buffer | undefined, newKey: Buff
       });
     }
     // Whoever has the old key and an old backup has the old data keys, so nothing new is sealed under those.
-    const dataKeyId = ((await readDataKeys(sql)).at(-1)?.id ?? 0) + 1;
+    const dataKeyId = ((await sql.prisma.dataKey.findFirst({ orderBy: { id: 'desc' } }))?.id ?? 0) + 1;
     await addDataKey(sql, newKey, dataKeyId);
     await forgetFingerprints(sql);
     const deleted = oldKey ? { secrets: [], alertChannels: [] } : await deleteUnreadable(sql, dataKeyId);

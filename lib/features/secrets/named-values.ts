@@ -3,19 +3,15 @@ import { Problem } from '@/lib/core/problem';
 import { seal } from '@/lib/engine/vault/seal';
 import { recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
+import { withIsoTimes } from '@/lib/features/iso-times';
 
 type NamedValueKind = 'secret' | 'variable';
 
-const present = <Row extends { updatedAt: Date }>(row: Row) => ({
-  ...row,
-  updatedAt: row.updatedAt.toISOString(),
-});
-
 export const listSecrets = async ({ db }: Context) =>
-  (await db.prisma.secret.findMany({ omit: { sealed: true }, orderBy: { name: 'asc' } })).map(present);
+  (await db.prisma.secret.findMany({ omit: { sealed: true }, orderBy: { name: 'asc' } })).map(withIsoTimes);
 
 export const listVariables = async ({ db }: Context) =>
-  (await db.prisma.variable.findMany({ orderBy: { name: 'asc' } })).map(present);
+  (await db.prisma.variable.findMany({ orderBy: { name: 'asc' } })).map(withIsoTimes);
 
 export async function setNamedValue(
   context: Context,

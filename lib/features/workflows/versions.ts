@@ -3,6 +3,7 @@ import { outlineOf } from '@/lib/core/definition/outline';
 import { parseJson } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import type { Context } from '@/lib/features/context';
+import { withIsoTimes } from '@/lib/features/iso-times';
 import { pageOf } from '@/lib/features/page-of';
 import { findWorkflow } from './queries';
 
@@ -14,8 +15,7 @@ export async function listVersions({ db }: Context, name: string, page: { limit:
     orderBy: { version: 'desc' },
     take: page.limit + 1,
   });
-  const versions = rows.map((row) => ({ ...row, publishedAt: row.publishedAt.toISOString() }));
-  return pageOf(versions, page.limit, ({ version }) => String(version));
+  return pageOf(rows.map(withIsoTimes), page.limit, ({ version }) => String(version));
 }
 
 export async function getVersion({ db }: Context, name: string, version: number): Promise<WorkflowVersion> {
@@ -25,10 +25,5 @@ export async function getVersion({ db }: Context, name: string, version: number)
   });
   if (!row) throw new Problem(404, `There is no version ${version} of a workflow named "${name}"`);
   const definition = parseJson(row.definition);
-  return {
-    ...row,
-    publishedAt: row.publishedAt.toISOString(),
-    definition,
-    vertices: outlineOf(definition).vertices,
-  };
+  return { ...withIsoTimes(row), definition, vertices: outlineOf(definition).vertices };
 }

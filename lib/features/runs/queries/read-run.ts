@@ -3,6 +3,7 @@ import { type Json, parseJson } from '@/lib/core/json';
 import { type ItemState, outcomeOfItem } from '@/lib/core/recovery';
 import { ENGINE_STEP } from '@/lib/core/step-names';
 import type { Sql } from '@/lib/db/database';
+import { ORIGIN_COLUMNS, type RunOrigin } from '@/lib/engine/claims/load-runs';
 import { mailIs } from '@/lib/engine/mail/messages';
 import type { ChildMail, Mail } from '@/lib/run/events';
 import { withLargeValues } from '@/lib/run/large-fields';
@@ -61,4 +62,9 @@ export async function readRun(sql: Sql, id: string) {
 export async function readOutput(sql: Sql, id: string): Promise<Json> {
   const [row] = await sql.query<{ output: string | null }>('select output from run where id = $1', [id]);
   return parseJson(row?.output ?? 'null');
+}
+
+export async function readRunOrigin(sql: Sql, id: string): Promise<RunOrigin | undefined> {
+  const [run] = await sql.query<RunOrigin>(`select ${ORIGIN_COLUMNS} from run r where id = $1`, [id]);
+  return run;
 }
