@@ -36,7 +36,8 @@ test('a page needs a session, and its scripts carry the nonce of its policy', as
 test('the API answers as it does ahead of Next', async () => {
   const wrong = await next.api.request('OPTIONS', '/health');
   expect([wrong.status, wrong.headers.get('allow')]).toEqual([405, 'GET']);
-  expect(wrong.headers.get('cache-control')).toBe('no-store');
+  expect(wrong.headers.get('cache-control')).toContain('no-store');
+  expect(wrong.headers.get('content-encoding')).toBeNull();
   expect((await next.api.get('/runs?segments=1')).body.detail).toContain('query.segments');
   const name = 'http://127.0.0.1:1';
   const path = `/destinations/${encodeURIComponent(name)}`;

@@ -40,7 +40,10 @@ export class WebRequest implements ServerRequest {
     const body = new PassThrough();
     // Node 20's `Readable.toWeb` would read thousands of chunks ahead of a slow client.
     const stream = status === 204 ? null : (ReadableStream.from(body) as BodyInit);
-    this.onResponse(new Response(stream, { status, headers: toWebHeaders(headers) }));
+    const response = new Response(stream, { status, headers: toWebHeaders(headers) });
+    // Otherwise Next would gzip every answer, however small, and those that hold a token too.
+    response.headers.append('cache-control', 'no-transform');
+    this.onResponse(response);
     this.status = status;
     if (this.signal.aborted) body.destroy();
     this.signal.addEventListener('abort', () => body.destroy());
