@@ -1,12 +1,9 @@
 import type { Models } from './prisma';
 
-/** `timestamptz` comes back as a Date, `bigint` and `numeric` as numbers. */
-export interface RawSql {
-  query<Row>(text: string, values?: unknown[]): Promise<Row[]>;
-}
-
 /** A pool or a transaction. In a transaction, `query` and `prisma` use the same connection. */
-export interface Sql extends RawSql {
+export interface Sql {
+  /** `timestamptz` comes back as a Date, `bigint` and `numeric` as numbers. */
+  query<Row>(text: string, values?: unknown[]): Promise<Row[]>;
   prisma: Models;
   /** The database runs one statement at a time, so split long work, or the engine waits for all of it. */
   isSerial?: boolean;
@@ -20,8 +17,8 @@ export interface Database extends Sql {
   kind: 'postgres' | 'embedded';
   /** The engine's own connections, which a busy console cannot use up. */
   engine: Sql;
-  /** One more, for the engine's commits. One statement at a time. */
-  commits: RawSql;
+  /** One more connection, so that commits never wait for the engine's other statements. */
+  commits: Sql;
   /** For lists and reports: a pool of its own, and on PostgreSQL a time limit on each statement. */
   reports: Sql;
   /** The database rolls it back if this process freezes, so that its locks are released. */

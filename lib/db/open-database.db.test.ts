@@ -14,21 +14,11 @@ test('opens the kind of database that the project names', ({ task }) => {
 
 test('returns big integers as numbers and times as dates, through every pool', async () => {
   const at = new Date('2030-01-02T03:04:05.678Z');
-  for (const sql of [db, db.engine, db.reports, db.commits, db.commits]) {
+  for (const sql of [db, db.engine, db.reports, db.commits]) {
     expect(await sql.query('select 5::bigint as n, 1.5::numeric as x, $1::timestamptz as at', [at])).toEqual([
       { n: 5, x: 1.5, at },
     ]);
   }
-});
-
-test('a statement for commits goes on working after it fails, the first time or later', async () => {
-  const share = (among, names = []) =>
-    db.commits.query('select 6 / $1::int as each, $2::text[] as names', [among, names]);
-  const names = ['a "b"', 'c,\\d', null];
-  await expect(share(0)).rejects.toThrow('division by zero');
-  expect(await share(2, names)).toEqual([{ each: 3, names }]);
-  await expect(share(0)).rejects.toThrow('division by zero');
-  expect(await share(null, null)).toEqual([{ each: null, names: null }]);
 });
 
 test('a statement for commits fails if it is refused as it commits, after its rows', async () => {

@@ -3,7 +3,6 @@ import { connect as dial, createServer } from 'node:net';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { createTestDatabase, openTestDatabase } from '@/lib/testing/database';
 import { startPostgres, type ThrowawayPostgres } from '@/lib/testing/postgres';
-import { CommitConnection } from './commit-connection';
 import { connect, inLongTransaction } from './connect';
 import { databaseErrorKind } from './errors';
 import { readMigrations } from './migrate';
@@ -70,14 +69,6 @@ describe.concurrent('on the shared server', () => {
     await db.close();
   });
 
-  test('keeps the statements of commits prepared', async () => {
-    const db = await openTestDatabase();
-    for (const n of [1, 2, 3]) await db.commits.query('select $1::int', [n]);
-    const runs = `select generic_plans + custom_plans as runs from pg_prepared_statements where statement = $1`;
-    expect(await db.commits.query(runs, ['select $1::int'])).toEqual([{ runs: 3 }]);
-    await db.close();
-  });
-
   test('limits the time of reports alone', async () => {
     const db = await openTestDatabase();
     expect(await db.reports.query('show statement_timeout')).toEqual([{ statement_timeout: '30s' }]);
@@ -85,36 +76,31 @@ describe.concurrent('on the shared server', () => {
     await db.close();
   });
 
-  test.for([
-    ['pooled', (openPool) => sqlOnPool(openPool({ postgres: 1, embedded: 0, silenceMs: 2000 }))],
-    ['kept', (openPool) => new CommitConnection(openPool({ postgres: 1, embedded: 0, silenceMs: 0 }), 2000)],
-  ])('gives up on a %s connection that is half open, and makes a new one', async ([, open]) => {
+  test('gives up on a connection that is half open, and makes a new one', async () => {
     const { options, drop } = await createTestDatabase();
     const relay = await startRelay(options.databaseUrl);
     const { openPool, close } = await connect({ ...options, databaseUrl: relay.url });
-    const sql = open(openPool);
+    const sql = sqlOnPool(openPool({ postgres: 1, embedded: 0, silenceMs: 2000 }));
 
     await sql.query('select 1');
     relay.alterAnswers(() => '');
     expect(await kindOf(sql.query('select 1'))).toBe('connection');
     expect(await sql.query('select 1 as one')).toEqual([{ one: 1 }]);
-    sql.release?.();
     relay.close();
     await close().then(drop);
   });
 
-  test('gives up on the connection for commits if it goes silent just after an error', async () => {
+  test('gives up on a connection that goes silent just after an error', async () => {
     const { options, drop } = await createTestDatabase();
     const relay = await startRelay(options.databaseUrl);
     const { openPool, close } = await connect({ ...options, databaseUrl: relay.url });
-    const sql = new CommitConnection(openPool({ postgres: 1, embedded: 0, silenceMs: 0 }), 2000);
+    const sql = sqlOnPool(openPool({ postgres: 1, embedded: 0, silenceMs: 2000 }));
 
     await sql.query('select 1');
     relay.alterAnswers((chunk) => (chunk.includes(READY) ? chunk.subarray(0, -READY.length) : chunk));
     expect(await kindOf(sql.query('select 1 / 0'))).toBe('data');
     expect(await kindOf(sql.query('select 1'))).toBe('connection');
     expect(await sql.query('select 1 as one')).toEqual([{ one: 1 }]);
-    sql.release();
     relay.close();
     await close().then(drop);
   });

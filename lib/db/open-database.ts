@@ -1,5 +1,4 @@
 import { clock } from '@/lib/core/clock';
-import { CommitConnection } from './commit-connection';
 import { connect, type Connection, type DatabaseOptions } from './connect';
 import type { Database, DatabaseLog } from './database';
 import { databaseErrorKind } from './errors';
@@ -48,10 +47,7 @@ export function databaseOn({ embedded, openPool, close }: Connection, log?: Data
   // The embedded database serves connections in turn, so having few keeps the engine's wait short.
   const general = openPool({ postgres: 8, embedded: 2, silenceMs: 300_000 });
   const engine = openPool({ postgres: 3, embedded: 3, silenceMs: ENGINE_SILENCE_MS });
-  const commits = new CommitConnection(
-    openPool({ postgres: 1, embedded: 1, silenceMs: 0 }),
-    embedded ? undefined : ENGINE_SILENCE_MS,
-  );
+  const commits = openPool({ postgres: 1, embedded: 1, silenceMs: ENGINE_SILENCE_MS });
   const reports = openPool({ postgres: 4, embedded: 1, silenceMs: REPORT_LIMIT_MS + 5000 });
   const stopFollowingClock = embedded ? undefined : followClock(sqlOnPool(engine), log);
   let closing: Promise<void> | undefined;
@@ -60,13 +56,12 @@ export function databaseOn({ embedded, openPool, close }: Connection, log?: Data
     ...sqlOnPool(general),
     kind: embedded ? 'embedded' : 'postgres',
     engine: sqlOnPool(engine),
-    commits,
+    commits: sqlOnPool(commits),
     reports: embedded ? { ...sqlOnPool(reports), isSerial: true } : sqlOnPool(reports, REPORT_SET_UP),
     transaction: (work) => inTransaction(general, work),
     requireSpace: () => embedded?.requireSpace(),
     close() {
       stopFollowingClock?.();
-      commits.release();
       return (closing ??= close());
     },
   };

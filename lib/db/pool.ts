@@ -10,19 +10,8 @@ const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);
 types.setTypeParser(pg.types.builtins.NUMERIC, Number);
 
-const DriverClient = pg.Client as unknown as new (
-  config?: pg.ClientConfig,
-) => pg.Client & { getStartupConf(): object };
-
-/** Prisma misreads times in any other zone. PgBouncer passes these parameters on, but refuses `options`. */
-export class UtcClient extends DriverClient {
-  override getStartupConf(): object {
-    return { ...super.getStartupConf(), TimeZone: 'UTC', DateStyle: 'ISO' };
-  }
-}
-
 export function createPool(config: pg.PoolConfig): pg.Pool {
-  const pool = new pg.Pool({ Client: UtcClient, ...config, types, idleTimeoutMillis: 60_000 });
+  const pool = new pg.Pool({ ...config, types, idleTimeoutMillis: 60_000 });
   // The pool drops a broken connection, and a statement that was using it fails by itself.
   const ignore = () => {};
   return pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));

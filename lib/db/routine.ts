@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Database, RawSql } from './database';
+import type { Database, Sql } from './database';
 
 interface RoutineDefinition {
   name: string;
@@ -17,7 +17,7 @@ interface RoutineDefinition {
 
 export interface Routine<Row> {
   install(db: Pick<Database, 'transaction'>): Promise<void>;
-  call<Result = Row>(sql: RawSql, values?: unknown[]): Promise<Result[]>;
+  call<Result = Row>(sql: Sql, values?: unknown[]): Promise<Result[]>;
 }
 
 /** PostgreSQL's default compression takes half of a large commit's time. lz4 is quicker, but some builds lack it. */

@@ -14,7 +14,6 @@ import { createApi } from './http/api';
 import { listen, type Listener } from './http/listener';
 import { createLog } from './log';
 import { openEngine } from './open-engine';
-import { tuneRuntime } from './tune-runtime';
 
 export interface RunningWorker {
   context: Context;
@@ -45,7 +44,6 @@ function onlyOnce(work: () => Promise<void>): () => Promise<void> {
 }
 
 async function openContext(config: Config, log: Logger): Promise<Context> {
-  tuneRuntime();
   const chosen = { SEAWALL_ADMIN_TOKEN: config.adminToken, SEAWALL_SECRET_KEY: config.secretKey };
   for (const [name, value] of Object.entries(chosen)) {
     if (value && value.length < ADVISED_LENGTH) log.warn(`${name} is short enough to guess`);

@@ -1,3 +1,5 @@
+// `pg` has no public way to try several servers, or with and without TLS, for one client of a pool. So this file
+// resets the client between attempts and closes its socket directly. like-psql.pg.test.ts checks each upgrade of `pg`.
 import pg from 'pg';
 import { Problem } from '@/lib/core/problem';
 import { databaseErrorKind } from '../errors';
@@ -14,6 +16,9 @@ export interface ServerState {
   /** Tells one server from another, through whatever address or pooler it is reached. */
   startedAt: string;
 }
+
+/** Prisma misreads times in any other zone or style. PgBouncer repeats both settings in each session that it lends. */
+const SET_UP_SESSION = `set timezone = 'UTC'; set datestyle = 'ISO'`;
 
 const READ_STATE = `select pg_is_in_recovery() as "isStandby", pg_postmaster_start_time()::text as "startedAt",
   current_setting('transaction_read_only')::bool as "isReadOnly"`;
@@ -95,6 +100,7 @@ async function attempt(
       pg.Client.prototype.connect.call(client, (error?: Error | null) => (error ? reject(error) : resolve())),
     );
     signIn.checkOutcome();
+    await client.query(SET_UP_SESSION);
     return (await client.query<ServerState>(READ_STATE)).rows[0]!;
   } catch (error) {
     discardConnection(client);

@@ -1,6 +1,5 @@
 import { lookup } from 'node:dns/promises';
-import type pg from 'pg';
-import { UtcClient } from '../pool';
+import pg from 'pg';
 import {
   connectTo,
   discardConnection,
@@ -34,7 +33,7 @@ export class Cluster {
   /** The settings that make a pool connect through this cluster. */
   poolConfig(): pg.PoolConfig {
     const connect = (client: pg.Client, base: pg.ClientConfig) => this.connect(client, base);
-    class ClusterClient extends UtcClient {
+    class ClusterClient extends pg.Client {
       readonly #base: pg.ClientConfig;
 
       constructor(base: pg.ClientConfig = {}) {
@@ -92,6 +91,7 @@ export class Cluster {
   /** A former primary may stay up, read-only. Connections that were left on it would go on reading old data. */
   private adopt(client: pg.Client, state: ServerState): void {
     for (const [other, { startedAt }] of this.connected) {
+      // Not `end()`: a pool drops an idle client only when its connection fails.
       if (startedAt !== state.startedAt) other.connection.stream.destroy();
     }
     this.connected.set(client, state);

@@ -15,7 +15,7 @@ export class SignIn {
     private readonly isEncrypted: boolean,
   ) {}
 
-  /** `pg` binds the channel where it can, but does not say whether it did. */
+  /** `pg` binds the channel where it can, but has no public way to say whether it did. So this watches the messages. */
   watch(connection: pg.Connection): void {
     connection.once('authenticationSASL', ({ mechanisms }: { mechanisms: string[] }) => {
       this.canBind = this.isEncrypted && mechanisms.includes('SCRAM-SHA-256-PLUS');

@@ -1,4 +1,4 @@
-import type { RawSql } from '@/lib/db/database';
+import type { Sql } from '@/lib/db/database';
 import { INDEX_PLANS_ONLY } from '@/lib/db/plans';
 import { routine } from '@/lib/db/routine';
 import { ENDS, JOURNALS, type Part, PARTS, type RunChange, SENDS, STARTS } from './commit-parts';
@@ -58,7 +58,7 @@ export const commitRoutines = [...SMALL_COMMITS, FULL_COMMIT];
 
 /** One round trip and one transaction, which also renews the worker's lease. `batch` counts up from 1. */
 export async function commitIfLeased(
-  sql: RawSql,
+  sql: Sql,
   workerId: number,
   batch: number,
   changes: readonly RunChange[],

@@ -170,9 +170,12 @@ describe.skipIf(lacks('pgbouncer'))('behind PgBouncer', () => {
       );
 
       const pooled = await openDatabase({ databaseUrl: through(port), dataDir: '' });
-      expect(await pooled.commits.query('select from pg_prepared_statements').finally(pooled.close)).toEqual(
-        [],
+      // More at once than PgBouncer has sessions, on a server in another zone.
+      const zone = `select current_setting('timezone') as zone, pg_sleep(0.05)`;
+      const zones = await Promise.all(Array.from({ length: 8 }, () => pooled.query(zone))).finally(
+        pooled.close,
       );
+      expect(zones.map(([{ zone }]) => zone)).toEqual(Array(8).fill('UTC'));
 
       let status = 400;
       const gate = call(
