@@ -31,6 +31,23 @@ async function playIsolated(name: string, size: number): Promise<Chain3Result> {
   return JSON.parse(await child.ready(/^{"runsPerSecond"/)) as Chain3Result;
 }
 
+const besideRestate: Scenario = {
+  name: 'restate',
+  summary: "chain3 at one request for each run, beside Restate's workflow. Needs the same as `peers`",
+  long: true,
+  async run({ size, report }) {
+    installPeers();
+    const ours = await playIsolated('single', size);
+    const theirs = await playIsolated('restateWorkflow', size);
+    for (const [engine, { runsPerSecond, p50Ms }] of Object.entries({ Seawall: ours, Restate: theirs })) {
+      report({ what: `${engine}, throughput`, value: runsPerSecond, unit: 'runs/s' });
+      report({ what: `${engine}, one run at a time, p50`, value: p50Ms, unit: 'ms' });
+    }
+    const value = ours.runsPerSecond / theirs.runsPerSecond;
+    report({ what: 'Throughput against Restate', value, unit: 'x', atLeast: 2 });
+  },
+};
+
 const sideBySide: Scenario = {
   name: 'peers',
   summary: 'chain3 beside Restate, DBOS and Temporal. Needs Linux, root, iproute2 and micromamba',
@@ -74,4 +91,4 @@ const sideBySide: Scenario = {
   },
 };
 
-export const chain3Scenarios = [...alone, sideBySide];
+export const chain3Scenarios = [...alone, besideRestate, sideBySide];

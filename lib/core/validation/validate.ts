@@ -5,6 +5,9 @@ import { setKey } from '../json';
 import { formatPath, Problem, type Issue } from '../problem';
 import { zodMessage } from './messages';
 
+/** Zod adds `async` to a copy of these. If that key were new, Node 20 would make a hidden class for every request. */
+const PARSE_OPTIONS = { error: zodMessage, async: false };
+
 /** The paths that issues name, those inside each choice of a union included. */
 function pathsOf(issues: z.core.$ZodIssue[], above: PropertyKey[] = []): PropertyKey[][] {
   return issues.flatMap((issue) => {
@@ -34,7 +37,7 @@ function withDoublesOn(paths: PropertyKey[][], value: unknown, depth = 0): unkno
  * number. So wherever the shape refuses a Decimal it is offered the double, and users' data keeps its digits.
  */
 export function parseShape<Shape>(shape: z.ZodType<Shape>, value: unknown): z.ZodSafeParseResult<Shape> {
-  const result = shape.safeParse(value, { error: zodMessage });
+  const result = shape.safeParse(value, PARSE_OPTIONS);
   if (result.success) return result;
   const withDoubles = withDoublesOn(pathsOf(result.error.issues), value);
   return Object.is(withDoubles, value) ? result : parseShape(shape, withDoubles);

@@ -99,9 +99,7 @@ export class DestinationLimiter {
       : undefined;
   }
 
-  /**
-   * False if the run must be parked instead. A newcomer may not pass parked runs, unless it must stay in memory anyway.
-   */
+  /** False if the run must be parked. A newcomer may not pass parked runs, unless it must stay in memory anyway. */
   tryJoinLine(
     waiter: WaitingSend,
     run: { wasAdmitted: boolean; isUnderWay: boolean; mustStay: boolean },
@@ -164,9 +162,7 @@ export class DestinationLimiter {
     this.controller.onResumed(toMonotonic(at));
   }
 
-  /**
-   * Applies the destination's row, as the last sync read it. Undefined means that nothing restricts the destination.
-   */
+  /** Applies the destination's row, as the last sync read it. Undefined means that it is unrestricted. */
   restrict(restriction: Restriction | undefined): void {
     const { ownership, controller } = this;
     const { breakers } = controller;

@@ -67,9 +67,7 @@ begin
   where l.run_id = any(array(select m.run_id from mail m where not m.dormant)) and l.owner = worker_id;
 end;`;
 
-/**
- * Returns only ids. If it sent large rows to a worker that has frozen, the statement would block and keep its locks.
- */
+/** Returns only ids. If it sent large rows to a frozen worker, the statement would block and keep its locks. */
 export const claimRoutine = routine<Claim>({
   name: 'claim_runs',
   args: `worker_id int, due_by float8, due_limit int, lane_names text[], lane_limits int[], max_bytes bigint,

@@ -23,9 +23,7 @@ const RECONCILE_MS = 60_000;
 const STARVED_MS = 60_000;
 const MOST_DUE = 256;
 const MOST_FROM_WAIT_QUEUES = 512;
-/**
- * Bytes in one claim. It is small because a light run that comes due must wait until all of it is loaded and parsed.
- */
+/** Bytes in one claim. It is small because a light run that comes due must wait until they are loaded and parsed. */
 const MOST_BYTES = MIB;
 
 /** Claims parked runs that are due, have mail or are next in a wait queue, and delivers mail to active runs. */
@@ -169,9 +167,7 @@ export class Claimer {
     }
   }
 
-  /**
-   * Watches the runs just claimed first, and claims nothing else meanwhile, so that a crash can only be the suspects'.
-   */
+  /** Watches the runs just claimed first, and claims nothing meanwhile, so that a crash can only be the suspects'. */
   private async trySuspects(workerId: number, justTaken: string[]): Promise<void> {
     await survive(this.parts.activeRuns, justTaken);
     const ids = await claimSuspects(this.services.db.engine, workerId);

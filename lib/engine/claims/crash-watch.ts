@@ -4,9 +4,7 @@ import type { ActiveRuns } from '../runs/active-runs';
 import type { EngineServices } from '../services';
 import { forgetCrashes } from './suspects';
 
-/**
- * A run that kills its worker does so when it is loaded or takes its next step. Later than this, it has made progress.
- */
+/** A run that kills its worker does so when it is loaded or takes its next step. After this it has made progress. */
 const WATCH_MS = 1000;
 const LOOK_EVERY_MS = 20;
 

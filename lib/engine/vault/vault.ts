@@ -30,9 +30,7 @@ interface SealedContent {
   digest?: string;
 }
 
-/**
- * A reference to a large value lists this much of the text that is hidden in it. The rest is learned when it is read.
- */
+/** A reference to a large value lists this much of its hidden text. The rest is learned when it is read. */
 const HIDDEN_CHARACTERS_IN_REFERENCE = 8192;
 
 function firstFew(hidden: HiddenValue[]): HiddenValue[] {

@@ -153,8 +153,7 @@ export class AdaptiveRate {
   }
 
   /**
-   * The rate at most doubles in a round trip, since a rejection takes that long to arrive. It regains a known rate
-   * faster.
+   * The rate at most doubles in a round trip, since a rejection takes that long to arrive. A known rate returns faster.
    */
   private slowStart(latencyMs: number, upTo: number): void {
     const regained = this.isCut ? upTo / 8 : 0;

@@ -3,9 +3,7 @@ import { HOUR_MS, MINUTE_MS } from '@/lib/core/time-spans';
 
 /** This many doubtful outcomes in a row open a breaker. */
 export const MAX_DOUBTS = 10;
-/**
- * Shorter than the 7 s over which a write spends its tries, so that a brief outage fails none of the skipped writes.
- */
+/** Shorter than the 7 s over which a write spends its tries, so that a blip fails none of the skipped writes. */
 const FIRST_PROBE_MS = 5000;
 const PROBE_EVERY_MS = MINUTE_MS;
 /** The pause after a probe that had no effect, such as one whose connection was refused. */

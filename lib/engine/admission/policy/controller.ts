@@ -58,9 +58,7 @@ export class AdmissionController {
   /** When the newest send that was served had been admitted. */
   private servedSendAt = -Infinity;
   private nextDepartureAt = -Infinity;
-  /**
-   * Whether a working route's rejections contributed to the present cut. If not, the cut may be a broken route's fault.
-   */
+  /** Whether a working route's rejections contributed to the present cut. If not, a broken route may be at fault. */
   private isCutFounded = false;
   private lastCutBy: RouteHealth | undefined;
   private agedAt: number;

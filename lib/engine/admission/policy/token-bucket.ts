@@ -31,9 +31,7 @@ export class TokenBucket {
     return waitMs;
   }
 
-  /**
-   * Whether the bucket was empty a moment ago. Tokens are taken in bunches, and only the last of a bunch empties it.
-   */
+  /** Whether the bucket was empty a moment ago. Tokens are taken in bunches, and only the last one empties it. */
   get isRunningLow(): boolean {
     return this.filledAt - this.emptyAt < 100;
   }

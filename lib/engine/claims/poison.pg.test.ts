@@ -4,14 +4,14 @@ import { createTestDatabase } from '@/lib/testing/database';
 import { waitFor, whenInStatus } from '@/lib/testing/loops';
 import { publish, recover, startMany, until } from '@/lib/testing/runs';
 import { startServerProcess } from '@/lib/testing/server-process';
-import { QUARANTINE_AT } from './claims/suspects';
-import { dismissAllOtherWorkers } from './leases/workers';
+import { QUARANTINE_AT } from './suspects';
+import { dismissAllOtherWorkers } from '../leases/workers';
 
 test('a run that keeps killing its worker is set aside, and those that died with it go on', async ({
   onTestFinished,
 }) => {
   const database = await createTestDatabase();
-  const NODE_OPTIONS = `--import=${new URL('../testing/die-on-poison.js', import.meta.url)}`;
+  const NODE_OPTIONS = `--import=${new URL('../../testing/die-on-poison.js', import.meta.url)}`;
   const server = await startServerProcess({ env: { ...database.env, NODE_OPTIONS } });
   const pool = createPool({ connectionString: database.env.DATABASE_URL });
   onTestFinished(async () => (await server.kill(), await pool.end(), database.drop()));

@@ -22,7 +22,7 @@ import {
   whenAllEnded,
 } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
-import { overflowQueueOf } from './admission/overflow-queue';
+import { overflowQueueOf } from '../admission/overflow-queue';
 
 const app = forThisFile(startTestApp);
 const mock = forThisFile(startDestination);

@@ -3,12 +3,12 @@ import { expect, test } from 'vitest';
 import { newId } from '@/lib/core/id';
 import { openDatabase } from '@/lib/db/open-database';
 import { createTestDatabase } from '@/lib/testing/database';
-import { claimRuns } from './claims/claim';
-import { loadRuns } from './claims/load-runs';
-import { commitIfLeased } from './commits/commit';
-import { insertRuns } from './commits/insert-runs';
-import { registerWorker } from './leases/workers';
-import { installEngineRoutines } from './install-routines';
+import { claimRuns } from '../claims/claim';
+import { loadRuns } from '../claims/load-runs';
+import { commitIfLeased } from './commit';
+import { insertRuns } from './insert-runs';
+import { registerWorker } from '../leases/workers';
+import { installEngineRoutines } from '../install-routines';
 
 const BACKLOG = 5000;
 const ENDING = {

@@ -7,8 +7,8 @@ import { forThisFile } from '@/lib/testing/for-this-file';
 import { loopOver, childrenOf, range, waitFor, whenInStatus } from '@/lib/testing/loops';
 import { call, publish, readRun, recover, until } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
-import { loadRuns } from './claims/load-runs';
-import { QUARANTINE_AT } from './claims/suspects';
+import { loadRuns } from './load-runs';
+import { QUARANTINE_AT } from './suspects';
 
 const app = forThisFile(startTestApp);
 const backend = forThisFile(startDestination);
