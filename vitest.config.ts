@@ -1,5 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig, type TestProjectInlineConfiguration } from 'vitest/config';
+import { SHORT_LIVED } from './lib/testing/node-flags.ts';
 import { lacks } from './lib/testing/programs.ts';
 
 const files = (kind: string) => `{lib,components,bench}/**/*.${kind}.ts`;
@@ -14,11 +15,12 @@ export default defineConfig({
     exclude: ['**/node_modules/**'],
     testTimeout: 60_000,
     hookTimeout: 90_000,
-    // Each worker loads and compiles the server again. One more than two cores fills the gaps of real-time tests.
-    maxWorkers: 3,
+    // Each worker loads and compiles the server again. Those beyond two cores fill the gaps of real-time tests.
+    maxWorkers: 4,
     // Loading the server afresh for each file would take a third of the suite's CPU.
     isolate: false,
     experimental: { fsModuleCache: true, fsModuleCachePath: '.compiled/vitest' },
+    execArgv: SHORT_LIVED,
     setupFiles: 'lib/testing/vitest-setup.ts',
     projects: [
       project({ name: 'unit', include: [files('test')], exclude: [files('{db,pg}.test')] }),

@@ -5,6 +5,7 @@ import { packagePath } from '@/lib/db/package-path';
 import { createApiClient } from '@/lib/testing/api-client';
 import { startChild } from '@/lib/testing/child-process';
 import { createTestDatabase } from '@/lib/testing/database';
+import { SHORT_LIVED } from '@/lib/testing/node-flags';
 import { NEXT_START, planServer } from '@/lib/testing/server-process';
 import { TEST_PASSWORD, tokenOf } from '@/lib/testing/sessions';
 
@@ -21,7 +22,7 @@ export async function startSeawall(
   const database = await createTestDatabase();
   const { url, api, env } = await planServer({ ...database.env, ...more });
   const args = command === 'next' ? NEXT_START : [packagePath('dist/main.js'), command, '--json'];
-  const server = startChild(process.execPath, args, { env, logs: [] });
+  const server = startChild(process.execPath, [...SHORT_LIVED, ...args], { env, logs: [] });
   const [link] = ONE_TIME_LINK.exec(await server.ready(ONE_TIME_LINK))!;
   let users = 0;
   return {

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { packagePath } from '@/lib/db/package-path';
+import { seawallCommand } from '@/lib/testing/cli';
 import { createTestDatabase } from '@/lib/testing/database';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { startTcpProxy } from '@/lib/testing/tcp-proxy';
@@ -15,7 +15,7 @@ const database = forThisFile(async () => {
 });
 
 const seawall = (...args) =>
-  promisify(execFile)(process.execPath, [packagePath('lib/scripts/seawall.js'), ...args], {
+  promisify(execFile)(process.execPath, seawallCommand(...args), {
     cwd: database.env.SEAWALL_DATA_DIR,
     env: { PATH: process.env.PATH, ...database.env },
   });

@@ -5,8 +5,8 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { openDatabase } from '@/lib/db/open-database';
-import { packagePath } from '@/lib/db/package-path';
 import { TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
+import { seawallCommand } from '@/lib/testing/cli';
 import { createTestDatabase } from '@/lib/testing/database';
 import { startDestination } from '@/lib/testing/destination';
 import { forThisFile } from '@/lib/testing/for-this-file';
@@ -19,7 +19,6 @@ const app = forThisFile(startTestApp);
 const destination = forThisFile(startDestination);
 let folder: string;
 
-/** The command as it is installed: the launcher and the bundle. */
 function seawall(command: string | string[], { stdin = '', env = {} } = {}) {
   const args = typeof command === 'string' ? command.split(' ') : command;
   const options = {
@@ -33,17 +32,13 @@ function seawall(command: string | string[], { stdin = '', env = {} } = {}) {
     },
   };
   return new Promise<{ code: number; stdout: string; stderr: string; json: any }>((resolve) => {
-    const child = execFile(
-      process.execPath,
-      [packagePath('lib/scripts/seawall.js'), ...args],
-      options,
-      (_, stdout, stderr) =>
-        resolve({
-          code: child.exitCode,
-          stdout,
-          stderr,
-          json: args.includes('--json') && JSON.parse(stdout),
-        }),
+    const child = execFile(process.execPath, seawallCommand(...args), options, (_, stdout, stderr) =>
+      resolve({
+        code: child.exitCode,
+        stdout,
+        stderr,
+        json: args.includes('--json') && JSON.parse(stdout),
+      }),
     );
     child.stdin.end(stdin);
   });
@@ -65,10 +60,7 @@ const publish = (name: string, ...replies: unknown[]) =>
   app.api.post('/workflows', definition(name, ...replies));
 const runToEnd = async (workflow: string) => (await app.api.post('/runs?wait=30', { workflow })).body.id;
 
-beforeAll(async () => {
-  folder = app.database.options.dataDir;
-  await seawall('--version');
-});
+beforeAll(() => void (folder = app.database.options.dataDir));
 
 describe.concurrent('seawall', () => {
   test('validates with no server, and names the line of a fault', async () => {

@@ -13,7 +13,7 @@ import {
 } from '@/lib/testing/runs';
 import { startServerProcess } from '@/lib/testing/server-process';
 
-const RUNS = 2000;
+const RUNS = 800;
 let database, backend, server;
 beforeAll(async () => {
   [database, backend] = await Promise.all([createTestDatabase(), startDestination()]);

@@ -3,7 +3,14 @@ import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { run } from './run.js';
 
-const NAMES = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'];
+/** The headless shell comes first: it is the same engine, without the browser's own windows to draw. */
+const NAMES = [
+  'chromium-headless-shell',
+  'chromium',
+  'chromium-browser',
+  'google-chrome',
+  'google-chrome-stable',
+];
 const ON_MACOS = ['Chromium', 'Google Chrome'].map(
   (name) => `/Applications/${name}.app/Contents/MacOS/${name}`,
 );
@@ -25,7 +32,7 @@ export async function installChromium() {
   console.error('Installing Chromium');
   const fromDebian = () =>
     run(['apt-get', 'update']) &&
-    run(['apt-get', 'install', '--yes', '--no-install-recommends', 'chromium'], {
+    run(['apt-get', 'install', '--yes', '--no-install-recommends', 'chromium-headless-shell'], {
       env: { DEBIAN_FRONTEND: 'noninteractive' },
     });
   if (process.getuid?.() === 0 && existsSync('/etc/debian_version') && fromDebian()) return;

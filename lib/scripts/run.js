@@ -1,6 +1,7 @@
 // @ts-check
 // The files in this folder run before anything is installed, so they are JavaScript and import only Node.
 import { spawn, spawnSync } from 'node:child_process';
+import { constants, setPriority } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -30,12 +31,13 @@ export function run([program = '', ...args], { env, stdio = 'inherit' } = {}) {
 }
 
 /**
- * Starts a tool that goes on beside the next ones, and says later whether it succeeded.
+ * Starts a tool that gets the CPU that the next ones leave, and says later whether it succeeded.
  * @param {string[]} command
  * @returns {Promise<boolean>}
  */
 export function runInBackground([program = '', ...args]) {
   const child = spawn(program, args, { ...inProject(), stdio: ['ignore', 'inherit', 'inherit'] });
+  if (child.pid) setPriority(child.pid, constants.priority.PRIORITY_BELOW_NORMAL);
   child.on('error', (error) => console.error(error.message));
   return new Promise((resolve) => child.on('close', (status) => resolve(status === 0)));
 }

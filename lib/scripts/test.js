@@ -19,7 +19,6 @@ const reports = mkdtempSync(join(tmpdir(), 'seawall-reports-'));
 const report = (name) =>
   existsSync(join(reports, name)) ? JSON.parse(readFileSync(join(reports, name), 'utf8')) : {};
 
-// Many tests wait on real backoffs, which leaves room for the checks.
 const checking = runInBackground(['npm', 'run', 'check']);
 const succeeded = [
   run(['vitest', 'run', '--reporter=default', '--reporter=json', `--outputFile=${join(reports, 'vitest')}`]),

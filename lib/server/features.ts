@@ -44,7 +44,7 @@ export const FEATURES: Feature[] = [
 ];
 
 /**
- * Everything under /api/v1. A new route also needs its line in http/route-access.db.test.ts and, unless it is a GET,
+ * Everything under /api/v1. A new route also needs its line in http/route-access.pg.test.ts and, unless it is a GET,
  * in lib/features/idempotency/every-route.pg.test.ts.
  */
 export const endpoints: Endpoint[] = [

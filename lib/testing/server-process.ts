@@ -3,6 +3,7 @@ import { createApiClient, TEST_ADMIN_TOKEN } from './api-client';
 import { bundledServer } from './bundle-server';
 import { startChild } from './child-process';
 import { freePort } from './free-port';
+import { inheritedFlags } from './node-flags';
 
 interface Options {
   /** At least a test database's `env`. */
@@ -38,7 +39,13 @@ export async function startServerProcess(options: Options) {
   const { url, api, env } = await planServer(options.env);
   const args = options.next ? NEXT_START : [await bundledServer(), options.worker ? 'worker' : 'server'];
   const logs: string[] = [];
-  const launch = () => startChild(process.execPath, args, { cwd: packagePath(), env, logs, stdio: 'pipe' });
+  const launch = () =>
+    startChild(process.execPath, [...inheritedFlags(), ...args], {
+      cwd: packagePath(),
+      env,
+      logs,
+      stdio: 'pipe',
+    });
   let running = launch();
   await running.ready(/ is running/);
   return {

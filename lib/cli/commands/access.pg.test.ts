@@ -2,8 +2,8 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { bearer } from '@/lib/contracts/call-route';
-import { packagePath } from '@/lib/db/package-path';
 import { createApiClient, TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
+import { seawallCommand } from '@/lib/testing/cli';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { sessionAs } from '@/lib/testing/sessions';
 import { startTestApp } from '@/lib/testing/test-app';
@@ -12,7 +12,7 @@ const app = forThisFile(startTestApp);
 
 async function seawall(line: string) {
   const env = { PATH: process.env.PATH, SEAWALL_URL: app.url, SEAWALL_TOKEN: TEST_ADMIN_TOKEN };
-  const args = [packagePath('lib/scripts/seawall.js'), ...line.split(' ')];
+  const args = seawallCommand(...line.split(' '));
   return (await promisify(execFile)(process.execPath, args, { env })).stdout;
 }
 

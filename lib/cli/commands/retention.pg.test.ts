@@ -1,15 +1,15 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { packagePath } from '@/lib/db/package-path';
 import { TEST_ADMIN_TOKEN } from '@/lib/testing/api-client';
+import { seawallCommand } from '@/lib/testing/cli';
 import { forThisFile } from '@/lib/testing/for-this-file';
 import { startTestApp } from '@/lib/testing/test-app';
 
 const app = forThisFile(startTestApp);
 
 const retention = (...args: string[]) =>
-  promisify(execFile)(process.execPath, [packagePath('lib/scripts/seawall.js'), 'retention', ...args], {
+  promisify(execFile)(process.execPath, seawallCommand('retention', ...args), {
     env: { PATH: process.env.PATH, SEAWALL_URL: app.url, SEAWALL_TOKEN: TEST_ADMIN_TOKEN },
   });
 

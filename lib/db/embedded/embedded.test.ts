@@ -5,6 +5,7 @@ import { createInterface } from 'node:readline';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { startChild } from '@/lib/testing/child-process';
 import { createTestDatabase } from '@/lib/testing/database';
+import { inheritedFlags } from '@/lib/testing/node-flags';
 import { connect } from '../connect';
 import { databaseErrorKind } from '../errors';
 import { openDatabase } from '../open-database';
@@ -36,9 +37,13 @@ test('keeps out a second process until the first is killed, and has all that the
     const { connect } = await import('./lib/db/connect.ts');
     const { patient } = await connect(${JSON.stringify(options)});
     for (;;) console.log((await patient.query('update catalog set epoch = epoch + 1 returning epoch')).rows[0].epoch + '');`;
-  const { child } = startChild(process.execPath, ['--import=tsx', '--input-type=module', '--eval', writer], {
-    cwd: packagePath(),
-  });
+  const { child } = startChild(
+    process.execPath,
+    [...inheritedFlags(), '--import=tsx', '--input-type=module', '--eval', writer],
+    {
+      cwd: packagePath(),
+    },
+  );
   onTestFinished(() => void child.kill('SIGKILL'));
   let acknowledged = 0;
   createInterface(child.stdout).on('line', (line) => (acknowledged = Number(line)));
