@@ -1,4 +1,3 @@
-'use client';
 import { useQuery } from '@tanstack/react-query';
 import { Fragment, useSyncExternalStore, type ReactNode } from 'react';
 import { ButtonLink } from '@/components/ui/button';

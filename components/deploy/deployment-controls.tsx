@@ -1,4 +1,3 @@
-'use client';
 import { ChevronsUp, Pause, Play, Undo2 } from 'lucide-react';
 import { useState } from 'react';
 import { Button } from '@/components/ui/button';

@@ -1,4 +1,3 @@
-'use client';
 import { Rocket } from 'lucide-react';
 import { ListTable } from '@/components/ui/list-table';
 import { RelativeTime } from '@/components/ui/relative-time';

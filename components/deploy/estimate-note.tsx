@@ -1,4 +1,3 @@
-'use client';
 import type { ReactNode } from 'react';
 import { Note } from '@/components/ui/note';
 import { useApi } from '@/lib/client/hooks';

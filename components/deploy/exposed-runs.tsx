@@ -1,4 +1,3 @@
-'use client';
 import Link from 'next/link';
 import { useState } from 'react';
 import { ACTIONS, type RecoveryIntent } from '@/components/recovery/actions';

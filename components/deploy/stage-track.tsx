@@ -1,4 +1,3 @@
-'use client';
 import clsx from 'clsx';
 import { Meter } from '@/components/ui/chart';
 import { Status, STATUS_LOOKS, type StatusLook } from '@/components/ui/status';

@@ -1,4 +1,3 @@
-'use client';
 import { useState, type ReactNode } from 'react';
 import { FormDialog } from '@/components/ui/dialog';
 import { Field, Input } from '@/components/ui/field';

@@ -1,4 +1,3 @@
-'use client';
 import { IconButton } from '@/components/ui/button';
 import '@xyflow/react/base.css';
 import {

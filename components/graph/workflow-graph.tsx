@@ -1,4 +1,3 @@
-'use client';
 import clsx from 'clsx';
 import dynamic from 'next/dynamic';
 import type { GraphProps } from './graph-canvas';

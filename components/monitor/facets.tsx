@@ -1,4 +1,3 @@
-'use client';
 import clsx from 'clsx';
 import { Check } from 'lucide-react';
 import { CommandGroup, CommandItem, CommandList } from '@/components/ui/command';

@@ -1,4 +1,3 @@
-'use client';
 import { Clock, ListFilter, X } from 'lucide-react';
 import { Button } from '@/components/ui/button';
 import { Popover } from '@/components/ui/popover';

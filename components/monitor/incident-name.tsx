@@ -1,4 +1,3 @@
-'use client';
 import { useApi } from '@/lib/client/hooks';
 import { listIncidents } from '@/lib/contracts/monitor';
 

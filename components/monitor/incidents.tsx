@@ -1,4 +1,3 @@
-'use client';
 import clsx from 'clsx';
 import { CircleCheck, CircleHelp } from 'lucide-react';
 import { useState } from 'react';

@@ -1,4 +1,3 @@
-'use client';
 import { useState, type PointerEvent } from 'react';
 import {
   Bar,

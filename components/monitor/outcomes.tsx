@@ -1,4 +1,3 @@
-'use client';
 import dynamic from 'next/dynamic';
 import { useApi } from '@/lib/client/hooks';
 import { pollEveryMs, type ChangeFilter } from '@/lib/client/run-filter';

@@ -1,4 +1,3 @@
-'use client';
 import { SearchX } from 'lucide-react';
 import { useQueryState } from 'nuqs';
 import { useEffect, useState } from 'react';

@@ -1,4 +1,3 @@
-'use client';
 import { useWindowVirtualizer } from '@tanstack/react-virtual';
 import clsx from 'clsx';
 import { ArrowUp, FunnelX, RefreshCw } from 'lucide-react';

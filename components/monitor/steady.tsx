@@ -1,4 +1,3 @@
-'use client';
 import { useRef, type PointerEvent, type ReactNode } from 'react';
 import { LoadingState } from '@/components/ui/states';
 

@@ -1,4 +1,3 @@
-'use client';
 import { Ellipsis } from 'lucide-react';
 import { Button } from '@/components/ui/button';
 import { Menu, MenuItem } from '@/components/ui/menu';

@@ -1,4 +1,3 @@
-'use client';
 import clsx from 'clsx';
 import { useRouter } from 'next/navigation';
 import { useState } from 'react';

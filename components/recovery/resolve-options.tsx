@@ -1,4 +1,3 @@
-'use client';
 import { Check, CircleDashed } from 'lucide-react';
 import { useEffect, useState } from 'react';
 import { Badge } from '@/components/ui/badge';

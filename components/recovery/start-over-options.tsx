@@ -1,4 +1,3 @@
-'use client';
 import { useEffect, useMemo, useState } from 'react';
 import { Choice } from '@/components/ui/field';
 import { JsonField, useJsonDraft } from '@/components/ui/json-field';

@@ -1,4 +1,3 @@
-'use client';
 import { ButtonLink } from '@/components/ui/button';
 import { Facts } from '@/components/ui/card';
 import { Meter } from '@/components/ui/chart';

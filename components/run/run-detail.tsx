@@ -1,4 +1,3 @@
-'use client';
 import Link from 'next/link';
 import { useMemo, useState } from 'react';
 import { WorkflowGraph } from '@/components/graph/workflow-graph';

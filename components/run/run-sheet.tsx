@@ -1,4 +1,3 @@
-'use client';
 import { ChevronDown, ChevronUp, Maximize2, X } from 'lucide-react';
 import type { RecoveryIntent } from '@/components/recovery/actions';
 import { ButtonLink, IconButton } from '@/components/ui/button';

@@ -1,4 +1,3 @@
-'use client';
 import { Download } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Button } from '@/components/ui/button';

@@ -1,4 +1,3 @@
-'use client';
 import { useState } from 'react';
 import { Badge } from '@/components/ui/badge';
 import { Facts } from '@/components/ui/card';

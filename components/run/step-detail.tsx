@@ -1,4 +1,3 @@
-'use client';
 import type { ReactNode } from 'react';
 import { Facts } from '@/components/ui/card';
 import { Note } from '@/components/ui/note';

@@ -1,4 +1,3 @@
-'use client';
 import clsx from 'clsx';
 import { useEffect, useRef } from 'react';
 import { Status, STATUS_LOOKS } from '@/components/ui/status';

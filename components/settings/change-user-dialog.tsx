@@ -1,4 +1,3 @@
-'use client';
 import { useState } from 'react';
 import { FormDialog } from '@/components/ui/dialog';
 import { Choice } from '@/components/ui/field';

@@ -1,4 +1,3 @@
-'use client';
 import { Trash2 } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Button, IconButton } from '@/components/ui/button';

@@ -1,4 +1,3 @@
-'use client';
 import { Lock, Plus } from 'lucide-react';
 import { useContext, useState, type ReactNode } from 'react';
 import { SETTINGS_PAGES } from '@/components/shell/navigation';

@@ -1,4 +1,3 @@
-'use client';
 import { Keyboard, RotateCw, Search, Settings, Workflow } from 'lucide-react';
 import { useRouter } from 'next/navigation';
 import { useTheme } from 'next-themes';

@@ -1,4 +1,3 @@
-'use client';
 import { LogOut, Monitor, Moon, Sun } from 'lucide-react';
 import { useTheme } from 'next-themes';
 import { Menu, MenuItem, MenuSeparator } from '@/components/ui/menu';

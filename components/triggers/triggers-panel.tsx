@@ -1,4 +1,3 @@
-'use client';
 import { Pause, Play } from 'lucide-react';
 import Link from 'next/link';
 import { Badge } from '@/components/ui/badge';

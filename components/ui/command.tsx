@@ -1,4 +1,3 @@
-'use client';
 import { Command } from 'cmdk';
 import type { ComponentProps, ReactNode } from 'react';
 import { MENU_ROW } from './menu';

@@ -1,4 +1,3 @@
-'use client';
 import { Copy } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { toast } from 'sonner';

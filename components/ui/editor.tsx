@@ -1,4 +1,3 @@
-'use client';
 import dynamic from 'next/dynamic';
 import type { EditorProps } from './editor-codemirror';
 

@@ -1,4 +1,3 @@
-'use client';
 import clsx from 'clsx';
 import { ChevronDown } from 'lucide-react';
 import { createContext, useContext, useId, type ComponentProps, type ReactNode } from 'react';

@@ -1,4 +1,3 @@
-'use client';
 import { createContext, useCallback, useContext, useLayoutEffect, useState, type ReactNode } from 'react';
 import { Problem, type Issue } from '@/lib/core/problem';
 import { ErrorNote } from './note';

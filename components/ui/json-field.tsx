@@ -1,4 +1,3 @@
-'use client';
 import clsx from 'clsx';
 import { useMemo, type ReactNode } from 'react';
 import { parseUserJson, type Json } from '@/lib/core/json';

@@ -1,4 +1,3 @@
-'use client';
 import { Popover as Primitive } from 'radix-ui';
 import { useState, type ReactElement, type ReactNode } from 'react';
 import { FLOATING_PANEL } from './menu';

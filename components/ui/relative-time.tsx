@@ -1,4 +1,3 @@
-'use client';
 import { formatExactTime, formatRelative } from '@/lib/client/format';
 import { useNow } from '@/lib/client/use-now';
 

@@ -1,4 +1,3 @@
-'use client';
 import { Search } from 'lucide-react';
 import { useEffect, useEffectEvent, useRef, useState, type KeyboardEvent } from 'react';
 import { useHotkeys } from '@/lib/client/use-hotkeys';

@@ -1,4 +1,3 @@
-'use client';
 import { useEffect, useRef, type ReactNode } from 'react';
 
 /** Detail beside a list. It is not modal, so the list still takes clicks and keys; on a phone it fills the screen. */

@@ -1,4 +1,3 @@
-'use client';
 import { Tooltip as Primitive } from 'radix-ui';
 import type { ReactElement, ReactNode } from 'react';
 

@@ -1,4 +1,3 @@
-'use client';
 import { GitMerge, Upload } from 'lucide-react';
 import { useMemo } from 'react';
 import { Button } from '@/components/ui/button';

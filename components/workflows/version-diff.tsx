@@ -1,4 +1,3 @@
-'use client';
 import clsx from 'clsx';
 import { structuredPatch, type StructuredPatchHunk } from 'diff';
 import { useMemo } from 'react';

@@ -1,4 +1,3 @@
-'use client';
 import clsx from 'clsx';
 import { FlaskConical, Pencil, Rocket } from 'lucide-react';
 import { parseAsInteger, useQueryStates } from 'nuqs';

@@ -1,4 +1,3 @@
-'use client';
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { CircleX, Undo2, Upload } from 'lucide-react';
 import { useRouter } from 'next/navigation';
