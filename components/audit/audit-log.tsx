@@ -83,7 +83,7 @@ export function AuditLog() {
           label="Search the audit log"
           placeholder="Who, what, why or a run’s key"
           value={q}
-          onSearch={(text) => void setQ(text)}
+          onSearch={setQ}
         />
       }
     >

@@ -75,7 +75,6 @@ export function DestinationsPage() {
                   list={list}
                   label="Destinations"
                   columns={COLUMNS}
-
                   rowKey="name"
                   href={({ name }) => `/destinations?${new URLSearchParams({ name })}`}
                 >

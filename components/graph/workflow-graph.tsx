@@ -5,7 +5,7 @@ import type { GraphProps } from './graph-canvas';
 const GraphCanvas = dynamic(() => import('./graph-canvas'), { ssr: false });
 
 /** `className` sets the height. */
-export function WorkflowGraph({ className = 'h-64', ...props }: GraphProps & { className?: string }) {
+export function WorkflowGraph({ className, ...props }: GraphProps & { className: string }) {
   return (
     <div className={clsx('bg-canvas overflow-hidden rounded-lg border', className)}>
       <GraphCanvas {...props} />

@@ -2,14 +2,14 @@ import clsx from 'clsx';
 import { Check } from 'lucide-react';
 import { CommandGroup, CommandItem, CommandList } from '@/components/ui/command';
 import { useApi } from '@/lib/client/hooks';
-import { describeFilter, toggled, type ChangeFilter } from '@/lib/client/run-filter';
+import { describeFilter, toggled, type FilterProps } from '@/lib/client/run-filter';
 import { getRunFacets } from '@/lib/contracts/monitor';
-import { runFilter, type RunFilter } from '@/lib/core/run-filter';
+import { runFilter } from '@/lib/core/run-filter';
 import { formatCount } from '@/lib/core/words';
 
 const FACETS = ['workflow', 'waitingFor', 'waitingOn', 'kind', 'destination', 'effect', 'version'] as const;
 
-export function Facets({ filter, onChange }: { filter: RunFilter; onChange: ChangeFilter }) {
+export function Facets({ filter, onChange }: FilterProps) {
   const { data, error } = useApi(getRunFacets, { query: filter }, { keepPrevious: true });
   const groups = FACETS.map((key) =>
     (data?.[key] ?? []).map(({ value, count }) => {

@@ -2,28 +2,17 @@ import { Clock, ListFilter, X } from 'lucide-react';
 import { Button } from '@/components/ui/button';
 import { Popover } from '@/components/ui/popover';
 import { SearchBox } from '@/components/ui/search-box';
-import { describeFilter, type ChangeFilter } from '@/lib/client/run-filter';
-import {
-  FIELD_NEEDS,
-  FILTER_KEYS,
-  type FilterKey,
-  type RunFilter,
-  withoutFields,
-} from '@/lib/core/run-filter';
+import { describeFilter, type FilterProps } from '@/lib/client/run-filter';
+import { FIELD_NEEDS, FILTER_KEYS, type FilterKey, withoutFields } from '@/lib/core/run-filter';
 import { Facets } from './facets';
 import { IncidentName } from './incident-name';
 import { TimeRange } from './time-range';
-
-interface Props {
-  filter: RunFilter;
-  onChange: ChangeFilter;
-}
 
 /** The change that removes a condition, and those that mean nothing without it. */
 const removalOf = (key: FilterKey) =>
   withoutFields({}, [key, ...FILTER_KEYS.filter((other) => FIELD_NEEDS[other] === key)]);
 
-export function FilterBar({ filter, onChange }: Props) {
+export function FilterBar({ filter, onChange }: FilterProps) {
   const chips = describeFilter(filter).filter(({ key }) => key !== 'status' && key !== 'q');
   return (
     <>

@@ -3,13 +3,13 @@ import { Download, SearchX } from 'lucide-react';
 import { useState } from 'react';
 import type { RecoveryIntent } from '@/components/recovery/actions';
 import { RecoveryDialog } from '@/components/recovery/recovery-dialog';
-import { Button } from '@/components/ui/button';
+import { Button, IconButton } from '@/components/ui/button';
 import { Menu, MenuItem } from '@/components/ui/menu';
 import { Note } from '@/components/ui/note';
 import { Page } from '@/components/ui/page';
 import { EmptyState } from '@/components/ui/states';
 import { useApi } from '@/lib/client/hooks';
-import { pollEveryMs, useRunFilter, type ChangeFilter } from '@/lib/client/run-filter';
+import { pollEveryMs, useRunFilter, type FilterProps } from '@/lib/client/run-filter';
 import { apiUrl, searchOf } from '@/lib/contracts/api-call';
 import { countRuns, exportRuns, listIncidents } from '@/lib/contracts/monitor';
 import { Problem } from '@/lib/core/problem';
@@ -29,20 +29,14 @@ function ExportMenu({ filter }: { filter: RunFilter }) {
     Object.assign(document.createElement('a'), { href, download: '' }).click();
   }
   return (
-    <Menu
-      trigger={
-        <Button size="sm" variant="ghost" icon={Download}>
-          Export
-        </Button>
-      }
-    >
+    <Menu trigger={<IconButton icon={Download}>Export</IconButton>}>
       <MenuItem onSelect={() => download('csv')}>Matching runs as CSV</MenuItem>
       <MenuItem onSelect={() => download('jsonl')}>Matching runs as JSON Lines</MenuItem>
     </Menu>
   );
 }
 
-function FilteredMonitor({ filter, onChange }: { filter: RunFilter; onChange: ChangeFilter }) {
+function FilteredMonitor({ filter, onChange }: FilterProps) {
   const [intent, setIntent] = useState<RecoveryIntent>();
   // Counts the recoveries started here; each one clears the selection.
   const [started, setStarted] = useState(0);

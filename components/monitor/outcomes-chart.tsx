@@ -68,13 +68,7 @@ export default function OutcomesChart({
           accessibilityLayer={false}
         >
           <CartesianGrid {...CHART.grid} />
-          <XAxis
-            {...CHART.axis}
-            dataKey="from"
-            height={20}
-            minTickGap={90}
-            tickFormatter={(at: string) => formatTime(at)}
-          />
+          <XAxis {...CHART.axis} dataKey="from" height={20} minTickGap={90} tickFormatter={formatTime} />
           <YAxis
             {...CHART.axis}
             orientation="right"

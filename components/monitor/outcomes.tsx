@@ -1,12 +1,11 @@
 import dynamic from 'next/dynamic';
 import { useApi } from '@/lib/client/hooks';
-import { pollEveryMs, type ChangeFilter } from '@/lib/client/run-filter';
+import { pollEveryMs, type FilterProps } from '@/lib/client/run-filter';
 import { getOutcomes } from '@/lib/contracts/monitor';
-import type { RunFilter } from '@/lib/core/run-filter';
 
 const OutcomesChart = dynamic(() => import('./outcomes-chart'), { ssr: false });
 
-export function Outcomes({ filter, onChange }: { filter: RunFilter; onChange: ChangeFilter }) {
+export function Outcomes({ filter, onChange }: FilterProps) {
   const { data } = useApi(
     getOutcomes,
     { query: filter },

@@ -1,7 +1,7 @@
 import { X } from 'lucide-react';
 import type { ComponentProps } from 'react';
 import { ActionButtons } from '@/components/recovery/action-buttons';
-import { Button } from '@/components/ui/button';
+import { IconButton } from '@/components/ui/button';
 import { formatCount } from '@/lib/core/words';
 import type { RunSelection } from './use-selection';
 
@@ -29,9 +29,7 @@ export function SelectionBar({ selection, matching, ...actions }: Props) {
           </button>
         )}
         <ActionButtons {...actions} primary="retry" />
-        <Button
-          size="sm"
-          variant="ghost"
+        <IconButton
           icon={X}
           label="Clear the selection"
           className="absolute top-1 right-2 md:top-2"

@@ -4,7 +4,7 @@ import { Fragment } from 'react';
 import { TONES } from '@/components/ui/badge';
 import { STATUS_LOOKS } from '@/components/ui/status';
 import { useApi } from '@/lib/client/hooks';
-import { pollEveryMs, toggled, type ChangeFilter } from '@/lib/client/run-filter';
+import { pollEveryMs, toggled, type FilterProps } from '@/lib/client/run-filter';
 import { countRuns, type RunCounts } from '@/lib/contracts/monitor';
 import type { RunFilter } from '@/lib/core/run-filter';
 import { RUN_STATUSES, type RunStatus } from '@/lib/core/status';
@@ -18,10 +18,8 @@ export function totalOf(counts: RunCounts, statuses: readonly RunStatus[] = RUN_
   return statuses.reduce((sum, status) => sum + counts[status], 0);
 }
 
-interface Props {
+interface Props extends FilterProps {
   counts: RunCounts | undefined;
-  filter: RunFilter;
-  onChange: ChangeFilter;
 }
 
 /** The running runs that wait for a signal, such as an approval. They may need a person, so they get a count too. */

@@ -2,8 +2,7 @@ import { useState } from 'react';
 import { Button } from '@/components/ui/button';
 import { Field, Input } from '@/components/ui/field';
 import { MENU_ROW } from '@/components/ui/menu';
-import type { ChangeFilter } from '@/lib/client/run-filter';
-import type { RunFilter } from '@/lib/core/run-filter';
+import type { FilterProps } from '@/lib/client/run-filter';
 
 const MINUTE = 60_000;
 const PRESETS = {
@@ -25,7 +24,7 @@ function toLocal(instant: string | undefined): string {
 }
 const toInstant = (local: string) => (local ? new Date(local).toISOString() : undefined);
 
-export function TimeRange({ filter, onChange }: { filter: RunFilter; onChange: ChangeFilter }) {
+export function TimeRange({ filter, onChange }: FilterProps) {
   const [from, setFrom] = useState(toLocal(filter.from));
   const [to, setTo] = useState(toLocal(filter.to));
   const local = { type: 'datetime-local', step: 1, max: '9999-01-01T00:00' };

@@ -1,5 +1,5 @@
 import { Ellipsis } from 'lucide-react';
-import { Button } from '@/components/ui/button';
+import { Button, IconButton } from '@/components/ui/button';
 import { Menu, MenuItem } from '@/components/ui/menu';
 import { useRoleRefusal } from '@/lib/client/role';
 import { useHotkeys } from '@/lib/client/use-hotkeys';
@@ -41,7 +41,7 @@ export function ActionButtons({ runs, onAction, primary, quiet }: Props) {
           {ACTION_TERMS[action].label}
         </Button>
       ))}
-      <Menu trigger={<Button size="sm" variant="ghost" icon={Ellipsis} aria-label="More actions" />}>
+      <Menu trigger={<IconButton icon={Ellipsis} aria-label="More actions" />}>
         {RECOVERY_ACTIONS.filter((action) => !shown.includes(action)).map((action) => (
           <MenuItem
             key={action}

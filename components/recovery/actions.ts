@@ -9,6 +9,7 @@ import {
 import type { RunSummary } from '@/lib/contracts/runs';
 import { isBeingUndone } from '@/lib/core/phase';
 import type { RunFilter } from '@/lib/core/run-filter';
+import { listOfChoices } from '@/lib/core/words';
 
 export interface RecoveryIntent {
   action: RecoveryAction;
@@ -76,7 +77,7 @@ export function refusalOf(action: RecoveryAction, runs: RunStanding[]): string |
     .filter(({ status }) => appliesTo.includes(status))
     .map((run) => (run.abandonedBy && skipsAbandoned?.(run)) || false);
   if (reasons.includes(false)) return false;
-  const statuses = new Intl.ListFormat('en-GB', { type: 'disjunction' }).format(appliesTo).toLowerCase();
+  const statuses = listOfChoices(appliesTo).toLowerCase();
   return reasons[0] ? SKIP_REASONS[reasons[0]] : `Only a ${statuses} run can be ${done}`;
 }
 

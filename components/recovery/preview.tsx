@@ -11,6 +11,8 @@ import type { RecoveryBody } from './use-preview';
 
 const SKIPPED_LINKS = 3;
 
+type Props = { preview: RecoveryPreview; request: RecoveryBody };
+
 function Line({ name, children }: { name: string; children: ReactNode }) {
   return (
     <div className="flex gap-3 border-t px-3.5 py-2">
@@ -46,7 +48,7 @@ function Skips({ preview }: { preview: RecoveryPreview }) {
   });
 }
 
-function Effects({ effects, action }: Pick<RecoveryPreview, 'effects'> & Pick<RecoveryBody, 'action'>) {
+function Effects({ preview: { effects }, request: { action } }: Props) {
   const safe = action === 'retry' ? effects.repeatable : 0;
   const parts = [
     { count: effects.neverSent, words: 'never sent' },
@@ -69,10 +71,7 @@ function Effects({ effects, action }: Pick<RecoveryPreview, 'effects'> & Pick<Re
   );
 }
 
-function VersionWarning({
-  versions,
-  action,
-}: Pick<RecoveryPreview, 'versions'> & Pick<RecoveryBody, 'action'>) {
+function VersionWarning({ preview: { versions }, request: { action } }: Props) {
   const behind = versions.filter(
     ({ version, liveVersion, rolledBack }) => rolledBack || version < liveVersion,
   );
@@ -118,9 +117,8 @@ function InputError({ inputError }: Pick<RecoveryPreview, 'inputError'>) {
   );
 }
 
-type Props = { preview: RecoveryPreview; request: RecoveryBody };
-
-export function Preview({ preview, request: { action, mode } }: Props) {
+export function Preview({ preview, request }: Props) {
+  const { action, mode } = request;
   const { total, eligible, children, skipped, versions, calls, estimatedSeconds } = preview;
   const share = skipped ? `${formatCount(eligible)} of ${plural(total, 'run')}` : plural(total, 'run');
   const runsSteps = eligible > 0 && action !== 'cancel' && mode !== 'close';
@@ -144,7 +142,7 @@ export function Preview({ preview, request: { action, mode } }: Props) {
               <Skips preview={preview} />
             </Line>
           )}
-          <Effects effects={preview.effects} action={action} />
+          <Effects preview={preview} request={request} />
           {runsSteps && versions.length > 0 && (
             <Line name="Runs on">
               {versions.map(({ workflow, version, liveVersion, count }) => (
@@ -180,7 +178,7 @@ export function Preview({ preview, request: { action, mode } }: Props) {
       </section>
       <Overlaps overlaps={preview.overlaps} />
       <InputError inputError={preview.inputError} />
-      {runsSteps && <VersionWarning versions={versions} action={action} />}
+      {runsSteps && <VersionWarning preview={preview} request={request} />}
     </>
   );
 }

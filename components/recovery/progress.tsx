@@ -14,7 +14,7 @@ import { Button } from '@/components/ui/button';
 import { Meter } from '@/components/ui/chart';
 import { FormDialog } from '@/components/ui/dialog';
 import { Status } from '@/components/ui/status';
-import { useApiMutation } from '@/lib/client/hooks';
+import { useApiMutation, useFormMutation } from '@/lib/client/hooks';
 import { controlRecovery, type Recovery } from '@/lib/contracts/recoveries';
 import { formatCount, plural } from '@/lib/core/words';
 
@@ -58,7 +58,7 @@ export function RecoveryMeter({ recovery }: Props) {
 }
 
 function AbortDialog({ recovery: { id, pending, underWay }, onClose }: Props & { onClose: () => void }) {
-  const abort = useApiMutation(controlRecovery, { inlineError: true, onSuccess: onClose });
+  const abort = useFormMutation(controlRecovery, onClose);
   return (
     <FormDialog
       title="Abort this recovery?"

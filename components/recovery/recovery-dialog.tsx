@@ -7,7 +7,7 @@ import { FormDialog } from '@/components/ui/dialog';
 import { ErrorNote } from '@/components/ui/note';
 import { ReasonField } from '@/components/ui/reason-field';
 import { LoadingState } from '@/components/ui/states';
-import { useApiMutation } from '@/lib/client/hooks';
+import { useFormMutation } from '@/lib/client/hooks';
 import { filterWords } from '@/lib/client/run-filter';
 import { createRecovery } from '@/lib/contracts/recoveries';
 import { ACTION_TERMS } from '@/lib/contracts/recovery-actions';
@@ -39,16 +39,13 @@ export function RecoveryDialog(
 
   const request = { action, ...target, ...options.request, allowRepeat };
   const preview = usePreview(request);
-  const start = useApiMutation(createRecovery, {
-    inlineError: true,
-    onSuccess(answer) {
-      const { id } = answer as { id: string };
-      toast(`${label} started`, {
-        action: { label: 'View', onClick: () => router.push(`/recoveries/${id}`) },
-      });
-      onStarted?.(id);
-      onClose();
-    },
+  const start = useFormMutation(createRecovery, (answer) => {
+    const { id } = answer as { id: string };
+    toast(`${label} started`, {
+      action: { label: 'View', onClick: () => router.push(`/recoveries/${id}`) },
+    });
+    onStarted?.(id);
+    onClose();
   });
 
   const { data } = preview;

@@ -1,7 +1,7 @@
 import { Check, CircleDashed } from 'lucide-react';
 import { useEffect, useState } from 'react';
 import { Badge } from '@/components/ui/badge';
-import { Choice, Field, Select } from '@/components/ui/field';
+import { Choice, Field, optionsOf, Select } from '@/components/ui/field';
 import { JsonField, useJsonDraft } from '@/components/ui/json-field';
 import { outputSkeleton, valueAt } from '@/lib/client/read-fields';
 import type { RecoveryPreview } from '@/lib/contracts/recoveries';
@@ -82,9 +82,7 @@ export function ResolveOptions({ preview, onChange }: Props) {
       {mode === 'continue' && vertex && (
         <Field label="Failed step">
           <Select value={vertex} onChange={(event) => setChosen(event.target.value)}>
-            {names.map((name) => (
-              <option key={name}>{name}</option>
-            ))}
+            {optionsOf(names)}
           </Select>
         </Field>
       )}

@@ -1,8 +1,8 @@
 import { Send, UserRound, type LucideIcon } from 'lucide-react';
 import Link from 'next/link';
-import type { ReactNode } from 'react';
+import type { ReactNode, ComponentProps } from 'react';
 import { ACTIONS } from '@/components/recovery/actions';
-import { Badge, type Tone } from '@/components/ui/badge';
+import { Badge } from '@/components/ui/badge';
 import { RelativeTime } from '@/components/ui/relative-time';
 import { EmptyState } from '@/components/ui/states';
 import { api } from '@/lib/client/api';
@@ -14,10 +14,7 @@ import type { SignalStatus } from '@/lib/core/status';
 import { RunValue } from './run-value';
 import { useEarlier } from './use-earlier';
 
-interface Look {
-  tone: Tone;
-  children: string;
-}
+type Look = ComponentProps<typeof Badge>;
 
 const OUTCOMES: Record<RecoveryOutcome, Look> = {
   pending: { tone: 'accent', children: 'Pending' },

@@ -6,10 +6,6 @@ import { plural } from '@/lib/core/words';
 
 const PAGE = 100;
 
-interface Page<Item> {
-  items: Item[];
-}
-
 /**
  * Puts the earlier items of a list before the `latest`, a page for each press of `button`. `skipped` is how many come
  * before `latest`. That grows while the run goes on, so items that were in view are kept by their position.
@@ -18,7 +14,7 @@ export function useEarlier<Item>(
   noun: string,
   latest: Item[],
   skipped: number,
-  fetchPage: (query: { cursor: string; limit: number }) => Promise<Page<Item>>,
+  fetchPage: (query: { cursor: string; limit: number }) => Promise<{ items: Item[] }>,
 ) {
   const [seen, setSeen] = useState({ latest, from: skipped, items: latest });
   if (seen.latest !== latest) {

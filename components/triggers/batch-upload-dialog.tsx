@@ -4,7 +4,7 @@ import { toast } from 'sonner';
 import { FormDialog } from '@/components/ui/dialog';
 import { Field, Input, optionsOf, Select } from '@/components/ui/field';
 import { LoadingState } from '@/components/ui/states';
-import { useApiMutation, useFormMutation } from '@/lib/client/hooks';
+import { useFormMutation } from '@/lib/client/hooks';
 import { monitorHref } from '@/lib/client/run-filter';
 import { previewFile, startFile, type FileQuery } from '@/lib/contracts/triggers';
 import { Problem } from '@/lib/core/problem';
@@ -24,12 +24,9 @@ export function BatchUploadDialog({ workflow, onClose }: { workflow: string; onC
   const [columns, setColumns] = useState<string[]>([]);
   const [questions, setQuestions] = useState<Questions>({});
   const preview = useFormMutation(previewFile);
-  const start = useApiMutation(startFile, {
-    inlineError: true,
-    onSuccess({ started }) {
-      toast.success(`Started ${plural(started, 'run')}`);
-      router.push(monitorHref({ workflow: [workflow] }));
-    },
+  const start = useFormMutation(startFile, ({ started }) => {
+    toast.success(`Started ${plural(started, 'run')}`);
+    router.push(monitorHref({ workflow: [workflow] }));
   });
   const requestFor = ({ bytes, ...query }: Upload) => ({ query: { workflow, ...query }, body: bytes });
 

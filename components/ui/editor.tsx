@@ -4,7 +4,7 @@ import type { EditorProps } from './editor-codemirror';
 const CodeMirrorEditor = dynamic(() => import('./editor-codemirror'), { ssr: false });
 
 /** `height` is a CSS length. */
-export function Editor({ height = '10rem', ...props }: EditorProps & { height?: string }) {
+export function Editor({ height, ...props }: EditorProps & { height: string }) {
   return (
     <div
       style={{ height }}

@@ -9,7 +9,7 @@ interface Props {
   placeholder: string;
   value: string;
   /** Called when typing pauses, without the spaces that come along with a paste. */
-  onSearch: (text: string) => void;
+  onSearch: (text: string) => unknown;
 }
 
 /** The page's search. `/` focuses it; Enter and Esc apply it at once, and hand the keys back to the page. */

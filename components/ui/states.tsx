@@ -1,6 +1,6 @@
+import type { UseInfiniteQueryResult } from '@tanstack/react-query';
 import { Inbox, SearchX, TriangleAlert, type LucideIcon } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { ApiList } from '@/lib/client/hooks';
 import { Problem } from '@/lib/core/problem';
 import { Button } from './button';
 
@@ -60,9 +60,7 @@ export function Loaded<Data>({ query, children }: LoadedProps<Data>) {
   return query.error ? <ErrorState error={query.error} onRetry={query.refetch} /> : <LoadingState />;
 }
 
-type Pages = Pick<ApiList<unknown>, 'hasNextPage' | 'isFetchingNextPage' | 'fetchNextPage'>;
-
-export function LoadMore({ list }: { list: Pages }) {
+export function LoadMore({ list }: { list: UseInfiniteQueryResult }) {
   return (
     list.hasNextPage && (
       <Button

@@ -11,7 +11,7 @@ import { Page } from '@/components/ui/page';
 import { Status, STATUS_LOOKS } from '@/components/ui/status';
 import { api } from '@/lib/client/api';
 import { languageOf } from '@/lib/client/definition-text';
-import { useApiMutation } from '@/lib/client/hooks';
+import { useFormMutation } from '@/lib/client/hooks';
 import { useDebounced } from '@/lib/client/use-debounced';
 import { publishWorkflow, validateWorkflow, type Validation } from '@/lib/contracts/workflows';
 import { Problem } from '@/lib/core/problem';
@@ -108,13 +108,10 @@ export function WorkflowEditor({ title, parent, initial, base, latestVersion = 0
   const { validation, error, vertices, refetch, isCurrent } = useValidation(text);
   // Fixed while its dialog is open, so that the author agrees to replace only the version that is shown.
   const [reviewedVersion, setReviewedVersion] = useState<number>();
-  const publish = useApiMutation(publishWorkflow, {
-    inlineError: true,
-    onSuccess({ name, version }) {
-      forget();
-      toast.success(`Published ${name} v${version}`);
-      router.push(version > 1 ? `${workflowHref(name)}?tab=versions` : workflowHref(name));
-    },
+  const publish = useFormMutation(publishWorkflow, ({ name, version }) => {
+    forget();
+    toast.success(`Published ${name} v${version}`);
+    router.push(version > 1 ? `${workflowHref(name)}?tab=versions` : workflowHref(name));
   });
 
   const latestOfBase = (checked?: Validation) =>

@@ -66,12 +66,7 @@ export function WorkflowList() {
   );
   const actions = (
     <>
-      <SearchBox
-        label="Find a workflow"
-        placeholder="Find a workflow"
-        value={q}
-        onSearch={(text) => void setQ(text)}
-      />
+      <SearchBox label="Find a workflow" placeholder="Find a workflow" value={q} onSearch={setQ} />
       {create}
     </>
   );

@@ -23,21 +23,18 @@ const program = new Command('seawall')
   .enablePositionalOptions()
   .exitOverride();
 
-for (const add of [
-  addServeCommands,
-  addWorkflowCommands,
-  addDeployCommands,
-  addRunCommand,
-  addSignalCommand,
-  addInspectCommands,
-  addRecoverCommands,
-  addDestinationCommands,
-  addRetentionCommand,
-  addAccessCommands,
-  addDatabaseCommands,
-]) {
-  add(program);
-}
+addServeCommands(program);
+addWorkflowCommands(program);
+addDeployCommands(program);
+addRunCommand(program);
+addSignalCommand(program);
+addInspectCommands(program);
+addRecoverCommands(program);
+addDestinationCommands(program);
+addRetentionCommand(program);
+addAccessCommands(program);
+addDatabaseCommands(program);
+
 const withSubcommands = (command: Command): Command[] => [
   command,
   ...command.commands.flatMap(withSubcommands),

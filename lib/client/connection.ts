@@ -1,16 +1,11 @@
 import { useSyncExternalStore } from 'react';
 
+const HEALTHY = { lost: false, expired: false };
 /** What the latest API call showed about the server and the sign-in. */
-interface Connection {
-  lost: boolean;
-  expired: boolean;
-}
-
-const HEALTHY: Connection = { lost: false, expired: false };
 let connection = HEALTHY;
 const listeners = new Set<() => void>();
 
-export function reportConnection(change: Partial<Connection>) {
+export function reportConnection(change: Partial<typeof connection>) {
   const next = { ...connection, ...change };
   if (next.lost === connection.lost && next.expired === connection.expired) return;
   connection = next;
@@ -22,7 +17,7 @@ function subscribe(listener: () => void) {
   return () => void listeners.delete(listener);
 }
 
-export function useConnection(): Connection {
+export function useConnection() {
   return useSyncExternalStore(
     subscribe,
     () => connection,

@@ -4,8 +4,9 @@ import {
   useMutation,
   useQuery,
   useQueryClient,
+  type UseInfiniteQueryResult,
 } from '@tanstack/react-query';
-import { useMemo, useRef } from 'react';
+import { useRef } from 'react';
 import { toast } from 'sonner';
 import { apiUrl, type ApiInput, type ApiOutput } from '@/lib/contracts/api-call';
 import { checkRequest } from '@/lib/contracts/check-request';
@@ -36,15 +37,8 @@ export function useApi<R extends Route>(
 
 type ItemOf<R extends Route> = ApiOutput<R> extends { items: (infer Item)[] } ? Item : never;
 
-export interface ApiList<Item> {
-  /** Every item loaded so far. */
-  data: Item[] | undefined;
-  error: Error | null;
-  refetch: () => unknown;
-  hasNextPage: boolean;
-  isFetchingNextPage: boolean;
-  fetchNextPage: () => unknown;
-}
+/** Its `data` is every item loaded so far. */
+export type ApiList<Item> = UseInfiniteQueryResult<Item[]>;
 
 /** A list that pages by cursor. */
 export function useApiList<R extends Route>(
@@ -52,7 +46,7 @@ export function useApiList<R extends Route>(
   input: ApiInput<R>,
   options: { everyMs?: number } = {},
 ): ApiList<ItemOf<R>> {
-  const list = useInfiniteQuery({
+  return useInfiniteQuery({
     queryKey: [apiUrl(route, input), 'pages'],
     queryFn: async ({ pageParam: cursor, signal }) => {
       const query = { ...(input as { query?: object }).query, cursor };
@@ -63,10 +57,8 @@ export function useApiList<R extends Route>(
     getNextPageParam: (page) => page.nextCursor,
     refetchInterval: options.everyMs,
     placeholderData: keepPreviousData,
+    select: ({ pages }) => pages.flatMap((page) => page.items),
   });
-  const data = useMemo(() => list.data?.pages.flatMap((page) => page.items), [list.data]);
-  const { error, refetch, hasNextPage, fetchNextPage, isFetchingNextPage } = list;
-  return { data, error, refetch, hasNextPage, fetchNextPage, isFetchingNextPage };
 }
 
 interface MutationOptions<R extends Route> {

@@ -77,6 +77,8 @@ const IN_URL = Object.fromEntries(FILTER_KEYS.map((key) => [key, parseAsString])
 /** Sets the conditions that it is given, and removes those given as `undefined`. `null` removes all. */
 export type ChangeFilter = (change: RunFilter | null) => void;
 
+export type FilterProps = { filter: RunFilter; onChange: ChangeFilter };
+
 /** The filter in the URL. An unreadable filter gives a `Problem`, because dropping a condition would select more runs. */
 export function useRunFilter(): [RunFilter | Problem, ChangeFilter] {
   const [texts, setTexts] = useQueryStates(IN_URL, { history: 'push' });

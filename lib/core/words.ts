@@ -9,7 +9,7 @@ export const plural = (count: number, one: string, many = `${one}s`) =>
 const choices = new Intl.ListFormat('en-GB', { type: 'disjunction' });
 
 /** "a, b or c". */
-export const listOfChoices = (words: string[]) => choices.format(words);
+export const listOfChoices = (words: readonly string[]) => choices.format(words);
 
 export const shorten = (text: string, length: number) =>
   text.length > length ? `${text.slice(0, length)}…` : text;

@@ -14,13 +14,12 @@ import { filled, number } from '../arguments';
 import { CliError, EXIT } from '../exit';
 import { confirm, note, printResult } from '../output';
 
-interface Waiting {
-  wait: boolean;
-}
+type DeployOptions = Partial<DeploymentRequest> & { atOnce?: boolean; wait: boolean };
+type ControlOptions = Pick<DeployOptions, 'reason' | 'wait'>;
 
 const AT_ONCE = [100];
 
-async function report(id: string, { wait }: Waiting, wanted = 'PROMOTED'): Promise<void> {
+async function report(id: string, wait: boolean, wanted = 'PROMOTED'): Promise<void> {
   const deployment = await follow(
     () => api(getDeployment, { params: { id } }),
     ({ status, percent, reason }) => wait && isActive(status) && `${status} at ${percent}%: ${reason}`,
@@ -40,10 +39,7 @@ async function latestVersionOf(name: string): Promise<number> {
 }
 
 /** Says how long the stages would take. If that is too long, someone at a terminal may switch at once instead. */
-async function chooseStages(
-  name: string,
-  options: Partial<DeploymentRequest>,
-): Promise<number[] | undefined> {
+async function chooseStages(name: string, options: DeployOptions): Promise<number[] | undefined> {
   const { stages, minRunsPerStage, minStageSeconds } = options;
   const query = { stages, minRunsPerStage, minStageSeconds };
   const { message, isSlow } = await api(estimateDeployment, { params: { name }, query });
@@ -71,23 +67,17 @@ export function addDeployCommands(program: Command): void {
     .option('--overdue-seconds <seconds>', 'the age at which an unfinished run counts as failed', number)
     .option('--reason <text>', 'for the audit log')
     .option('--no-wait', 'return once it has begun')
-    .action(
-      async (
-        name: string,
-        given: number | undefined,
-        options: Waiting & Partial<DeploymentRequest> & { atOnce?: boolean },
-      ) => {
-        const { minRunsPerStage, minStageSeconds, maxFailureRate, overdueSeconds, reason } = options;
-        const version = given ?? (await latestVersionOf(name));
-        const stages = options.atOnce ? AT_ONCE : await chooseStages(name, options);
-        const { id } = await api(createDeployment, {
-          params: { name },
-          body: { version, stages, minRunsPerStage, minStageSeconds, maxFailureRate, overdueSeconds, reason },
-        });
-        note(`Deployment ${id} has begun. It goes on if this command is interrupted.`);
-        await report(id, options);
-      },
-    );
+    .action(async (name: string, given: number | undefined, options: DeployOptions) => {
+      const { minRunsPerStage, minStageSeconds, maxFailureRate, overdueSeconds, reason } = options;
+      const version = given ?? (await latestVersionOf(name));
+      const stages = options.atOnce ? AT_ONCE : await chooseStages(name, options);
+      const { id } = await api(createDeployment, {
+        params: { name },
+        body: { version, stages, minRunsPerStage, minStageSeconds, maxFailureRate, overdueSeconds, reason },
+      });
+      note(`Deployment ${id} has begun. It goes on if this command is interrupted.`);
+      await report(id, options.wait);
+    });
 
   program
     .command('deployment')
@@ -96,12 +86,10 @@ export function addDeployCommands(program: Command): void {
     .addArgument(new Argument('[control]').choices(controlDeployment.params.shape.control.options))
     .option('--reason <text>', 'for the audit log')
     .option('--no-wait', 'show it as it stands')
-    .action(
-      async (id: string, control: DeploymentControl | undefined, options: Waiting & { reason?: string }) => {
-        if (control)
-          await api(controlDeployment, { params: { id, control }, body: { reason: options.reason } });
-        const wait = options.wait && control !== 'pause';
-        await report(id, { wait }, control === 'rollback' ? 'ROLLED_BACK' : 'PROMOTED');
-      },
-    );
+    .action(async (id: string, control: DeploymentControl | undefined, options: ControlOptions) => {
+      if (control)
+        await api(controlDeployment, { params: { id, control }, body: { reason: options.reason } });
+      const wait = options.wait && control !== 'pause';
+      await report(id, wait, control === 'rollback' ? 'ROLLED_BACK' : 'PROMOTED');
+    });
 }

@@ -17,11 +17,6 @@ export type MockAnswer = { status: number; body: Json } | 'silence';
 /** By method and path: `GET /invoices/:id`. */
 export type MockRoutes = Record<string, (request: MockRequest) => MockAnswer>;
 
-export interface MockService {
-  url: string;
-  close(): Promise<void>;
-}
-
 export const ok = (body: Json): MockAnswer => ({ status: 200, body });
 export const refuse = (status: number, code: string, message: string): MockAnswer => ({
   status,
@@ -43,7 +38,7 @@ async function answer(routes: MockRoutes, request: IncomingMessage): Promise<Moc
 }
 
 /** A JSON service on a free loopback port. */
-export async function serve(routes: MockRoutes): Promise<MockService> {
+export async function serve(routes: MockRoutes) {
   const server = createServer(async (request, response) => {
     const reply = await answer(routes, request).catch((error: Error) =>
       refuse(400, 'invalid', error.message),

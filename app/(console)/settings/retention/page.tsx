@@ -1,5 +1,1 @@
-import { Retention } from '@/components/settings/retention';
-
-export default function RetentionPage() {
-  return <Retention />;
-}
+export { Retention as default } from '@/components/settings/retention';
