@@ -62,13 +62,16 @@ async function awaitCalls({ mock, size, report }: Rig, path: string, count: numb
   report({ what, value: mock.count(path), atLeast: orMs ? 1 : count });
 }
 
-/** As a client should: it sends again for as long as it is told to wait. */
-async function postPatiently(api: ApiClient, path: string, body: string | Buffer) {
+/**
+ * As a client should: it sends again for as long as it is told to wait. When there are `crowd` times the usual number
+ * of clients, they spread their resends out, which would otherwise take both cores from the server.
+ */
+async function postPatiently(api: ApiClient, path: string, body: string | Buffer, crowd = 1) {
   for (;;) {
     const answer = await api.post(path, body);
     const wait = answer.headers.get('retry-after');
     if (!wait) return answer;
-    await sleep(Number(wait) * 1000);
+    await sleep(Number(wait) * 1000 * (1 + (crowd - 1) * Math.random() * 4));
   }
 }
 
@@ -211,7 +214,9 @@ export const HEAVY_WORK: Record<string, HeavyWork> = {
       const body = Buffer.from(`{"workflow":"${workflow}","runs":[${Array(1000).fill(run).join()}]}`);
       await rig.begin();
       const count = scaled(12, size);
-      const answers = await Promise.all(range(count).map(() => postPatiently(api, '/runs/batch', body)));
+      const answers = await Promise.all(
+        range(count).map(() => postPatiently(api, '/runs/batch', body, Math.max(1, size))),
+      );
       const value = answers.filter(({ status }) => status === 201).length;
       report({ what: 'Batches started', value, atLeast: count });
     },
