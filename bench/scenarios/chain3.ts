@@ -4,6 +4,7 @@ import { compiledPath } from '../chain3/programs';
 import type { Chain3Result } from '../chain3/workload';
 import { startProcess } from '../support/processes';
 import type { Scenario } from '../support/scenario';
+import { NODE_FLAG } from '../support/seawall';
 
 type CaseName = keyof typeof SEAWALL_CASES | keyof typeof PEER_CASES;
 
@@ -21,7 +22,8 @@ const alone = Object.entries(SEAWALL_CASES).map(([name, each]): Scenario => ({
 /** In a network namespace that has only loopback, because Restate's check for updates cannot be turned off. */
 async function playIsolated(name: string, size: number): Promise<Chain3Result> {
   const node = name.startsWith('restate') ? peerPath('.tools/bin/node') : process.execPath;
-  const command = [node, compiledPath('chain3/play-case'), name, String(size)];
+  // The peers' workflows run in this process, so they get the same flag as Seawall.
+  const command = [node, NODE_FLAG, compiledPath('chain3/play-case'), name, String(size)];
   const env = { ...process.env, NODE_ENV: 'production' as const, DO_NOT_TRACK: '1' };
   const child = startProcess(
     'unshare',

@@ -7,6 +7,9 @@ import { planServer } from '@/lib/testing/server-process';
 import { afterScenario } from './clean-up';
 import { startProcess } from './processes';
 
+/** As in package.json's `start` and `worker`. docs/performance.md says what it gives. */
+export const NODE_FLAG = '--max-semi-space-size=64';
+
 export interface SeawallOptions {
   /** A fresh database of this kind, or the URL of a PostgreSQL that the caller started. */
   database?: 'postgres' | 'embedded' | { url: string };
@@ -43,7 +46,7 @@ export async function startSeawall({ database = 'postgres', workers = 0, env: ex
     ...extra,
   });
   async function launch(command: 'start' | 'worker', more: Record<string, string> = {}) {
-    const running = startProcess(process.execPath, [packagePath('dist/main.js'), command], {
+    const running = startProcess(process.execPath, [NODE_FLAG, packagePath('dist/main.js'), command], {
       env: { ...env, ...more },
     });
     await running.ready(/ is running/);
