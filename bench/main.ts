@@ -10,6 +10,7 @@ const { values, positionals } = parseArgs({
   options: {
     size: { type: 'string', default: '1' },
     database: { type: 'string' },
+    seed: { type: 'string' },
     list: { type: 'boolean' },
   },
 });
@@ -17,9 +18,14 @@ const database = DATABASES.find((kind) => kind === values.database);
 
 const isNamed = (name: string, wanted: string) => name === wanted || name.startsWith(`${wanted}:`);
 const unknown = positionals.filter((wanted) => !SCENARIOS.some(({ name }) => isNamed(name, wanted)));
-if (values.list || unknown.length > 0 || !(Number(values.size) > 0) || database !== values.database) {
+const seed = values.seed === undefined ? undefined : Number(values.seed);
+const areOptionsValid =
+  Number(values.size) > 0 && database === values.database && Number.isInteger(seed ?? 0);
+if (values.list || unknown.length > 0 || !areOptionsValid) {
   if (unknown.length > 0) console.error(`No scenario is named ${unknown.join(', ')}\n`);
-  console.log('npm run bench -- [SCENARIO or GROUP]... [--size FACTOR] [--database postgres|embedded]\n');
+  console.log(
+    'npm run bench -- [SCENARIO or GROUP]... [--size FACTOR] [--database postgres|embedded] [--seed N]\n',
+  );
   for (const { name, summary, long } of SCENARIOS) {
     console.log(`${name.padEnd(24)} ${summary}${long ? ' (only when named)' : ''}`);
   }
@@ -54,7 +60,7 @@ for (const scenario of SCENARIOS) {
   if (!chosen) continue;
   console.log(`\n${scenario.name}: ${scenario.summary}`);
   try {
-    await scenario.run({ size: Number(values.size), report, database });
+    await scenario.run({ size: Number(values.size), report, database, seed });
   } catch (error) {
     misses++;
     console.error(error);

@@ -8,6 +8,7 @@ import { enduranceScenarios } from './endurance';
 import { engineScenarios } from './engine';
 import { neighbourScenarios } from './neighbours';
 import { recoveryScenarios } from './recovery';
+import { simulateScenarios } from './simulate';
 import { storageScenarios } from './storage';
 import { wideScenarios } from './wide';
 
@@ -23,4 +24,5 @@ export const SCENARIOS: Scenario[] = [
   ...neighbourScenarios,
   ...enduranceScenarios,
   chaos,
+  ...simulateScenarios,
 ];

@@ -20,7 +20,7 @@ export interface Scenario {
   long?: boolean;
   /**
    * `size` scales the work: 1 is the documented size. Each figure is printed as it is reported. A scenario that
-   * plays on both databases plays only on `database`, if that is given.
+   * plays on both databases plays only on `database`, if that is given. A seeded one plays only `seed`.
    */
-  run(options: { size: number; report: Report; database?: DatabaseKind }): Promise<void>;
+  run(options: { size: number; report: Report; database?: DatabaseKind; seed?: number }): Promise<void>;
 }

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
-import { build } from 'esbuild';
+import { basename, dirname } from 'node:path';
+import { build, type BuildOptions } from 'esbuild';
 import { packagePath } from '@/lib/db/package-path';
 import { BUNDLE_OPTIONS } from '@/lib/scripts/bundle-options.js';
 
@@ -12,17 +12,19 @@ let bundled: Promise<string> | undefined;
  * A TypeScript loader would cost every process that a test starts over a second of CPU.
  */
 export function bundledServer(): Promise<string> {
-  return (bundled ??= bundle());
+  return (bundled ??= bundleProgram('lib/testing/server-process-main.ts'));
 }
 
-async function bundle(): Promise<string> {
+/** Gives the path of the file that it made. */
+export async function bundleProgram(entry: string, options: BuildOptions = {}): Promise<string> {
   const { outputFiles } = await build({
     ...BUNDLE_OPTIONS,
-    entryPoints: ['lib/testing/server-process-main.ts'],
+    ...options,
+    entryPoints: [entry],
     write: false,
   });
   const { contents } = outputFiles[0]!;
-  const path = packagePath('.compiled', `server-${hash('sha1', contents)}.js`);
+  const path = packagePath('.compiled', `${basename(entry, '.ts')}-${hash('sha1', contents)}.js`);
   if (existsSync(path)) return path;
   // Written aside and renamed, since another test worker may be starting the same file.
   mkdirSync(dirname(path), { recursive: true });

@@ -43,8 +43,13 @@ function abandons({ action, vertex, runId }: Order, run: RunRow): boolean {
   return action !== 'retry';
 }
 
+/** `wanted` and `refusals` hold for any workflow whose loop is named `each`. The others are about `levelVertices`. */
+const RULES = ['wanted', 'refusals', 'writes', 'concurrency', 'undo', 'end'] as const;
+export type Rule = (typeof RULES)[number];
+
 /** The reference model of one tree: what may be sent, given what the operators did. Gives the rules that broke. */
-export async function findFaults({ runs, orders, calls, announcedAt }: History): Promise<string[]> {
+export async function findFaults(history: History, rules: readonly Rule[] = RULES): Promise<string[]> {
+  const { runs, orders, calls, announcedAt } = history;
   const faults: string[] = [];
   const byId = new Map(runs.map((run) => [run.id, run]));
   const callsOf = groupBy(calls, ({ runId }) => runId);
@@ -119,13 +124,14 @@ export async function findFaults({ runs, orders, calls, announcedAt }: History):
       fault(run, `ended ${run.status} with no payout`);
   }
 
-  for (const run of runs) {
-    await checkSendsWereWanted(run);
-    checkRefusalsWereFounded(run);
-    checkWrites(run);
-    checkConcurrency(run);
-    checkUndoWasWhole(run);
-    checkEnd(run);
-  }
+  const checks: Record<Rule, (run: RunRow) => Promise<void> | void> = {
+    wanted: checkSendsWereWanted,
+    refusals: checkRefusalsWereFounded,
+    writes: checkWrites,
+    concurrency: checkConcurrency,
+    undo: checkUndoWasWhole,
+    end: checkEnd,
+  };
+  for (const run of runs) for (const rule of rules) await checks[rule](run);
   return faults;
 }

@@ -18,14 +18,8 @@ export function randomPlan(random: () => number, depth = 0): Plan {
   };
 }
 
-/** Each run charges, loops over its children beside a second branch, and pays out. Gives the root's workflow. */
-export async function publishLevels(api: ApiClient, url: string): Promise<string> {
-  const write = (name: string) => ({
-    url: `${url}/${name}`,
-    method: 'POST',
-    text: '{{ run.id }}',
-    idempotent: true,
-  });
+/** The vertices of one level: each run charges, loops over its children beside a second branch, and pays out. */
+export function levelVertices(write: (name: string) => JsonObject, depth: number, below: string): JsonObject {
   const step = (name: string, vertex: JsonObject) => call('', write(name), vertex);
   const wait = (signal: string, when: string, after: string) => ({
     type: 'WAIT',
@@ -33,19 +27,31 @@ export async function publishLevels(api: ApiClient, url: string): Promise<string
     when,
     after: [after],
   });
+  const concurrency = CONCURRENCY[depth];
+  const each: JsonObject = concurrency
+    ? { type: 'FOR_EACH', config: { items: '{{ input.children }}', workflow: below, concurrency } }
+    : { type: 'TRANSFORM', config: { value: null } };
+  return {
+    charge: step('charge', { undo: write('undo-charge') }),
+    each: { ...each, after: ['charge'] },
+    gate: wait('side', 'input.side', 'charge'),
+    side: step('side', { after: ['gate'] }),
+    hold: wait('hold', 'input.holds', 'each'),
+    payout: step('payout', { after: ['each', 'hold'], undo: write('undo-payout') }),
+  };
+}
+
+/** Gives the root's workflow. */
+export async function publishLevels(api: ApiClient, url: string): Promise<string> {
+  const write = (name: string) => ({
+    url: `${url}/${name}`,
+    method: 'POST',
+    text: '{{ run.id }}',
+    idempotent: true,
+  });
   let below = '';
-  for (const concurrency of [undefined, ...CONCURRENCY.toReversed()]) {
-    const each: JsonObject = concurrency
-      ? { type: 'FOR_EACH', config: { items: '{{ input.children }}', workflow: below, concurrency } }
-      : { type: 'TRANSFORM', config: { value: null } };
-    below = await publish(api, {
-      charge: step('charge', { undo: write('undo-charge') }),
-      each: { ...each, after: ['charge'] },
-      gate: wait('side', 'input.side', 'charge'),
-      side: step('side', { after: ['gate'] }),
-      hold: wait('hold', 'input.holds', 'each'),
-      payout: step('payout', { after: ['each', 'hold'], undo: write('undo-payout') }),
-    });
+  for (let depth = CONCURRENCY.length; depth >= 0; depth--) {
+    below = await publish(api, levelVertices(write, depth, below));
   }
   return below;
 }

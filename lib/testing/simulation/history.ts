@@ -1,0 +1,61 @@
+import type { Recovery } from '@/lib/contracts/recoveries';
+import { listRecoveries } from '@/lib/contracts/recoveries';
+import { groupBy } from '@/lib/core/group-by';
+import type { LedgerEntry } from './bank';
+import { type ObservedItem, type ObservedRun, readDeploymentChanges, readItems, readRuns } from './observer';
+import type { Operators } from './operators';
+
+export type History = Awaited<ReturnType<typeof readHistory>>;
+
+/** The step that a call belongs to, as the journal names it. */
+export const stepOf = ({ name }: LedgerEntry) => name.replace(/^undo-/, 'undo:');
+
+async function readAllRecoveries({ api }: Operators): Promise<Recovery[]> {
+  const all: Recovery[] = [];
+  for (let cursor: string | undefined; ;) {
+    const { items, nextCursor } = await api.call(listRecoveries, { query: { cursor } });
+    all.push(...items);
+    if (!nextCursor) return all;
+    cursor = nextCursor;
+  }
+}
+
+/** All that the checks judge by, once a seed has come to rest. */
+export async function readHistory(operators: Operators, stuck: string[]) {
+  const { sql, bank, server, cluster } = operators.world;
+  const runs = await readRuns(sql);
+  const items = await readItems(sql);
+  const byId = new Map(runs.map((run) => [run.id, run]));
+  const callsByRun = groupBy(bank.ledger, ({ runId }) => runId);
+  const itemsByRun = groupBy(items, ({ runId }) => runId);
+  const callsOf = ({ id }: ObservedRun) => callsByRun.get(id) ?? [];
+  const lineOf = (run?: ObservedRun): ObservedRun[] =>
+    run ? [run, ...lineOf(byId.get(run.parentId ?? ''))] : [];
+
+  return {
+    runs,
+    items,
+    byId,
+    ledger: bank.ledger,
+    receipts: operators.receipts,
+    errors: cluster.errors,
+    /** The runs and recoveries that never ended. */
+    stuck,
+    recoveries: await readAllRecoveries(operators),
+    deploymentChanges: await readDeploymentChanges(sql),
+    callsOf,
+    /** The run and its ancestors. */
+    lineOf,
+    bookings: (run: ObservedRun, step: string) =>
+      callsOf(run).filter((call) => call.booked && stepOf(call) === step),
+    /** What operators did to the run itself. */
+    actionsOn: ({ id }: ObservedRun): ObservedItem[] =>
+      (itemsByRun.get(id) ?? []).filter(({ doneAt }) => doneAt !== undefined),
+    /** When the worker that sent this call had stored each announcement of its step, up to the send. */
+    announcementsOf: (call: LedgerEntry): number[] =>
+      (byId.get(call.runId)?.events ?? [])
+        .filter((event) => event.type === 'send' && event.step === stepOf(call))
+        .map(({ storedAt }) => storedAt)
+        .filter((at) => at <= call.sentAt && server.committers.get(at) === call.worker),
+  };
+}

@@ -1,0 +1,95 @@
+import { Client, type Dispatcher } from 'undici';
+import type { WireRequest } from '@/lib/http/exchange';
+import type { Bank, BankRequest } from './bank';
+import type { Dice } from './dice';
+import type { Timeline } from './timeline';
+import type { Trace } from './trace';
+
+const CONTROLLER = { abort() {}, pause() {}, resume() {} } as unknown as Dispatcher.DispatchController;
+const BODY = Buffer.from('{}');
+
+export interface NetworkParts {
+  timeline: Timeline;
+  dice: Dice;
+  trace: Trace;
+  bank: Bank;
+}
+
+/** One call, as a proxy in front of the bank sees it. Unless it is answered or fails, it hangs. */
+export class ProxiedCall {
+  readonly host: string;
+  /** The caller has given up on it, so if it has not left yet it never will. */
+  isDiscarded = false;
+  private readonly request: BankRequest;
+
+  constructor(
+    private readonly parts: NetworkParts,
+    { origin, path, headers, body }: WireRequest,
+    private readonly handler: Dispatcher.DispatchHandler,
+  ) {
+    const { host, pathname, searchParams: query } = new URL(path, origin);
+    const key = headers[headers.findIndex((name) => /^idempotency-key$/i.test(name)) + 1] ?? '';
+    const { current: worker, now: sentAt } = parts.timeline;
+    this.host = host;
+    this.request = { runId: String(body), name: pathname.slice(1), key, query, worker, sentAt };
+  }
+
+  /** Lets the request leave the worker. `atProxy` runs when it has arrived. */
+  accept(atProxy: () => void): void {
+    const { timeline, dice } = this.parts;
+    this.toWorker(dice.between(0, 20), () => {
+      this.handler.onRequestStart?.(CONTROLLER, {});
+      timeline.after(dice.between(1, 10), atProxy, timeline.outside);
+    });
+  }
+
+  /** Passes the request on to the bank. `then` gets the bank's status, and its answer goes no further by itself. */
+  forward(then?: (status: number) => void): void {
+    const { timeline, dice, trace, bank } = this.parts;
+    const { status, entry } = bank.take(this.request, timeline.now);
+    trace.note('bank', `${entry.booked ? 'books' : `answers ${status} to`} ${entry.name} of ${entry.runId}`);
+    const tookMs = dice.between(5, 150);
+    // A call that its worker has given up on, or was too frozen to, no longer counts as in flight.
+    if (then && entry.from - entry.sentAt < 1000) entry.to = entry.from + 5;
+    timeline.after(tookMs, () => then?.(status));
+  }
+
+  answer(status: number, headers: Record<string, string> = {}, cutShortBy?: string): void {
+    const { handler } = this;
+    this.toWorker(1, () => {
+      handler.onResponseStart?.(CONTROLLER, status, { 'content-type': 'application/json', ...headers });
+      if (cutShortBy) return this.fail(cutShortBy);
+      handler.onResponseData?.(CONTROLLER, BODY);
+      handler.onResponseEnd?.(CONTROLLER, {});
+    });
+  }
+
+  fail(code: string): void {
+    this.toWorker(1, () =>
+      this.handler.onResponseError?.(CONTROLLER, Object.assign(new Error(code), { code })),
+    );
+  }
+
+  private toWorker(ms: number, run: () => void): void {
+    this.parts.timeline.after(ms, () => this.isDiscarded || run(), this.request.worker);
+  }
+}
+
+/**
+ * Takes the place of undici's sockets and parser. All of lib/http stays real, from its deadlines to what it makes of
+ * an answer. `intercept` answers true if a fault has taken the call.
+ */
+export function replaceNetwork(parts: NetworkParts, intercept: (call: ProxiedCall) => boolean): void {
+  const calls = new WeakMap<Client, ProxiedCall>();
+  Object.assign(Client.prototype, {
+    dispatch(this: Client, request: WireRequest, handler: Dispatcher.DispatchHandler) {
+      const call = new ProxiedCall(parts, request, handler);
+      calls.set(this, call);
+      if (!intercept(call)) call.accept(() => call.forward((status) => call.answer(status)));
+    },
+    destroy(this: Client) {
+      const call = calls.get(this);
+      if (call) call.isDiscarded = true;
+    },
+  });
+}
