@@ -76,6 +76,21 @@ export default defineConfig(
   js.configs.recommended,
   typescript.configs.recommended,
   {
+    files: ['{app,components,lib}/**/*.{ts,tsx}', 'instrumentation.ts', 'proxy.ts'],
+    ignores: ['**/*.test.ts', 'lib/testing/**'],
+    extends: [typescript.configs.recommendedTypeCheckedOnly],
+    languageOptions: { parserOptions: { project: 'tsconfig.json', tsconfigRootDir: import.meta.dirname } },
+    rules: {
+      // Interfaces here declare plain functions as methods, and an `async` with no `await` often satisfies one.
+      '@typescript-eslint/unbound-method': 'off',
+      '@typescript-eslint/require-await': 'off',
+      // This rule takes an assertion that guides inference for a needless one.
+      '@typescript-eslint/no-unnecessary-type-assertion': 'off',
+      // This one is slow, and objects to `String()` of any JSON value.
+      '@typescript-eslint/no-base-to-string': 'off',
+    },
+  },
+  {
     rules: {
       eqeqeq: ['error', 'smart'],
       // tsc checks names, in JavaScript too.

@@ -36,7 +36,7 @@ export function Facts({ facts, large }: { facts: Record<string, ReactNode>; larg
   return (
     <dl className="flex flex-wrap gap-x-6 gap-y-3 md:gap-x-8">
       {Object.entries(facts)
-        .filter(([, value]) => value || value === 0)
+        .filter(([, value]) => Boolean(value) || value === 0)
         .map(([label, value]) => (
           <div key={label} className="min-w-0">
             <dt className="text-muted text-xs">{label}</dt>

@@ -70,6 +70,8 @@ export function addFilterOptions(command: Command): () => Partial<RunFilter> {
   });
   return () =>
     Object.fromEntries(
-      options.map(([field, name]) => [field, command.getOptionValue(name)]).filter(([, value]) => value),
+      options
+        .map(([field, name]) => [field, command.getOptionValue(name) as string] as const)
+        .filter(([, value]) => value),
     );
 }

@@ -116,7 +116,7 @@ export function compileSchema(schema: Json, place: Compiler): (value: Json) => I
     // A schema that refers to itself without descending overflows the stack.
     else issuesBy((quick = compileValidator(schema, false)), null);
   } catch (error) {
-    const culprit = error instanceof Fault && error.culprit ? `: ${error.culprit}` : '';
+    const culprit = error instanceof Fault && error.culprit ? `: ${String(error.culprit)}` : '';
     // Ajv says "ignored" of an unknown format even as it refuses one.
     const cause = (error as Error).message.replace(/strict mode: | ignored(?= in schema)/, '');
     place.refuse(`is not a usable JSON Schema: ${cause}${culprit}`);

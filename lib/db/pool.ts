@@ -40,7 +40,7 @@ export function sqlOnPool(pool: pg.Pool, setUp?: string): Sql {
       ? transact(pool, work, setUp)
       : withClient(pool, (client) => work((query, values) => client.query(query, values)));
   return {
-    query: async (text, values) => (await lend(false, (send) => send(text, values))).rows,
+    query: async (text, values) => (await lend(false, (send) => send(text, values))).rows as never[],
     prisma: prismaOn((access, operation) => lend(access === 'write', operation)),
   };
 }
@@ -52,7 +52,7 @@ export function inTransaction<Result>(
   setUp?: string,
 ): Promise<Result> {
   const sqlOn = (send: Send): Sql => ({
-    query: async (text, values) => (await send(text, values)).rows,
+    query: async (text, values) => (await send(text, values)).rows as never[],
     prisma: prismaOn((_, operation) => operation(send)),
   });
   return transact(pool, (send) => work(sqlOn(send)), setUp);

@@ -15,6 +15,7 @@ import { Prisma, PrismaClient } from './generated/client';
 type Checked = typeof CHECKED_COLUMNS;
 type Delegates = Pick<PrismaClient, Uncapitalize<Prisma.ModelName>>;
 type RowIn<Delegate> = Prisma.Result<Delegate, object, 'findFirstOrThrow'>;
+type Operations = Record<string, (args: unknown) => Promise<unknown>>;
 type ValueOf<List> = List extends readonly (infer Value)[] ? Value : never;
 type NullIfOptional<Row, Field> = Row[Field & keyof Row] & null;
 
@@ -96,7 +97,8 @@ const client = new PrismaClient({
 async function runOn(send: SendQuery, operation: (route: Delegates) => Promise<unknown>) {
   const name = `connection ${++loans}`;
   let driverError: unknown;
-  const query: SendQuery = (config) => send(config).catch((error) => Promise.reject((driverError = error)));
+  const query: SendQuery = (config) =>
+    send(config).catch((error: Error) => Promise.reject((driverError = error)));
   // Prisma's adapter for `pg` converts values both ways. It takes only a pool, so this one stands for `send`.
   lentConnections.set(name, await new PrismaPg(Object.assign(new pg.Pool(), { query })).connect());
   try {
@@ -118,7 +120,7 @@ async function runOn(send: SendQuery, operation: (route: Delegates) => Promise<u
 export function prismaOn(lend: LendConnection): Models {
   const start = (model: string, operation: string, args: unknown) =>
     lend(READS.test(operation) ? 'read' : 'write', (send) =>
-      runOn(send, (route) => Reflect.get(route, model)[operation](args)),
+      runOn(send, (route) => (Reflect.get(route, model) as Operations)[operation]!(args)),
     );
   const operationsOf = (model: string) =>
     new Proxy({}, { get: (_, operation: string) => (args: unknown) => start(model, operation, args) });

@@ -87,7 +87,7 @@ export class Engine implements CommitListener {
    * as it ended. `stored` means that the caller must read it from the database. Throws StaleRouting.
    */
   async start(routed: RoutedRun, waitMs: number): Promise<Run | 'stored' | 'duplicate'> {
-    if (this.committer.trouble !== undefined) throw this.committer.trouble;
+    if (this.committer.trouble !== undefined) throw this.committer.trouble as Error;
     const run = this.activeRuns.begin(routed);
     const stored = this.starts.expect(run.id);
     run.requestAdvance();

@@ -76,7 +76,7 @@ export class SecretUse {
   masks(): CallMasks {
     const { secrets, extra } = this;
     let cached = cache.get(secrets);
-    if (!cached) cache.set(secrets, (cached = new Map()));
+    if (!cached) cache.set(secrets, (cached = new Map<string, CallMasks>()));
     const key = extra.size === 0 ? '' : JSON.stringify([...extra]);
     let masks = cached.get(key);
     if (!masks) {

@@ -10,7 +10,9 @@ type Answer = { name: string } | { failure: string };
 
 /** In the process that has the folder open: keeps a copy of it for each client of its lock socket, until that closes. */
 export function serveSnapshot(socket: Socket, dataDir: string, thread: () => Promise<Worker>): void {
-  socket.once('data', async () => {
+  socket.once('data', () => void keepCopy());
+
+  async function keepCopy() {
     let copy: string | undefined;
     const hungUp = new Promise((resolve) => socket.once('close', resolve));
     const answer = (message: Answer) => socket.write(JSON.stringify(message));
@@ -28,7 +30,7 @@ export function serveSnapshot(socket: Socket, dataDir: string, thread: () => Pro
     await hungUp;
     // The next start clears whatever is left.
     if (copy) await rm(copy, { recursive: true, force: true }).catch(() => {});
-  });
+  }
 }
 
 /** Gives `work` a data folder to read: this one if it is free, or else a copy made by the process that has it open. */
@@ -41,7 +43,7 @@ export async function withReadableFolder<Result>(
   if (!holder) return work(dataDir);
   try {
     holder.write('snapshot');
-    const { value } = await holder[Symbol.asyncIterator]().next();
+    const { value } = (await holder[Symbol.asyncIterator]().next()) as { value?: string };
     const answer = JSON.parse(value ?? '{"failure": "it stopped"}') as Answer;
     if ('failure' in answer)
       throw new Error(`The running server could not copy its database: ${answer.failure}`);

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage } from 'node:http';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { isJsonObject, type Json, type JsonObject, parseUserJson, stringifyJson } from '@/lib/core/json';
@@ -39,13 +39,14 @@ async function answer(routes: MockRoutes, request: IncomingMessage): Promise<Moc
 
 /** A JSON service on a free loopback port. */
 export async function serve(routes: MockRoutes) {
-  const server = createServer(async (request, response) => {
+  async function respond(request: IncomingMessage, response: ServerResponse) {
     const reply = await answer(routes, request).catch((error: Error) =>
       refuse(400, 'invalid', error.message),
     );
     if (reply === 'silence') return;
     response.writeHead(reply.status, { 'content-type': 'application/json' }).end(stringifyJson(reply.body));
-  });
+  }
+  const server = createServer((request, response) => void respond(request, response));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,

@@ -32,7 +32,10 @@ const holds = (planned: PlannedVertex, scope: Scope, assumptions: Assumption[]) 
   tryEvaluate(() => evaluate(planned, scope, assumptions)) ?? false;
 
 /** Every way to change some of `fields`, beginning with those that leave the first alone. */
-function* combinations(workflow: PlannedWorkflow, [field, ...others]: Read[]): Generator<Assumption[]> {
+function* combinations(
+  workflow: PlannedWorkflow,
+  [field, ...others]: Read[],
+): Generator<Assumption[], void, void> {
   if (!field) return yield [];
   yield* combinations(workflow, others);
   for (const value of field.candidates)

@@ -93,7 +93,7 @@ export function* compileWorkflowStepwise(
       reads.set(vertex, (reads.get(vertex) ?? new Set<string>()).add(formatPath(fields)));
       const owner = section === 'output' ? OUTPUT_STEP : String(reader);
       const step = section !== 'output' && part === 'undo' ? undoStepOf(owner) : owner;
-      readsByStep.set(step, noteRead(readsByStep.get(step) ?? new Map(), vertex, fields));
+      readsByStep.set(step, noteRead(readsByStep.get(step) ?? (new Map() as OutputReads), vertex, fields));
       const isOwnUndo = part === 'undo' && reader === vertex;
       if (section === 'output' || isOwnUndo || order.isAncestor(vertex, String(reader))) return undefined;
       return `steps.${vertex} is not an ancestor of this vertex; "after" must lead to it`;

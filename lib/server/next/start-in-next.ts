@@ -10,15 +10,17 @@ import { toWebHeaders, WebRequest } from './web-request';
 /** `NextResponse.next`, which lets a request go on to its page. */
 type Proceed = (changes?: { headers: Headers; request: { headers: Headers } }) => Response;
 
+interface SeawallInNext {
+  answerApi(request: Request): Promise<Response>;
+  guardPage(request: Request, proceed: Proceed): Promise<Response>;
+}
+
 declare global {
   /**
    * Next bundles instrumentation.ts, proxy.ts and each route apart, so each would get its own copy of any module
    * that it imported. They import nothing of the server, and share this one instance.
    */
-  var seawall: {
-    answerApi(request: Request): Promise<Response>;
-    guardPage(request: Request, proceed: Proceed): Promise<Response>;
-  };
+  var seawall: SeawallInNext;
 }
 
 function exitWith(error: unknown): never {
@@ -34,7 +36,7 @@ async function serve(config: Config, listener: Listener): Promise<void> {
   console.log(describeStart(server));
 }
 
-async function attach(): Promise<typeof seawall> {
+async function attach(): Promise<SeawallInNext> {
   // Next has put the port that it listens on in PORT.
   const config = readConfig(process.env);
   const { address } = await lookup(config.host);

@@ -27,7 +27,8 @@ async function readInThread(bytes: Buffer, maxLines: number): Promise<Sheet[]> {
   });
   let answer: Sheet[] | 'too large' | 'unreadable';
   try {
-    [answer] = await once(thread, 'message', { signal: AbortSignal.timeout(MAX_SECONDS * 1000) });
+    const signal = AbortSignal.timeout(MAX_SECONDS * 1000);
+    [answer] = (await once(thread, 'message', { signal })) as [typeof answer];
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     if (code !== 'ERR_WORKER_OUT_OF_MEMORY' && code !== 'ABORT_ERR') throw error;

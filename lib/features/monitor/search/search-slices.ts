@@ -61,7 +61,7 @@ export async function* searchSlices(
   sql: Sql,
   filter: RunFilter,
   before?: string,
-): AsyncIterable<SearchSlice> {
+): AsyncIterable<SearchSlice, void, void> {
   if (!sql.isSerial || !filter.q) return yield { runs: await searchedRunsSql(sql, filter), filter };
   const { from, to } = startTimes(filter);
   let end = before ?? firstRunIdAt(to);
