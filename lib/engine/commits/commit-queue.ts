@@ -27,7 +27,7 @@ function bytesOf(change: PendingChange): number {
  * a few to a commit, workflow by workflow, so that a small change never waits for a backlog of them.
  */
 export class CommitQueue {
-  private readonly changed = new Set<ActiveRun>();
+  private changed = new Set<ActiveRun>();
   /** The runs whose change is large. Each joins `ready` once its values are masked. */
   private readonly large = new Set<ActiveRun>();
   /** By workflow, in the order in which they are served. */
@@ -58,6 +58,8 @@ export class CommitQueue {
       else bytes += this.takeFrom(run, changes);
       if (changes.length >= MOST_CHANGES || bytes >= MOST_BYTES) break;
     }
+    // The tables that a long-lived Set discards would keep these runs in memory until a full collection.
+    if (this.changed.size === 0) this.changed = new Set();
     if (this.ready.size > 0 && !this.isLargePaused) this.takeLarge(changes);
     return changes;
   }

@@ -30,7 +30,7 @@ const versionOf = ({ workflow, version }: StoredRun) => `${version} ${workflow}`
 export class ActiveRuns implements RunHost {
   draining = false;
   readonly loader: ValueLoader;
-  private readonly runs = new Map<string, { run: ActiveRun; bytes: number }>();
+  private readonly runs = new Map<string, { run: ActiveRun | undefined; bytes: number }>();
   private bytes = 0;
 
   constructor(
@@ -64,7 +64,7 @@ export class ActiveRuns implements RunHost {
   }
 
   all(): ActiveRun[] {
-    return Array.from(this.runs.values(), ({ run }) => run);
+    return Array.from(this.runs.values(), ({ run }) => run!);
   }
 
   /** Makes a run active before it is stored, so that its first commit also announces its first send. */
@@ -170,6 +170,8 @@ export class ActiveRuns implements RunHost {
     if (entry?.run !== run) return;
     this.bytes -= entry.bytes;
     this.runs.delete(run.id);
+    // A busy Map's discarded tables keep their entries until a full collection, and must not keep the whole run.
+    entry.run = undefined;
   }
 
   private add(run: ActiveRun): ActiveRun {

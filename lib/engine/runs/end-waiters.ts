@@ -30,7 +30,7 @@ export class EndWaiters {
     const wakes = this.waiting.get(id);
     if (!wakes) return;
     this.waiting.delete(id);
-    for (const wake of wakes) wake(endedHere);
+    for (const wake of wakes.splice(0)) wake(endedHere);
   }
 
   /** Finds the runs that ended in other workers. */

@@ -22,6 +22,9 @@ type CallWant = Extract<Want, { type: 'call' }>;
  */
 type Outcome = 'sending' | 'blocked' | 'overflow' | 'ended';
 
+/** Unlike the callback that it replaces, this does not keep the run in memory through a place that is done with. */
+const HAS_LEFT = () => {};
+
 const TOOL_CALL = / tool \d+ (\S+)$/;
 
 /** A step's place at a limiter: in its waiting line, or admitted with a ticket. */
@@ -93,7 +96,7 @@ export class RunSends {
     const ticket = place?.ticket ?? limiter.tryAdmit(routed);
     if (!ticket) return this.queue(step, routed, limiter, mustStay) ? 'sending' : 'blocked';
     if (!hasRequest(want.call)) {
-      this.places.set(step, { limiter, call: routed, ticket, queued: false, leave() {} });
+      this.places.set(step, { limiter, call: routed, ticket, queued: false, leave: HAS_LEFT });
       return this.rebuild(step);
     }
     this.lastAdmittedBy = limiter.name;
@@ -194,6 +197,7 @@ export class RunSends {
     const leave = (ticket?: Ticket) => {
       place.queued = false;
       place.ticket = ticket;
+      place.leave = HAS_LEFT;
       this.onChange();
     };
     const place: Place = { limiter, call, queued: true, leave };
