@@ -20,7 +20,9 @@ async function check(page: Page, name: string) {
   for (const colorScheme of ['light', 'dark'] as const) {
     await page.emulateMedia({ colorScheme });
     await expect(page.locator('html')).toHaveClass(colorScheme);
-    const axe = new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ['violations'] });
+    // The builder would send and evaluate all of axe's source again for each pass.
+    const axeSource = (await page.evaluate(() => 'axe' in window)) ? '/* Loaded already. */' : undefined;
+    const axe = new AxeBuilder({ page, axeSource }).setLegacyMode().options({ resultTypes: ['violations'] });
     // A theme changes colours and nothing else.
     if (colorScheme === 'dark') axe.withRules(['color-contrast', 'link-in-text-block']);
     const serious = (await axe.analyze()).violations

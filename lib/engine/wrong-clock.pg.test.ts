@@ -5,6 +5,10 @@ import { createTestDatabase } from '@/lib/testing/database';
 import { publish, readRun, runToEnd, until, whenEnded } from '@/lib/testing/runs';
 import { startServerProcess } from '@/lib/testing/server-process';
 import { startTestApp } from '@/lib/testing/test-app';
+import { testClock } from '@/lib/testing/test-clock';
+
+// The skew is measured against this machine's time.
+testClock.keepRealTime();
 
 test("a server whose clock is 120 s fast, and then steps to 120 s slow, goes by the database's", async ({
   onTestFinished,
