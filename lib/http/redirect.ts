@@ -18,8 +18,7 @@ export function followRedirect(
   answer: { status: number; location: string; followed: number },
   policy: CallPolicy,
 ): WireRequest | string {
-  const base = request.origin + request.path;
-  const to = URL.canParse(answer.location, base) ? new URL(answer.location, base) : undefined;
+  const to = URL.parse(answer.location, request.origin + request.path);
   if (!to || !/^https?:$/.test(to.protocol)) return 'it does not lead to an HTTP URL';
   if (answer.followed >= MAX_REDIRECTS) return `${MAX_REDIRECTS} were followed already`;
   if (to.protocol === 'http:' && request.origin.startsWith('https:')) return 'it leaves HTTPS';

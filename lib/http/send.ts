@@ -9,6 +9,7 @@ import {
   type SendResult,
 } from '@/lib/core/call';
 import { clock } from '@/lib/core/clock';
+import type { Effect } from '@/lib/core/failure';
 import { type Json, stringifyJson } from '@/lib/core/json';
 import { credentialsIn } from '@/lib/core/masking/credentials';
 import type { Mask } from '@/lib/core/masking/mask';
@@ -54,6 +55,10 @@ function learnFromAnswer({ headers }: Exchange, { body, source = '' }: ReadBody,
   mask.learn(sensitiveValuesIn({ headers, body }, sensitivePaths));
 }
 
+function badResponse(effect: Effect, message: string, response?: CallResponse): SendFailure {
+  return { ok: false, kind: 'bad_response', effect, message, transient: false, response };
+}
+
 function judge(answer: Exchange, read: ReadBody, { policy, accepted, mask, host }: SendRules): SendResult {
   const { status, headers, error } = answer;
   if (status === 0) return interruption(error!, answer.sent ? 'unknown' : 'none', host, policy.timeoutMs);
@@ -64,8 +69,7 @@ function judge(answer: Exchange, read: ReadBody, { policy, accepted, mask, host 
   let failure: SendFailure | undefined;
   if (!isAccepted) failure = refusal(response, host, clock.now(), policy.refusedStatus);
   else if (read.problem) {
-    const message = `${host} answered ${status}, but its body ${read.problem}`;
-    failure = { ok: false, kind: 'bad_response', effect, message, transient: false };
+    failure = badResponse(effect, `${host} answered ${status}, but its body ${read.problem}`);
   } else if (error && status !== 204) {
     failure = { ...interruption(error, 'applied', host, policy.timeoutMs), effect };
     if (failure.effect === 'applied' && !isRepeatable(policy)) failure.transient = false;
@@ -78,8 +82,7 @@ function judge(answer: Exchange, read: ReadBody, { policy, accepted, mask, host 
 
 function dropped({ status, headers }: Exchange, host: string, { refusedStatus }: CallPolicy): SendFailure {
   const message = `${host} answered ${status}, but the run was cancelled before the body was read`;
-  const [effect, response] = [effectOfStatus(status, refusedStatus), { status, headers, body: null }];
-  return { ok: false, kind: 'bad_response', effect, message, transient: false, response };
+  return badResponse(effectOfStatus(status, refusedStatus), message, { status, headers, body: null });
 }
 
 async function readAnswer({ chunks, headers, error }: Exchange, room: AnswerRoom): Promise<ReadBody> {
@@ -146,13 +149,6 @@ export async function send(first: WireRequest, rules: SendRules): Promise<SendRe
     if (next) result.message += `, a redirect that was not followed because ${next}`;
     if (!carriedOut) return result;
     const message = `${rules.host} took the request (303), but its result could not be read: ${result.message}`;
-    return {
-      ok: false,
-      kind: 'bad_response',
-      effect: 'applied',
-      message,
-      transient: false,
-      response: result.response,
-    };
+    return badResponse('applied', message, result.response);
   }
 }

@@ -50,12 +50,9 @@ function encodedText(placeholder: Placeholder, value: Json): string {
 
 function parse(text: string): URL | string {
   if (!/^https?:\/\/[^/\\]/i.test(text)) return NOT_HTTP;
-  try {
-    const url = new URL(text);
-    return url.username || url.password ? HAS_CREDENTIALS : url;
-  } catch {
-    return 'has a host or a port that is not valid';
-  }
+  const url = URL.parse(text);
+  if (!url) return 'has a host or a port that is not valid';
+  return url.username || url.password ? HAS_CREDENTIALS : url;
 }
 
 /** How many leading parts come before the literal `/`, `?` or `#` that ends the host. */

@@ -111,6 +111,10 @@ export class Catalog {
     });
   }
 
+  async liveGraph(workflow: string): Promise<Graph> {
+    return this.graph(workflow, (await this.routing(workflow)).liveVersion);
+  }
+
   /** Like `graph`, but undefined for a stored version that no longer compiles. */
   graphIfRunnable(workflow: string, version: number): Promise<Graph | undefined> {
     return this.graph(workflow, version).catch((error: unknown) => {

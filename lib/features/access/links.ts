@@ -127,11 +127,6 @@ export const createSignInLink = ({ db }: Store, person: Person) =>
     return issueLink(sql, { purpose: 'sign-in', userId, createdBy: 'demo' });
   });
 
-/** Gives the id of the user to sign in. */
-export async function followSignInLink({ db }: Store, token: string): Promise<string | undefined> {
-  return (await takeLink(db, 'sign-in', token))?.userId ?? undefined;
-}
-
 /** For whoever can reach the database: makes this address an admin, and gives a link to choose its password. */
 export async function recoverAdmin({ db }: Store, address: string): Promise<string> {
   const { data: email } = emailAddress.safeParse(address);

@@ -6,7 +6,7 @@ import { problemReply } from '@/lib/features/problems';
 import { Reply, withStatus } from '@/lib/features/reply';
 import type { Authenticator } from './authenticator';
 import { clientAddress } from './client-address';
-import { checkLink, followSignInLink, needsSetUp } from './links';
+import { checkLink, needsSetUp, takeLink } from './links';
 import { changePassword, createFirstAdmin, setPasswordWithLink } from './passwords';
 import { admitAttempt, forgiveAttempt, passwordLimits, singleSignOnLimits } from './sign-in-limits';
 
@@ -100,7 +100,7 @@ export const signInRoutes = [
   ),
 
   handle(routes.followSignInLink, async ({ context, authenticator, params }) => {
-    const userId = await followSignInLink(context, params.token);
+    const userId = (await takeLink(context.db, 'sign-in', params.token))?.userId;
     // After a second click on the link the browser has a session, and the sign-in page sends it on to the console.
     return userId
       ? redirect('/', await openSession(authenticator, userId))

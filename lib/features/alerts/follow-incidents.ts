@@ -1,7 +1,8 @@
+import type { Incident } from '@/lib/contracts/monitor';
 import type { Alert } from '@/lib/core/alert';
 import { HOUR_MS, MINUTE_MS } from '@/lib/core/time-spans';
 import { type FailingStep, FORGET_INCIDENT_MS, workedAgainAt } from '@/lib/features/incidents';
-import { closedAlert, openedAlert, recoveredAlert, type OpenIncident } from './incident-alerts';
+import { closedAlert, openedAlert, recoveredAlert } from './incident-alerts';
 
 /** What is stored now. Times are in milliseconds. */
 export interface IncidentFacts {
@@ -9,14 +10,14 @@ export interface IncidentFacts {
   /** When the first channel was added. Nothing from before then is announced. */
   since: number;
   /** Must include every announced incident that has a red run. */
-  incidents: OpenIncident[];
+  incidents: Incident[];
   failingSteps: ReadonlyMap<string, FailingStep[]>;
   /** The incidents whose runs a recovery is trying again. Those runs are not red, but may be again in a moment. */
   beingRecovered: ReadonlySet<string>;
 }
 
 /** An incident that has been announced. It is stored, and an earlier release's records lack the optional fields. */
-export interface AnnouncedIncident extends Pick<OpenIncident, 'id' | 'destination'> {
+export interface AnnouncedIncident extends Pick<Incident, 'id' | 'destination'> {
   firstSeen?: number;
   lastSeen: number;
   /** The last alert about it was good news. */
@@ -39,7 +40,7 @@ const QUIET_MS = [10_000, MINUTE_MS, 10 * MINUTE_MS];
 const NEW_OUTAGE_MS = HOUR_MS;
 
 /** A 400 or a 404 is about one request, so the success of another says nothing of it. */
-function affectsEveryCall({ kind, destination, httpStatus }: OpenIncident): boolean {
+function affectsEveryCall({ kind, destination, httpStatus }: Incident): boolean {
   if (destination === null) return false;
   if (kind === 'http_error') return httpStatus === 401 || httpStatus === 408 || (httpStatus ?? 0) >= 500;
   return ['external_overload', 'timeout', 'network', 'quota'].includes(kind);
@@ -50,7 +51,7 @@ function isNews(known: AnnouncedIncident | undefined, lastSeen: number, since: n
   return known.isOver ? lastSeen > known.lastSeen : lastSeen - known.lastSeen >= NEW_OUTAGE_MS;
 }
 
-function announce(incident: OpenIncident, earlier: AnnouncedIncident | undefined): AnnouncedIncident {
+function announce(incident: Incident, earlier: AnnouncedIncident | undefined): AnnouncedIncident {
   const { id, destination, message } = incident;
   const lastSeen = Date.parse(incident.lastSeen);
   const isRelapse = earlier && lastSeen - earlier.lastSeen < NEW_OUTAGE_MS;

@@ -1,20 +1,7 @@
+import type { Incident } from '@/lib/contracts/monitor';
 import type { Alert } from '@/lib/core/alert';
-import type { FailureKind } from '@/lib/core/failure';
 import { plural } from '@/lib/core/words';
 import { hasSucceededSince, type FailingStep } from '@/lib/features/incidents';
-
-export interface OpenIncident {
-  id: string;
-  kind: FailureKind;
-  destination: string | null;
-  httpStatus: number | null;
-  vertex: string;
-  message: string;
-  count: number;
-  workflows: { value: string }[];
-  firstSeen: string;
-  lastSeen: string;
-}
 
 const NAMES_LISTED = 3;
 
@@ -35,7 +22,7 @@ function sortByOutcome(steps: FailingStep[]) {
 const noSuccessOf = (untried: string[]) =>
   untried.length ? ` No call of ${listSome(untried)} has succeeded since it failed.` : '';
 
-export function openedAlert(incident: OpenIncident, isRelapse: boolean): Alert {
+export function openedAlert(incident: Incident, isRelapse: boolean): Alert {
   const { id, kind, destination, httpStatus, vertex, message, count } = incident;
   const workflows = incident.workflows.map(({ value }) => value);
   const again = isRelapse ? 'Failing again. ' : '';
@@ -48,7 +35,7 @@ export function openedAlert(incident: OpenIncident, isRelapse: boolean): Alert {
 }
 
 export function recoveredAlert(
-  { id, destination }: Pick<OpenIncident, 'id' | 'destination'>,
+  { id, destination }: Pick<Incident, 'id' | 'destination'>,
   count: number,
   steps: FailingStep[],
 ): Alert {
@@ -66,7 +53,7 @@ export function recoveredAlert(
 
 /** Closing or cancelling its runs also ends an incident, so this says when nothing shows that the cause is gone. */
 export function closedAlert(
-  { id, destination, message }: Pick<OpenIncident, 'id' | 'destination' | 'message'>,
+  { id, destination, message }: Pick<Incident, 'id' | 'destination' | 'message'>,
   steps: FailingStep[],
 ): Alert {
   const { untried } = sortByOutcome(steps);

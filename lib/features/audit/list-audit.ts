@@ -1,13 +1,10 @@
-import type { AuditEntry } from '@/lib/contracts/audit';
 import { parseJson } from '@/lib/core/json';
 import type { Context } from '@/lib/features/context';
-import { pageOf } from '@/lib/features/page-of';
+import { withIsoTimes } from '@/lib/features/iso-times';
+import { pageOf, type PageQuery } from '@/lib/features/page-of';
 import { searchAudit } from './search-audit';
 
-export async function listAudit(
-  { db }: Pick<Context, 'db'>,
-  { limit, cursor, q }: { limit: number; cursor?: string; q?: string },
-): Promise<{ items: AuditEntry[]; nextCursor: string | null }> {
+export async function listAudit({ db }: Context, { limit, cursor, q }: PageQuery & { q?: string }) {
   const take = limit + 1;
   const id = q
     ? { in: await searchAudit(db.reports, q, take, cursor) }
@@ -16,9 +13,8 @@ export async function listAudit(
       : {};
   const rows = await db.reports.prisma.audit.findMany({ where: { id }, orderBy: { id: 'desc' }, take });
   const items = rows.map((row) => ({
-    ...row,
+    ...withIsoTimes(row),
     id: String(row.id),
-    at: row.at.toISOString(),
     detail: parseJson(row.detail),
   }));
   return pageOf(items, limit, ({ id }) => id);

@@ -18,16 +18,6 @@ export interface AuditRecord {
 
 /** Call it in the transaction that makes the change. */
 export async function recordAudit(sql: Sql, record: AuditRecord): Promise<void> {
-  const { actor, action, subject, subjectName, reason, detail = null } = record;
-  await sql.prisma.audit.createMany({
-    data: {
-      at: new Date(clock.now()),
-      actor,
-      action,
-      subject,
-      subjectName,
-      reason,
-      detail: stringifyJson(detail),
-    },
-  });
+  const data = { ...record, at: new Date(clock.now()), detail: stringifyJson(record.detail ?? null) };
+  await sql.prisma.audit.createMany({ data });
 }

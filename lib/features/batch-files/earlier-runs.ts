@@ -1,4 +1,5 @@
 import type { FileQuery } from '@/lib/contracts/triggers';
+import { groupBy } from '@/lib/core/group-by';
 import { Problem } from '@/lib/core/problem';
 import type { Sql } from '@/lib/db/database';
 import { readIdsByKeys } from '@/lib/engine/runs/read-by-keys';
@@ -34,15 +35,13 @@ async function byContent(sql: Sql, query: FileQuery, fingerprints: string[][], k
   // With a key column, an equal row is the same row under any label.
   const label = (!query.keyColumn && query.repeat) || undefined;
   const taken = new Set(known.values());
-  const free = new Map<string, string[]>();
-  for (const { fingerprint, runId } of await readRunsByFingerprints(sql, query.workflow, label, wanted)) {
-    if (!free.has(fingerprint)) free.set(fingerprint, []);
-    if (!taken.has(runId)) free.get(fingerprint)!.push(runId);
-  }
+  const runs = await readRunsByFingerprints(sql, query.workflow, label, wanted);
+  const unmatched = runs.filter(({ runId }) => !taken.has(runId));
+  const free = groupBy(unmatched, ({ fingerprint }) => fingerprint);
   const found = new Map<number, string>();
   fingerprints.forEach((prints, index) => {
-    const runIds = prints.map((print) => free.get(print)).find((ids) => ids?.length);
-    if (runIds && !known.has(index)) found.set(index, runIds.shift()!);
+    const alike = prints.map((print) => free.get(print)).find((group) => group?.length);
+    if (alike && !known.has(index)) found.set(index, alike.shift()!.runId);
   });
   return found;
 }

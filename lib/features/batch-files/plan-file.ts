@@ -4,7 +4,6 @@ import { Problem, type Issue } from '@/lib/core/problem';
 import { type Pace, turns } from '@/lib/core/turns';
 import { routeRun, type RoutedRun } from '@/lib/engine/catalog/route-run';
 import type { Context } from '@/lib/features/context';
-import { liveGraph } from '@/lib/features/workflows';
 import { fillFingerprints, fingerprintOf } from './fingerprints';
 import { inputSchemasOf } from './input-schemas';
 import { keysOf } from './row-keys';
@@ -29,7 +28,7 @@ export async function planFile(context: Context, query: FileQuery, bytes: Uint8A
   const pace = turns.pacer(workflow);
   // A promotion from here on must make the plan stale, or two uploads could each miss the other's keys.
   const { epoch } = await catalog.routing(workflow);
-  const { inputSchema: schema } = await liveGraph(catalog, workflow);
+  const { inputSchema: schema } = await catalog.liveGraph(workflow);
   const table = await readTableFile(bytes, { ...query, schema, maxRows: LIMITS.batchRuns, pace });
   const others = await table.otherReadings(await inputSchemasOf(db, workflow));
   await fillFingerprints(context, workflow, pace);

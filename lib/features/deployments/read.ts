@@ -13,7 +13,7 @@ import { Problem } from '@/lib/core/problem';
 import type { Sql } from '@/lib/db/database';
 import type { Context } from '@/lib/features/context';
 import { withIsoTimes } from '@/lib/features/iso-times';
-import { pageOf } from '@/lib/features/page-of';
+import { pageOf, type PageQuery } from '@/lib/features/page-of';
 import { findWorkflow } from '@/lib/features/workflows';
 import {
   lockDeployments,
@@ -71,11 +71,7 @@ export async function getDeployment({ db }: Context, id: string): Promise<Deploy
   return toDeployment(await findDeployment(db, id));
 }
 
-export async function listDeployments(
-  { db }: Context,
-  name: string,
-  page: { limit: number; cursor?: string },
-) {
+export async function listDeployments({ db }: Context, name: string, page: PageQuery) {
   await findWorkflow(db, name);
   const rows = await selectDeployments(db, name, page.limit + 1, page.cursor);
   return pageOf(rows.map(toDeployment), page.limit, ({ id }) => id);

@@ -1,8 +1,7 @@
 import type { Destination } from '@/lib/contracts/destinations';
 import { Problem } from '@/lib/core/problem';
 import type { Context } from '@/lib/features/context';
-import { pageOf } from '@/lib/features/page-of';
-import { positionOf, selectDestinations, selectSamples } from './queries';
+import { selectDestinations } from './queries';
 
 /** An origin as people type it (`https://API.example.com:443/`) is the origin that calls are admitted under. */
 export function destinationName(typed: string): string {
@@ -15,14 +14,3 @@ export async function findDestination({ db }: Context, typed: string): Promise<D
   if (!destination) throw new Problem(404, `Nothing has been sent to a destination named "${typed}"`);
   return destination;
 }
-
-export async function findDestinations(
-  { db }: Context,
-  { q, cursor, limit }: { q?: string; cursor?: string; limit: number },
-) {
-  const found = await selectDestinations(db.reports, { q, after: cursor, limit: limit + 1 });
-  return pageOf(found, limit, positionOf);
-}
-
-export const listSamples = ({ db }: Context, typed: string, seconds: number) =>
-  selectSamples(db.reports, destinationName(typed), seconds);

@@ -1,4 +1,12 @@
+import * as routes from '@/lib/contracts/drills';
+import { handle } from '@/lib/features/endpoint';
 import type { Feature } from '@/lib/features/feature';
-import { drillRoutes } from './routes';
+import { runDrill } from './run-drill';
 
-export const drills: Feature = { routes: drillRoutes };
+export const drills: Feature = {
+  routes: [
+    handle(routes.runDrill, ({ context, params, body, request }) =>
+      runDrill(context, params.name, body, request.signal),
+    ),
+  ],
+};

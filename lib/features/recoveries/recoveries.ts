@@ -4,7 +4,7 @@ import { Problem } from '@/lib/core/problem';
 import type { RecoveryStatus } from '@/lib/core/recovery';
 import { recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
-import { pageOf } from '@/lib/features/page-of';
+import { pageOf, type PageQuery } from '@/lib/features/page-of';
 import { actionOf } from './actions';
 import { beginRecovery, RECOVERIES_JOB } from './jobs';
 import { changeStatus, skipUnreached } from './queries/active';
@@ -42,10 +42,7 @@ export async function getRecovery({ db }: Context, id: string): Promise<Recovery
   return recovery;
 }
 
-export async function listRecoveries(
-  { db }: Context,
-  query: { limit: number; cursor?: string; open?: boolean },
-) {
+export async function listRecoveries({ db }: Context, query: PageQuery & { open?: boolean }) {
   const { limit, cursor, open } = query;
   if (cursor !== undefined && !isId(cursor))
     throw Problem.of([{ path: 'cursor', message: 'is not a nextCursor' }]);

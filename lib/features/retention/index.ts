@@ -1,5 +1,5 @@
 import type { Feature } from '@/lib/features/feature';
-import { removeOldRuns } from './jobs';
+import { removeOldRuns } from './retention';
 import { retentionRoutes } from './routes';
 
 export { offerRetention } from './change-retention';

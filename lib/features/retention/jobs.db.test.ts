@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { startRun } from '@/lib/contracts/runs';
 import { publish, readRun, recover, until } from '@/lib/testing/runs';
 import { startTestApp } from '@/lib/testing/test-app';
-import { removeOldRuns } from './jobs';
+import { removeOldRuns } from './retention';
 
 test('a success goes with its key, and a failure only once it is resolved', async () => {
   const { api, context, close } = await startTestApp({ env: { SEAWALL_RETENTION_DAYS: '0.000005' } });

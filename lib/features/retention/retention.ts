@@ -1,7 +1,12 @@
+import { clock } from '@/lib/core/clock';
 import { DAY_MS, HOUR_MS } from '@/lib/core/time-spans';
 import type { Database } from '@/lib/db/database';
+import { existsByIndex } from '@/lib/db/plans';
+import type { BackgroundJob } from '@/lib/engine/jobs/background-job';
+import { inBatches } from '@/lib/engine/jobs/in-batches';
+import type { Context } from '@/lib/features/context';
 import { expireSearchIndex } from '@/lib/features/monitor';
-import { readRetention, removeClosedRuns, SWEEP_START } from './queries';
+import { readRetention, removeClosedRuns, RETENTION_CUTOFF, SWEEP_START } from './queries';
 
 /** A sweep moves forward only. It starts again now and then, for runs that were still needed when it passed. */
 export class Retention {
@@ -22,4 +27,15 @@ export class Retention {
     // A run that outlives its Bloom filter is indexed again, which should not happen every minute.
     return expireSearchIndex(this.db, new Date(now - Math.max(keepMs, HOUR_MS)));
   }
+}
+
+export function removeOldRuns({ db }: Context): BackgroundJob {
+  const retention = new Retention(db);
+  const expired = `run where status <> 'RUNNING' and status <> 'FAILED' and ended_at < ${RETENTION_CUTOFF}`;
+  return {
+    name: 'remove-old-runs',
+    everyMs: 1000,
+    pendingWork: existsByIndex(expired, 'ended_at'),
+    run: () => inBatches(() => retention.removeBatch(clock.now())),
+  };
 }

@@ -4,16 +4,12 @@ import type { Json } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import type { ValueSource } from '@/lib/engine/values/load-values';
 import type { Context } from '@/lib/features/context';
+import type { PageQuery } from '@/lib/features/page-of';
 import { describeAttempt, describeSignal, type Show } from '@/lib/run/describe/describe-steps';
 import { findValue, RUN_OUTPUT_ID } from '@/lib/run/describe/value-id';
 import { readOutput } from './queries/read-run';
 import { readRunState } from './read-run-state';
 import { BRIEF_BYTES, showValue, showValues } from './show-values';
-
-interface PageQuery {
-  limit: number;
-  cursor?: string;
-}
 
 /** Newest first. The lists only grow at their end, so a cursor is a position. */
 async function pageOf<Item>(

@@ -1,6 +1,7 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Route } from '@/lib/contracts/route';
 import type { Context } from '@/lib/features/context';
+import { content, type Reply } from '@/lib/features/reply';
 import { measureDatabase, measureEngine } from './measure';
 
 const ofProcess = new Registry();
@@ -18,7 +19,7 @@ export function recordRequest({ method, path }: Route, status: number, ms: numbe
   requests.observe({ method, route: path, status }, ms / 1000);
 }
 
-export async function renderMetrics(context: Context): Promise<{ text: string; type: string }> {
+export async function renderMetrics(context: Context): Promise<Reply> {
   // Watching the event loop keeps a timer busy, so it starts only once somebody scrapes.
   if (!watchesProcess) collectDefaultMetrics({ register: ofProcess });
   watchesProcess = true;
@@ -35,5 +36,5 @@ export async function renderMetrics(context: Context): Promise<{ text: string; t
     const metric = name.endsWith('_total') ? new Counter(options) : new Gauge(options);
     for (const [labels, value] of samples) metric.inc(labels, value);
   }
-  return { text: await registry.metrics(), type: registry.contentType };
+  return content(await registry.metrics(), registry.contentType);
 }

@@ -3,7 +3,6 @@ import { clock } from '@/lib/core/clock';
 import { Problem } from '@/lib/core/problem';
 import { handle } from '@/lib/features/endpoint';
 import { readInstallation } from '@/lib/features/installation';
-import { content } from '@/lib/features/reply';
 import { renderMetrics } from './metrics';
 
 const HEALTH_DEADLINE_MS = 3000;
@@ -20,8 +19,5 @@ export const serviceRoutes = [
     return { status: 'ok' as const };
   }),
 
-  handle(getMetrics, async ({ context }) => {
-    const { text, type } = await renderMetrics(context);
-    return content(text, type);
-  }),
+  handle(getMetrics, ({ context }) => renderMetrics(context)),
 ];

@@ -1,14 +1,13 @@
 import { API_BASE } from '@/lib/contracts/route';
 import type { ScheduleView, WebhookView } from '@/lib/contracts/triggers';
 import type { Context } from '@/lib/features/context';
-import { liveGraph } from '@/lib/features/workflows';
 import { verifierFor } from './receive-webhook';
 import { syncSchedules } from './sync-schedules';
 
 /** `origin` is where senders reach Seawall. */
 export async function listTriggers(context: Context, workflow: string, origin: string) {
   const { db, catalog } = context;
-  const { triggers } = await liveGraph(catalog, workflow);
+  const { triggers } = await catalog.liveGraph(workflow);
   await syncSchedules(context, workflow);
   const stored = await db.prisma.schedule.findMany({ where: { workflow } });
   const schedules: ScheduleView[] = [];

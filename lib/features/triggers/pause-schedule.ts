@@ -2,7 +2,6 @@ import { clock } from '@/lib/core/clock';
 import { Problem } from '@/lib/core/problem';
 import { recordAudit } from '@/lib/features/audit';
 import type { Context } from '@/lib/features/context';
-import { liveGraph } from '@/lib/features/workflows';
 import type { ScheduleKey } from './queries';
 import { syncSchedules } from './sync-schedules';
 
@@ -13,7 +12,7 @@ export async function pauseSchedule(
   actor: string,
 ): Promise<void> {
   const { workflow, name } = key;
-  const trigger = (await liveGraph(context.catalog, workflow)).triggers.get(name);
+  const trigger = (await context.catalog.liveGraph(workflow)).triggers.get(name);
   const absent = () => new Problem(404, `The live version of ${workflow} has no schedule named "${name}"`);
   if (trigger?.type !== 'cron') throw absent();
   await syncSchedules(context, workflow);

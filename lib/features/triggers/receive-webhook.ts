@@ -7,7 +7,6 @@ import { Problem } from '@/lib/core/problem';
 import type { Catalog } from '@/lib/engine/catalog/catalog';
 import type { Context } from '@/lib/features/context';
 import { startRun } from '@/lib/features/runs';
-import { liveGraph } from '@/lib/features/workflows';
 
 const SIGNED_HEADERS = ['webhook-id', 'webhook-timestamp', 'webhook-signature'];
 const MAX_PLAIN_ID_LENGTH = 128;
@@ -34,7 +33,7 @@ async function reasonToRefuse(
   { workflow, name, headers, raw }: Delivery,
 ): Promise<string | undefined> {
   try {
-    const trigger = (await liveGraph(catalog, workflow)).triggers.get(name);
+    const trigger = (await catalog.liveGraph(workflow)).triggers.get(name);
     if (trigger?.type !== 'webhook') return 'The live version has no such webhook';
     const verifier = verifierFor(catalog, trigger.secret);
     if (typeof verifier === 'string') return verifier;

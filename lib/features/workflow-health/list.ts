@@ -7,7 +7,7 @@ import type { Sql } from '@/lib/db/database';
 import type { Context } from '@/lib/features/context';
 import { selectNewestDeployments, toDeployment } from '@/lib/features/deployments';
 import { countRunsBy } from '@/lib/features/monitor';
-import { pageOf } from '@/lib/features/page-of';
+import { pageOf, type PageQuery } from '@/lib/features/page-of';
 import { findWorkflow, selectWorkflows, type StoredWorkflow } from '@/lib/features/workflows';
 
 const HOURS = 24;
@@ -45,7 +45,7 @@ async function withHealth(sql: Sql, stored: StoredWorkflow[]): Promise<Workflow[
   }));
 }
 
-export async function listWorkflows({ db }: Context, query: { limit: number; cursor?: string; q?: string }) {
+export async function listWorkflows({ db }: Context, query: PageQuery & { q?: string }) {
   const rows = await selectWorkflows(db.reports, {
     ...query,
     except: DEPLOY_WORKFLOW,

@@ -2,7 +2,6 @@ import type { Feature } from '@/lib/features/feature';
 import { workflowRoutes } from './routes';
 
 export { refuseEndlessLoops } from './check-loops';
-export { liveGraph } from './live-graph';
 export { findWorkflow, selectWorkflows, storeVersion, type StoredWorkflow } from './queries';
 export { getVersion } from './versions';
 

@@ -1,14 +1,10 @@
+import type { Workflow } from '@/lib/contracts/workflows';
 import { clock } from '@/lib/core/clock';
 import { type Json, stringifyJson } from '@/lib/core/json';
 import { Problem } from '@/lib/core/problem';
 import type { Sql } from '@/lib/db/database';
 
-export interface StoredWorkflow {
-  name: string;
-  latestVersion: number;
-  latestRolledBack: boolean;
-  liveVersion: number;
-}
+export type StoredWorkflow = Omit<Workflow, 'deployment' | 'health'>;
 
 const SELECT = `
   select name, latest_version as "latestVersion", live_version as "liveVersion",

@@ -1,17 +1,12 @@
-import type { FailureKind } from '@/lib/core/failure';
 import { stringifyJson } from '@/lib/core/json';
-import type { Phase } from '@/lib/core/phase';
 import type { Sql } from '@/lib/db/database';
+import type { Row } from '@/lib/db/prisma';
 import { beingUndone } from '@/lib/engine/tree/conditions';
 import type { Mail } from '@/lib/run/events';
+import type { Stop } from '@/lib/run/graph/unfinished-vertices';
 
 /** Runs that a recovery can still act on, and that stopped at the same place. */
-export interface StoppedRuns {
-  workflow: string;
-  version: number;
-  phase: Phase;
-  failedVertices: string[] | null;
-  kind: FailureKind | null;
+export interface StoppedRuns extends Stop, Pick<Row<'run'>, 'workflow' | 'version' | 'phase'> {
   ids: string[];
 }
 

@@ -1,6 +1,5 @@
 import { Problem } from '@/lib/core/problem';
-
-const DAY_MS = 86_400_000;
+import { DAY_MS } from '@/lib/core/time-spans';
 
 /**
  * The returned function adds the zone's offset to a time such as `2027-01-31T09:30:00`. It throws a Problem for a

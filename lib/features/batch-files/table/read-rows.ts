@@ -1,3 +1,4 @@
+import { groupBy } from '@/lib/core/group-by';
 import { setKey, type Json, type JsonObject } from '@/lib/core/json';
 import { Problem, type Issue } from '@/lib/core/problem';
 import { cellType, fieldsOf, readCell, type CellType } from './cell-types';
@@ -23,10 +24,7 @@ const SPELLINGS: Partial<Record<CellType['kind'], Spelling<string>>> = {
 
 export function columnsOf(grid: Grid, header: Line, schema: Json | undefined): Column[] {
   const fields = fieldsOf(schema);
-  const byLooseName = new Map<string, string[]>();
-  for (const field of fields.keys()) {
-    byLooseName.set(loosely(field), [...(byLooseName.get(loosely(field)) ?? []), field]);
-  }
+  const byLooseName = groupBy([...fields.keys()], loosely);
   const seen = new Set<string>();
   return header.cells.flatMap((cell, index) => {
     const written = cell.trim().normalize();

@@ -1,21 +1,13 @@
-import type { Effect, FailureKind } from '@/lib/core/failure';
 import type { RunFilter } from '@/lib/core/run-filter';
-import type { RunStatus } from '@/lib/core/status';
 import type { WaitKind } from '@/lib/core/waits';
 import type { Sql } from '@/lib/db/database';
+import type { Row } from '@/lib/db/prisma';
 import { WAITS_OF_LIVE_RUN } from '@/lib/features/runs';
 import { searchSlices } from '../search/search-slices';
-import { runFilterSql, withoutWaits } from './filter';
+import { COUNT_DIMENSIONS, runFilterSql, withoutWaits } from './filter';
 import { tallySql } from './tally';
 
-interface Dimensions {
-  workflow: string;
-  version: number;
-  status: RunStatus;
-  kind: FailureKind | null;
-  effect: Effect | null;
-  destination: string | null;
-  incident: string | null;
+interface Dimensions extends Pick<Row<'run'>, (typeof COUNT_DIMENSIONS)[number]> {
   /** The start of the span of `bucketSeconds` in which the runs started. */
   bucket: Date;
 }

@@ -72,7 +72,7 @@ export const runFilterSql: FilterSql = (filter, values) => {
 // counts and lists read `run` with the condition above, so a new field may be slow but is never ignored.
 
 /** The columns that the rollups count runs by. `run` has them too, and the filter has a field for each. */
-const COUNT_DIMENSIONS = [
+export const COUNT_DIMENSIONS = [
   'workflow',
   'version',
   'status',

@@ -3,6 +3,7 @@ import { recoveryTitle, SKIP_REASONS, type SkipReason } from '@/lib/contracts/re
 import { type Json, parseJson } from '@/lib/core/json';
 import { type ItemState, outcomeOfItem } from '@/lib/core/recovery';
 import type { Sql } from '@/lib/db/database';
+import { withIsoTimes } from '@/lib/features/iso-times';
 
 type ItemCount = { state: ItemState; skip_reason: SkipReason | null; count: number };
 
@@ -45,20 +46,18 @@ export const describeSkip = (reason: SkipReason, count: number) => ({
   count,
 });
 
-function toRecovery({ request, counts, createdAt, endedAt, ...row }: RecoveryRow): Recovery {
+function toRecovery({ request, counts, ...row }: RecoveryRow): Recovery {
   const items = JSON.parse(counts ?? '[]') as ItemCount[];
   const sum = (isCounted: (state: ItemState) => boolean) =>
     items.reduce((total, { state, count }) => total + (isCounted(state) ? count : 0), 0);
   const { allowRepeat, filter, exceptRuns = 0 } = parseRequest(request);
   const total = sum(() => true);
   return {
-    ...row,
+    ...withIsoTimes(row),
     name: row.name ?? recoveryTitle({ ...row, total }),
     exceptRuns,
     allowRepeat,
     filter: (filter ?? null) as Json,
-    createdAt: createdAt.toISOString(),
-    endedAt: endedAt?.toISOString() ?? null,
     total,
     pending: sum((state) => outcomeOfItem(state) === 'pending'),
     underWay: sum((state) => state === 'issued' || state === 'passed'),
