@@ -1,3 +1,4 @@
+import type { BodyChunk } from '@/lib/core/call';
 import { kindOf } from '@/lib/core/expression/value';
 import type { Json } from '@/lib/core/json';
 import { holding, Unsendable } from './request-parts';
@@ -15,3 +16,6 @@ export function checkBase64(value: Json, place: string): void {
     typeof value === 'string' ? 'is not valid base64' : `must be text, not of type ${kindOf(value)}`;
   throw new Unsendable(`${place} ${fault}`, holding(value));
 }
+
+export const chunkBytes = (chunk: BodyChunk): Buffer =>
+  typeof chunk === 'string' ? Buffer.from(chunk) : Buffer.from(chunk.base64, 'base64');

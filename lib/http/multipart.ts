@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import type { BodyChunk } from '@/lib/core/call';
 import { toText } from '@/lib/core/expression/value';
 import { isContainer, isJsonObject, type Json, type JsonObject } from '@/lib/core/json';
-import { checkBase64 } from './base64';
+import { checkBase64, chunkBytes } from './base64';
 import { type BodyLayout, holding, refuseHalfCharacters, Unsendable } from './request-parts';
 
 /** The same at each send, since a destination de-duplicates only equal requests. `FormData` would pick a random one. */
@@ -69,9 +69,7 @@ function headOf({ name, filename, contentType }: Part): string {
 
 /** If the data holds the usual boundary, its hash is used instead. No data can contain its own hash. */
 function boundaryFor(parts: Part[]): string {
-  const contents = parts.map(({ content }) =>
-    typeof content === 'string' ? Buffer.from(content) : Buffer.from(content.base64, 'base64'),
-  );
+  const contents = parts.map(({ content }) => chunkBytes(content));
   if (!contents.some((content) => content.includes(USUAL_BOUNDARY))) return USUAL_BOUNDARY;
   return hash('sha256', Buffer.concat(contents));
 }

@@ -3,7 +3,7 @@ import { charsetOf, encodeBody } from '@/lib/core/charset';
 import type { Compiler, Fill } from '@/lib/core/expression/compiler';
 import { toText } from '@/lib/core/expression/value';
 import { stringifyJson, type Json } from '@/lib/core/json';
-import { checkBase64 } from './base64';
+import { checkBase64, chunkBytes } from './base64';
 import type { CallConfig } from './call-config';
 import { layOutMultipart } from './multipart';
 import { type BodyLayout, encodeFields, refuseHalfCharacters, Unsendable } from './request-parts';
@@ -58,12 +58,7 @@ export function compileBody(config: CallConfig, compiler: Compiler): BodyTemplat
   return { setting, fill, layOut: LAYOUTS[setting] };
 }
 
-export const bytesOf = (chunks: BodyChunk[]) =>
-  Buffer.concat(
-    chunks.map((chunk) =>
-      typeof chunk === 'string' ? Buffer.from(chunk) : Buffer.from(chunk.base64, 'base64'),
-    ),
-  );
+export const bytesOf = (chunks: BodyChunk[]) => Buffer.concat(chunks.map(chunkBytes));
 
 /** Text goes out in the charset that the request declares, so that an answer can be passed on as it came. */
 export function inDeclaredCharset(text: string, contentType: string, setting: string): string | Buffer {
