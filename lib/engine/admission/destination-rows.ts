@@ -81,6 +81,7 @@ export async function addSamples(sql: Sql, workerId: number, samples: SampleRepo
   );
 }
 
+/** The destinations that are not open to every worker without limit. */
 const RESTRICTIONS = `
   select name, paused, max_rate as "maxRate", max_concurrency as "maxConcurrency", cut_rate as "cutRate",
     (select id from worker where id = keeper) as owner,
@@ -90,11 +91,6 @@ const RESTRICTIONS = `
   from destination
   where paused or max_rate is not null or max_concurrency is not null or keeper is not null
     or cut_rate is not null or held_routes is not null`;
-
-/** The destinations that are not open to every worker without limit. */
-export function selectRestrictions(sql: Sql): Promise<Restriction[]> {
-  return sql.query(RESTRICTIONS);
-}
 
 /** One statement, because even an idle worker runs it at every sync. */
 export async function readAdmissionState(

@@ -63,28 +63,12 @@ export async function commitIfLeased(
   batch: number,
   changes: readonly RunChange[],
 ): Promise<CommitResult> {
-  const rows = rowsByPart(changes, workerId);
-  const { parts, call } = smallestCommitOf(rows);
+  const rows = new Map(PARTS.map((part) => [part, part.rowsOf(changes, workerId)]));
+  const needed = PARTS.filter((part) => rows.get(part)?.length);
+  const { parts, call } =
+    SMALL_COMMITS.find(({ parts }) => needed.every((part) => parts.includes(part))) ?? FULL_COMMIT;
   const values: unknown[] = [workerId, batch];
   for (const part of parts) values.push(...part.values(rows.get(part) ?? []));
   const [result] = await call(sql, values);
   return result ?? { verdict: 'fenced' };
-}
-
-function rowsByPart(changes: readonly RunChange[], workerId: number): Map<Part, unknown[]> {
-  const byPart = new Map<Part, unknown[]>();
-  for (const part of PARTS) {
-    const rows = part.rowsOf(changes, workerId);
-    if (rows.length > 0) byPart.set(part, rows);
-  }
-  return byPart;
-}
-
-function smallestCommitOf(rows: Map<Part, unknown[]>) {
-  for (const commit of SMALL_COMMITS) {
-    let covered = 0;
-    for (const part of commit.parts) if (rows.has(part)) covered++;
-    if (covered === rows.size) return commit;
-  }
-  return FULL_COMMIT;
 }

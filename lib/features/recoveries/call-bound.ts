@@ -3,7 +3,7 @@ import type { Scope } from '@/lib/core/expression/compiler';
 import { LIMITS } from '@/lib/core/limits';
 import { Problem } from '@/lib/core/problem';
 import { turns } from '@/lib/core/turns';
-import { selectRestrictions } from '@/lib/engine/admission/destination-rows';
+import { readAdmissionState } from '@/lib/engine/admission/destination-rows';
 import { openRun } from '@/lib/engine/runs/open-run';
 import type { Context } from '@/lib/features/context';
 import type { CallOutline } from '@/lib/http/prepared-call';
@@ -54,7 +54,7 @@ export class CallBound {
 
   /** How long those calls take. Destinations work side by side, so the slowest one decides. */
   async estimateSeconds(runs: number): Promise<number> {
-    const restrictions = await selectRestrictions(this.context.db.reports);
+    const { restrictions } = await readAdmissionState(this.context.db.reports);
     const rates = new Map(restrictions.map(({ name, cutRate, maxRate }) => [name, cutRate ?? maxRate]));
     const seconds = this.list.map(
       ({ destination, count }) => count / (rates.get(destination) ?? ASSUMED_SENDS_PER_SECOND),
