@@ -175,23 +175,25 @@ export class DatabaseServer {
   }
 
   private execute(socket: Socket, request: Request, subject?: 'commit' | 'transaction'): void {
-    const { timeline, trace } = this;
+    const { timeline } = this;
     const answer = this.session.execute(request);
     this.followTransaction(socket);
-    if (socket.owner !== timeline.outside) {
-      const sent = request.parameters ?? request.bytes;
-      trace.noteBytes(socket.owner.name, sent, () => {
-        const text = printable(Buffer.from(request.text)).slice(0, 100);
-        return `runs ${text} ${request.parameters ? printable(request.parameters) : ''}`;
-      });
-      trace.noteBytes('database', answer, () => `answers ${printable(answer)}`);
-    }
+    if (socket.owner !== timeline.outside) this.noteInTrace(socket, request, answer);
     if (subject === 'commit') this.committers.set(timeline.now, socket.owner);
 
     const deliver = (delayMs?: number) => this.toClient(socket, () => socket.push(answer), delayMs);
     const tookRuns = request.text.includes('claim_runs') && UUID.test(answer.toString());
     const kind = subject ? (`${subject} answer` as const) : tookRuns && 'claim answer';
     if (!kind || !this.intercept(kind, this.messageOf(socket, deliver))) deliver();
+  }
+
+  private noteInTrace({ owner }: Socket, { text, parameters, bytes }: Request, answer: Buffer): void {
+    const statement = () => `runs ${printable(Buffer.from(text)).slice(0, 100)}`;
+    // A key's stored result comes from V8's serialiser, whose bytes for one value depend on what V8 has optimised.
+    if (text.includes('idempotency_key')) return this.trace.note(owner.name, statement());
+    const describe = () => `${statement()} ${parameters ? printable(parameters) : ''}`;
+    this.trace.noteBytes(owner.name, parameters ?? bytes, describe);
+    this.trace.noteBytes('database', answer, () => `answers ${printable(answer)}`);
   }
 
   private messageOf(socket: Socket, deliver: Message['deliver']): Message {

@@ -61,7 +61,7 @@ export const FAULTS: Fault[] = [
   fault('Worker crashes as its transaction is stored', 'transaction answer', 0.003, crashFirst),
   fault('Worker is restarted', 'worker', 0.02, (worker, { cluster }) => cluster.stop(worker)),
   fault('Worker freezes within its lease', 'worker', 0.02, ({ process }, world) => world.freeze(process, withinTheLease(world))),
-  fault('Worker freezes past its lease', 'worker', 0.01, ({ process }, world) => world.freeze(process, pastTheLease(world))),
+  fault('Worker freezes past its lease', 'worker', 0.02, ({ process }, world) => world.freeze(process, pastTheLease(world))),
   fault('Worker freezes past its lease as its commit is stored', 'commit answer', 0.0005, freezeFirst),
   fault('Worker is cut off from the database past its lease', 'worker', 0.01, ({ process }, world) => world.cutOff(process, pastTheLease(world))),
   fault('Database restarts', 'worker', 0.01, (_, world) => world.restartDatabase(world.dice.between(100, 12_000))),

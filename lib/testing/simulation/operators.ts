@@ -23,7 +23,14 @@ export interface ListedRun {
 /** What the operators were told, which the checks hold the engine to. */
 export interface Receipts {
   runs: { id: string; key: string }[];
-  signals: { runId: string; name: string; by: string; isAccepted: boolean }[];
+  signals: {
+    runId: string;
+    name: string;
+    by: string;
+    isAccepted: boolean;
+    sentAt: number;
+    answeredAt: number;
+  }[];
   recoveries: { id: string; request: RecoveryBody }[];
   counts: { workflow: string; counts: Record<string, number>; sentAt: number; answeredAt: number }[];
   /** Recoveries that were confirmed after a preview, and had the engine to themselves until `restedAt`. */
@@ -87,8 +94,11 @@ export class Operators {
 
   async signal(runId: string, name: string): Promise<void> {
     const by = this.newName('signal');
-    const { status } = await this.api.ask(sendSignal, { params: { id: runId, name }, body: { by } });
-    this.receipts.signals.push({ runId, name, by, isAccepted: status < 300 });
+    const { status, sentAt, answeredAt } = await this.api.ask(sendSignal, {
+      params: { id: runId, name },
+      body: { by },
+    });
+    this.receipts.signals.push({ runId, name, by, isAccepted: status < 300, sentAt, answeredAt });
   }
 
   /** A signal that was accepted is never sent again, so a run that loses it stays stuck. */

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { packagePath } from '@/lib/db/package-path';
 import type { Check } from './checks/check';
+import { noUnexpectedError } from './checks/health';
 import { previewsAreTrue } from './checks/numbers';
 import { signalsAreKept } from './checks/receipts';
 import { nothingUnderAbandonedRuns } from './checks/trees';
@@ -30,7 +31,8 @@ export const PLANTED_BUGS: PlantedBug[] = [
     file: 'lib/engine/commits/commit.ts',
     correct: 'if not found then',
     mistaken: 'if not found and exists (select from worker where id = worker_id) then',
-    caughtBy: noWriteTwice,
+    // The stale worker and the run's new owner collide in the journal.
+    caughtBy: noUnexpectedError,
   },
   {
     name: 'A 503 is taken for "not sent"',

@@ -5,7 +5,7 @@ import { startSimulator } from './simulator';
 
 const stormSeconds = 8;
 
-test('seeds pass every check, and a seed replays byte for byte after another', async () => {
+test('seeds pass every check, and a seed gives the same trace again after another', async () => {
   const simulator = await startSimulator({ isBrief: true });
   onTestFinished(simulator.close);
   const first = await simulator.play({ seed: 1, stormSeconds });

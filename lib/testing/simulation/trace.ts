@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Timeline } from './timeline';
 
-/** All that happened in a seed: as a digest of every byte, and as lines if somebody wants to read it. */
+/** All that happened in a seed: as a digest, and as lines if somebody wants to read it. */
 export class Trace {
   readonly lines: string[] = [];
   private readonly hash = createHash('sha1');
