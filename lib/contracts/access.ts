@@ -25,72 +25,51 @@ const me = z.object({
 });
 export type Me = z.infer<typeof me>;
 
-export const getMe = route({
-  method: 'GET',
-  path: '/me',
+export const getMe = route('GET', '/me', {
   summary: 'Who is calling',
   access: 'viewer',
   response: me,
 });
 
-export const changePassword = route({
-  method: 'PUT',
-  path: '/me/password',
+export const changePassword = route('PUT', '/me/password', {
   summary: 'Change your password and end your other sessions',
   access: 'viewer',
   body: z.strictObject({ currentPassword: password, password: newPassword }),
-  status: 204,
 });
 
-export const getSignInMethods = route({
+export const getSignInMethods = route('GET', '/auth/methods', {
   ...open,
-  method: 'GET',
-  path: '/auth/methods',
   summary: 'What the sign-in page offers',
   response: z.object({ oidc: z.boolean(), needsSetUp: z.boolean() }),
 });
 
-export const signIn = route({
+export const signIn = route('POST', '/auth/sign-in', {
   ...open,
-  method: 'POST',
-  path: '/auth/sign-in',
   ignoresKey: 'only a session',
   summary: 'Start a session with a password',
   body: z.strictObject({ email, password }),
-  status: 204,
 });
 
-export const signOut = route({
+export const signOut = route('POST', '/auth/sign-out', {
   ...open,
-  method: 'POST',
-  path: '/auth/sign-out',
   ignoresKey: 'only a session',
   summary: 'End this session',
-  status: 204,
 });
 
-export const setUp = route({
+export const setUp = route('POST', '/auth/set-up', {
   ...open,
-  method: 'POST',
-  path: '/auth/set-up',
   summary: 'Create the first admin, with the link printed at start',
   body: z.strictObject({ token: linkToken, name: displayName, email, password: newPassword }),
-  status: 204,
 });
 
-export const setPassword = route({
+export const setPassword = route('POST', '/auth/set-password', {
   ...open,
-  method: 'POST',
-  path: '/auth/set-password',
   summary: 'Choose a password, with an invitation or a reset link',
   body: z.strictObject({ token: linkToken, password: newPassword }),
-  status: 204,
 });
 
-export const checkLink = route({
+export const checkLink = route('POST', '/auth/check-link', {
   ...open,
-  method: 'POST',
-  path: '/auth/check-link',
   ignoresKey: 'changes nothing',
   summary: 'Whom a one-time link is for, without using it up. 410 if it no longer works',
   body: z.strictObject({ purpose: z.enum(['set-up', 'password']), token: linkToken }),
@@ -99,29 +78,23 @@ export const checkLink = route({
   }),
 });
 
-export const followSignInLink = route({
+export const followSignInLink = route('GET', '/auth/link/:token', {
   ...open,
-  method: 'GET',
-  path: '/auth/link/:token',
   summary: "Start a session with the demo's one-time link",
   params: z.object({ token: z.string() }),
   status: 303,
 });
 
-export const startOidcSignIn = route({
+export const startOidcSignIn = route('POST', '/auth/oidc', {
   ...open,
-  method: 'POST',
-  path: '/auth/oidc',
   ignoresKey: 'only a session',
   summary: "Begin single sign-on: answers with the provider's page",
   body: z.strictObject({ next: consolePath.default('/') }),
   response: z.object({ url: z.string() }),
 });
 
-export const finishOidcSignIn = route({
+export const finishOidcSignIn = route('GET', '/auth/callback/oidc', {
   ...open,
-  method: 'GET',
-  path: '/auth/callback/oidc',
   summary: 'Where the provider sends the browser back',
   query: z.record(z.string(), z.string()),
   status: 303,
@@ -151,17 +124,13 @@ const keepTokens = z
 /** Whether a token ends when its owner is given `role`, or with null is removed. */
 export const outranks = (token: { role: Role }, role: Role | null) => !role || !hasRole(role, token.role);
 
-export const listUsers = route({
-  method: 'GET',
-  path: '/users',
+export const listUsers = route('GET', '/users', {
   summary: 'Every user',
   access: 'admin',
   response: listOf(user),
 });
 
-export const inviteUser = route({
-  method: 'POST',
-  path: '/users',
+export const inviteUser = route('POST', '/users', {
   summary: 'Add a user',
   access: 'admin',
   body: z.strictObject({ name: displayName, email, role }),
@@ -169,19 +138,14 @@ export const inviteUser = route({
   response: passwordLink.extend({ id: z.string() }),
 });
 
-export const changeRole = route({
-  method: 'PATCH',
-  path: '/users/:id',
+export const changeRole = route('PATCH', '/users/:id', {
   summary: "Change a user's role. The links and tokens that they own end if it does not allow them",
   access: 'admin',
   params: byId,
   body: z.strictObject({ role, keepTokens }),
-  status: 204,
 });
 
-export const removeUser = route({
-  method: 'DELETE',
-  path: '/users/:id',
+export const removeUser = route('DELETE', '/users/:id', {
   summary: 'Remove a user, with their sessions and the links and tokens that they own',
   access: 'admin',
   params: byId,
@@ -191,12 +155,9 @@ export const removeUser = route({
       keepTokens,
     ),
   }),
-  status: 204,
 });
 
-export const createPasswordLink = route({
-  method: 'POST',
-  path: '/users/:id/password-link',
+export const createPasswordLink = route('POST', '/users/:id/password-link', {
   summary: 'Make a link with which a user chooses a new password',
   access: 'admin',
   params: byId,
@@ -204,13 +165,10 @@ export const createPasswordLink = route({
   response: passwordLink,
 });
 
-export const cancelPasswordLink = route({
-  method: 'DELETE',
-  path: '/users/:id/password-link',
+export const cancelPasswordLink = route('DELETE', '/users/:id/password-link', {
   summary: "Cancel a user's open password link",
   access: 'admin',
   params: byId,
-  status: 204,
 });
 
 const scopes = z.array(z.enum(TOKEN_SCOPES)).min(1).nullable().describe('Null: all that the role allows');
@@ -238,17 +196,13 @@ const tokenRequest = z.strictObject({
 });
 export type TokenRequest = z.output<typeof tokenRequest>;
 
-export const listTokens = route({
-  method: 'GET',
-  path: '/tokens',
+export const listTokens = route('GET', '/tokens', {
   summary: 'Every API token, without its value',
   access: 'admin',
   response: listOf(token),
 });
 
-export const createToken = route({
-  method: 'POST',
-  path: '/tokens',
+export const createToken = route('POST', '/tokens', {
   summary: 'Make an API token. Its value is shown this once',
   access: 'admin',
   body: tokenRequest,
@@ -256,11 +210,8 @@ export const createToken = route({
   response: z.object({ id: z.string(), token: z.string() }),
 });
 
-export const revokeToken = route({
-  method: 'DELETE',
-  path: '/tokens/:id',
+export const revokeToken = route('DELETE', '/tokens/:id', {
   summary: 'Revoke an API token',
   access: 'admin',
   params: byId,
-  status: 204,
 });

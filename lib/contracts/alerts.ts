@@ -38,17 +38,13 @@ const delivery = z.object({
 });
 export type AlertDelivery = z.infer<typeof delivery>;
 
-export const listAlertChannels = route({
-  method: 'GET',
-  path: '/alerts/channels',
+export const listAlertChannels = route('GET', '/alerts/channels', {
   summary: 'Where alerts go',
   access: 'viewer',
   response: listOf(channel),
 });
 
-export const createAlertChannel = route({
-  method: 'POST',
-  path: '/alerts/channels',
+export const createAlertChannel = route('POST', '/alerts/channels', {
   summary: 'Send alerts to a URL. The signing secret is shown this once',
   access: 'admin',
   body: channelRequest,
@@ -56,27 +52,19 @@ export const createAlertChannel = route({
   response: z.object({ id: z.string(), secret: z.string().nullable() }),
 });
 
-export const deleteAlertChannel = route({
-  method: 'DELETE',
-  path: '/alerts/channels/:id',
+export const deleteAlertChannel = route('DELETE', '/alerts/channels/:id', {
   summary: 'Stop sending alerts to a channel',
   access: 'admin',
   params: byId,
-  status: 204,
 });
 
-export const testAlertChannel = route({
-  method: 'POST',
-  path: '/alerts/channels/:id/test',
+export const testAlertChannel = route('POST', '/alerts/channels/:id/test', {
   summary: 'Send a test alert, once. 502 if the receiver does not take it',
   access: 'admin',
   params: byId,
-  status: 204,
 });
 
-export const listAlertDeliveries = route({
-  method: 'GET',
-  path: '/alerts/deliveries',
+export const listAlertDeliveries = route('GET', '/alerts/deliveries', {
   summary: 'The 50 newest alerts and what became of them',
   access: 'viewer',
   response: listOf(delivery),

@@ -14,9 +14,7 @@ const auditEntry = z.object({
 });
 export type AuditEntry = z.infer<typeof auditEntry>;
 
-export const listAudit = route({
-  method: 'GET',
-  path: '/audit',
+export const listAudit = route('GET', '/audit', {
   summary: 'Who did what, newest first',
   access: 'viewer',
   query: z.strictObject({ ...numberedPageQuery, q: storableText.trim().max(200).optional() }),

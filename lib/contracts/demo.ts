@@ -7,17 +7,13 @@ const demoState = z.object({
 });
 
 /** Served by `seawall demo` alone. */
-export const getDemo = route({
-  method: 'GET',
-  path: '/demo',
+export const getDemo = route('GET', '/demo', {
   summary: "The mock gateway's state and ledger",
   access: 'viewer',
   response: demoState,
 });
 
-export const setDemoGateway = route({
-  method: 'PUT',
-  path: '/demo/gateway',
+export const setDemoGateway = route('PUT', '/demo/gateway', {
   summary: 'Take the mock gateway down or bring it back',
   access: 'operator',
   body: demoState.pick({ gateway: true }),

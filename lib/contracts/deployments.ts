@@ -75,9 +75,7 @@ export const deployment = z.object({
 });
 export type Deployment = z.infer<typeof deployment>;
 
-export const createDeployment = route({
-  method: 'POST',
-  path: '/workflows/:name/deployments',
+export const createDeployment = route('POST', '/workflows/:name/deployments', {
   summary: 'Move new runs to a version in stages, and roll back if it fails more',
   access: 'operator',
   params: byWorkflow,
@@ -90,9 +88,7 @@ const { stages, minRunsPerStage, minStageSeconds } = deploymentRequest.shape;
 const numberInUrl = (text: unknown) => (typeof text === 'string' && text.trim() ? Number(text) : text);
 const numbersInUrl = (text: unknown) => (typeof text === 'string' ? text.split(',').map(numberInUrl) : text);
 
-export const estimateDeployment = route({
-  method: 'GET',
-  path: '/workflows/:name/deployments/estimate',
+export const estimateDeployment = route('GET', '/workflows/:name/deployments/estimate', {
   summary: "How long stages would take at the workflow's rate of the last week",
   access: 'viewer',
   params: byWorkflow,
@@ -109,9 +105,7 @@ export const estimateDeployment = route({
   }),
 });
 
-export const listDeployments = route({
-  method: 'GET',
-  path: '/workflows/:name/deployments',
+export const listDeployments = route('GET', '/workflows/:name/deployments', {
   summary: "A workflow's deployments, newest first",
   access: 'viewer',
   params: byWorkflow,
@@ -119,9 +113,7 @@ export const listDeployments = route({
   response: listOf(deployment),
 });
 
-export const getDeployment = route({
-  method: 'GET',
-  path: '/deployments/:id',
+export const getDeployment = route('GET', '/deployments/:id', {
   summary: "A deployment's stage, evidence and verdict",
   access: 'viewer',
   params: byId,
@@ -131,9 +123,7 @@ export const getDeployment = route({
 const control = z.enum(['promote', 'rollback', 'pause', 'resume']);
 export type DeploymentControl = z.infer<typeof control>;
 
-export const controlDeployment = route({
-  method: 'POST',
-  path: '/deployments/:id/:control',
+export const controlDeployment = route('POST', '/deployments/:id/:control', {
   summary: 'Promote, roll back, pause or resume. After promotion, `rollback` returns to the previous version',
   access: 'operator',
   params: byId.extend({ control }),

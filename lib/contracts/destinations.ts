@@ -40,9 +40,7 @@ export type DestinationSample = z.infer<typeof sample>;
 /** The name is percent-encoded in the path. */
 const byName = z.object({ name: storableText.min(1).max(300) });
 
-export const listDestinations = route({
-  method: 'GET',
-  path: '/destinations',
+export const listDestinations = route('GET', '/destinations', {
   summary: 'Destinations with their admission state, those in trouble first',
   access: 'viewer',
   query: z.strictObject({
@@ -53,18 +51,14 @@ export const listDestinations = route({
   response: listOf(destination),
 });
 
-export const getDestination = route({
-  method: 'GET',
-  path: '/destinations/:name',
+export const getDestination = route('GET', '/destinations/:name', {
   summary: 'One destination',
   access: 'viewer',
   params: byName,
   response: destination,
 });
 
-export const getDestinationSamples = route({
-  method: 'GET',
-  path: '/destinations/:name/samples',
+export const getDestinationSamples = route('GET', '/destinations/:name/samples', {
   summary: 'Recent traffic, one sample for each second',
   access: 'viewer',
   params: byName,
@@ -72,9 +66,7 @@ export const getDestinationSamples = route({
   response: listOf(sample),
 });
 
-export const controlDestination = route({
-  method: 'PATCH',
-  path: '/destinations/:name',
+export const controlDestination = route('PATCH', '/destinations/:name', {
   summary: 'Pause a destination, or cap its rate or concurrency',
   access: 'operator',
   params: byName,

@@ -64,9 +64,7 @@ const drillRequest = z.strictObject({
 });
 export type DrillRequest = z.infer<typeof drillRequest>;
 
-export const runDrill = route({
-  method: 'POST',
-  path: '/workflows/:name/drills',
+export const runDrill = route('POST', '/workflows/:name/drills', {
   ignoresKey: 'changes nothing',
   summary: 'Play each fault at each call of a version, in memory. Sends nothing and stores nothing',
   access: 'operator',

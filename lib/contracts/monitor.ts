@@ -33,9 +33,7 @@ const incident = z.object({
 });
 export type Incident = z.infer<typeof incident>;
 
-export const listRuns = route({
-  method: 'GET',
-  path: '/runs',
+export const listRuns = route('GET', '/runs', {
   summary: 'Runs, newest first',
   access: 'viewer',
   query: runFilter.extend({
@@ -49,18 +47,14 @@ export const listRuns = route({
   response: listOf(runSummary),
 });
 
-export const countRuns = route({
-  method: 'GET',
-  path: '/runs/counts',
+export const countRuns = route('GET', '/runs/counts', {
   summary: 'Matching runs by status',
   access: 'viewer',
   query: runFilter,
   response: runCounts,
 });
 
-export const getRunFacets = route({
-  method: 'GET',
-  path: '/runs/facets',
+export const getRunFacets = route('GET', '/runs/facets', {
   summary: 'Values to filter by, with counts. Each facet ignores its own part of the filter',
   access: 'viewer',
   query: runFilter,
@@ -75,9 +69,7 @@ export const getRunFacets = route({
   }),
 });
 
-export const getOutcomes = route({
-  method: 'GET',
-  path: '/runs/outcomes',
+export const getOutcomes = route('GET', '/runs/outcomes', {
   summary: 'Matching runs by start time and status',
   access: 'viewer',
   query: runFilter,
@@ -87,18 +79,14 @@ export const getOutcomes = route({
   }),
 });
 
-export const exportRuns = route({
-  method: 'GET',
-  path: '/runs/export',
+export const exportRuns = route('GET', '/runs/export', {
   summary: 'Every matching run, streamed as CSV or JSON Lines',
   access: 'viewer',
   query: runFilter.extend({ format: z.enum(['csv', 'jsonl']).default('csv') }),
   rawResponse: ['text/csv', 'application/x-ndjson'],
 });
 
-export const listIncidents = route({
-  method: 'GET',
-  path: '/incidents',
+export const listIncidents = route('GET', '/incidents', {
   summary: 'Open failures grouped by cause, largest first',
   access: 'viewer',
   query: z.strictObject({ ...numberedPageQuery, id: storableText.optional().describe('Only this one') }),

@@ -114,9 +114,7 @@ const recoveryPreview = z.object({
 });
 export type RecoveryPreview = z.infer<typeof recoveryPreview>;
 
-export const createRecovery = route({
-  method: 'POST',
-  path: '/recoveries',
+export const createRecovery = route('POST', '/recoveries', {
   summary: 'Apply one action to many runs. A dry run answers 200 with what would happen',
   access: 'operator',
   body: recoveryRequest,
@@ -124,27 +122,21 @@ export const createRecovery = route({
   response: z.union([z.object({ id: z.string() }), recoveryPreview]),
 });
 
-export const listRecoveries = route({
-  method: 'GET',
-  path: '/recoveries',
+export const listRecoveries = route('GET', '/recoveries', {
   summary: 'Recoveries, newest first',
   access: 'viewer',
   query: z.strictObject({ ...pageQuery, open: z.stringbool().optional() }),
   response: listOf(recovery),
 });
 
-export const getRecovery = route({
-  method: 'GET',
-  path: '/recoveries/:id',
+export const getRecovery = route('GET', '/recoveries/:id', {
   summary: 'What has become of the runs of a recovery',
   access: 'viewer',
   params: byId,
   response: recovery,
 });
 
-export const controlRecovery = route({
-  method: 'POST',
-  path: '/recoveries/:id/:control',
+export const controlRecovery = route('POST', '/recoveries/:id/:control', {
   summary: 'Pause, resume or abort a recovery',
   access: 'operator',
   params: byId.extend({ control: z.enum(['pause', 'resume', 'abort']) }),

@@ -39,26 +39,20 @@ export function describeShortening({ olderRuns }: RetentionPreview): string {
   return `${now} A run's key goes with it, so a request that is repeated after that starts a new run.`;
 }
 
-export const getRetention = route({
-  method: 'GET',
-  path: '/retention',
+export const getRetention = route('GET', '/retention', {
   summary: 'How long this installation keeps a closed run',
   access: 'viewer',
   response: retention,
 });
 
-export const previewRetention = route({
-  method: 'GET',
-  path: '/retention/preview',
+export const previewRetention = route('GET', '/retention/preview', {
   summary: 'What a retention of so many days would remove',
   access: 'admin',
   query: z.strictObject({ days: z.coerce.number(RANGE).pipe(days) }),
   response: preview,
 });
 
-export const setRetention = route({
-  method: 'PUT',
-  path: '/retention',
+export const setRetention = route('PUT', '/retention', {
   summary: 'Change the retention for every process. Shortening it needs `allowShorter`',
   access: 'admin',
   body: z.strictObject({ days: days.nullable(), allowShorter: z.boolean().default(false), reason }),

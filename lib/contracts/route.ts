@@ -35,14 +35,21 @@ export interface Route {
   /** Media types of a body that the handler reads as bytes. */
   rawBody?: readonly string[];
   maxBodyBytes?: number;
-  /** The status of the usual answer; 200 unless given. */
+  /** The status of the usual answer. Unless a route gives one, it is 200, or 204 if the answer has no body. */
   status?: number;
   response?: z.ZodType;
   /** Media types of an answer that has no `response` shape. */
   rawResponse?: readonly string[];
 }
 
-export const route = <const Shape extends Route>(shape: Shape): Shape => shape;
+export const route = <
+  const Method extends Route['method'],
+  const Rest extends Omit<Route, 'method' | 'path'>,
+>(
+  method: Method,
+  path: string,
+  rest: Rest,
+) => ({ method, path, status: rest.response || rest.rawResponse ? 200 : 204, ...rest });
 
 /** The whole of a short list, in the shape of a page. */
 export const onePage = <Item>(items: Item[]) => ({ items, nextCursor: null });

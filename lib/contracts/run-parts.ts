@@ -3,9 +3,7 @@ import { z } from 'zod';
 import { byId, json, listOf, numberedPageQuery, route } from './route';
 import { attempt, signal } from './runs';
 
-export const listAttempts = route({
-  method: 'GET',
-  path: '/runs/:id/attempts',
+export const listAttempts = route('GET', '/runs/:id/attempts', {
   summary: "A step's attempts, newest first",
   access: 'viewer',
   params: byId,
@@ -16,9 +14,7 @@ export const listAttempts = route({
   response: listOf(attempt),
 });
 
-export const listSignals = route({
-  method: 'GET',
-  path: '/runs/:id/signals',
+export const listSignals = route('GET', '/runs/:id/signals', {
   summary: "A run's signals, newest first",
   access: 'viewer',
   params: byId,
@@ -26,9 +22,7 @@ export const listSignals = route({
   response: listOf(signal),
 });
 
-export const getRunValue = route({
-  method: 'GET',
-  path: '/runs/:id/values/:valueId',
+export const getRunValue = route('GET', '/runs/:id/values/:valueId', {
   summary: 'A body, output or payload that was left out',
   access: 'viewer',
   params: byId.extend({ valueId: z.string() }),

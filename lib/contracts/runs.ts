@@ -186,9 +186,7 @@ export type Run = z.infer<typeof run>;
 export const runKey = storableText.min(1).max(255);
 const runRequest = { input: json.default({}), key: runKey.optional() };
 
-export const startRun = route({
-  method: 'POST',
-  path: '/runs',
+export const startRun = route('POST', '/runs', {
   summary: 'Start a run. A known key answers 200 with the run that has it',
   access: 'operator',
   query: z.strictObject({ wait: z.coerce.number().min(0).max(300).optional() }),
@@ -202,9 +200,7 @@ export const startRun = route({
   }),
 });
 
-export const startBatch = route({
-  method: 'POST',
-  path: '/runs/batch',
+export const startBatch = route('POST', '/runs/batch', {
   summary: 'Start many runs, all or none',
   access: 'operator',
   body: z.strictObject({
@@ -219,9 +215,7 @@ export const startBatch = route({
   response: z.object({ ids: z.array(z.string()) }),
 });
 
-export const getRun = route({
-  method: 'GET',
-  path: '/runs/:id',
+export const getRun = route('GET', '/runs/:id', {
   summary: 'A run with its steps, attempts and history',
   access: 'viewer',
   params: byId,
@@ -234,9 +228,7 @@ export const getRun = route({
   response: run,
 });
 
-export const sendSignal = route({
-  method: 'POST',
-  path: '/runs/:id/signals/:name',
+export const sendSignal = route('POST', '/runs/:id/signals/:name', {
   summary:
     'Send a signal, which is kept until its WAIT uses it. 400 if it does not fit, 409 if no WAIT can use it',
   access: 'operator',

@@ -15,56 +15,40 @@ export type Secret = z.infer<typeof secret>;
 
 const variable = secret.extend({ value: z.string() });
 
-export const listSecrets = route({
-  method: 'GET',
-  path: '/secrets',
+export const listSecrets = route('GET', '/secrets', {
   summary: 'The names of the secrets. No call returns a value',
   access: 'viewer',
   response: listOf(secret),
 });
 
-export const setSecret = route({
-  method: 'PUT',
-  path: '/secrets/:name',
+export const setSecret = route('PUT', '/secrets/:name', {
   summary: 'Store or replace a secret',
   access: 'admin',
   params: byName,
   body: z.strictObject({ value: value.min(1, 'must not be empty') }),
-  status: 204,
 });
 
-export const deleteSecret = route({
-  method: 'DELETE',
-  path: '/secrets/:name',
+export const deleteSecret = route('DELETE', '/secrets/:name', {
   summary: 'Delete a secret',
   access: 'admin',
   params: byName,
-  status: 204,
 });
 
-export const listVariables = route({
-  method: 'GET',
-  path: '/variables',
+export const listVariables = route('GET', '/variables', {
   summary: 'The variables with their values',
   access: 'viewer',
   response: listOf(variable),
 });
 
-export const setVariable = route({
-  method: 'PUT',
-  path: '/variables/:name',
+export const setVariable = route('PUT', '/variables/:name', {
   summary: 'Store or replace a variable',
   access: 'admin',
   params: byName,
   body: z.strictObject({ value }),
-  status: 204,
 });
 
-export const deleteVariable = route({
-  method: 'DELETE',
-  path: '/variables/:name',
+export const deleteVariable = route('DELETE', '/variables/:name', {
   summary: 'Delete a variable',
   access: 'admin',
   params: byName,
-  status: 204,
 });

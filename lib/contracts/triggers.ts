@@ -37,28 +37,21 @@ export type WebhookView = z.infer<typeof webhook>;
 
 const byTrigger = byWorkflow.extend({ trigger: storableText });
 
-export const listTriggers = route({
-  method: 'GET',
-  path: '/workflows/:name/triggers',
+export const listTriggers = route('GET', '/workflows/:name/triggers', {
   summary: 'The schedules and webhooks of the live version',
   access: 'viewer',
   params: byWorkflow,
   response: z.object({ schedules: z.array(schedule), webhooks: z.array(webhook) }),
 });
 
-export const pauseSchedule = route({
-  method: 'PATCH',
-  path: '/workflows/:name/triggers/:trigger',
+export const pauseSchedule = route('PATCH', '/workflows/:name/triggers/:trigger', {
   summary: 'Pause or resume a schedule. Firings during a pause are not made up',
   access: 'operator',
   params: byTrigger,
   body: z.strictObject({ paused: z.boolean() }),
-  status: 204,
 });
 
-export const receiveWebhook = route({
-  method: 'POST',
-  path: '/webhooks/:name/:trigger',
+export const receiveWebhook = route('POST', '/webhooks/:name/:trigger', {
   ignoresKey: 'has its own key',
   summary: 'A delivery signed as Standard Webhooks says. A redelivery answers 200 with the same run',
   access: 'public',
@@ -82,7 +75,6 @@ const fileQuery = z.strictObject({
 export type FileQuery = z.infer<typeof fileQuery>;
 
 const fileUpload = {
-  method: 'POST',
   access: 'operator',
   query: fileQuery,
   rawBody: TABLE_MEDIA_TYPES,
@@ -117,17 +109,15 @@ const fileStart = z.object({
 });
 export type FileStart = z.infer<typeof fileStart>;
 
-export const previewFile = route({
+export const previewFile = route('POST', '/runs/file/preview', {
   ...fileUpload,
-  path: '/runs/file/preview',
   ignoresKey: 'changes nothing',
   summary: 'What a CSV, Excel, JSON or JSON Lines file would start. Starts nothing',
   response: filePreview,
 });
 
-export const startFile = route({
+export const startFile = route('POST', '/runs/file', {
   ...fileUpload,
-  path: '/runs/file',
   summary: 'Start a run for each row of a file, all or none. No row starts twice unasked',
   status: 201,
   response: fileStart,

@@ -57,9 +57,7 @@ const validation = z.object({
 export type Validation = z.infer<typeof validation>;
 
 /** For admins, because a definition can send any secret to any host. */
-export const publishWorkflow = route({
-  method: 'POST',
-  path: '/workflows',
+export const publishWorkflow = route('POST', '/workflows', {
   summary: 'Publish a definition, JSON or YAML, as a new version. Only the first version is live at once',
   access: 'admin',
   query: z.strictObject({
@@ -73,9 +71,7 @@ export const publishWorkflow = route({
   response: z.object({ name: z.string(), version: z.number() }),
 });
 
-export const validateWorkflow = route({
-  method: 'POST',
-  path: '/workflows/validate',
+export const validateWorkflow = route('POST', '/workflows/validate', {
   ignoresKey: 'changes nothing',
   summary: 'What publishing would refuse in a definition. Stores nothing',
   access: 'viewer',
@@ -83,9 +79,7 @@ export const validateWorkflow = route({
   response: validation,
 });
 
-export const listWorkflows = route({
-  method: 'GET',
-  path: '/workflows',
+export const listWorkflows = route('GET', '/workflows', {
   summary: 'Workflows by name, with their health',
   access: 'viewer',
   query: z.strictObject({
@@ -96,18 +90,14 @@ export const listWorkflows = route({
   response: listOf(workflow),
 });
 
-export const getWorkflow = route({
-  method: 'GET',
-  path: '/workflows/:name',
+export const getWorkflow = route('GET', '/workflows/:name', {
   summary: "A workflow's versions in use and its health",
   access: 'viewer',
   params: byWorkflow,
   response: workflow,
 });
 
-export const listVersions = route({
-  method: 'GET',
-  path: '/workflows/:name/versions',
+export const listVersions = route('GET', '/workflows/:name/versions', {
   summary: "A workflow's versions, newest first",
   access: 'viewer',
   params: byWorkflow,
@@ -115,9 +105,7 @@ export const listVersions = route({
   response: listOf(versionSummary),
 });
 
-export const getVersion = route({
-  method: 'GET',
-  path: '/workflows/:name/versions/:version',
+export const getVersion = route('GET', '/workflows/:name/versions/:version', {
   summary: 'One version, with its definition',
   access: 'viewer',
   params: byWorkflow.extend({ version: versionInUrl }),

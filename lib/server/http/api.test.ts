@@ -11,7 +11,8 @@ import { createLog } from '../log';
 import { createApi } from './api';
 import { listen } from './listener';
 
-const open = (method, path, shape = {}) => route({ method, path, summary: '', access: 'public', ...shape });
+const open = (method, path, shape = {}) =>
+  route(method, path, { summary: '', access: 'public', status: 200, ...shape });
 const byId = { params: z.object({ id: z.string() }) };
 const logs = [];
 const seen = { chunks: 0, closed: false, signal: undefined };
