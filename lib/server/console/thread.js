@@ -6,10 +6,12 @@ import next from 'next';
 
 // The main thread has the engine, answers the API and has guarded each page. With this set, instrumentation.ts
 // starts no second engine.
-globalThis.seawall = {
+/** @type {typeof globalThis.seawall} */
+const seawall = {
   answerApi: async () => new Response(null, { status: 404 }),
   guardPage: async (_request, proceed) => proceed(),
 };
+Object.assign(globalThis, { seawall });
 
 const { pass, dir } = workerData;
 const app = next({ dir });
