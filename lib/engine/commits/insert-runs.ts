@@ -1,4 +1,5 @@
 import { groupBy } from '@/lib/core/group-by';
+import { MIB } from '@/lib/core/limits';
 import { timeOfId } from '@/lib/core/id';
 import type { Sql } from '@/lib/db/database';
 import { INDEX_PLANS_ONLY } from '@/lib/db/plans';
@@ -115,12 +116,26 @@ export const insertRunsRoutine = routine<{ stale: boolean; duplicates: string[] 
 /** The routing changed after the runs were routed. Nothing was stored. */
 export class StaleRouting extends Error {}
 
-/** Stores all of the runs or none, and answers with each one's id: its own, or that of the run with its key. */
+/** A much larger statement takes longer for each byte, because the driver and the database each copy it whole. */
+const STATEMENT_BYTES = MIB;
+
+/** The runs of each statement that `insertRuns` sends. */
+export function statementsOf(runs: readonly NewRun[]): NewRun[][] {
+  let bytes = 0;
+  return [...groupBy(runs, (run) => Math.floor((bytes += run.inputText.length) / STATEMENT_BYTES)).values()];
+}
+
+/**
+ * Answers with each run's id: its own, or that of the run with its key. To store all or none, runs that take several
+ * statements need a transaction.
+ */
 export async function insertRuns(sql: Sql, runs: readonly NewRun[]): Promise<string[]> {
-  if (runs.length === 0) return [];
-  const [result] = await insertRunsRoutine.call(sql, NEW_RUNS.values(runs));
-  if (!result || result.stale) throw new StaleRouting();
-  const duplicates = new Set(result.duplicates);
+  const duplicates = new Set<string>();
+  for (const some of statementsOf(runs)) {
+    const [result] = await insertRunsRoutine.call(sql, NEW_RUNS.values(some));
+    if (!result || result.stale) throw new StaleRouting();
+    for (const id of result.duplicates ?? []) duplicates.add(id);
+  }
   const leftOut = runs.filter(({ id }) => duplicates.has(id));
   const known = new Map<string, string | undefined>();
   for (const [workflow, offered] of groupBy(leftOut, (run) => run.workflow)) {
