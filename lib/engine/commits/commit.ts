@@ -14,8 +14,8 @@ export interface StoredCommit {
 
 export type CommitResult =
   | ({ verdict: 'stored' } & StoredCommit)
-  /** `repeat`: a commit with this number is already stored. `stale`: see StaleRouting. */
-  | { verdict: 'repeat' | 'stale' | 'fenced' };
+  /** `repeat`: this commit is already stored. `overtaken`: another followed `previous`. `stale`: see StaleRouting. */
+  | { verdict: 'repeat' | 'overtaken' | 'stale' | 'fenced' };
 
 function commitOf(parts: Part[]) {
   const ifAny = (phase: 'check' | 'write') =>
@@ -24,7 +24,7 @@ function commitOf(parts: Part[]) {
       .join('\n');
   const { install, call } = routine<CommitResult>({
     name: 'commit_runs',
-    args: `worker_id int, batch bigint, ${parts.map(({ args }) => args).join(', ')},
+    args: `worker_id int, batch bigint, previous bigint, ${parts.map(({ args }) => args).join(', ')},
       out verdict text, out duplicates uuid[], out cancelled uuid[], out "fullTrees" uuid[]`,
     returns: 'record',
     settings: INDEX_PLANS_ONLY,
@@ -33,9 +33,10 @@ function commitOf(parts: Part[]) {
 begin
   ${ifAny('check')}
   update worker set last_batch = batch, heartbeat_at = clock_timestamp()
-  where id = worker_id and last_batch = batch - 1;
+  where id = worker_id and last_batch = previous;
   if not found then
-    verdict := case when exists (select from worker where id = worker_id) then 'repeat' else 'fenced' end;
+    verdict := coalesce(
+      (select case when last_batch = batch then 'repeat' else 'overtaken' end from worker where id = worker_id), 'fenced');
     return;
   end if;
   ${ifAny('write')}
@@ -56,18 +57,19 @@ const SMALL_COMMITS = [
 
 export const commitRoutines = [...SMALL_COMMITS, FULL_COMMIT];
 
-/** One round trip and one transaction, which also renews the worker's lease. `batch` counts up from 1. */
+/** One round trip and one transaction, which also renews the worker's lease. It is stored only after `previous`. */
 export async function commitIfLeased(
   sql: Sql,
   workerId: number,
   batch: number,
   changes: readonly RunChange[],
+  previous = batch - 1,
 ): Promise<CommitResult> {
   const rows = new Map(PARTS.map((part) => [part, part.rowsOf(changes, workerId)]));
   const needed = PARTS.filter((part) => rows.get(part)?.length);
   const { parts, call } =
     SMALL_COMMITS.find(({ parts }) => needed.every((part) => parts.includes(part))) ?? FULL_COMMIT;
-  const values: unknown[] = [workerId, batch];
+  const values: unknown[] = [workerId, batch, previous];
   for (const part of parts) values.push(...part.values(rows.get(part) ?? []));
   const [result] = await call(sql, values);
   return result ?? { verdict: 'fenced' };

@@ -131,12 +131,17 @@ export class Committer {
   }
 
   /**
-   * After a commit whose answer was lost: true if it needs no resend. An empty commit under the same number either
-   * finds the lost one stored, or takes its number so that it never can be.
+   * After a commit whose answer was lost: true if it needs no resend. An empty commit in its place either finds
+   * the lost one stored, or makes sure that it never can be. The empty commit has a number of its own, because its answer
+   * can be lost too, and the next try must not mistake it for the commit in doubt.
    */
   private async settleDoubt(changes: PendingChange[]): Promise<boolean> {
-    const { verdict } = await this.commit([]);
-    if (verdict === 'stored') return false;
+    const { workerId, batch } = this.lease;
+    const { verdict } = await commitIfLeased(this.services.db.commits, workerId, batch + 2, [], batch);
+    if (verdict === 'stored' || verdict === 'repeat') {
+      this.lease.batch += 2;
+      return false;
+    }
     if (verdict === 'fenced') {
       await this.rejoin(changes, true);
       return true;
